@@ -1,0 +1,230 @@
+//! Resources, from the block in the configuration down to one stored object.
+
+use super::{InstanceKey, ModuleAddr, Name};
+use std::cmp::Ordering;
+use std::fmt;
+use std::hash::{BuildHasher, Hash, Hasher};
+use std::sync::Arc;
+
+/// Which kind of block declares a resource.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum ResourceMode {
+    /// A `data` block.
+    Data,
+    /// An `ephemeral` block.
+    Ephemeral,
+    /// A `resource` block.
+    Managed,
+}
+
+/// A resource as its own module names it.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct ResourceName {
+    pub mode: ResourceMode,
+    pub type_name: Name,
+    pub name: Name,
+}
+
+impl fmt::Display for ResourceName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let prefix = match self.mode {
+            ResourceMode::Data => "data.",
+            ResourceMode::Ephemeral => "ephemeral.",
+            ResourceMode::Managed => "",
+        };
+        write!(f, "{prefix}{}.{}", self.type_name, self.name)
+    }
+}
+
+/// A resource in one module instance: all its instances together.
+#[derive(Clone, PartialEq, Eq)]
+pub(crate) struct ResourceAddr(Arc<Hashed>);
+
+#[derive(PartialEq, Eq)]
+struct Hashed {
+    hash: u64,
+    module: ModuleAddr,
+    name: ResourceName,
+}
+
+impl ResourceAddr {
+    pub fn new(module: ModuleAddr, name: ResourceName) -> Self {
+        let hash = foldhash::fast::FixedState::default().hash_one((&module, &name));
+        Self(Arc::new(Hashed { hash, module, name }))
+    }
+
+    pub fn module(&self) -> &ModuleAddr {
+        &self.0.module
+    }
+
+    pub fn name(&self) -> &ResourceName {
+        &self.0.name
+    }
+
+    pub fn instance(&self, key: InstanceKey) -> InstanceAddr {
+        InstanceAddr { resource: self.clone(), key }
+    }
+
+    pub fn block(&self) -> BlockAddr {
+        match self.module().has_keys() {
+            true => BlockAddr(Self::new(self.module().without_keys(), self.name().clone())),
+            false => BlockAddr(self.clone()),
+        }
+    }
+}
+
+impl Hash for ResourceAddr {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write_u64(self.0.hash);
+    }
+}
+
+impl Ord for ResourceAddr {
+    fn cmp(&self, other: &Self) -> Ordering {
+        if Arc::ptr_eq(&self.0, &other.0) {
+            return Ordering::Equal;
+        }
+        (self.module(), self.name()).cmp(&(other.module(), other.name()))
+    }
+}
+
+impl PartialOrd for ResourceAddr {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl fmt::Display for ResourceAddr {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.module().write_prefix(f)?;
+        self.name().fmt(f)
+    }
+}
+
+/// A resource block in the configuration, across all module instances. Dependencies name these.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct BlockAddr(ResourceAddr);
+
+impl BlockAddr {
+    /// The module's path, which has no keys.
+    pub fn module(&self) -> &ModuleAddr {
+        self.0.module()
+    }
+
+    pub fn name(&self) -> &ResourceName {
+        self.0.name()
+    }
+
+    /// The block's resource in one instance of its module.
+    pub fn within(&self, module: &ModuleAddr) -> ResourceAddr {
+        match module.has_keys() {
+            true => ResourceAddr::new(module.clone(), self.name().clone()),
+            false => self.0.clone(),
+        }
+    }
+}
+
+impl fmt::Display for BlockAddr {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// One resource instance, such as `module.network.aws_subnet.private[2]`.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct InstanceAddr {
+    resource: ResourceAddr,
+    key: InstanceKey,
+}
+
+impl InstanceAddr {
+    /// The module instance that holds it.
+    pub fn module(&self) -> &ModuleAddr {
+        self.resource.module()
+    }
+
+    /// The kind of block that declares it.
+    pub fn mode(&self) -> ResourceMode {
+        self.resource.name().mode
+    }
+
+    /// The resource type, such as `aws_subnet`.
+    pub fn type_name(&self) -> &str {
+        &self.resource.name().type_name
+    }
+
+    /// The block's name, such as `private`.
+    pub fn name(&self) -> &str {
+        &self.resource.name().name
+    }
+
+    /// The instance's key.
+    pub fn key(&self) -> &InstanceKey {
+        &self.key
+    }
+
+    pub(crate) fn resource(&self) -> &ResourceAddr {
+        &self.resource
+    }
+
+    pub(crate) fn object(&self, deposed: Option<DeposedKey>) -> ObjectAddr {
+        ObjectAddr { instance: self.clone(), deposed }
+    }
+}
+
+impl fmt::Display for InstanceAddr {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}{}", self.resource, self.key)
+    }
+}
+
+/// Names an object that a replacement has set aside. Prints as eight hexadecimal digits.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct DeposedKey(pub(super) u32);
+
+impl DeposedKey {
+    pub(crate) fn random() -> Self {
+        Self(fastrand::u32(..))
+    }
+}
+
+impl fmt::Display for DeposedKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:08x}", self.0)
+    }
+}
+
+/// One object: an instance's current one, or one of its deposed ones.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ObjectAddr {
+    pub(crate) instance: InstanceAddr,
+    pub(crate) deposed: Option<DeposedKey>,
+}
+
+impl ObjectAddr {
+    /// The instance that the object belongs to.
+    pub fn instance(&self) -> &InstanceAddr {
+        &self.instance
+    }
+
+    /// The object's key, unless it is the current one.
+    pub fn deposed(&self) -> Option<DeposedKey> {
+        self.deposed
+    }
+}
+
+impl From<InstanceAddr> for ObjectAddr {
+    fn from(instance: InstanceAddr) -> Self {
+        Self { instance, deposed: None }
+    }
+}
+
+impl fmt::Display for ObjectAddr {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.instance.fmt(f)?;
+        self.deposed.map_or(Ok(()), |key| write!(f, " (deposed object {key})"))
+    }
+}
+
+debug_as_display!(ResourceAddr, BlockAddr, InstanceAddr, DeposedKey, ObjectAddr);

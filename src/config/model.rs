@@ -1,0 +1,232 @@
+//! One module's declarations, checked for shape but not evaluated.
+
+use super::{Argument, Body, Expr, LocalProvider, Mention};
+use crate::addr::{BlockAddr, Name, OrderedMap, ProviderSource, ResourceName, Target};
+use crate::diag::Span;
+use crate::schema::Ignored;
+use crate::value::Constraint;
+
+#[derive(Debug, Default)]
+pub(crate) struct Module {
+    pub variables: OrderedMap<Name, Variable>,
+    pub locals: OrderedMap<Name, Expr>,
+    pub outputs: OrderedMap<Name, Output>,
+    /// Of every mode, the data sources of `check` blocks included.
+    pub resources: OrderedMap<ResourceName, Resource>,
+    pub calls: OrderedMap<Name, ModuleCall>,
+    pub providers: OrderedMap<LocalProvider, ProviderBlock>,
+    /// By local name; has an entry for every local name that the module uses, declared or implied.
+    pub required_providers: OrderedMap<Name, RequiredProvider>,
+    /// By local name.
+    pub provider_metas: OrderedMap<Name, Body>,
+    pub checks: OrderedMap<Name, Check>,
+    pub moved: Vec<Moved>,
+    pub removed: Vec<Removed>,
+    pub imports: Vec<Import>,
+    pub backend: Option<Backend>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Variable {
+    /// `None` if no type is written.
+    pub constraint: Option<TypeExpr>,
+    /// Has no references or calls.
+    pub default: Option<Expr>,
+    pub description: Option<String>,
+    pub sensitive: bool,
+    pub ephemeral: bool,
+    pub nullable: bool,
+    pub deprecated: Option<String>,
+    pub validations: Vec<Condition>,
+    pub span: Span,
+}
+
+/// A type constraint whose defaults are still expressions; `eval` makes a [`Constraint`] of it.
+#[derive(Clone, Debug)]
+pub(crate) enum TypeExpr {
+    /// A primitive type, or `any`.
+    Exact(crate::value::Type),
+    List(Box<TypeExpr>),
+    Set(Box<TypeExpr>),
+    Map(Box<TypeExpr>),
+    Tuple(Vec<TypeExpr>),
+    Object(Vec<AttributeTypeExpr>),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct AttributeTypeExpr {
+    pub name: Name,
+    pub ty: TypeExpr,
+    pub optional: bool,
+    pub default: Option<Expr>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Condition {
+    pub condition: Expr,
+    pub error_message: Expr,
+}
+
+#[derive(Debug)]
+pub(crate) struct Output {
+    pub value: Expr,
+    pub description: Option<String>,
+    pub sensitive: bool,
+    pub ephemeral: bool,
+    pub deprecated: Option<String>,
+    pub depends_on: Vec<Mention>,
+    pub preconditions: Vec<Condition>,
+    pub span: Span,
+}
+
+/// How many instances a block has.
+#[derive(Debug, Default)]
+pub(crate) enum Repetition {
+    #[default]
+    Once,
+    Count(Box<Expr>),
+    ForEach(Box<Expr>),
+    Enabled(Box<Expr>),
+}
+
+/// A provider configuration, with the key that picks an instance if it has `for_each`.
+#[derive(Debug)]
+pub(crate) struct ProviderChoice {
+    pub provider: LocalProvider,
+    pub key: Option<Box<Expr>>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Resource {
+    /// Without the meta-arguments. Its span is the block's header.
+    pub body: Body,
+    pub repetition: Repetition,
+    /// As written, or as the type's name implies.
+    pub provider: ProviderChoice,
+    pub depends_on: Vec<Mention>,
+    /// `None` if the block has no lifecycle settings or provisioners, as most have not.
+    pub lifecycle: Option<Box<Lifecycle>>,
+    /// The `check` block that holds this data source.
+    pub check: Option<Name>,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Lifecycle {
+    pub create_before_destroy: bool,
+    pub prevent_destroy: bool,
+    /// Written `destroy = false`: forget the object instead of deleting it.
+    pub forget: bool,
+    pub ignore_changes: Ignored,
+    pub replace_triggered_by: Vec<Trigger>,
+    pub preconditions: Vec<Condition>,
+    pub postconditions: Vec<Condition>,
+    pub provisioners: Vec<Provisioner>,
+}
+
+impl Resource {
+    pub fn lifecycle(&self) -> &Lifecycle {
+        static PLAIN: Lifecycle = Lifecycle {
+            create_before_destroy: false,
+            prevent_destroy: false,
+            forget: false,
+            ignore_changes: Ignored::Nothing,
+            replace_triggered_by: Vec::new(),
+            preconditions: Vec::new(),
+            postconditions: Vec::new(),
+            provisioners: Vec::new(),
+        };
+        self.lifecycle.as_deref().unwrap_or(&PLAIN)
+    }
+}
+
+/// One entry of `replace_triggered_by`.
+#[derive(Debug)]
+pub(crate) struct Trigger {
+    pub resource: ResourceName,
+    /// Attribute and index steps only. Indexes refer to nothing but `count.index` and `each`.
+    pub steps: Vec<super::Step>,
+    pub span: Span,
+}
+
+/// A `local-exec` provisioner; other kinds are refused while loading.
+#[derive(Debug)]
+pub(crate) struct Provisioner {
+    /// Without `when` and `on_failure`. At destroy it refers only to `self`, `count.index`, `each.key`,
+    /// `path` and `terraform`.
+    pub body: Body,
+    pub at_destroy: bool,
+    pub continue_on_failure: bool,
+}
+
+#[derive(Debug)]
+pub(crate) struct ModuleCall {
+    pub source: String,
+    pub version: Option<String>,
+    /// The child declares each of them, and none that it requires is missing.
+    pub arguments: Vec<Argument>,
+    pub repetition: Repetition,
+    /// The child's name for each, and the caller's.
+    pub providers: Vec<(LocalProvider, ProviderChoice)>,
+    pub depends_on: Vec<Mention>,
+    pub span: Span,
+}
+
+#[derive(Debug)]
+pub(crate) struct ProviderBlock {
+    /// Without `alias`, `version` and `for_each`.
+    pub body: Body,
+    /// `Once` or `ForEach`.
+    pub repetition: Repetition,
+}
+
+#[derive(Debug)]
+pub(crate) struct RequiredProvider {
+    pub source: ProviderSource,
+    /// From `required_providers` and from `provider` blocks.
+    pub constraints: Vec<String>,
+    pub configuration_aliases: Vec<Name>,
+    pub span: Span,
+}
+
+#[derive(Debug)]
+pub(crate) struct Check {
+    pub asserts: Vec<Condition>,
+    pub span: Span,
+}
+
+/// Both ends are relative to the module, and both are resources or both modules.
+#[derive(Debug)]
+pub(crate) struct Moved {
+    pub from: Target,
+    pub to: Target,
+    pub span: Span,
+}
+
+#[derive(Debug)]
+pub(crate) struct Removed {
+    /// Relative to the module, and without keys.
+    pub from: Target,
+    pub destroy: bool,
+    pub provisioners: Vec<Provisioner>,
+    pub span: Span,
+}
+
+/// Only in the root module.
+#[derive(Debug)]
+pub(crate) struct Import {
+    /// The block that `to` names.
+    pub block: BlockAddr,
+    /// The key, if any, after each module call in `to`, and last the resource's own.
+    pub keys: Vec<Option<Expr>>,
+    pub id: Expr,
+    /// `Once` or `ForEach`.
+    pub repetition: Repetition,
+    pub provider: Option<LocalProvider>,
+    pub span: Span,
+}
+
+#[derive(Debug)]
+pub(crate) struct Backend {
+    pub kind: Name,
+    pub body: Body,
+}

@@ -1,0 +1,191 @@
+//! Errors and warnings, with the place in the source that caused them.
+
+mod render;
+mod source;
+mod text;
+
+pub use source::Location;
+pub(crate) use source::{Source, Span};
+pub(crate) use text::did_you_mean;
+pub use text::printable;
+
+/// Whether a diagnostic stops the run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Severity {
+    /// The operation failed.
+    Error,
+    /// The operation went on.
+    Warning,
+}
+
+/// One error or warning. Its `Display` form quotes the source line and is safe to print in a terminal.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Diagnostic(Box<Parts>);
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+struct Parts {
+    severity: Severity,
+    summary: String,
+    detail: String,
+    span: Option<Span>,
+    subject: Option<String>,
+    attribute: Option<String>,
+}
+
+impl Diagnostic {
+    /// An error with a one-line summary.
+    pub fn error(summary: impl Into<String>) -> Self {
+        Self::new(Severity::Error, summary.into())
+    }
+
+    /// A warning with a one-line summary.
+    pub fn warning(summary: impl Into<String>) -> Self {
+        Self::new(Severity::Warning, summary.into())
+    }
+
+    fn new(severity: Severity, summary: String) -> Self {
+        let detail = String::new();
+        Self(Box::new(Parts { severity, summary, detail, span: None, subject: None, attribute: None }))
+    }
+
+    /// Adds the longer explanation: the cause, and what to do about it.
+    #[must_use]
+    pub fn with_detail(mut self, detail: impl Into<String>) -> Self {
+        self.0.detail = detail.into();
+        self
+    }
+
+    /// Names the top-level argument at fault, so that a provider's complaint points at its line.
+    #[must_use]
+    pub fn with_attribute(mut self, name: impl Into<String>) -> Self {
+        self.0.attribute = Some(name.into());
+        self
+    }
+
+    /// Sets the place, unless a more exact one is already known.
+    #[must_use]
+    pub(crate) fn at(mut self, span: &Span) -> Self {
+        self.0.span.get_or_insert_with(|| span.clone());
+        self
+    }
+
+    /// Names the instance at fault, unless one is already named.
+    #[must_use]
+    pub(crate) fn about(mut self, subject: &dyn std::fmt::Display) -> Self {
+        self.0.subject.get_or_insert_with(|| subject.to_string());
+        self
+    }
+
+    #[must_use]
+    pub(crate) fn into_warning(mut self) -> Self {
+        self.0.severity = Severity::Warning;
+        self
+    }
+
+    /// Whether this is an error or a warning.
+    pub fn severity(&self) -> Severity {
+        self.0.severity
+    }
+
+    /// The one-line summary, unescaped.
+    pub fn summary(&self) -> &str {
+        &self.0.summary
+    }
+
+    /// The longer explanation, unescaped; may be empty.
+    pub fn detail(&self) -> &str {
+        &self.0.detail
+    }
+
+    /// The address of the instance that this is about.
+    pub fn subject(&self) -> Option<&str> {
+        self.0.subject.as_deref()
+    }
+
+    /// The place in the source.
+    pub fn location(&self) -> Option<Location> {
+        self.0.span.as_ref().map(Span::location)
+    }
+
+    pub(crate) fn attribute(&self) -> Option<&str> {
+        self.0.attribute.as_deref()
+    }
+
+    pub(crate) fn span(&self) -> Option<&Span> {
+        self.0.span.as_ref()
+    }
+
+    pub(crate) fn is_error(&self) -> bool {
+        self.0.severity == Severity::Error
+    }
+}
+
+impl std::error::Error for Diagnostic {}
+
+/// Several diagnostics, in the order in which they were found.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Diagnostics(Vec<Diagnostic>);
+
+impl Diagnostics {
+    /// An empty list.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds one.
+    pub fn push(&mut self, diagnostic: Diagnostic) {
+        self.0.push(diagnostic);
+    }
+
+    /// Whether any of them is an error.
+    pub fn has_errors(&self) -> bool {
+        self.0.iter().any(Diagnostic::is_error)
+    }
+
+    #[must_use]
+    pub(crate) fn map(self, change: impl FnMut(Diagnostic) -> Diagnostic) -> Self {
+        self.into_iter().map(change).collect()
+    }
+
+    /// `Ok(value)` if the list is empty.
+    pub(crate) fn or_ok<T>(self, value: T) -> Result<T, Self> {
+        if self.0.is_empty() { Ok(value) } else { Err(self) }
+    }
+}
+
+impl std::error::Error for Diagnostics {}
+
+impl std::ops::Deref for Diagnostics {
+    type Target = [Diagnostic];
+
+    fn deref(&self) -> &[Diagnostic] {
+        &self.0
+    }
+}
+
+impl From<Diagnostic> for Diagnostics {
+    fn from(diagnostic: Diagnostic) -> Self {
+        Self(vec![diagnostic])
+    }
+}
+
+impl FromIterator<Diagnostic> for Diagnostics {
+    fn from_iter<I: IntoIterator<Item = Diagnostic>>(diagnostics: I) -> Self {
+        Self(diagnostics.into_iter().collect())
+    }
+}
+
+impl Extend<Diagnostic> for Diagnostics {
+    fn extend<I: IntoIterator<Item = Diagnostic>>(&mut self, diagnostics: I) {
+        self.0.extend(diagnostics);
+    }
+}
+
+impl IntoIterator for Diagnostics {
+    type Item = Diagnostic;
+    type IntoIter = std::vec::IntoIter<Diagnostic>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.0.into_iter()
+    }
+}

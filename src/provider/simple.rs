@@ -1,0 +1,1 @@
+//! Providers that need only a schema and create, read, update and delete.
