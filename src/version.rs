@@ -1,9 +1,267 @@
 //! Versions and version constraints, of providers and of the language.
+#![cfg_attr(not(feature = "plugin"), allow(dead_code))]
+
+use std::cmp::Ordering;
+use std::fmt;
+use std::str::FromStr;
 
 /// The OpenTofu release whose behaviour and formats this crate follows.
 pub(crate) const COMPATIBLE_WITH: &str = "1.11.5";
 
 /// Whether `version` meets a constraint such as `>= 1.2, ~> 1.4`. The error says which is malformed.
-pub(crate) fn meets(_version: &str, _constraint: &str) -> Result<bool, String> {
-    todo!()
+///
+/// This is the rule for `required_version` and modules. It is looser than [`Constraints::allows`]:
+/// `~> 1` has no upper bound, and a bound on a prerelease admits that release's other prereleases.
+pub(crate) fn meets(version: &str, constraint: &str) -> Result<bool, String> {
+    let version: Version = version.parse()?;
+    let Constraints(terms) = constraint.parse()?;
+    Ok(terms.iter().all(|term| {
+        let comparable = version.prerelease.is_empty()
+            || matches!(term.operator, Operator::Exactly | Operator::Not)
+            || (!term.bound.prerelease.is_empty() && term.bound.numbers == version.numbers);
+        match term.operator {
+            Operator::SameMajor if term.major_only => comparable && version >= term.bound,
+            _ => comparable && term.holds_for(&version),
+        }
+    }))
+}
+
+/// A semantic version. Numbers that are left out are zero.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Version {
+    numbers: [u64; 3],
+    prerelease: Box<str>,
+    build: Box<str>,
+}
+
+impl Version {
+    /// The version, and how many of its numbers were written.
+    fn parse_counting(text: &str) -> Option<(Self, usize)> {
+        let (text, build) = split_suffix(text.strip_prefix('v').unwrap_or(text), '+')?;
+        let (text, prerelease) = split_suffix(text, '-')?;
+        let mut numbers = [0; 3];
+        let mut written = 0;
+        for part in text.split('.') {
+            *numbers.get_mut(written)? = part.parse().ok()?;
+            written += 1;
+        }
+        Some((Self { numbers, prerelease: prerelease.into(), build: build.into() }, written))
+    }
+
+    /// The order that constraints use, in which build metadata does not count.
+    fn precedence(&self, other: &Self) -> Ordering {
+        // A release follows its prereleases, and within those, numbers come before words.
+        let identifier = |part| str::parse::<u64>(part).map_err(|_| part);
+        (self.numbers, self.prerelease.is_empty())
+            .cmp(&(other.numbers, other.prerelease.is_empty()))
+            .then_with(|| {
+                self.prerelease.split('.').map(identifier).cmp(other.prerelease.split('.').map(identifier))
+            })
+    }
+
+    fn write_suffixes(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        [('-', &self.prerelease), ('+', &self.build)]
+            .into_iter()
+            .filter(|(_, suffix)| !suffix.is_empty())
+            .try_for_each(|(separator, suffix)| write!(f, "{separator}{suffix}"))
+    }
+}
+
+/// The text before and after the separator; `None` if what follows it is not dotted identifiers.
+fn split_suffix(text: &str, separator: char) -> Option<(&str, &str)> {
+    let Some((before, suffix)) = text.split_once(separator) else { return Some((text, "")) };
+    let is_identifier =
+        |part: &str| !part.is_empty() && part.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'-');
+    suffix.split('.').all(is_identifier).then_some((before, suffix))
+}
+
+impl FromStr for Version {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (version, _) = Self::parse_counting(text)
+            .ok_or_else(|| format!("{text:?} is not a version number such as \"1.2.3\""))?;
+        Ok(version)
+    }
+}
+
+impl Ord for Version {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.precedence(other)
+            .then_with(|| (&self.build, &self.prerelease).cmp(&(&other.build, &other.prerelease)))
+    }
+}
+
+impl PartialOrd for Version {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl fmt::Display for Version {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let [major, minor, patch] = self.numbers;
+        write!(f, "{major}.{minor}.{patch}")?;
+        self.write_suffixes(f)
+    }
+}
+
+/// In the order in which a lock file lists terms with the same bound.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Operator {
+    Above,
+    AtLeast,
+    Exactly,
+    /// `~> 1.2.3`
+    SameMinor,
+    /// `~> 1.2`
+    SameMajor,
+    AtMost,
+    Below,
+    Not,
+}
+
+/// Longer symbols come before their prefixes.
+const SYMBOLS: [(&str, Operator); 7] = [
+    ("~>", Operator::SameMinor),
+    (">=", Operator::AtLeast),
+    ("<=", Operator::AtMost),
+    ("!=", Operator::Not),
+    (">", Operator::Above),
+    ("<", Operator::Below),
+    ("=", Operator::Exactly),
+];
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Term {
+    bound: Version,
+    operator: Operator,
+    major_only: bool,
+}
+
+impl Term {
+    fn parse(text: &str) -> Option<Self> {
+        let (operator, bound) = SYMBOLS
+            .iter()
+            .find_map(|(symbol, operator)| Some((*operator, text.strip_prefix(symbol)?)))
+            .unwrap_or((Operator::Exactly, text));
+        let (bound, written) = Version::parse_counting(bound.trim_start())?;
+        let operator = match operator {
+            Operator::SameMinor if written < 3 => Operator::SameMajor,
+            other => other,
+        };
+        Some(Self { bound, operator, major_only: written == 1 })
+    }
+
+    fn holds_for(&self, version: &Version) -> bool {
+        let order = version.precedence(&self.bound);
+        match self.operator {
+            Operator::Above => order.is_gt(),
+            Operator::AtLeast => order.is_ge(),
+            Operator::Exactly => order.is_eq(),
+            Operator::SameMinor => order.is_ge() && version.numbers[..2] == self.bound.numbers[..2],
+            Operator::SameMajor => order.is_ge() && version.numbers[0] == self.bound.numbers[0],
+            Operator::AtMost => order.is_le(),
+            Operator::Below => order.is_lt(),
+            Operator::Not => order.is_ne(),
+        }
+    }
+}
+
+impl fmt::Display for Term {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (self.operator, SYMBOLS.iter().find(|(_, operator)| *operator == self.operator)) {
+            (Operator::SameMajor, _) => {
+                write!(f, "~> {}.{}", self.bound.numbers[0], self.bound.numbers[1])?;
+                self.bound.write_suffixes(f)
+            }
+            (Operator::Exactly, _) | (_, None) => write!(f, "{}", self.bound),
+            (_, Some((symbol, _))) => write!(f, "{symbol} {}", self.bound),
+        }
+    }
+}
+
+/// Conditions on a provider's version, all of which must hold. Displays as a lock file has them.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Constraints(Vec<Term>);
+
+impl Constraints {
+    /// The conditions of several modules together. An empty text sets none.
+    pub fn all<'a>(texts: impl IntoIterator<Item = &'a str>) -> Result<Self, String> {
+        let mut terms = Vec::new();
+        for text in texts.into_iter().filter(|text| !text.trim().is_empty()) {
+            terms.append(&mut text.parse::<Self>()?.0);
+        }
+        Ok(Self(terms))
+    }
+
+    /// A prerelease is allowed only where it is asked for exactly.
+    pub fn allows(&self, version: &Version) -> bool {
+        (version.prerelease.is_empty() || self.0.iter().any(|term| term.operator == Operator::Exactly))
+            && self.0.iter().all(|term| term.holds_for(version))
+    }
+}
+
+impl FromStr for Constraints {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let terms: Option<Vec<Term>> = text.split(',').map(|term| Term::parse(term.trim())).collect();
+        terms
+            .map(Self)
+            .ok_or_else(|| format!("{text:?} is not a version constraint such as \">= 1.2, < 2.0\""))
+    }
+}
+
+impl fmt::Display for Constraints {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut terms: Vec<&Term> = self.0.iter().collect();
+        terms.sort();
+        let mut texts: Vec<String> = terms.iter().map(ToString::to_string).collect();
+        texts.dedup();
+        f.write_str(&texts.join(", "))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_two_rules_differ_only_on_a_lone_major_and_on_prereleases() {
+        // The version, the constraint, and the answers for the language and for a provider.
+        let cases = [
+            ("1.11.5", ">= 1.2, < 2", true, true),
+            ("1.11.5", "~> 1.4", true, true),
+            ("2.0.0", "~> 1.4", false, false),
+            ("1.4.9", "~>1.4.2", true, true),
+            ("1.5.0", "~> 1.4.2", false, false),
+            ("1.2.0", "1.2", true, true),
+            ("1.2.0+linux", "= 1.2.0", true, true),
+            ("1.2.0", "!= 1.2.0", false, false),
+            ("1.11.5", "~> 0", true, false),
+            ("2.0.0-beta.1", ">= 1.0", false, false),
+            ("2.0.0-beta.1", "2.0.0-beta.1", true, true),
+            ("2.0.0-beta.10", "> 2.0.0-beta.9", true, false),
+            ("2.0.0", "> 2.0.0-rc1", true, true),
+        ];
+        for (version, constraint, language, provider) in cases {
+            assert_eq!(meets(version, constraint), Ok(language), "{version} {constraint}");
+            let allowed = Constraints::all([constraint]).unwrap().allows(&version.parse().unwrap());
+            assert_eq!(allowed, provider, "{version} {constraint}");
+        }
+    }
+
+    #[test]
+    fn malformed_constraints_are_refused() {
+        for text in ["", "latest", ">= 1,", "1.x", "=> 1", "1.2.3.4", ">= 1 < 2", "1.0-", "^1.0", "1.+2"] {
+            assert!(meets("1.0.0", text).is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn constraints_display_sorted_and_without_repeats() {
+        let all = Constraints::all(["< 4, ~> 3", ">=3.0.0, = 3.1", "~> 3.0, ~> 3.1.0, >= 3", ""]).unwrap();
+        assert_eq!(all.to_string(), ">= 3.0.0, ~> 3.0, 3.1.0, ~> 3.1.0, < 4.0.0");
+    }
 }
