@@ -1,0 +1,102 @@
+//! Values as JSON with no types, and to and from serde.
+
+use super::begin_item;
+use super::reader::{Read, Reader, Token};
+use crate::addr::Name;
+use crate::value::{Number, Type, Value, ValueError};
+
+impl Value {
+    /// Plain JSON with exact numbers. Unknown values and infinities are `null`; sensitive values are shown.
+    pub fn to_json_string(&self) -> String {
+        let mut out = String::new();
+        self.write_plain(&mut out);
+        out
+    }
+
+    fn write_plain(&self, out: &mut String) {
+        if self.container().is_none() {
+            return self.write_conforming(None, out).unwrap_or_else(|_| out.push_str("null"));
+        }
+        let keys = self.entries().map(|entries| entries.keys());
+        out.push(if keys.is_some() { '{' } else { '[' });
+        for (position, child) in self.children().iter().enumerate() {
+            begin_item(position, keys.and_then(|keys| keys.get(position)).map(|key| &**key), out);
+            child.write_plain(out);
+        }
+        out.push(if keys.is_some() { '}' } else { ']' });
+    }
+
+    /// Plain JSON as `jsonencode` gives it, which fails on an unknown or an infinity.
+    pub(crate) fn write_plain_json(&self, out: &mut String) -> Result<(), ValueError> {
+        self.write_conforming(None, out)
+    }
+
+    /// Arrays become tuples and objects objects, as in `jsondecode`.
+    pub(crate) fn parse_plain_json(text: &str) -> Result<Value, ValueError> {
+        Reader::whole(text, Reader::plain)
+    }
+
+    /// The value as JSON, in which a number that is not a 64-bit integer becomes the nearest `f64`.
+    /// Fails if any of it is unknown. Sensitive values are shown.
+    pub fn to_json(&self) -> Result<serde_json::Value, ValueError> {
+        self.deserialize()
+    }
+
+    /// The value as a Rust type, by way of JSON. Fails if any of it is unknown.
+    pub fn deserialize<T: serde::de::DeserializeOwned>(&self) -> Result<T, ValueError> {
+        let mut text = String::new();
+        self.write_plain_json(&mut text)?;
+        serde_json::from_str(&text).map_err(|error| match self.deep_marks().is_empty() {
+            true => ValueError::new(error.to_string()),
+            // serde's message may quote the value.
+            false => ValueError::new(format!("the value does not fit {}", std::any::type_name::<T>())),
+        })
+    }
+
+    /// The value of a Rust type, by way of JSON: sequences become tuples, and structs and maps objects.
+    pub fn from_serialize(source: &(impl serde::Serialize + ?Sized)) -> Result<Value, ValueError> {
+        Self::parse_plain_json(
+            &serde_json::to_string(source).map_err(|error| ValueError::new(error.to_string()))?,
+        )
+    }
+}
+
+impl Reader<'_> {
+    fn plain(&mut self) -> Read<Value> {
+        match self.token()? {
+            Token::Null => Ok(Value::null(Type::Dynamic)),
+            Token::Bool(flag) => Ok(flag.into()),
+            Token::Number(text) => text.parse::<Number>().map(Value::from),
+            Token::String(text) => Ok(Value::from(&*text)),
+            Token::Array => self.array(|reader, _| reader.plain()).map(Value::tuple),
+            Token::Object => {
+                self.object(|reader, key| Ok((Name::from(key), reader.plain()?))).map(Value::object)
+            }
+        }
+    }
+}
+
+/// Arrays become tuples, and objects objects.
+impl From<&serde_json::Value> for Value {
+    fn from(json: &serde_json::Value) -> Self {
+        use serde_json::Value as Json;
+        match json {
+            Json::Null => Self::null(Type::Dynamic),
+            Json::Bool(flag) => (*flag).into(),
+            Json::Number(number) => {
+                number.to_string().parse::<Number>().map_or(Self::null(Type::Number), Self::from)
+            }
+            Json::String(text) => text.as_str().into(),
+            Json::Array(elements) => Self::tuple(elements.iter().map(Self::from)),
+            Json::Object(entries) => {
+                Self::object(entries.iter().map(|(key, value)| (key.as_str(), value.into())))
+            }
+        }
+    }
+}
+
+impl From<serde_json::Value> for Value {
+    fn from(json: serde_json::Value) -> Self {
+        Self::from(&json)
+    }
+}
