@@ -1,44 +1,15 @@
-//! The requests that a provider gets, and its answers. Values in them carry no marks.
-#![allow(missing_docs)]
+//! The requests that a provider gets, and the values in its answers.
+//!
+//! Values in them carry no marks, so `Debug` leaves out every value that might be a secret.
 
-use crate::addr::ResourceMode;
-use crate::diag::{Diagnostic, Diagnostics};
-use crate::schema::Schema;
+use crate::addr::{ProviderSource, ResourceMode};
+use crate::diag::Diagnostic;
+use crate::schema::{Schema, Signature};
 use crate::value::{Path, Value};
+use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::sync::Arc;
 use std::time::SystemTime;
-
-/// A provider's answer: a value, diagnostics, or both.
-#[derive(Clone, Debug)]
-pub struct Reply<T> {
-    pub(crate) value: Option<T>,
-    pub(crate) diagnostics: Diagnostics,
-    pub(crate) outcome_unknown: bool,
-}
-
-impl<T> Reply<T> {
-    pub fn ok(value: T) -> Self {
-        Self::partial(value, Diagnostics::new())
-    }
-    /// The call failed and changed nothing.
-    pub fn failed(errors: impl Into<Diagnostics>) -> Self {
-        Self { value: None, diagnostics: errors.into(), outcome_unknown: false }
-    }
-    /// A value with warnings, or with errors if the call got only part of the way.
-    pub fn partial(value: T, diagnostics: impl Into<Diagnostics>) -> Self {
-        Self { value: Some(value), diagnostics: diagnostics.into(), outcome_unknown: false }
-    }
-    /// Nobody knows whether the call took effect, so a change stays pending.
-    pub fn lost(error: Diagnostic) -> Self {
-        Self { value: None, diagnostics: error.into(), outcome_unknown: true }
-    }
-}
-
-impl<T> From<Result<T, Diagnostic>> for Reply<T> {
-    fn from(result: Result<T, Diagnostic>) -> Self {
-        result.map_or_else(Self::failed, Self::ok)
-    }
-}
 
 /// Bytes that a provider keeps with an object. The engine never looks inside.
 pub type Private = Option<Arc<[u8]>>;
@@ -51,21 +22,26 @@ pub(crate) struct Identity {
 }
 
 /// The type that a call is about.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub struct ResourceType {
+    /// Which kind of block it is for.
     pub mode: ResourceMode,
+    /// The type's name, such as `aws_instance`.
     pub name: Arc<str>,
+    /// The schema that the provider gave for it.
     pub schema: Arc<Schema>,
     /// The module's `provider_meta` block, if it has one for this provider.
     pub meta: Option<Value>,
 }
 
 /// An object as a provider sees it. A null value means that there is none.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub struct RemoteObject {
+    /// Its attributes, of the schema's type.
     pub value: Value,
+    /// Stored with the object, and given back in the next call about it.
     pub private: Private,
     pub(crate) identity: Option<Arc<Identity>>,
     /// Set by plugins on the legacy SDK, whose inconsistencies are tolerated.
@@ -78,65 +54,105 @@ impl From<Value> for RemoteObject {
     }
 }
 
-#[derive(Clone, Debug)]
+/// To start a provider for one run.
+#[derive(Clone)]
 #[non_exhaustive]
 pub struct StartRequest {
     /// The folder that relative paths start from.
     pub base_dir: Arc<std::path::Path>,
     /// The whole environment of the run.
-    pub env: Arc<std::collections::BTreeMap<std::ffi::OsString, std::ffi::OsString>>,
+    pub env: Arc<BTreeMap<OsString, OsString>>,
 }
 
 /// To validate a block of any mode, read a data source or open an ephemeral resource.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub struct ConfigRequest {
+    /// The block's type.
     pub resource: Arc<ResourceType>,
+    /// Its arguments. Only while validating may they be unknown.
     pub config: Value,
 }
 
-#[derive(Clone, Debug)]
+/// To turn a stored object into a value of the current schema.
+#[derive(Clone)]
 #[non_exhaustive]
 pub struct UpgradeRequest {
+    /// The object's type.
     pub resource: Arc<ResourceType>,
     /// The schema version that the attributes were stored with.
     pub version: u64,
+    /// The attributes as the state holds them.
     pub json: Arc<str>,
+}
+
+impl UpgradeRequest {
+    /// Decodes an object that was stored with the current schema version. Attributes that the schema has
+    /// since gained are null, and those that it has lost are dropped. Any other version is an error.
+    pub fn decode(&self) -> Result<Value, Diagnostic> {
+        let ResourceType { name, schema, .. } = &*self.resource;
+        if self.version != schema.version {
+            return Err(Diagnostic::error(format!("Cannot upgrade the stored {name}")).with_detail(format!(
+                "It was stored with schema version {}, and the provider reads only version {}.",
+                self.version, schema.version
+            )));
+        }
+        Value::parse_json(&self.json, schema.ty())
+            .or_else(|_| Value::parse_json(&schema.strip_removed(&self.json), schema.ty()))
+            .map_err(|error| {
+                Diagnostic::error(format!("The stored {name} does not fit its schema"))
+                    .with_detail(error.to_string())
+            })
+    }
 }
 
 /// To take over an object of another type, as a `moved` block may ask.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub struct MoveRequest {
+    /// The type that the object is to have.
     pub resource: Arc<ResourceType>,
-    pub from_provider: crate::addr::ProviderSource,
+    /// The provider that managed it.
+    pub from_provider: ProviderSource,
+    /// The type that it had.
     pub from_type: Arc<str>,
+    /// The version of that type's schema that it was stored with.
     pub version: u64,
+    /// Its attributes as the state holds them.
     pub json: Arc<str>,
+    /// The bytes that its provider kept with it.
     pub private: Private,
 }
 
-#[derive(Clone, Debug)]
+/// To find out what has become of an object.
+#[derive(Clone)]
 #[non_exhaustive]
 pub struct ReadRequest {
+    /// The object's type.
     pub resource: Arc<ResourceType>,
+    /// The object as it was last seen, or as an import gave it.
     pub prior: RemoteObject,
 }
 
-#[derive(Clone, Debug)]
+/// To say what a change would make of an object.
+#[derive(Clone)]
 #[non_exhaustive]
 pub struct PlanRequest {
+    /// The object's type.
     pub resource: Arc<ResourceType>,
     /// Null for a create.
     pub prior: RemoteObject,
     /// The configuration merged with the prior object; null for a delete.
     pub proposed: Value,
+    /// The arguments as they are written, some of them perhaps unknown; null for a delete.
     pub config: Value,
 }
 
-#[derive(Clone, Debug)]
+/// What a change would make of an object.
+#[derive(Clone)]
 #[non_exhaustive]
 pub struct PlannedObject {
+    /// The object afterwards, unknown wherever only the change itself can tell.
     pub object: RemoteObject,
     /// The attributes whose change forces a replacement.
     pub replace: Vec<Path>,
@@ -148,36 +164,47 @@ impl From<Value> for PlannedObject {
     }
 }
 
-#[derive(Clone, Debug)]
+/// To create, update or delete an object.
+#[derive(Clone)]
 #[non_exhaustive]
 pub struct ApplyRequest {
+    /// The object's type.
     pub resource: Arc<ResourceType>,
     /// Null for a create.
     pub prior: Value,
     /// Null for a delete.
     pub planned: RemoteObject,
+    /// The arguments, all known, with the write-only ones; null for a delete.
     pub config: Value,
 }
 
+/// To take charge of an object that already exists.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct ImportRequest {
+    /// The object's type.
     pub resource: Arc<ResourceType>,
+    /// The text that the user gave to name it.
     pub id: String,
 }
 
 /// What keeps an ephemeral resource open.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 #[non_exhaustive]
 pub struct Lease {
+    /// Given back when the lease is renewed or closed.
     pub private: Private,
+    /// When to renew it, if ever.
     pub renew_at: Option<SystemTime>,
 }
 
-#[derive(Clone, Debug)]
+/// An open ephemeral resource.
+#[derive(Clone)]
 #[non_exhaustive]
 pub struct Opened {
+    /// Its attributes, which are never stored.
     pub value: Value,
+    /// What keeps it open.
     pub lease: Lease,
 }
 
@@ -187,18 +214,50 @@ impl From<Value> for Opened {
     }
 }
 
-#[derive(Clone, Debug)]
+/// To renew or close an ephemeral resource.
+#[derive(Clone)]
 #[non_exhaustive]
 pub struct LeaseRequest {
+    /// The resource's type.
     pub resource: Arc<ResourceType>,
+    /// The bytes of its latest [`Lease`].
     pub private: Private,
 }
 
-#[derive(Clone, Debug)]
+/// To call one of the provider's functions.
+#[derive(Clone)]
 #[non_exhaustive]
 pub struct FunctionRequest {
+    /// The function's name, without the provider's.
     pub name: Arc<str>,
     /// Already converted to the signature's types.
     pub arguments: Vec<Value>,
-    pub(crate) signature: crate::schema::Signature,
+    pub(crate) signature: Signature,
+}
+
+macro_rules! debug_showing {
+    ($($name:ident { $($field:ident),* })*) => {$(
+        impl std::fmt::Debug for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.debug_struct(stringify!($name))$(.field(stringify!($field), &self.$field))*.finish_non_exhaustive()
+            }
+        }
+    )*};
+}
+
+debug_showing! {
+    ResourceType { mode, name }
+    RemoteObject {}
+    StartRequest { base_dir }
+    ConfigRequest { resource }
+    UpgradeRequest { resource, version }
+    MoveRequest { resource, from_provider, from_type, version }
+    ReadRequest { resource }
+    PlanRequest { resource }
+    PlannedObject { replace }
+    ApplyRequest { resource }
+    Lease { renew_at }
+    Opened { lease }
+    LeaseRequest { resource }
+    FunctionRequest { name }
 }

@@ -1,14 +1,22 @@
 //! What the engine asks of a provider, and the providers that come with it.
+//!
+//! [`SimpleProvider`] makes a provider from a schema and create, read, update and delete. For full
+//! control, implement [`ProviderFactory`] and [`Provider`].
 
 pub(crate) mod builtin;
 mod calls;
 #[cfg(feature = "plugin")]
 pub mod plugin;
+mod reply;
 #[cfg(feature = "sim")]
 pub mod sim;
 mod simple;
 mod traits;
 
-pub use calls::*;
-pub use simple::*;
-pub use traits::*;
+pub(crate) use calls::Identity;
+pub use calls::{
+    ApplyRequest, ConfigRequest, FunctionRequest, ImportRequest, Lease, LeaseRequest, MoveRequest, Opened,
+    PlanRequest, PlannedObject, Private, ReadRequest, RemoteObject, ResourceType, StartRequest, UpgradeRequest,
+};
+pub use reply::{Call, Reply};
+pub use traits::{Provider, ProviderFactory};

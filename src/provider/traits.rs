@@ -1,18 +1,23 @@
 //! The two traits behind every provider.
-#![allow(missing_docs, unused_variables)]
 
-use super::calls::*;
+use super::reply::ready;
+use super::{
+    ApplyRequest, Call, ConfigRequest, FunctionRequest, ImportRequest, Lease, LeaseRequest, MoveRequest,
+    Opened, PlanRequest, PlannedObject, ReadRequest, RemoteObject, Reply, StartRequest, UpgradeRequest,
+};
 use crate::diag::Diagnostic;
 use crate::schema::{ProviderSchema, Signature};
 use crate::value::Value;
 use futures::future::BoxFuture;
 use std::sync::Arc;
 
-/// A call in progress.
-pub type Call<'a, T> = BoxFuture<'a, Reply<T>>;
-
 /// Starts one [`Provider`] for each provider configuration of each run.
+///
+/// # Cancel safety
+///
+/// Either future may be dropped, and must then leave nothing running.
 pub trait ProviderFactory: Send + Sync + 'static {
+    /// Starts a provider that is not yet configured.
     fn start(&self, request: StartRequest) -> BoxFuture<'_, Result<Arc<dyn Provider>, Diagnostic>>;
 
     /// The schema, if it can be had without starting a provider.
@@ -21,55 +26,110 @@ pub trait ProviderFactory: Send + Sync + 'static {
     }
 }
 
-/// One running provider. `configure` is called at most once; `schema` and `validate*` may come before it.
+/// One running provider, which gets many calls at once.
+///
+/// `configure` is called at most once; `schema`, `validate_provider`, `validate` and `call_function` may
+/// come before it. Values arrive without their sensitive marks, so keep them out of messages and logs.
+///
+/// # Cancel safety
+///
+/// A call's future may be dropped when it passes a deadline. Dropping that of `apply` loses its outcome,
+/// so the change is then recorded as pending. No method needs to undo anything.
 pub trait Provider: Send + Sync + 'static {
+    /// Everything that the provider offers.
     fn schema(&self) -> Call<'_, Arc<ProviderSchema>>;
+
+    /// Checks a `provider` block beyond what its schema says. Values may be unknown.
     fn validate_provider(&self, config: Value) -> Call<'_, ()> {
-        todo!()
+        let _ = config;
+        ready(Reply::ok(()))
     }
+
+    /// Takes the arguments of the `provider` block. While planning they may be unknown.
     fn configure(&self, config: Value) -> Call<'_, ()> {
-        todo!()
+        let _ = config;
+        ready(Reply::ok(()))
     }
+
+    /// Checks a `resource`, `data` or `ephemeral` block beyond what its schema says.
     fn validate(&self, request: ConfigRequest) -> Call<'_, ()> {
-        todo!()
+        let _ = request;
+        ready(Reply::ok(()))
     }
+
+    /// Decodes a stored object, whatever its schema version. The default is [`UpgradeRequest::decode`].
     fn upgrade(&self, request: UpgradeRequest) -> Call<'_, Value> {
-        todo!()
+        ready(request.decode())
     }
+
+    /// Takes over an object of another type. The default refuses.
     fn move_object(&self, request: MoveRequest) -> Call<'_, RemoteObject> {
-        todo!()
+        ready(Err(unsupported(format_args!("moving {} to {}", request.from_type, request.resource.name))))
     }
+
+    /// Gives the object as it is now, or null if it is gone.
     fn read(&self, request: ReadRequest) -> Call<'_, RemoteObject>;
+
+    /// Says what a change would do, without doing it. It is asked again just before the change is made,
+    /// and the second answer must agree with all that the first one knew.
+    ///
+    /// Configured values must be kept, and write-only ones made null. A plan equal to the prior object
+    /// means no change.
     fn plan(&self, request: PlanRequest) -> Call<'_, PlannedObject>;
+
+    /// Makes a change, and gives the object as planned with nothing unknown, or null after a delete.
+    ///
+    /// After a failure, give whatever exists with [`Reply::partial`], or use [`Reply::lost`] if nobody knows.
     fn apply(&self, request: ApplyRequest) -> Call<'_, RemoteObject>;
+
+    /// Gives enough of an existing object for `read` to find the rest. The default refuses.
     fn import(&self, request: ImportRequest) -> Call<'_, RemoteObject> {
-        todo!()
+        ready(Err(unsupported(format_args!("importing {}", request.resource.name))))
     }
+
+    /// Reads a data source. The default refuses.
     fn read_data(&self, request: ConfigRequest) -> Call<'_, Value> {
-        todo!()
+        ready(Err(unsupported(format_args!("the data source {}", request.resource.name))))
     }
+
+    /// Opens an ephemeral resource. The default refuses.
     fn open(&self, request: ConfigRequest) -> Call<'_, Opened> {
-        todo!()
+        ready(Err(unsupported(format_args!("the ephemeral resource {}", request.resource.name))))
     }
+
+    /// Extends a lease that named a time for renewal. The default refuses.
     fn renew(&self, request: LeaseRequest) -> Call<'_, Lease> {
-        todo!()
+        ready(Err(unsupported(format_args!("renewing {}", request.resource.name))))
     }
+
+    /// Closes an ephemeral resource. The default has nothing to release.
     fn close(&self, request: LeaseRequest) -> Call<'_, ()> {
-        todo!()
+        let _ = request;
+        ready(Reply::ok(()))
     }
+
     /// A function that the schema does not list, and that the configured provider offers all the same.
     fn signature(&self, name: Arc<str>) -> Call<'_, Option<Signature>> {
-        todo!()
+        let _ = name;
+        ready(Reply::ok(None))
     }
+
+    /// Calls a function, which must give the same result for the same arguments. The default refuses.
     fn call_function(&self, request: FunctionRequest) -> Call<'_, Value> {
-        todo!()
+        ready(Err(unsupported(format_args!("the function {}", request.name))))
     }
+
     /// Asks running calls to end early.
     fn abort(&self) -> BoxFuture<'_, ()> {
         Box::pin(async {})
     }
+
     /// The last call.
     fn shut_down(&self) -> BoxFuture<'_, ()> {
         Box::pin(async {})
     }
+}
+
+pub(super) fn unsupported(what: std::fmt::Arguments) -> Diagnostic {
+    Diagnostic::error(format!("The provider does not support {what}"))
 }

@@ -1,0 +1,73 @@
+//! Sensitive and write-only attributes. The values here may be marked.
+
+use super::Schema;
+use super::layout::Member;
+use super::walk::{objects, step_to};
+use crate::value::{Marks, Path, PathStep, Value};
+
+impl Schema {
+    /// Adds the sensitive mark wherever the schema says so, to nulls too.
+    pub(crate) fn mark_sensitive(&self, value: &Value) -> Value {
+        let mark = |member: &Member, value: &Value| {
+            (member.attribute.sensitive && !value.marks().has(Marks::SENSITIVE))
+                .then(|| value.clone().sensitive())
+        };
+        self.edit_deep(value, |layout| layout.has_sensitive, mark).unwrap_or_else(|| value.clone())
+    }
+
+    /// Nulls write-only attributes, which then are no longer ephemeral.
+    pub(crate) fn without_write_only(&self, value: &Value) -> Value {
+        let clear = |member: &Member, value: &Value| {
+            let is_clear = value.is_null() && !value.marks().has(Marks::EPHEMERAL);
+            (member.attribute.write_only && !is_clear)
+                .then(|| member.empty.clone().marked(value.marks()).without(Marks::EPHEMERAL))
+        };
+        self.edit_deep(value, |layout| layout.has_write_only, clear).unwrap_or_else(|| value.clone())
+    }
+
+    /// The write-only attributes that are not null in this value.
+    pub(crate) fn write_only_paths(&self, value: &Value) -> Vec<Path> {
+        let mut found = Vec::new();
+        self.find_write_only(value, &Path::default(), &mut found);
+        found
+    }
+
+    fn find_write_only(&self, object: &Value, path: &Path, found: &mut Vec<Path>) {
+        if !self.layout().has_write_only {
+            return;
+        }
+        for member in &self.layout().members {
+            let Some((_, value)) = member.find(object).filter(|(_, value)| !value.is_null()) else {
+                continue;
+            };
+            if member.attribute.write_only {
+                found.push(path.join(member.step()));
+            } else if let Some((nesting, schema)) =
+                member.nested().filter(|(_, it)| it.layout().has_write_only)
+            {
+                for (position, object) in objects(nesting, value).iter().enumerate() {
+                    let element = (!nesting.is_single()).then(|| step_to(value, position));
+                    let path = path.steps().iter().cloned().chain([member.step()]).chain(element).collect();
+                    schema.find_write_only(object, &path, found);
+                }
+            }
+        }
+    }
+
+    /// Whether the path leads to, or into, a write-only attribute.
+    pub(crate) fn is_write_only(&self, path: &Path) -> bool {
+        let (mut schema, mut steps) = (self, path.steps().iter());
+        while let Some(PathStep::Attribute(name) | PathStep::Key(name)) = steps.next() {
+            let Some(member) = schema.layout().member(name) else { break };
+            if member.attribute.write_only {
+                return true;
+            }
+            let Some((nesting, inner)) = member.nested() else { break };
+            if !nesting.is_single() {
+                steps.next();
+            }
+            schema = inner;
+        }
+        false
+    }
+}
