@@ -134,6 +134,10 @@ pub(crate) struct Block {
 }
 
 impl Body {
+    pub fn empty(span: Span) -> Self {
+        Self { arguments: Vec::new(), blocks: Vec::new(), is_json: false, span }
+    }
+
     pub fn argument(&self, name: &str) -> Option<&Argument> {
         self.arguments.iter().find(|argument| &*argument.name == name)
     }
@@ -141,14 +145,88 @@ impl Body {
 
 impl Argument {
     /// The blocks, each with this many labels, that an argument of a JSON body stands for.
-    pub fn as_json_blocks(&self, _labels: usize) -> Result<Vec<Block>, Diagnostic> {
-        todo!()
+    pub fn as_json_blocks(&self, labels: usize) -> Result<Vec<Block>, Diagnostic> {
+        super::syntax::json::blocks(self.clone(), labels)
+    }
+
+    /// The error for an argument that was set before.
+    pub fn repeats(&self, earlier: &Argument) -> Diagnostic {
+        Diagnostic::error("Duplicate argument")
+            .with_detail(format!("The argument {:?} is already set at {}.", self.name, earlier.name_span))
+            .at(&self.name_span)
     }
 }
 
 impl Expr {
     /// The name, if this is a bare name, or in JSON a string that holds one.
     pub fn as_keyword(&self) -> Option<Name> {
-        todo!()
+        match &self.kind {
+            ExprKind::Named { root, steps } if steps.is_empty() => Some(root.clone()),
+            ExprKind::Literal(value) if self.span.source().name.ends_with(".json") => {
+                value.as_name().filter(|name| super::syntax::is_identifier(name)).cloned()
+            }
+            _ => None,
+        }
+    }
+
+    pub fn as_literal(&self) -> Option<&Value> {
+        match &self.kind {
+            ExprKind::Literal(value) => Some(value),
+            _ => None,
+        }
+    }
+
+    /// The text, if this is a literal string.
+    pub fn as_text(&self) -> Option<&str> {
+        self.as_literal()?.as_str()
+    }
+
+    /// Calls `visit` with each expression directly inside this one, in the order written.
+    pub fn for_each_child<'a>(&'a self, visit: &mut dyn FnMut(&'a Expr)) {
+        match &self.kind {
+            ExprKind::Literal(_) => {}
+            ExprKind::Template(items) | ExprKind::Tuple(items) => items.iter().for_each(visit),
+            ExprKind::Wrapped(inner) | ExprKind::Join(inner) | ExprKind::Unary(_, inner) => visit(inner),
+            ExprKind::Named { steps, .. } => for_each_key(steps, visit),
+            ExprKind::Traversal { base, steps } => {
+                visit(base);
+                for_each_key(steps, visit);
+            }
+            ExprKind::Call(call) => call.arguments.iter().for_each(visit),
+            ExprKind::Binary { first, rest } => {
+                visit(first);
+                rest.iter().for_each(|(_, operand)| visit(operand));
+            }
+            ExprKind::Conditional(parts) => parts.iter().for_each(visit),
+            ExprKind::Object(entries) => entries.iter().flat_map(|(key, value)| [key, value]).for_each(visit),
+            ExprKind::For(each) => {
+                visit(&each.collection);
+                each.per_element().for_each(visit);
+            }
+        }
+    }
+}
+
+fn for_each_key<'a>(steps: &'a [Step], visit: &mut dyn FnMut(&'a Expr)) {
+    for step in steps {
+        match step {
+            Step::Attribute(_) => {}
+            Step::Index(key) => visit(key),
+            Step::Splat(each) => for_each_key(each, visit),
+        }
+    }
+}
+
+impl For {
+    /// The expressions in which the element's names are bound.
+    pub fn per_element(&self) -> impl Iterator<Item = &Expr> {
+        self.key.iter().chain([&self.value]).chain(&self.condition)
+    }
+}
+
+impl std::fmt::Display for LocalProvider {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.name)?;
+        self.alias.as_ref().map_or(Ok(()), |alias| write!(f, ".{alias}"))
     }
 }

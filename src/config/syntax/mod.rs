@@ -1,18 +1,33 @@
-//! The HCL parser.
-#![allow(unused_variables)]
+//! The parsers of HCL's native and JSON syntaxes. Both bound the depth of what they build.
+
+mod body;
+mod cursor;
+mod expression;
+pub(crate) mod json;
+mod template;
+mod term;
+
+pub(crate) use cursor::is_identifier;
 
 use super::{Body, Expr};
-use crate::diag::{Diagnostics, Source};
+use crate::diag::{Diagnostic, Diagnostics, Source};
 use crate::limits::Limits;
+use cursor::Parser;
 use std::sync::Arc;
 
+type Parsed<T> = Result<T, Diagnostic>;
+
+/// A whole file of arguments and blocks.
 pub(crate) fn parse_body(source: &Arc<Source>, limits: &Limits) -> Result<Body, Diagnostics> {
-    todo!()
+    Parser::new(source, limits).file()
 }
+
+/// One expression, which may span several lines.
 pub(crate) fn parse_expression(source: &Arc<Source>, limits: &Limits) -> Result<Expr, Diagnostics> {
-    todo!()
+    Ok(Parser::new(source, limits).lone_expression()?)
 }
+
 /// A bare template, as `templatefile` reads it.
 pub(crate) fn parse_template(source: &Arc<Source>, limits: &Limits) -> Result<Expr, Diagnostics> {
-    todo!()
+    Ok(Parser::new(source, limits).bare_template()?)
 }
