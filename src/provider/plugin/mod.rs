@@ -1,27 +1,28 @@
-//! Provider plugins: running, serving and installing them.
-#![allow(missing_docs, unused_variables)]
+//! Provider plugins: programs that speak OpenTofu's plugin protocol 5 or 6.
+//!
+//! [`Plugin`] runs one, and [`serve`] makes one out of a provider written in Rust. The plugins that
+//! `init` installed for a folder are found through [`crate::install`].
 
-use super::ProviderFactory;
-use crate::addr::ProviderSource;
-use crate::diag::Diagnostic;
-use std::sync::Arc;
+mod cache;
+mod catalog;
+mod client;
+mod connection;
+mod convert;
+mod factory;
+mod file_id;
+mod msgpack;
+mod output;
+mod process;
+mod protocol;
+mod schema;
+mod server;
+mod wire;
 
-/// The plugins that `init` installed for one folder.
-#[derive(Clone, Debug)]
-pub struct Installed(());
-
-impl Installed {
-    /// Reads nothing until a plugin is needed. `data_dir` is usually `.terraform` inside `root`.
-    pub fn new(root: impl Into<std::path::PathBuf>, data_dir: impl Into<std::path::PathBuf>) -> Self {
-        todo!()
-    }
-
-    /// The locked version of a provider, which must meet every constraint. The error says how to get it.
-    pub(crate) fn factory(
-        &self,
-        source: &ProviderSource,
-        constraints: &[&str],
-    ) -> Result<Arc<dyn ProviderFactory>, Diagnostic> {
-        todo!()
-    }
-}
+pub use cache::SchemaCache;
+pub(crate) use cache::write_atomically;
+pub use factory::Plugin;
+pub(crate) use file_id::FileId;
+#[cfg(fuzzing)]
+pub use msgpack::fuzz_msgpack;
+pub use protocol::Protocol;
+pub use server::{ServeOptions, serve};

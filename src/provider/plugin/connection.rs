@@ -1,0 +1,196 @@
+//! The gRPC connection to one plugin process.
+
+use super::process::Process;
+use super::protocol::{MAX_MESSAGE, Method, SHUTDOWN, STREAM_OUTPUT};
+use super::{Protocol, wire};
+use crate::diag::Diagnostic;
+use crate::provider::StartRequest;
+use prost::Message;
+use std::error::Error;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+use tokio::sync::oneshot;
+use tokio::time::{sleep, timeout};
+use tonic::client::Grpc;
+use tonic::codegen::http::uri::PathAndQuery;
+use tonic::transport::{Channel, Endpoint};
+use tonic::{Code, Request, Status};
+use tonic_prost::ProstCodec;
+
+const HANDSHAKE: Duration = Duration::from_secs(60);
+
+/// How long a plugin gets to answer a request to stop, and to exit when told to.
+const FAREWELL: Duration = Duration::from_secs(2);
+
+/// How far apart the end of a process and the end of its connection may be seen.
+const SETTLING: Duration = Duration::from_secs(1);
+
+/// Why a call got no reply.
+pub(super) enum Failure {
+    /// The provider has no such method.
+    Unimplemented(Diagnostic),
+    /// The provider cannot have acted on it.
+    NotSent(Diagnostic),
+    /// The provider may have acted on it.
+    Lost(Diagnostic),
+}
+
+impl From<Diagnostic> for Failure {
+    fn from(error: Diagnostic) -> Self {
+        Self::NotSent(error)
+    }
+}
+
+pub(super) struct Connection {
+    pub name: Arc<str>,
+    pub protocol: Protocol,
+    grpc: Grpc<Channel>,
+    process: Process,
+}
+
+impl Connection {
+    pub async fn open(program: &Path, name: &Arc<str>, request: &StartRequest) -> Result<Self, Diagnostic> {
+        let failed = |why: String, last_words: String| {
+            Diagnostic::error("Provider did not start").with_detail(format!("The provider {name} {why}.{last_words}"))
+        };
+        let (process, greeting) = Process::spawn(program, name, request)
+            .map_err(|error| failed(format!("could not be run: {error}"), String::new()))?;
+        let connected = timeout(HANDSHAKE, connect(&process, greeting)).await.unwrap_or_else(|_| {
+            Err(format!("did not complete its handshake within {} seconds", HANDSHAKE.as_secs()))
+        });
+        match connected {
+            Ok((protocol, channel)) => {
+                let grpc = Grpc::new(channel).max_decoding_message_size(MAX_MESSAGE);
+                tokio::spawn(drain_printed(grpc.clone(), process.logger()));
+                Ok(Self { name: Arc::clone(name), protocol, grpc, process })
+            }
+            Err(why) => {
+                process.kill();
+                process.ended().await;
+                Err(failed(why, process.last_words()))
+            }
+        }
+    }
+
+    pub async fn call<Q, A>(&self, method: Method, request: Q) -> Result<A, Failure>
+    where
+        Q: Message + 'static,
+        A: Message + Default + 'static,
+    {
+        let path = method.path(self.protocol);
+        if self.process.has_ended() {
+            return Err(Failure::NotSent(self.gone("before", path, &self.process.ended().await)));
+        }
+        let status = tokio::select! {
+            biased;
+            result = unary(self.grpc.clone(), path, request) => match result {
+                Ok(reply) => return Ok(reply),
+                Err(status) => status,
+            },
+            // A child of the plugin may be holding the connection open.
+            () = settled(&self.process) => Status::unavailable("the process ended"),
+        };
+        Err(Box::pin(self.explain(path, status)).await)
+    }
+
+    async fn explain(&self, path: &str, status: Status) -> Failure {
+        let causes = || std::iter::successors(status.source(), |&cause| cause.source());
+        let never_connected = causes().any(|cause| cause.is::<tonic::ConnectError>());
+        let may_have_died = status.source().is_some() || self.process.has_ended();
+        let ended = if may_have_died { timeout(SETTLING, self.process.ended()).await.ok() } else { None };
+        let error = match ended {
+            Some(how) => self.gone(if never_connected { "before" } else { "during" }, path, &how),
+            None => Diagnostic::error("Provider call failed").with_detail(format!(
+                "The call {} to the provider {} failed: {:?}: {}",
+                method_name(path),
+                self.name,
+                status.code(),
+                status.message()
+            )),
+        };
+        match status.code() {
+            Code::Unimplemented => Failure::Unimplemented(error),
+            _ if never_connected => Failure::NotSent(error),
+            _ => Failure::Lost(error),
+        }
+    }
+
+    fn gone(&self, when: &str, path: &str, how: &str) -> Diagnostic {
+        let (name, method, last_words) = (&self.name, method_name(path), self.process.last_words());
+        Diagnostic::error("Provider stopped running")
+            .with_detail(format!("The provider {name} {how} {when} the call {method}.{last_words}"))
+    }
+
+    /// Asks running calls to end early. They report for themselves what came of it.
+    pub async fn abort(&self) {
+        _ = timeout(FAREWELL, self.call::<(), ()>(Method::Stop, ())).await;
+    }
+
+    pub async fn close(&self) {
+        let politely = async {
+            // Plugins usually exit without answering.
+            let reply = unary::<(), ()>(self.grpc.clone(), SHUTDOWN, ()).await;
+            if reply.is_ok() || reply.is_err_and(|status| status.code() != Code::Unimplemented) {
+                self.process.ended().await;
+            }
+        };
+        _ = timeout(FAREWELL, politely).await;
+        self.process.kill();
+        self.process.ended().await;
+    }
+}
+
+fn method_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
+async fn settled(process: &Process) {
+    process.ended().await;
+    sleep(SETTLING).await;
+}
+
+/// The error continues the words "The provider ...".
+async fn connect(process: &Process, greeting: oneshot::Receiver<String>) -> Result<(Protocol, Channel), String> {
+    let line = tokio::select! {
+        biased;
+        line = greeting => line.ok(),
+        () = settled(process) => None,
+    };
+    let Some(line) = line else {
+        let ended = timeout(SETTLING, process.ended()).await;
+        return Err(ended.unwrap_or_else(|_| "closed its output without a handshake".to_owned()));
+    };
+    let (protocol, socket) = Protocol::parse_handshake(&line)?;
+    let unreachable = |error: tonic::transport::Error| {
+        let cause = std::iter::successors(Some(&error as &dyn Error), |&cause| cause.source()).last();
+        format!("could not be reached at {socket:?}: {}", cause.unwrap_or(&error))
+    };
+    let endpoint = Endpoint::from_shared(format!("unix://{socket}")).map_err(unreachable)?;
+    Ok((protocol, endpoint.connect().await.map_err(unreachable)?))
+}
+
+async fn ready(grpc: &mut Grpc<Channel>) -> Result<(), Status> {
+    grpc.ready().await.map_err(|error| Status::from_error(Box::new(tonic::ConnectError(error.into()))))
+}
+
+async fn unary<Q, A>(mut grpc: Grpc<Channel>, path: &'static str, request: Q) -> Result<A, Status>
+where
+    Q: Message + 'static,
+    A: Message + Default + 'static,
+{
+    ready(&mut grpc).await?;
+    let reply = grpc.unary(Request::new(request), PathAndQuery::from_static(path), ProstCodec::default()).await?;
+    Ok(reply.into_inner())
+}
+
+/// Go plugins redirect what they print into this stream, and block once 64 KiB of it are unread.
+async fn drain_printed(mut grpc: Grpc<Channel>, log: impl Fn(&str)) -> Result<(), Status> {
+    ready(&mut grpc).await?;
+    let (path, codec) = (PathAndQuery::from_static(STREAM_OUTPUT), ProstCodec::<(), wire::Printed>::default());
+    let mut stream = grpc.server_streaming(Request::new(()), path, codec).await?.into_inner();
+    while let Some(printed) = stream.message().await? {
+        log(&String::from_utf8_lossy(&printed.data));
+    }
+    Ok(())
+}

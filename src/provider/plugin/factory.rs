@@ -1,0 +1,97 @@
+//! A plugin's program, from which any number of providers are started.
+
+use super::catalog::{Catalog, Described};
+use super::client::Client;
+use super::connection::Connection;
+use super::{FileId, SchemaCache, cache};
+use crate::diag::Diagnostic;
+use crate::provider::{Provider, ProviderFactory, StartRequest};
+use crate::schema::ProviderSchema;
+use futures::future::BoxFuture;
+use std::path::PathBuf;
+use std::sync::Arc;
+use tokio::task::spawn_blocking;
+
+/// A provider that is a program of its own, such as `terraform-provider-aws`.
+///
+/// Each start runs a new process, with the run's environment and folder. The process ends when its
+/// provider is shut down or dropped and, on Linux, when this process dies. Its logs go to `tracing` if
+/// that environment sets `TF_LOG` or `TF_LOG_PROVIDER`. The tokio runtime must have I/O and time enabled.
+#[derive(Clone, Debug)]
+pub struct Plugin {
+    program: PathBuf,
+    name: Arc<str>,
+    memory: SchemaCache,
+    file: Option<PathBuf>,
+}
+
+impl Plugin {
+    /// The plugin at this path. A relative path starts from the process's working directory.
+    pub fn new(program: impl Into<PathBuf>) -> Self {
+        let program = program.into();
+        let name = program.display().to_string().into();
+        let program = std::path::absolute(&program).unwrap_or(program);
+        Self { program, name, memory: SchemaCache::new(), file: None }
+    }
+
+    /// Shares its schema through this cache, instead of one of its own.
+    #[must_use]
+    pub fn schema_cache(mut self, cache: &SchemaCache) -> Self {
+        self.memory = cache.clone();
+        self
+    }
+
+    /// Keeps its schema in this file, so that later processes need not ask for it.
+    ///
+    /// A file that is damaged or from another program is replaced; one that cannot be written is done without.
+    #[must_use]
+    pub fn schema_file(mut self, file: impl Into<PathBuf>) -> Self {
+        self.file = Some(file.into());
+        self
+    }
+
+    /// Sets what messages call it.
+    pub(crate) fn named(mut self, name: &dyn std::fmt::Display) -> Self {
+        self.name = name.to_string().into();
+        self
+    }
+
+    pub(super) async fn recall(&self, program: &FileId) -> Option<Arc<Catalog>> {
+        if let Some(catalog) = self.memory.get(program) {
+            return Some(catalog);
+        }
+        let (file, name, id) = (self.file.clone()?, Arc::clone(&self.name), program.clone());
+        let load = move || Catalog::new(&name, cache::read(&file, &id)?).ok();
+        let catalog = Arc::new(spawn_blocking(load).await.ok()??);
+        self.memory.insert(program, &catalog);
+        Some(catalog)
+    }
+
+    pub(super) async fn remember(&self, program: &FileId, catalog: &Arc<Catalog>, described: Described) {
+        self.memory.insert(program, catalog);
+        let Some(file) = self.file.clone() else { return };
+        let program = program.clone();
+        if let Ok(Err(error)) = spawn_blocking(move || cache::write(&file, &program, &described)).await {
+            tracing::debug!(provider = &*self.name, %error, "the schema could not be cached");
+        }
+    }
+}
+
+impl ProviderFactory for Plugin {
+    fn start(&self, request: StartRequest) -> BoxFuture<'_, Result<Arc<dyn Provider>, Diagnostic>> {
+        Box::pin(async move {
+            let before = FileId::of(&self.program).ok();
+            let connection = Connection::open(&self.program, &self.name, &request).await?;
+            // If the file changed meanwhile, nobody knows which program is running.
+            let program = before.filter(|before| FileId::of(&self.program).is_ok_and(|after| after == *before));
+            Ok(Arc::new(Client::new(connection, self.clone(), program)) as Arc<dyn Provider>)
+        })
+    }
+
+    fn known_schema(&self) -> BoxFuture<'_, Option<Arc<ProviderSchema>>> {
+        Box::pin(async {
+            let catalog = self.recall(&FileId::of(&self.program).ok()?).await?;
+            Some(Arc::clone(&catalog.schema))
+        })
+    }
+}

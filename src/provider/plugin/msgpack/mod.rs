@@ -1,0 +1,30 @@
+//! Values as MessagePack, the way cty writes them.
+
+mod decode;
+mod encode;
+#[cfg(test)]
+mod tests;
+
+pub(super) use decode::decode;
+pub(super) use encode::encode;
+
+/// How deeply a value may nest, which keeps recursion within a small stack.
+const MAX_DEPTH: usize = 200;
+
+/// The extension type of an unknown value with refinements, which holds a map with the keys below.
+const REFINED: i8 = 12;
+const NULLNESS: u8 = 1;
+const PREFIX: u8 = 2;
+const MIN: u8 = 3;
+const MAX: u8 = 4;
+const MIN_LENGTH: u8 = 5;
+const MAX_LENGTH: u8 = 6;
+
+/// Decodes any bytes as a value of any type, and checks that what decodes survives a round trip.
+#[cfg(any(fuzzing, test))]
+pub fn fuzz_msgpack(bytes: &[u8]) {
+    let ty = crate::value::Type::Dynamic;
+    let Ok(value) = decode(bytes, &ty) else { return };
+    let Ok(encoded) = encode(&value, &ty) else { return };
+    assert!(decode(&encoded, &ty).is_ok(), "what was encoded should decode");
+}

@@ -1,0 +1,115 @@
+//! The two protocol versions: their handshake, and the names of their methods.
+
+/// The variable that tells a plugin that it was started as one, and its value.
+pub(super) const COOKIE: (&str, &str) =
+    ("TF_PLUGIN_MAGIC_COOKIE", "d602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d6991ca9872b2");
+
+/// The variable that names the folder for a plugin's socket.
+pub(super) const SOCKET_DIR: &str = "PLUGIN_UNIX_SOCKET_DIR";
+
+/// The variable that asks a plugin for TLS.
+pub(super) const CLIENT_CERTIFICATE: &str = "PLUGIN_CLIENT_CERT";
+
+/// The size in bytes of the largest message that is accepted.
+pub(super) const MAX_MESSAGE: usize = 1 << 30;
+
+/// A major version of the plugin protocol.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Protocol {
+    /// What most published providers speak.
+    V5,
+    /// Adds nested attributes.
+    V6,
+}
+
+impl Protocol {
+    pub(super) fn number(self) -> u32 {
+        match self {
+            Self::V5 => 5,
+            Self::V6 => 6,
+        }
+    }
+
+    pub(super) fn from_number(number: u32) -> Option<Self> {
+        [Self::V5, Self::V6].into_iter().find(|protocol| protocol.number() == number)
+    }
+
+    /// The line by which a plugin says where it listens.
+    pub(super) fn handshake(self, socket: &str) -> String {
+        format!("1|{}|unix|{socket}|grpc|\n", self.number())
+    }
+
+    /// The protocol and the socket's path. The error continues the words "The provider ...".
+    pub(super) fn parse_handshake(line: &str) -> Result<(Self, &str), String> {
+        let fields: Vec<&str> = line.trim().split('|').collect();
+        let ["1", version, network, address, "grpc", rest @ ..] = fields.as_slice() else {
+            let start: String = line.trim().chars().take(200).collect();
+            return Err(format!("printed {start:?} instead of the handshake of a gRPC plugin"));
+        };
+        let Some(protocol) = version.parse().ok().and_then(Self::from_number) else {
+            return Err(format!("speaks plugin protocol {version:?}, and only 5 and 6 are supported"));
+        };
+        if *network != "unix" {
+            return Err(format!("listens on {network:?}, and only Unix sockets are supported"));
+        }
+        // Old plugins put short notes in the certificate's place.
+        if rest.first().is_some_and(|certificate| certificate.len() > 50) {
+            return Err("insists on TLS, which is not supported".to_owned());
+        }
+        Ok((protocol, address))
+    }
+}
+
+macro_rules! methods {
+    ($($method:ident $in_5:literal $in_6:literal,)*) => {
+        /// A method of the provider service.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub(super) enum Method {
+            $($method,)*
+        }
+
+        impl Method {
+            pub fn path(self, protocol: Protocol) -> &'static str {
+                match (self, protocol) {
+                    $((Self::$method, Protocol::V5) => concat!("/tfplugin5.Provider/", $in_5),)*
+                    $((Self::$method, Protocol::V6) => concat!("/tfplugin6.Provider/", $in_6),)*
+                }
+            }
+
+            pub fn at(path: &str, protocol: Protocol) -> Option<Self> {
+                [$(Self::$method),*].into_iter().find(|method| method.path(protocol) == path)
+            }
+        }
+    };
+}
+
+methods! {
+    Schema "GetSchema" "GetProviderSchema",
+    IdentitySchemas "GetResourceIdentitySchemas" "GetResourceIdentitySchemas",
+    ValidateProvider "PrepareProviderConfig" "ValidateProviderConfig",
+    Configure "Configure" "ConfigureProvider",
+    ValidateManaged "ValidateResourceTypeConfig" "ValidateResourceConfig",
+    ValidateData "ValidateDataSourceConfig" "ValidateDataResourceConfig",
+    ValidateEphemeral "ValidateEphemeralResourceConfig" "ValidateEphemeralResourceConfig",
+    Upgrade "UpgradeResourceState" "UpgradeResourceState",
+    UpgradeIdentity "UpgradeResourceIdentity" "UpgradeResourceIdentity",
+    Move "MoveResourceState" "MoveResourceState",
+    Read "ReadResource" "ReadResource",
+    Plan "PlanResourceChange" "PlanResourceChange",
+    Apply "ApplyResourceChange" "ApplyResourceChange",
+    Import "ImportResourceState" "ImportResourceState",
+    ReadData "ReadDataSource" "ReadDataSource",
+    Open "OpenEphemeralResource" "OpenEphemeralResource",
+    Renew "RenewEphemeralResource" "RenewEphemeralResource",
+    Close "CloseEphemeralResource" "CloseEphemeralResource",
+    Functions "GetFunctions" "GetFunctions",
+    CallFunction "CallFunction" "CallFunction",
+    Stop "Stop" "StopProvider",
+}
+
+/// The method that ends a plugin.
+pub(super) const SHUTDOWN: &str = "/plugin.GRPCController/Shutdown";
+
+/// The method that streams what a plugin prints after its handshake.
+pub(super) const STREAM_OUTPUT: &str = "/plugin.GRPCStdio/StreamStdio";
