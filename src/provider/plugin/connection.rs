@@ -1,10 +1,12 @@
 //! The gRPC connection to one plugin process.
 
+use super::codec::Verbatim;
 use super::process::Process;
 use super::protocol::{MAX_MESSAGE, Method, SHUTDOWN, STREAM_OUTPUT};
 use super::{Protocol, wire};
 use crate::diag::Diagnostic;
 use crate::provider::StartRequest;
+use bytes::Bytes;
 use prost::Message;
 use std::error::Error;
 use std::path::Path;
@@ -16,7 +18,6 @@ use tonic::client::Grpc;
 use tonic::codegen::http::uri::PathAndQuery;
 use tonic::transport::{Channel, Endpoint};
 use tonic::{Code, Request, Status};
-use tonic_prost::ProstCodec;
 
 const HANDSHAKE: Duration = Duration::from_secs(60);
 
@@ -73,12 +74,13 @@ impl Connection {
         }
     }
 
-    pub async fn call<Q, A>(&self, method: Method, request: Q) -> Result<A, Failure>
-    where
-        Q: Message + 'static,
-        A: Message + Default + 'static,
-    {
+    pub async fn call<A: Message + Default>(&self, method: Method, request: impl Message) -> Result<A, Failure> {
         let path = method.path(self.protocol);
+        let reply = self.exchange(path, request.encode_to_vec()).await?;
+        A::decode(reply).map_err(|error| Failure::Lost(self.failed(path, &error)))
+    }
+
+    async fn exchange(&self, path: &'static str, request: Vec<u8>) -> Result<Bytes, Failure> {
         if self.process.has_ended() {
             return Err(Failure::NotSent(self.gone("before", path, &self.process.ended().await)));
         }
@@ -101,19 +103,19 @@ impl Connection {
         let ended = if may_have_died { timeout(SETTLING, self.process.ended()).await.ok() } else { None };
         let error = match ended {
             Some(how) => self.gone(if never_connected { "before" } else { "during" }, path, &how),
-            None => Diagnostic::error("Provider call failed").with_detail(format!(
-                "The call {} to the provider {} failed: {:?}: {}",
-                method_name(path),
-                self.name,
-                status.code(),
-                status.message()
-            )),
+            None => self.failed(path, &format_args!("{:?}: {}", status.code(), status.message())),
         };
         match status.code() {
             Code::Unimplemented => Failure::Unimplemented(error),
             _ if never_connected => Failure::NotSent(error),
             _ => Failure::Lost(error),
         }
+    }
+
+    fn failed(&self, path: &str, why: &dyn std::fmt::Display) -> Diagnostic {
+        let (name, method) = (&self.name, method_name(path));
+        Diagnostic::error("Provider call failed")
+            .with_detail(format!("The call {method} to the provider {name} failed: {why}"))
     }
 
     fn gone(&self, when: &str, path: &str, how: &str) -> Diagnostic {
@@ -124,13 +126,13 @@ impl Connection {
 
     /// Asks running calls to end early. They report for themselves what came of it.
     pub async fn abort(&self) {
-        _ = timeout(FAREWELL, self.call::<(), ()>(Method::Stop, ())).await;
+        _ = timeout(FAREWELL, self.call::<()>(Method::Stop, ())).await;
     }
 
     pub async fn close(&self) {
         let politely = async {
             // Plugins usually exit without answering.
-            let reply = unary::<(), ()>(self.grpc.clone(), SHUTDOWN, ()).await;
+            let reply = unary(self.grpc.clone(), SHUTDOWN, Vec::new()).await;
             if reply.is_ok() || reply.is_err_and(|status| status.code() != Code::Unimplemented) {
                 self.process.ended().await;
             }
@@ -174,23 +176,19 @@ async fn ready(grpc: &mut Grpc<Channel>) -> Result<(), Status> {
     grpc.ready().await.map_err(|error| Status::from_error(Box::new(tonic::ConnectError(error.into()))))
 }
 
-async fn unary<Q, A>(mut grpc: Grpc<Channel>, path: &'static str, request: Q) -> Result<A, Status>
-where
-    Q: Message + 'static,
-    A: Message + Default + 'static,
-{
+async fn unary(mut grpc: Grpc<Channel>, path: &'static str, request: Vec<u8>) -> Result<Bytes, Status> {
     ready(&mut grpc).await?;
-    let reply = grpc.unary(Request::new(request), PathAndQuery::from_static(path), ProstCodec::default()).await?;
+    let reply = grpc.unary(Request::new(request), PathAndQuery::from_static(path), Verbatim).await?;
     Ok(reply.into_inner())
 }
 
 /// Go plugins redirect what they print into this stream, and block once 64 KiB of it are unread.
 async fn drain_printed(mut grpc: Grpc<Channel>, log: impl Fn(&str)) -> Result<(), Status> {
     ready(&mut grpc).await?;
-    let (path, codec) = (PathAndQuery::from_static(STREAM_OUTPUT), ProstCodec::<(), wire::Printed>::default());
-    let mut stream = grpc.server_streaming(Request::new(()), path, codec).await?.into_inner();
+    let path = PathAndQuery::from_static(STREAM_OUTPUT);
+    let mut stream = grpc.server_streaming(Request::new(Vec::new()), path, Verbatim).await?.into_inner();
     while let Some(printed) = stream.message().await? {
-        log(&String::from_utf8_lossy(&printed.data));
+        log(&String::from_utf8_lossy(&wire::Printed::decode(printed).unwrap_or_default().data));
     }
     Ok(())
 }

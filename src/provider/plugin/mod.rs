@@ -6,6 +6,7 @@
 mod cache;
 mod catalog;
 mod client;
+mod codec;
 mod connection;
 mod convert;
 mod factory;

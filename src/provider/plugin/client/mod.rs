@@ -125,11 +125,7 @@ impl Client {
     }
 
     /// Makes a call, after the schema call if the provider needs that to come first.
-    async fn call<Q, A>(&self, method: Method, request: Q) -> Result<A, Refusal>
-    where
-        Q: Message + 'static,
-        A: Message + Default + 'static,
-    {
+    async fn call<A: Message + Default>(&self, method: Method, request: impl Message) -> Result<A, Refusal> {
         self.catalog().await?;
         Ok(self.connection.call(method, request).await?)
     }
