@@ -5,6 +5,8 @@ pub mod addr;
 pub mod config;
 pub mod diag;
 mod eval;
+#[cfg(feature = "plugin")]
+pub mod install;
 mod limits;
 pub mod provider;
 pub mod schema;

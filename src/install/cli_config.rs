@@ -22,7 +22,10 @@ pub(super) struct Places<'a> {
 
 impl Places<'_> {
     fn path(&self, variable: &str) -> Option<PathBuf> {
-        self.env.get(OsStr::new(variable)).filter(|value| !value.is_empty()).map(|value| self.root.join(value))
+        self.env
+            .get(OsStr::new(variable))
+            .filter(|value| !value.is_empty())
+            .map(|value| self.root.join(value))
     }
 
     fn under(&self, variable: &str, rest: &str) -> Option<PathBuf> {
@@ -36,10 +39,16 @@ impl Places<'_> {
         let first_present = |places: &[(&str, &str)]| {
             places.iter().filter_map(|(variable, rest)| self.under(variable, rest)).find(|path| path.exists())
         };
-        let main = first_present(&[("HOME", ".tofurc"), ("HOME", ".terraformrc"), ("XDG_CONFIG_HOME", "opentofu/tofurc")]);
+        let main = first_present(&[
+            ("HOME", ".tofurc"),
+            ("HOME", ".terraformrc"),
+            ("XDG_CONFIG_HOME", "opentofu/tofurc"),
+        ]);
         let dir = first_present(&[("HOME", ".terraform.d"), ("XDG_CONFIG_HOME", "opentofu")]);
-        let entries = dir.into_iter().flat_map(std::fs::read_dir).flatten().flatten().map(|entry| entry.path());
-        let is_config = |path: &PathBuf| [".tfrc", ".tfrc.json"].iter().any(|end| path.to_string_lossy().ends_with(end));
+        let entries =
+            dir.into_iter().flat_map(std::fs::read_dir).flatten().flatten().map(|entry| entry.path());
+        let is_config =
+            |path: &PathBuf| [".tfrc", ".tfrc.json"].iter().any(|end| path.to_string_lossy().ends_with(end));
         main.into_iter().chain(entries.filter(is_config)).collect()
     }
 
@@ -50,7 +59,8 @@ impl Places<'_> {
         dirs.extend(self.under("XDG_DATA_HOME", "opentofu/plugins"));
         let own = self.path("XDG_DATA_HOME").or_else(|| self.under("HOME", ".local/share"));
         let shared = self.env.get(OsStr::new("XDG_DATA_DIRS")).filter(|value| !value.is_empty());
-        let shared = std::env::split_paths(shared.map_or(OsStr::new("/usr/local/share:/usr/share"), |dirs| dirs));
+        let shared =
+            std::env::split_paths(shared.map_or(OsStr::new("/usr/local/share:/usr/share"), |dirs| dirs));
         dirs.extend(own.into_iter().chain(shared).map(|dir| dir.join("terraform/plugins")));
         dirs.retain(|dir| dir.is_dir());
         dirs
@@ -69,11 +79,15 @@ pub(super) fn read(file: &Path, root: &Path) -> Result<Option<Sources>, Diagnost
     let source = Source::secret(file.display().to_string(), overrides_as_argument(&text));
     let body = parse_body(&source, &Limits::default())?;
     if let Some(argument) = body.argument(BLOCK) {
-        return Err(invalid(&argument.name_span, format!("{BLOCK} must be a block, with no equals sign.")).into());
+        return Err(
+            invalid(&argument.name_span, format!("{BLOCK} must be a block, with no equals sign.")).into()
+        );
     }
     let mut blocks = body.blocks.iter().filter(|block| &*block.kind == BLOCK);
     match (blocks.next(), blocks.next()) {
-        (_, Some(second)) => Err(invalid(&second.body.span, format!("Only one {BLOCK} block is allowed.")).into()),
+        (_, Some(second)) => {
+            Err(invalid(&second.body.span, format!("Only one {BLOCK} block is allowed.")).into())
+        }
         (first, None) => Ok(first.map(|block| installation(&block.body, root)).transpose()?),
     }
 }
@@ -98,7 +112,12 @@ fn installation(body: &Body, root: &Path) -> Result<Sources, Diagnostic> {
             "filesystem_mirror" => sources.mirrors.push(mirror(&block.body, root)?),
             // These download. A provider that only they offer is reported as missing, with that reason.
             "direct" | "network_mirror" | "oci_mirror" => {}
-            other => return Err(invalid(&block.body.span, format!("{other:?} is not a way to install providers."))),
+            other => {
+                return Err(invalid(
+                    &block.body.span,
+                    format!("{other:?} is not a way to install providers."),
+                ));
+            }
         }
     }
     Ok(sources)
@@ -110,7 +129,9 @@ fn overrides(argument: &Argument, root: &Path) -> Result<BTreeMap<ProviderSource
     };
     let mut overrides = BTreeMap::new();
     for (name, dir) in entries {
-        let source = literal::string(name)?.parse().map_err(|_| invalid(&name.span, "This is not a provider's name."))?;
+        let source = literal::string(name)?
+            .parse()
+            .map_err(|_| invalid(&name.span, "This is not a provider's name."))?;
         overrides.insert(source, root.join(literal::string(dir)?));
     }
     Ok(overrides)
@@ -120,7 +141,8 @@ fn mirror(body: &Body, root: &Path) -> Result<Mirror, Diagnostic> {
     literal::only_arguments(body, &["path", "include", "exclude"])?;
     let patterns = |name| {
         let pattern = |expr: &Expr| {
-            let wrong = || invalid(&expr.span, "A pattern looks like \"example.com/*/*\" or \"hashicorp/aws\".");
+            let wrong =
+                || invalid(&expr.span, "A pattern looks like \"example.com/*/*\" or \"hashicorp/aws\".");
             Pattern::parse(literal::string(expr)?).ok_or_else(wrong)
         };
         literal::list(body, name)?.iter().map(pattern).collect::<Result<_, _>>()

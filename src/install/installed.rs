@@ -37,7 +37,8 @@ pub(super) fn constraints_on<'a>(
     texts: impl IntoIterator<Item = &'a str>,
 ) -> Result<Constraints, Diagnostic> {
     Constraints::all(texts).map_err(|why| {
-        Diagnostic::error(format!("Invalid version constraint on the provider {source}")).with_detail(format!("{why}."))
+        Diagnostic::error(format!("Invalid version constraint on the provider {source}"))
+            .with_detail(format!("{why}."))
     })
 }
 
@@ -49,10 +50,12 @@ pub(super) fn check_locked_version(
     if constraints.allows(version) {
         return Ok(());
     }
-    Err(Diagnostic::error(format!("The locked version of the provider {source} is not allowed")).with_detail(format!(
-        "{FILE_NAME} selects {version}, which does not meet the constraints \"{constraints}\". \
+    Err(Diagnostic::error(format!("The locked version of the provider {source} is not allowed")).with_detail(
+        format!(
+            "{FILE_NAME} selects {version}, which does not meet the constraints \"{constraints}\". \
          Run \"opgraph init -upgrade\" to select another version."
-    )))
+        ),
+    ))
 }
 
 impl Installed {
@@ -84,18 +87,27 @@ impl Installed {
 
     /// The version of each provider that the lock file selects.
     pub fn locked_versions(&self) -> Result<BTreeMap<ProviderSource, String>, Diagnostics> {
-        Ok(LockFile::read(&self.root)?.0.into_iter().map(|(source, it)| (source, it.version.to_string())).collect())
+        Ok(LockFile::read(&self.root)?
+            .0
+            .into_iter()
+            .map(|(source, it)| (source, it.version.to_string()))
+            .collect())
     }
 
     /// The locked version of a provider, which must meet every constraint and have a locked hash.
     ///
     /// The error says how to get it. This reads files, and all of a package that it has not seen before.
-    pub fn factory(&self, source: &ProviderSource, constraints: &[&str]) -> Result<Arc<dyn ProviderFactory>, Diagnostic> {
+    pub fn factory(
+        &self,
+        source: &ProviderSource,
+        constraints: &[&str],
+    ) -> Result<Arc<dyn ProviderFactory>, Diagnostic> {
         let dir = match self.overrides.get(source) {
             Some(dir) => dir.clone(),
             None => self.verified_dir(source, constraints)?,
         };
-        let program = package::program(&dir, source.name()).map_err(|error| unusable(source, &dir, &error))?;
+        let program =
+            package::program(&dir, source.name()).map_err(|error| unusable(source, &dir, &error))?;
         let plugin = Plugin::new(program).named(source).schema_cache(&self.schemas);
         Ok(Arc::new(plugin.schema_file(self.own_dir(source).join("schema"))))
     }
@@ -108,21 +120,27 @@ impl Installed {
         let lock_file = LockFile::read(&self.root).map_err(|errors| {
             errors.into_iter().next().unwrap_or_else(|| Diagnostic::error(format!("Cannot read {FILE_NAME}")))
         })?;
-        let locked = lock_file.0.get(source).ok_or_else(|| missing(format!("{FILE_NAME} selects no version of it.")))?;
+        let locked = lock_file
+            .0
+            .get(source)
+            .ok_or_else(|| missing(format!("{FILE_NAME} selects no version of it.")))?;
         check_locked_version(source, &locked.version, &constraints_on(source, constraints.iter().copied())?)?;
         let dir = self.package_dir(source, &locked.version);
         if !dir.is_dir() {
-            return Err(missing(format!("Version {} is not in {}.", locked.version, self.data_dir.display())));
+            return Err(missing(format!(
+                "Version {} is not in {}.",
+                locked.version,
+                self.data_dir.display()
+            )));
         }
         let hash = || self.content_hash(source, &dir).map_err(|error| unusable(source, &dir, &error));
         if locked.is_checkable() && !locked.hashes.contains(&hash()?) {
-            return Err(Diagnostic::error(format!("The provider {source} does not match the lock file")).with_detail(
-                format!(
+            return Err(Diagnostic::error(format!("The provider {source} does not match the lock file"))
+                .with_detail(format!(
                     "The package in {} has none of the checksums that {FILE_NAME} records. \
                      Run \"opgraph init\" or \"tofu init\" to install it again.",
                     dir.display()
-                ),
-            ));
+                )));
         }
         Ok(dir)
     }

@@ -62,12 +62,16 @@ impl Installed {
         mode: LockMode,
     ) -> Result<InstallReport, Diagnostics> {
         let old = LockFile::read(&self.root)?;
-        let (mut new, mut report, mut errors) = (LockFile::default(), InstallReport::default(), Diagnostics::new());
+        let (mut new, mut report, mut errors) =
+            (LockFile::default(), InstallReport::default(), Diagnostics::new());
         for (source, constraints) in required.iter().filter(|(source, _)| !source.is_builtin()) {
             if let Some(dir) = sources.overrides.get(source) {
                 new.0.extend(old.0.get(source).map(|locked| (source.clone(), locked.clone())));
-                let detail = format!("dev_overrides takes it from {}, so it was not installed.", dir.display());
-                report.warnings.push(Diagnostic::warning(format!("The provider {source} is overridden")).with_detail(detail));
+                let detail =
+                    format!("dev_overrides takes it from {}, so it was not installed.", dir.display());
+                report.warnings.push(
+                    Diagnostic::warning(format!("The provider {source} is overridden")).with_detail(detail),
+                );
                 continue;
             }
             let locked = old.0.get(source).cloned().or_else(|| locked_by_terraform(&old, source));
@@ -87,11 +91,18 @@ impl Installed {
         Ok(report)
     }
 
-    fn record(&self, old: &LockFile, new: &LockFile, mode: LockMode, report: &mut InstallReport) -> Result<(), Diagnostic> {
+    fn record(
+        &self,
+        old: &LockFile,
+        new: &LockFile,
+        mode: LockMode,
+        report: &mut InstallReport,
+    ) -> Result<(), Diagnostic> {
         let advice = "Run \"opgraph init\" without -lockfile=readonly to record that.";
         if mode != LockMode::ReadOnly {
-            write_atomically(&self.root.join(FILE_NAME), &[new.to_string().as_bytes()])
-                .map_err(|error| Diagnostic::error(format!("Cannot write {FILE_NAME}")).with_detail(error.to_string()))?;
+            write_atomically(&self.root.join(FILE_NAME), &[new.to_string().as_bytes()]).map_err(|error| {
+                Diagnostic::error(format!("Cannot write {FILE_NAME}")).with_detail(error.to_string())
+            })?;
             report.lock_file_changed = true;
         } else if new.0.keys().eq(old.0.keys()) {
             let detail = format!("The packages have checksums that {FILE_NAME} lacks. {advice}");
@@ -114,7 +125,9 @@ impl Installed {
     ) -> Result<(Locked, bool), Diagnostic> {
         let constraints = constraints_on(source, constraints.iter().map(String::as_str))?;
         let version = match locked.as_ref().filter(|_| mode != LockMode::Upgrade) {
-            Some(Locked { version, .. }) => check_locked_version(source, version, &constraints).map(|()| version.clone())?,
+            Some(Locked { version, .. }) => {
+                check_locked_version(source, version, &constraints).map(|()| version.clone())?
+            }
             None => self.newest(source, &constraints, locked.as_ref(), sources)?,
         };
         let hashes = locked.filter(|locked| locked.version == version).map(|locked| locked.hashes);
@@ -126,7 +139,10 @@ impl Installed {
         let package = available.get(&entry.version).ok_or_else(|| {
             not_found(source, &format!("the locked version {}", entry.version), available.keys(), sources)
         })?;
-        match self.put_in_place(source, package, &entry).map_err(|error| unusable(source, package.path(), &error))? {
+        match self
+            .put_in_place(source, package, &entry)
+            .map_err(|error| unusable(source, package.path(), &error))?
+        {
             Some(hash) => entry.hashes.insert(hash),
             None => return Err(mismatch(source, package)),
         };
@@ -142,7 +158,8 @@ impl Installed {
         sources: &Sources,
     ) -> Result<Version, Diagnostic> {
         let available = sources.available(source)?;
-        let installed = locked.filter(|locked| self.is_in_place(source, locked)).map(|locked| &locked.version);
+        let installed =
+            locked.filter(|locked| self.is_in_place(source, locked)).map(|locked| &locked.version);
         let newest = available.keys().chain(installed).filter(|version| constraints.allows(version)).max();
         newest.cloned().ok_or_else(|| {
             let wanted = match constraints.to_string().as_str() {
@@ -155,11 +172,17 @@ impl Installed {
 
     fn is_in_place(&self, source: &ProviderSource, locked: &Locked) -> bool {
         let dir = self.package_dir(source, &locked.version);
-        locked.is_checkable() && self.content_hash(source, &dir).is_ok_and(|hash| locked.hashes.contains(&hash))
+        locked.is_checkable()
+            && self.content_hash(source, &dir).is_ok_and(|hash| locked.hashes.contains(&hash))
     }
 
     /// The package's `h1:` hash; `None`, with nothing installed, if the lock file vouches only for others.
-    fn put_in_place(&self, source: &ProviderSource, package: &Package, locked: &Locked) -> io::Result<Option<String>> {
+    fn put_in_place(
+        &self,
+        source: &ProviderSource,
+        package: &Package,
+        locked: &Locked,
+    ) -> io::Result<Option<String>> {
         let target = self.package_dir(source, &locked.version);
         let parent = target.parent().unwrap_or(Path::new("."));
         fs::create_dir_all(parent)?;

@@ -70,7 +70,8 @@ fn provider(block: &Block) -> Result<(ProviderSource, Locked), Diagnostic> {
         return Err(invalid(&body.span, "Only provider blocks, with one label, are expected here."));
     };
     let source = label.parse::<ProviderSource>().ok().filter(|source| source.to_string() == **label);
-    let source = source.ok_or_else(|| invalid(&body.span, "The label must be a provider's full name in lower case."))?;
+    let source = source
+        .ok_or_else(|| invalid(&body.span, "The label must be a provider's full name in lower case."))?;
     literal::only_arguments(body, &["version", "constraints", "hashes"])?;
     let constraints = body.argument("constraints").map(|argument| parsed(&argument.expr)).transpose()?;
     let locked = Locked {

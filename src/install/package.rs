@@ -107,7 +107,9 @@ pub(super) fn unpack(archive: &Path, into: &Path) -> io::Result<()> {
     let mut room = MAX_UNPACKED;
     for index in 0..archive.len() {
         let mut entry = archive.by_index(index)?;
-        let name = entry.enclosed_name().ok_or_else(|| io::Error::other("a file's name leads out of the package"))?;
+        let name = entry
+            .enclosed_name()
+            .ok_or_else(|| io::Error::other("a file's name leads out of the package"))?;
         let path = into.join(name);
         if entry.is_dir() {
             fs::create_dir_all(path)?;

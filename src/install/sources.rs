@@ -74,7 +74,9 @@ impl Sources {
             let Some(sources) = cli_config::read(&file, places.root)? else { continue };
             if let Some((first, _)) = &found {
                 let detail = format!("Both {} and {} have one.", first.display(), file.display());
-                return Err(Diagnostic::error("More than one provider_installation block").with_detail(detail).into());
+                return Err(Diagnostic::error("More than one provider_installation block")
+                    .with_detail(detail)
+                    .into());
             }
             found = Some((file, sources));
         }
@@ -93,7 +95,10 @@ impl Sources {
     }
 
     /// The packages of a provider for this machine.
-    pub(super) fn available(&self, source: &ProviderSource) -> Result<BTreeMap<Version, Package>, Diagnostic> {
+    pub(super) fn available(
+        &self,
+        source: &ProviderSource,
+    ) -> Result<BTreeMap<Version, Package>, Diagnostic> {
         let mut available = BTreeMap::new();
         for mirror in self.mirrors_for(source) {
             let packages = search(mirror, source).map_err(|error| {

@@ -53,7 +53,8 @@ pub(super) struct Connection {
 impl Connection {
     pub async fn open(program: &Path, name: &Arc<str>, request: &StartRequest) -> Result<Self, Diagnostic> {
         let failed = |why: String, last_words: String| {
-            Diagnostic::error("Provider did not start").with_detail(format!("The provider {name} {why}.{last_words}"))
+            Diagnostic::error("Provider did not start")
+                .with_detail(format!("The provider {name} {why}.{last_words}"))
         };
         let (process, greeting) = Process::spawn(program, name, request)
             .map_err(|error| failed(format!("could not be run: {error}"), String::new()))?;
@@ -74,7 +75,11 @@ impl Connection {
         }
     }
 
-    pub async fn call<A: Message + Default>(&self, method: Method, request: impl Message) -> Result<A, Failure> {
+    pub async fn call<A: Message + Default>(
+        &self,
+        method: Method,
+        request: impl Message,
+    ) -> Result<A, Failure> {
         let path = method.path(self.protocol);
         let reply = self.exchange(path, request.encode_to_vec()).await?;
         A::decode(reply).map_err(|error| Failure::Lost(self.failed(path, &error)))
@@ -153,7 +158,10 @@ async fn settled(process: &Process) {
 }
 
 /// The error continues the words "The provider ...".
-async fn connect(process: &Process, greeting: oneshot::Receiver<String>) -> Result<(Protocol, Channel), String> {
+async fn connect(
+    process: &Process,
+    greeting: oneshot::Receiver<String>,
+) -> Result<(Protocol, Channel), String> {
     let line = tokio::select! {
         biased;
         line = greeting => line.ok(),

@@ -83,7 +83,8 @@ impl ProviderFactory for Plugin {
             let before = FileId::of(&self.program).ok();
             let connection = Connection::open(&self.program, &self.name, &request).await?;
             // If the file changed meanwhile, nobody knows which program is running.
-            let program = before.filter(|before| FileId::of(&self.program).is_ok_and(|after| after == *before));
+            let program =
+                before.filter(|before| FileId::of(&self.program).is_ok_and(|after| after == *before));
             Ok(Arc::new(Client::new(connection, self.clone(), program)) as Arc<dyn Provider>)
         })
     }

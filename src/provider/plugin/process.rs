@@ -52,9 +52,13 @@ impl Shared {
 /// A fresh folder that only this user can enter, with a path short enough for a socket.
 pub(super) fn socket_dir(preferred: Option<&OsStr>) -> io::Result<TempDir> {
     let make_in = |parent: &str| {
-        tempfile::Builder::new().prefix("opgraph-").permissions(PermissionsExt::from_mode(0o700)).tempdir_in(parent)
+        tempfile::Builder::new()
+            .prefix("opgraph-")
+            .permissions(PermissionsExt::from_mode(0o700))
+            .tempdir_in(parent)
     };
-    let usable = |path: &&str| path.starts_with('/') && path.len() <= MAX_TEMP_PATH && !path.contains(['|', '\n']);
+    let usable =
+        |path: &&str| path.starts_with('/') && path.len() <= MAX_TEMP_PATH && !path.contains(['|', '\n']);
     let made = preferred.and_then(OsStr::to_str).filter(usable).and_then(|path| make_in(path).ok());
     made.map_or_else(|| make_in("/tmp"), Ok)
 }
@@ -67,7 +71,8 @@ impl Process {
         request: &StartRequest,
     ) -> io::Result<(Self, oneshot::Receiver<String>)> {
         let variable = |name: &str| request.env.get(OsStr::new(name)).map(|value| value.as_os_str());
-        let level = ["TF_LOG_PROVIDER", "TF_LOG"].into_iter().filter_map(variable).find(|level| !level.is_empty());
+        let level =
+            ["TF_LOG_PROVIDER", "TF_LOG"].into_iter().filter_map(variable).find(|level| !level.is_empty());
         let logging = level.is_some_and(|level| !level.eq_ignore_ascii_case("off"));
         let sockets = socket_dir(variable("TMPDIR"))?;
         let command = command(program, request, sockets.path(), logging);
@@ -121,7 +126,10 @@ impl Drop for Process {
     }
 }
 
-fn background(shared: &Arc<Shared>, work: impl FnOnce(&Arc<Shared>) + Send + 'static) -> io::Result<JoinHandle<()>> {
+fn background(
+    shared: &Arc<Shared>,
+    work: impl FnOnce(&Arc<Shared>) + Send + 'static,
+) -> io::Result<JoinHandle<()>> {
     let shared = Arc::clone(shared);
     thread::Builder::new().name("opgraph-plugin".to_owned()).spawn(move || work(&shared))
 }
@@ -155,7 +163,8 @@ fn command(program: &Path, request: &StartRequest, sockets: &Path, logging: bool
 
 /// The variable that sets the level of a provider's own logs, such as `TF_LOG_PROVIDER_AWS`.
 fn own_log_variable(program: &Path) -> Option<String> {
-    let name = program.file_name()?.to_str()?.strip_prefix("terraform-provider-")?.split(['_', '.']).next()?;
+    let name =
+        program.file_name()?.to_str()?.strip_prefix("terraform-provider-")?.split(['_', '.']).next()?;
     Some(format!("TF_LOG_PROVIDER_{}", name.to_uppercase().replace('-', "_")))
 }
 
@@ -201,7 +210,9 @@ fn supervise(mut command: Command, shared: &Arc<Shared>, first_line: oneshot::Se
 fn spawn_patiently(command: &mut Command) -> io::Result<Child> {
     for _ in 0..50 {
         match command.spawn() {
-            Err(error) if error.kind() == io::ErrorKind::ExecutableFileBusy => thread::sleep(Duration::from_millis(20)),
+            Err(error) if error.kind() == io::ErrorKind::ExecutableFileBusy => {
+                thread::sleep(Duration::from_millis(20))
+            }
             result => return result,
         }
     }
@@ -231,7 +242,8 @@ fn read_output(
 fn wait_without_reaping(child: &Child) {
     let mut info = std::mem::MaybeUninit::<libc::siginfo_t>::zeroed();
     // SAFETY: `info` is writable memory of the type that the call fills in.
-    while unsafe { libc::waitid(libc::P_PID, child.id(), info.as_mut_ptr(), libc::WEXITED | libc::WNOWAIT) } != 0
+    while unsafe { libc::waitid(libc::P_PID, child.id(), info.as_mut_ptr(), libc::WEXITED | libc::WNOWAIT) }
+        != 0
         && io::Error::last_os_error().kind() == io::ErrorKind::Interrupted
     {}
 }

@@ -60,7 +60,9 @@ fn block_from_wire(block: wire::Block, protocol: Protocol, depth: usize) -> Resu
 fn attribute_from_wire(bytes: Bytes, protocol: Protocol, depth: usize) -> Result<(Name, Attribute), Error> {
     let common = wire::Attribute::decode(bytes.clone())?;
     let wire::AttributeIn6 { nested, write_only } = match protocol {
-        Protocol::V5 => wire::AttributeIn6 { nested: None, write_only: wire::AttributeIn5::decode(bytes)?.write_only },
+        Protocol::V5 => {
+            wire::AttributeIn6 { nested: None, write_only: wire::AttributeIn5::decode(bytes)?.write_only }
+        }
         Protocol::V6 => wire::AttributeIn6::decode(bytes)?,
     };
     let mut attribute = match nested {
@@ -78,7 +80,11 @@ fn attribute_from_wire(bytes: Bytes, protocol: Protocol, depth: usize) -> Result
     Ok((common.name.into(), attribute))
 }
 
-fn nested_from_wire(nested: wire::NestedAttributes, protocol: Protocol, depth: usize) -> Result<Attribute, Error> {
+fn nested_from_wire(
+    nested: wire::NestedAttributes,
+    protocol: Protocol,
+    depth: usize,
+) -> Result<Attribute, Error> {
     let nesting = nesting_from_wire(nested.nesting)?;
     let block = wire::Block { attributes: nested.attributes, blocks: Vec::new() };
     let schema = block_from_wire(block, protocol, depth + 1)?;
@@ -134,7 +140,9 @@ fn attribute_to_wire(name: &str, attribute: &Attribute, protocol: Protocol) -> R
     let (mut bytes, write_only) = (common.encode_to_vec(), attribute.write_only);
     match (protocol, nested) {
         (Protocol::V5, None) => wire::AttributeIn5 { write_only }.encode(&mut bytes)?,
-        (Protocol::V5, Some(_)) => return Err(format!("the nested attribute {name:?} needs protocol 6").into()),
+        (Protocol::V5, Some(_)) => {
+            return Err(format!("the nested attribute {name:?} needs protocol 6").into());
+        }
         (Protocol::V6, nested) => wire::AttributeIn6 { nested, write_only }.encode(&mut bytes)?,
     }
     Ok(bytes.into())

@@ -33,7 +33,11 @@ impl Client {
         }
     }
 
-    async fn upgrade_identity(&self, type_name: &str, old: &Identity) -> Result<Option<wire::IdentityData>, Refusal> {
+    async fn upgrade_identity(
+        &self,
+        type_name: &str,
+        old: &Identity,
+    ) -> Result<Option<wire::IdentityData>, Refusal> {
         let request = wire::UpgradeRequest {
             type_name: type_name.to_owned(),
             version: old.schema_version.cast_signed(),
@@ -44,7 +48,11 @@ impl Client {
         Ok(reply.identity)
     }
 
-    pub(super) fn identity_from_wire(&self, type_name: &str, sent: Option<wire::IdentityData>) -> Option<Arc<Identity>> {
+    pub(super) fn identity_from_wire(
+        &self,
+        type_name: &str,
+        sent: Option<wire::IdentityData>,
+    ) -> Option<Arc<Identity>> {
         let data = sent?.data?;
         let (schema_version, ty) = self.catalog.get()?.identity(type_name)?;
         let value = value_from_wire(Some(data), &ty).ok().filter(|value| !value.is_null())?;

@@ -12,8 +12,9 @@ use super::{FileId, Plugin, wire};
 use crate::addr::Name;
 use crate::diag::{Diagnostic, Diagnostics};
 use crate::provider::{
-    ApplyRequest, Call, ConfigRequest, FunctionRequest, ImportRequest, Lease, LeaseRequest, MoveRequest, Opened,
-    PlanRequest, PlannedObject, Provider, ReadRequest, RemoteObject, Reply, ResourceType, UpgradeRequest,
+    ApplyRequest, Call, ConfigRequest, FunctionRequest, ImportRequest, Lease, LeaseRequest, MoveRequest,
+    Opened, PlanRequest, PlannedObject, Provider, ReadRequest, RemoteObject, Reply, ResourceType,
+    UpgradeRequest,
 };
 use crate::schema::{ProviderSchema, Signature};
 use crate::value::{Type, Value};
@@ -132,14 +133,17 @@ impl Client {
 
     fn encode(&self, value: &Value, ty: &Type) -> Result<Option<wire::Dynamic>, Diagnostic> {
         value_to_wire(value, ty).map(Some).map_err(|error| {
-            Diagnostic::error("Invalid value for a provider")
-                .with_detail(format!("A value cannot be sent to the provider {}: {error}.", self.connection.name))
+            Diagnostic::error("Invalid value for a provider").with_detail(format!(
+                "A value cannot be sent to the provider {}: {error}.",
+                self.connection.name
+            ))
         })
     }
 
     fn decode(&self, value: Option<wire::Dynamic>, ty: &Type) -> Result<Value, Diagnostic> {
-        value_from_wire(value, ty)
-            .map_err(|error| self.invalid_reply(format_args!("a value that does not fit its own schema: {error}")))
+        value_from_wire(value, ty).map_err(|error| {
+            self.invalid_reply(format_args!("a value that does not fit its own schema: {error}"))
+        })
     }
 
     fn invalid_reply(&self, what: impl std::fmt::Display) -> Diagnostic {
@@ -148,7 +152,11 @@ impl Client {
     }
 
     /// The warnings of a reply that was neither an error nor put off.
-    fn undeferred(&self, problems: Vec<wire::Problem>, deferred: Option<()>) -> Result<Diagnostics, Diagnostics> {
+    fn undeferred(
+        &self,
+        problems: Vec<wire::Problem>,
+        deferred: Option<()>,
+    ) -> Result<Diagnostics, Diagnostics> {
         let warnings = warnings(problems)?;
         if deferred.is_none() {
             return Ok(warnings);

@@ -59,7 +59,10 @@ impl Client {
         };
         let reply: wire::MoveReply = self.call(Method::Move, message).await?;
         let warnings = warnings(reply.problems)?;
-        Ok(Reply::partial(self.object(&request.resource, reply.state, &reply.private, reply.identity)?, warnings))
+        Ok(Reply::partial(
+            self.object(&request.resource, reply.state, &reply.private, reply.identity)?,
+            warnings,
+        ))
     }
 
     pub(super) async fn send_read(&self, request: ReadRequest) -> Answer<RemoteObject> {
@@ -99,7 +102,8 @@ impl Client {
         };
         let reply: wire::PlanReply = self.call(Method::Plan, message).await?;
         let warnings = self.undeferred(reply.problems, reply.deferred)?;
-        let mut object = following(self.object(&resource, reply.state, &reply.private, reply.identity)?, prior);
+        let mut object =
+            following(self.object(&resource, reply.state, &reply.private, reply.identity)?, prior);
         object.legacy = reply.legacy;
         let replace = reply.replace.into_iter().map(path_from_wire).collect();
         Ok(Reply::partial(PlannedObject { object, replace }, warnings))
@@ -122,9 +126,10 @@ impl Client {
         match self.object(&resource, reply.state, &reply.private, reply.identity) {
             // An error with no object means that nothing changed, even for a delete.
             Ok(object) if object.value.is_null() && diagnostics.has_errors() => Err(diagnostics.into()),
-            Ok(object) => {
-                Ok(Reply::partial(RemoteObject { legacy: reply.legacy, ..following(object, planned) }, diagnostics))
-            }
+            Ok(object) => Ok(Reply::partial(
+                RemoteObject { legacy: reply.legacy, ..following(object, planned) },
+                diagnostics,
+            )),
             Err(unreadable) => {
                 diagnostics.push(unreadable);
                 Err(Refusal { diagnostics, outcome_unknown: true })
@@ -134,16 +139,20 @@ impl Client {
 
     pub(super) async fn send_import(&self, request: ImportRequest) -> Answer<RemoteObject> {
         let ImportRequest { resource, id, .. } = request;
-        let message = wire::ImportRequest { type_name: resource.name.to_string(), id, capabilities: CAPABILITIES };
+        let message =
+            wire::ImportRequest { type_name: resource.name.to_string(), id, capabilities: CAPABILITIES };
         let reply: wire::ImportReply = self.call(Method::Import, message).await?;
         let mut warnings = self.undeferred(reply.problems, reply.deferred)?;
-        let (mut wanted, others): (Vec<_>, Vec<_>) =
-            reply.objects.into_iter().partition(|it| it.type_name.is_empty() || it.type_name == *resource.name);
+        let (mut wanted, others): (Vec<_>, Vec<_>) = reply
+            .objects
+            .into_iter()
+            .partition(|it| it.type_name.is_empty() || it.type_name == *resource.name);
         if wanted.len() > 1 {
             return Err(self.invalid_reply(format_args!("{} objects for one import", wanted.len())).into());
         }
         warnings.extend(others.iter().map(|other| {
-            let detail = format!("The provider also found a related {}, which needs its own import.", other.type_name);
+            let detail =
+                format!("The provider also found a related {}, which needs its own import.", other.type_name);
             Diagnostic::warning("Related object not imported").with_detail(detail)
         }));
         let found = wanted.pop().unwrap_or_default();

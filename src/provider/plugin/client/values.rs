@@ -15,7 +15,10 @@ use crate::version::COMPATIBLE_WITH;
 use std::sync::Arc;
 
 fn lease_message(request: LeaseRequest) -> wire::LeaseRequest {
-    wire::LeaseRequest { type_name: request.resource.name.to_string(), private: private_to_wire(request.private) }
+    wire::LeaseRequest {
+        type_name: request.resource.name.to_string(),
+        private: private_to_wire(request.private),
+    }
 }
 
 impl Client {
@@ -72,7 +75,9 @@ impl Client {
             Ok(value) => Ok(Reply::partial(Opened { value, lease }, diagnostics)),
             Err(unreadable) => {
                 // It is open, and nobody else will learn of it.
-                _ = self.send_close(LeaseRequest { resource: request.resource, private: lease.private }).await;
+                _ = self
+                    .send_close(LeaseRequest { resource: request.resource, private: lease.private })
+                    .await;
                 diagnostics.push(unreadable);
                 Err(diagnostics.into())
             }
@@ -96,8 +101,9 @@ impl Client {
         let list = || async {
             let reply = self.entries(Method::Functions).await?;
             warnings(reply.problems)?;
-            functions_from_wire(reply.entries)
-                .map_err(|error| Refusal::from(invalid_schema(&self.connection.name, "its functions", &error)))
+            functions_from_wire(reply.entries).map_err(|error| {
+                Refusal::from(invalid_schema(&self.connection.name, "its functions", &error))
+            })
         };
         Ok(Reply::ok(self.functions.get_or_try_init(list).await?.get(&name).cloned()))
     }
@@ -109,12 +115,15 @@ impl Client {
             message.arguments.extend(self.encode(argument, ty)?);
         }
         let reply: wire::FunctionReply = self.call(Method::CallFunction, message).await?;
-        let Some(error) = reply.error else { return Ok(Reply::ok(self.decode(reply.result, &signature.returns)?)) };
-        let position = error.argument.and_then(|position| usize::try_from(position).ok());
-        let summary = match position.and_then(|at| signature.parameters.get(at).or(signature.variadic.as_ref())) {
-            Some(parameter) => format!("Invalid value for the parameter {:?} of {name}", parameter.name),
-            None => format!("The function {name} failed"),
+        let Some(error) = reply.error else {
+            return Ok(Reply::ok(self.decode(reply.result, &signature.returns)?));
         };
+        let position = error.argument.and_then(|position| usize::try_from(position).ok());
+        let summary =
+            match position.and_then(|at| signature.parameters.get(at).or(signature.variadic.as_ref())) {
+                Some(parameter) => format!("Invalid value for the parameter {:?} of {name}", parameter.name),
+                None => format!("The function {name} failed"),
+            };
         Err(Diagnostic::error(summary).with_detail(error.text).into())
     }
 }

@@ -139,7 +139,11 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn items<'t>(&mut self, types: impl ExactSizeIterator<Item = &'t Type>, depth: usize) -> Result<Vec<Value>> {
+    fn items<'t>(
+        &mut self,
+        types: impl ExactSizeIterator<Item = &'t Type>,
+        depth: usize,
+    ) -> Result<Vec<Value>> {
         let mut items = Vec::with_capacity(types.len().min(MAX_RESERVED));
         for (index, ty) in types.enumerate() {
             items.push(self.value(ty, depth).map_err(|error| error.inside(PathStep::Index(index)))?);
@@ -196,7 +200,9 @@ impl<'a> Reader<'a> {
                 (MIN, Token::Array(2)) if *ty == Type::Number => known.min = Some(self.bound()?),
                 (MAX, Token::Array(2)) if *ty == Type::Number => known.max = Some(self.bound()?),
                 (MIN_LENGTH, Token::Integer(length)) if is_collection => known.min_length = size(length)?,
-                (MAX_LENGTH, Token::Integer(length)) if is_collection => known.max_length = Some(size(length)?),
+                (MAX_LENGTH, Token::Integer(length)) if is_collection => {
+                    known.max_length = Some(size(length)?)
+                }
                 // A refinement only narrows, so one from a later protocol can be passed over.
                 (_, token) => self.skip(token)?,
             }
@@ -232,7 +238,9 @@ impl<'a> Reader<'a> {
 fn scalar(token: Token<'_>, ty: &Type) -> Result<Value> {
     match (token, ty) {
         (Token::Nil, _) => Ok(Value::null(ty.clone())),
-        (Token::Extension(REFINED, body), _) if body.len() > 1 && *ty != Type::Dynamic => Reader(body).refined(ty),
+        (Token::Extension(REFINED, body), _) if body.len() > 1 && *ty != Type::Dynamic => {
+            Reader(body).refined(ty)
+        }
         (Token::Extension(..), _) => Ok(Value::unknown(ty.clone())),
         (Token::Bool(flag), Type::Bool) => Ok(flag.into()),
         (Token::Text(text), Type::String) => Ok(Value::from(&*String::from_utf8_lossy(text))),

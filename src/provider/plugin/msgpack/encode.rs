@@ -69,7 +69,11 @@ impl Writer {
         _ = pack::write_bin(&mut self.0, json.as_bytes());
     }
 
-    fn array<'a>(&mut self, items: &[Value], types: impl Iterator<Item = &'a Type>) -> Result<(), ValueError> {
+    fn array<'a>(
+        &mut self,
+        items: &[Value],
+        types: impl Iterator<Item = &'a Type>,
+    ) -> Result<(), ValueError> {
         _ = pack::write_array_len(&mut self.0, length(items.len())?);
         for (index, (item, ty)) in items.iter().zip(types).enumerate() {
             self.value(item, ty).map_err(|error| error.inside(PathStep::Index(index)))?;

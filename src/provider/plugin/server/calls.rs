@@ -24,7 +24,11 @@ fn encode(resource: &ResourceType, value: &Value) -> Answer<Option<wire::Dynamic
     Ok(Some(value_to_wire(value, resource.schema.ty())?))
 }
 
-fn decode_object(resource: &ResourceType, value: Option<wire::Dynamic>, private: &[u8]) -> Answer<RemoteObject> {
+fn decode_object(
+    resource: &ResourceType,
+    value: Option<wire::Dynamic>,
+    private: &[u8],
+) -> Answer<RemoteObject> {
     Ok(RemoteObject { private: private_from_wire(private), ..decode(resource, value)?.into() })
 }
 
@@ -37,7 +41,10 @@ fn stored_json(stored: Option<wire::RawState>) -> Arc<str> {
 }
 
 impl Served {
-    pub async fn validate_provider(&self, message: wire::ValidateProviderRequest) -> Answer<wire::ValidateProviderReply> {
+    pub async fn validate_provider(
+        &self,
+        message: wire::ValidateProviderRequest,
+    ) -> Answer<wire::ValidateProviderReply> {
         let config = value_from_wire(message.config, self.schema().await?.config.ty())?;
         Ok(wire::ValidateProviderReply { problems: split(self.provider.validate_provider(config).await)?.1 })
     }
@@ -47,12 +54,20 @@ impl Served {
         Ok(wire::PlainReply { problems: split(self.provider.configure(config).await)?.1 })
     }
 
-    async fn config_request(&self, mode: ResourceMode, message: wire::ConfigRequest) -> Answer<ConfigRequest> {
+    async fn config_request(
+        &self,
+        mode: ResourceMode,
+        message: wire::ConfigRequest,
+    ) -> Answer<ConfigRequest> {
         let resource = self.resource(mode, &message.type_name, None).await?;
         Ok(ConfigRequest { config: decode(&resource, message.config)?, resource })
     }
 
-    pub async fn validate(&self, mode: ResourceMode, message: wire::ConfigRequest) -> Answer<wire::PlainReply> {
+    pub async fn validate(
+        &self,
+        mode: ResourceMode,
+        message: wire::ConfigRequest,
+    ) -> Answer<wire::PlainReply> {
         let request = self.config_request(mode, message).await?;
         Ok(wire::PlainReply { problems: split(self.provider.validate(request).await)?.1 })
     }
@@ -70,7 +85,8 @@ impl Served {
 
     pub async fn move_object(&self, message: wire::MoveRequest) -> Answer<wire::MoveReply> {
         let resource = self.resource(Managed, &message.type_name, None).await?;
-        let invalid = |_| Diagnostic::error(format!("{:?} is not the name of a provider", message.from_provider));
+        let invalid =
+            |_| Diagnostic::error(format!("{:?} is not the name of a provider", message.from_provider));
         let request = MoveRequest {
             resource: Arc::clone(&resource),
             from_provider: message.from_provider.parse().map_err(invalid)?,
@@ -134,7 +150,8 @@ impl Served {
 
     pub async fn read_data(&self, message: wire::ReadDataRequest) -> Answer<wire::ReadDataReply> {
         let resource = self.resource(Data, &message.type_name, message.meta).await?;
-        let request = ConfigRequest { resource: Arc::clone(&resource), config: decode(&resource, message.config)? };
+        let request =
+            ConfigRequest { resource: Arc::clone(&resource), config: decode(&resource, message.config)? };
         let (value, problems) = split(self.provider.read_data(request).await)?;
         Ok(wire::ReadDataReply { state: encode(&resource, &value)?, problems, deferred: None })
     }
@@ -144,7 +161,13 @@ impl Served {
         let resource = Arc::clone(&request.resource);
         let (opened, problems) = split(self.provider.open(request).await)?;
         let (private, renew_at) = lease_to_wire(opened.lease);
-        Ok(wire::OpenReply { result: encode(&resource, &opened.value)?, private, renew_at, problems, deferred: None })
+        Ok(wire::OpenReply {
+            result: encode(&resource, &opened.value)?,
+            private,
+            renew_at,
+            problems,
+            deferred: None,
+        })
     }
 
     async fn lease_request(&self, message: wire::LeaseRequest) -> Answer<LeaseRequest> {
@@ -159,24 +182,34 @@ impl Served {
     }
 
     pub async fn close(&self, message: wire::LeaseRequest) -> Answer<wire::PlainReply> {
-        Ok(wire::PlainReply { problems: split(self.provider.close(self.lease_request(message).await?).await)?.1 })
+        Ok(wire::PlainReply {
+            problems: split(self.provider.close(self.lease_request(message).await?).await)?.1,
+        })
     }
 
     pub async fn call_function(&self, message: wire::FunctionRequest) -> Answer<wire::FunctionReply> {
         let name: Arc<str> = message.name.into();
         let signature = self.schema().await?.functions.get(&name);
-        let signature = signature.ok_or_else(|| Diagnostic::error(format!("There is no function {name:?}")))?;
+        let signature =
+            signature.ok_or_else(|| Diagnostic::error(format!("There is no function {name:?}")))?;
         let (given, fixed) = (message.arguments.len(), signature.parameters.len());
         if given < fixed || (given > fixed && signature.variadic.is_none()) {
             return Err(Diagnostic::error(format!("{name} does not take {given} arguments")).into());
         }
         let arguments = message.arguments.into_iter().zip(parameter_types(signature));
-        let arguments = arguments.map(|(value, ty)| value_from_wire(Some(value), ty)).collect::<Result<_, _>>()?;
-        let reply = self.provider.call_function(FunctionRequest { name, arguments, signature: signature.clone() }).await;
+        let arguments =
+            arguments.map(|(value, ty)| value_from_wire(Some(value), ty)).collect::<Result<_, _>>()?;
+        let reply = self
+            .provider
+            .call_function(FunctionRequest { name, arguments, signature: signature.clone() })
+            .await;
         // A function's reply has no place for an error beside a value.
         if reply.diagnostics.has_errors() {
             return Err(Unanswered::Refused(reply.diagnostics));
         }
-        Ok(wire::FunctionReply { result: Some(value_to_wire(&split(reply)?.0, &signature.returns)?), error: None })
+        Ok(wire::FunctionReply {
+            result: Some(value_to_wire(&split(reply)?.0, &signature.returns)?),
+            error: None,
+        })
     }
 }

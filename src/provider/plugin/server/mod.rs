@@ -56,8 +56,9 @@ impl ServeOptions {
                 .with_detail("It is started by opgraph or OpenTofu, and does nothing when run by hand."));
         }
         if self.variable(CLIENT_CERTIFICATE).is_some() {
-            return Err(Diagnostic::error("This plugin does not support TLS")
-                .with_detail("It listens on a socket that only its user can reach. Set TF_DISABLE_PLUGIN_TLS=1."));
+            return Err(Diagnostic::error("This plugin does not support TLS").with_detail(
+                "It listens on a socket that only its user can reach. Set TF_DISABLE_PLUGIN_TLS=1.",
+            ));
         }
         Ok(())
     }
@@ -97,7 +98,8 @@ pub async fn serve(
     mut handshake: impl Write,
 ) -> Result<(), Diagnostic> {
     options.check_caller()?;
-    let dir = socket_dir(options.variable(SOCKET_DIR).or(options.variable("TMPDIR"))).map_err(cannot_serve)?;
+    let dir =
+        socket_dir(options.variable(SOCKET_DIR).or(options.variable("TMPDIR"))).map_err(cannot_serve)?;
     let socket = dir.path().join("socket");
     let listener = UnixListener::bind(&socket).map_err(cannot_serve)?;
 

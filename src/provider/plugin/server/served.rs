@@ -78,7 +78,8 @@ impl Served {
         let offered = self.schema().await?;
         let encode = |what: &str, schema: &Schema| {
             schema_to_wire(schema, self.protocol).map_err(|error| {
-                Diagnostic::error(format!("The schema of {what} cannot be served")).with_detail(error.to_string())
+                Diagnostic::error(format!("The schema of {what} cannot be served"))
+                    .with_detail(error.to_string())
             })
         };
         let entries = |mode| {
@@ -105,6 +106,9 @@ impl Served {
     }
 
     pub async fn functions(&self) -> Answer<wire::EntriesReply> {
-        Ok(wire::EntriesReply { entries: functions_to_wire(&self.schema().await?.functions), problems: Vec::new() })
+        Ok(wire::EntriesReply {
+            entries: functions_to_wire(&self.schema().await?.functions),
+            problems: Vec::new(),
+        })
     }
 }

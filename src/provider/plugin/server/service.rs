@@ -1,12 +1,12 @@
 //! Routes each gRPC request to its call.
 
 use super::super::codec::Verbatim;
-use super::super::protocol::{MAX_MESSAGE, Method, SHUTDOWN};
 use super::super::convert::problems_to_wire;
+use super::super::protocol::{MAX_MESSAGE, Method, SHUTDOWN};
 use super::super::wire;
 use super::served::{Answer, Served, Unanswered};
-use crate::diag::Diagnostic;
 use crate::addr::ResourceMode;
+use crate::diag::Diagnostic;
 use bytes::Bytes;
 use prost::Message;
 use std::convert::Infallible;
@@ -52,7 +52,9 @@ impl UnaryService<Bytes> for Route {
     fn call(&mut self, request: Request<Bytes>) -> Self::Future {
         // As a task of its own, a call runs to its end if the engine hangs up, and may panic alone.
         let task = tokio::spawn(dispatch(Arc::clone(&self.0), self.1, request.into_inner()));
-        Box::pin(async { task.await.map_err(|_| Status::internal("the provider panicked"))?.map(Response::new) })
+        Box::pin(async {
+            task.await.map_err(|_| Status::internal("the provider panicked"))?.map(Response::new)
+        })
     }
 }
 
@@ -131,6 +133,9 @@ refusable! {
 
 impl Refusable for wire::FunctionReply {
     fn refusal(diagnostics: &[Diagnostic]) -> Self {
-        Self { result: None, error: Some(wire::FunctionError { text: plain_text(diagnostics), argument: None }) }
+        Self {
+            result: None,
+            error: Some(wire::FunctionError { text: plain_text(diagnostics), argument: None }),
+        }
     }
 }
