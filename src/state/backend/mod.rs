@@ -1,0 +1,197 @@
+//! Backends: the stores that a `backend` block names, one for each workspace.
+
+mod local;
+mod settings;
+
+pub(super) use settings::Settings;
+
+use super::{LockInfo, State, Store, StoreCall, StoreError, Stored};
+use crate::addr::ResourceMode;
+use crate::config::Config;
+use crate::diag::{Diagnostic, Diagnostics};
+use crate::provider::StartRequest;
+use crate::value::Value;
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+
+/// The workspace that every backend has.
+pub(super) const DEFAULT_WORKSPACE: &str = "default";
+
+/// One kind of backend, configured.
+pub(super) trait Workspaces: Send + Sync {
+    fn store(&self, workspace: &str) -> Result<Arc<dyn Store>, StoreError>;
+    /// In any order, with or without the default one.
+    fn list(&self) -> StoreCall<'_, Vec<String>>;
+    /// Called with the workspace locked.
+    fn delete<'a>(&'a self, workspace: &'a str) -> StoreCall<'a, ()>;
+}
+
+/// Where a configuration keeps its states: `local`, `pg` or `s3`, with OpenTofu's settings and layout.
+///
+/// Making one connects to nothing. Any other type, and any setting that is not supported, is an error.
+///
+/// # Cancel safety
+///
+/// Dropping a future leaves a workspace either as it was or as asked. In S3 it may leave its lock too.
+#[derive(Clone)]
+pub struct Backend {
+    kind: Arc<str>,
+    workspaces: Arc<dyn Workspaces>,
+}
+
+impl Backend {
+    /// A backend from its type and an object of its settings.
+    ///
+    /// Relative paths start from `base_dir`. Defaults and credentials come from `env`, and never from the
+    /// process's own environment.
+    pub fn new(
+        kind: &str,
+        settings: &Value,
+        base_dir: &Path,
+        env: &BTreeMap<OsString, OsString>,
+    ) -> Result<Self, Diagnostic> {
+        let unsupported =
+            |why: String| Err(Diagnostic::error(format!("Unsupported backend {kind:?}")).with_detail(why));
+        let needs =
+            |feature: &str| format!("This build of opgraph was made without its {feature:?} feature.");
+        let mut settings = Settings::new(kind, settings, base_dir, env)?;
+        let workspaces: Arc<dyn Workspaces> = match kind {
+            "local" => Arc::new(local::Local::new(&mut settings)?),
+            "pg" => return unsupported(needs("postgres")),
+            "s3" => return unsupported(needs("s3")),
+            _ => {
+                return unsupported("State can be kept in the backends \"local\", \"pg\" and \"s3\".".into());
+            }
+        };
+        settings.finish()?;
+        Ok(Self { kind: kind.into(), workspaces })
+    }
+
+    /// The backend that a configuration's `backend` block names, or the local one if it has none.
+    ///
+    /// `overrides` is an object of settings that win over the block's, as `-backend-config` gives them; null
+    /// for none. Strings are accepted for booleans and numbers. The block may not refer to anything.
+    pub fn from_config(
+        config: &Config,
+        overrides: &Value,
+        base_dir: &Path,
+        env: &BTreeMap<OsString, OsString>,
+    ) -> Result<Self, Diagnostics> {
+        let Some(block) = &config.root().backend else {
+            return Ok(Self::new("local", overrides, base_dir, env)?);
+        };
+        let mut settings = settings::evaluate(&block.body, base_dir)?;
+        for (name, value) in overrides.entries().into_iter().flat_map(|entries| entries.iter()) {
+            settings.push((name.into(), value.clone()));
+        }
+        Self::new(&block.kind, &Value::object(settings), base_dir, env).map_err(|error| {
+            let argument = error.attribute().and_then(|name| block.body.argument(name));
+            error.at(argument.map_or(&block.body.span, |argument| &argument.name_span)).into()
+        })
+    }
+
+    /// The backend's type, such as `local`.
+    pub fn kind(&self) -> &str {
+        &self.kind
+    }
+
+    /// The store of one workspace, which need not exist yet. The first workspace is called `default`.
+    pub fn store(&self, workspace: &str) -> Result<Arc<dyn Store>, Diagnostic> {
+        let invalid = |why: &dyn fmt::Display| {
+            Diagnostic::error("Invalid workspace name")
+                .with_detail(format!("Cannot use {workspace:?}: {why}."))
+        };
+        if ["", ".", ".."].contains(&workspace) || workspace.contains(|c: char| c == '/' || c.is_control()) {
+            return Err(invalid(&"a name must be fit to be one part of a path"));
+        }
+        self.workspaces.store(workspace).map_err(|error| invalid(&error))
+    }
+
+    /// The names of the workspaces: `default`, and then the others in order.
+    pub async fn workspaces(&self) -> Result<Vec<String>, Diagnostic> {
+        let mut names =
+            self.workspaces.list().await.map_err(|error| self.failed("list the workspaces", &error))?;
+        names.retain(|name| name != DEFAULT_WORKSPACE);
+        names.sort();
+        names.dedup();
+        names.insert(0, DEFAULT_WORKSPACE.into());
+        Ok(names)
+    }
+
+    /// Makes a workspace with an empty state.
+    pub async fn create_workspace(&self, name: &str) -> Result<(), Diagnostic> {
+        let store = self.store(name)?;
+        if self.workspaces().await?.iter().any(|known| known == name) {
+            return Err(Diagnostic::error(format!("Workspace {name:?} already exists")));
+        }
+        let created = async {
+            let mut session = store.open(store.can_lock().then(|| LockInfo::new("workspace new"))).await?;
+            let state =
+                State { serial: 1, lineage: uuid::Uuid::new_v4().to_string().into(), ..State::default() };
+            let written = match session.load().await {
+                Ok(found) if found == Stored::default() => {
+                    session.checkpoint(Some(state.to_tfstate().as_bytes().into()), Arc::default()).await
+                }
+                found => found.map(drop),
+            };
+            written.and(session.close().await)
+        };
+        created.await.map_err(|error| self.failed(&format!("create the workspace {name:?}"), &error))
+    }
+
+    /// Deletes a workspace and its state. Without `force`, refuses one that has managed objects or pending
+    /// operations.
+    pub async fn delete_workspace(&self, name: &str, force: bool) -> Result<(), Diagnostic> {
+        let store = self.store(name)?;
+        if name == DEFAULT_WORKSPACE {
+            return Err(Diagnostic::error("The default workspace cannot be deleted"));
+        }
+        if !self.workspaces().await?.iter().any(|known| known == name) {
+            return Err(Diagnostic::error(format!("Workspace {name:?} does not exist")));
+        }
+        let failed = |error: StoreError| self.failed(&format!("delete the workspace {name:?}"), &error);
+        let session =
+            store.open(store.can_lock().then(|| LockInfo::new("workspace delete"))).await.map_err(failed)?;
+        let mut outcome = if force { Ok(()) } else { check_unused(&*store, name).await };
+        if outcome.is_ok() {
+            outcome = self.workspaces.delete(name).await.map_err(failed);
+        }
+        outcome.and(session.close().await.map_err(failed))
+    }
+
+    fn failed(&self, action: &str, error: &StoreError) -> Diagnostic {
+        Diagnostic::error(format!("Cannot {action}"))
+            .with_detail(format!("In the {:?} backend, {error}.", self.kind))
+    }
+}
+
+async fn check_unused(store: &dyn Store, name: &str) -> Result<(), Diagnostic> {
+    let (state, _) = super::read(store).await?;
+    let objects = state.objects().filter(|(addr, _)| addr.instance.mode() == ResourceMode::Managed).count();
+    match (objects, state.pending().count()) {
+        (0, 0) => Ok(()),
+        (objects, pending) => Err(Diagnostic::error(format!("Workspace {name:?} is not empty")).with_detail(format!(
+            "Its state tracks {objects} object(s) and {pending} pending operation(s). Destroy them first, or \
+             use -force to delete the workspace and lose track of them."
+        ))),
+    }
+}
+
+impl fmt::Debug for Backend {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Backend").field("kind", &self.kind).finish_non_exhaustive()
+    }
+}
+
+/// For `terraform_remote_state`: the store that a backend type, configuration and workspace name.
+pub(crate) fn store_for(
+    kind: &str,
+    config: &Value,
+    workspace: &str,
+    run: &StartRequest,
+) -> Result<Arc<dyn Store>, Diagnostic> {
+    Backend::new(kind, config, &run.base_dir, &run.env)?.store(workspace)
+}

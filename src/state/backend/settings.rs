@@ -1,0 +1,101 @@
+//! A backend's settings. Each is taken once, and any that is left over is refused.
+
+use crate::addr::Name;
+use crate::config::Body;
+use crate::diag::{Diagnostic, Diagnostics, did_you_mean};
+use crate::eval::{Environment, Evaluator, Failure, NoReferences};
+use crate::value::{Type, Value};
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+
+pub(in crate::state) struct Settings<'a> {
+    kind: &'a str,
+    left: BTreeMap<&'a str, &'a Value>,
+    known: Vec<&'static str>,
+    base_dir: &'a Path,
+    env: &'a BTreeMap<OsString, OsString>,
+}
+
+impl<'a> Settings<'a> {
+    pub fn new(
+        kind: &'a str,
+        settings: &'a Value,
+        base_dir: &'a Path,
+        env: &'a BTreeMap<OsString, OsString>,
+    ) -> Result<Self, Diagnostic> {
+        let given = settings.entries().into_iter().flat_map(|entries| entries.iter());
+        let left = given.filter(|(_, value)| !value.is_null()).collect();
+        let this = Self { kind, left, known: Vec::new(), base_dir, env };
+        match settings.is_wholly_known() && (settings.is_null() || settings.entries().is_some()) {
+            true => Ok(this),
+            false => Err(this.error("The settings must be an object whose values are all known.")),
+        }
+    }
+
+    pub fn error(&self, detail: impl Into<String>) -> Diagnostic {
+        Diagnostic::error(format!("Invalid settings for the {:?} backend", self.kind)).with_detail(detail)
+    }
+
+    pub fn take(&mut self, name: &'static str) -> Option<&'a Value> {
+        self.known.push(name);
+        self.left.remove(name)
+    }
+
+    /// The setting, or else the first of these variables that is set. An empty string counts as unset.
+    pub fn string(&mut self, name: &'static str, variables: &[&str]) -> Result<Option<String>, Diagnostic> {
+        let given = self.take(name).map(|value| value.convert(&Type::String)).transpose();
+        let given =
+            given.map_err(|_| self.error(format!("{name:?} must be a string.")).with_attribute(name))?;
+        let given = given.as_ref().and_then(Value::as_str).filter(|text| !text.is_empty());
+        Ok(given.or_else(|| variables.iter().find_map(|name| self.variable(name))).map(str::to_owned))
+    }
+
+    #[cfg(any(feature = "postgres", feature = "s3"))]
+    pub fn flag(&mut self, name: &'static str, variables: &[&str]) -> Result<bool, Diagnostic> {
+        match self.string(name, variables)?.map(|text| text.to_lowercase()).as_deref() {
+            None | Some("false" | "f" | "0") => Ok(false),
+            Some("true" | "t" | "1") => Ok(true),
+            Some(_) => Err(self.error(format!("{name:?} must be true or false.")).with_attribute(name)),
+        }
+    }
+
+    pub fn variable(&self, name: &str) -> Option<&'a str> {
+        self.env.get(OsStr::new(name))?.to_str().filter(|text| !text.is_empty())
+    }
+
+    pub fn path(&self, path: &str) -> PathBuf {
+        self.base_dir.join(path)
+    }
+
+    pub fn finish(self) -> Result<(), Diagnostic> {
+        let Some(name) = self.left.keys().next() else { return Ok(()) };
+        let hint = did_you_mean(name, self.known.iter().copied());
+        Err(self.error(format!("The setting {name:?} is not supported.{hint}")).with_attribute(*name))
+    }
+}
+
+/// The arguments of a `backend` block, and its nested blocks as objects.
+pub(super) fn evaluate(body: &Body, base_dir: &Path) -> Result<Vec<(Name, Value)>, Diagnostics> {
+    let env = Environment { base_dir: base_dir.to_owned(), ..Environment::default() };
+    let evaluator = Evaluator { env: &env, scope: &NoReferences };
+    let (mut settings, mut errors) = (Vec::new(), Diagnostics::new());
+    for argument in &body.arguments {
+        match evaluator.expr(&argument.expr) {
+            Ok(value) => settings.push((argument.name.clone(), value)),
+            Err(Failure::Errors(found)) => errors.extend(found),
+            Err(Failure::Suspended) => {
+                errors.push(
+                    Diagnostic::error("Provider functions are not allowed here").at(&argument.name_span),
+                );
+            }
+        }
+    }
+    for block in &body.blocks {
+        match evaluate(&block.body, base_dir) {
+            Ok(nested) => settings.push((block.kind.clone(), Value::object(nested))),
+            Err(found) => errors.extend(found),
+        }
+    }
+    errors.or_ok(settings)
+}

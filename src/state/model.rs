@@ -1,0 +1,142 @@
+//! The state in memory.
+
+use super::pending::Unsettled;
+use super::{Extra, Object, Pending};
+use crate::addr::{InstanceAddr, Map, Name, ObjectAddr, ResourceAddr};
+use crate::value::Value;
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+
+/// Objects, root outputs and pending operations. Cloning takes constant time.
+#[derive(Clone, Default)]
+pub struct State {
+    pub(super) serial: u64,
+    pub(super) lineage: Name,
+    pub(super) objects: Arc<BTreeMap<ObjectAddr, Arc<Object>>>,
+    pub(super) outputs: Arc<BTreeMap<Name, Value>>,
+    pub(super) unsettled: Arc<Unsettled>,
+    pub(super) extras: Arc<Extras>,
+}
+
+/// The parts of a state file, above its objects, that we pass on unread.
+#[derive(Default)]
+pub(super) struct Extras {
+    pub check_results: Option<String>,
+    pub file: Extra,
+    pub resources: Map<ResourceAddr, Extra>,
+    pub outputs: Map<Name, Extra>,
+}
+
+impl State {
+    /// Rises with each stored change. Zero, with an empty lineage, if nothing was ever stored.
+    pub fn serial(&self) -> u64 {
+        self.serial
+    }
+
+    /// Names the history that this state belongs to.
+    pub fn lineage(&self) -> &str {
+        &self.lineage
+    }
+
+    /// Whether it has neither objects nor outputs.
+    pub fn is_empty(&self) -> bool {
+        self.objects.is_empty() && self.outputs.is_empty()
+    }
+
+    /// Every object, current or deposed, in address order.
+    pub fn objects(&self) -> impl ExactSizeIterator<Item = (&ObjectAddr, &Object)> {
+        self.objects.iter().map(|(addr, object)| (addr, &**object))
+    }
+
+    /// The current object of an instance.
+    pub fn object(&self, addr: &InstanceAddr) -> Option<&Object> {
+        self.get(&addr.object(None)).map(|object| &**object)
+    }
+
+    /// The root module's outputs, in name order. A sensitive output's value is marked as a whole.
+    pub fn outputs(&self) -> impl Iterator<Item = (&str, &Value)> {
+        self.outputs.iter().map(|(name, value)| (&**name, value))
+    }
+
+    /// One output of the root module.
+    pub fn output(&self, name: &str) -> Option<&Value> {
+        self.outputs.get(name)
+    }
+
+    /// The calls whose outcome is unknown, in address order.
+    pub fn pending(&self) -> impl Iterator<Item = &Pending> {
+        self.unsettled.pending.iter()
+    }
+
+    /// Objects that an interrupted run made, and that were not recovered because another tool had changed
+    /// the state since. Each is a pending create too, and goes when that is cleared.
+    pub fn unrecorded(&self) -> impl Iterator<Item = (&ObjectAddr, &Object)> {
+        self.unsettled.unrecorded.iter().map(|(addr, object)| (addr, &**object))
+    }
+
+    pub(crate) fn shared_objects(&self) -> impl ExactSizeIterator<Item = (&ObjectAddr, &Arc<Object>)> {
+        self.objects.iter()
+    }
+
+    pub(crate) fn get(&self, addr: &ObjectAddr) -> Option<&Arc<Object>> {
+        self.objects.get(addr)
+    }
+
+    /// The same lineage, serial, outputs and pending operations, with just these objects, in any order.
+    pub(crate) fn with_objects(&self, objects: Vec<(ObjectAddr, Arc<Object>)>) -> Self {
+        Self { objects: Arc::new(objects.into_iter().collect()), ..self.clone() }
+    }
+
+    /// The same, with the pending operations of `other`. A state read from tfstate text has none.
+    pub(crate) fn with_pending_of(&self, other: &Self) -> Self {
+        Self { unsettled: other.unsettled.clone(), ..self.clone() }
+    }
+
+    pub(crate) fn set(&mut self, addr: ObjectAddr, object: Option<Arc<Object>>) {
+        let objects = Arc::make_mut(&mut self.objects);
+        match object {
+            Some(object) => objects.insert(addr, object),
+            None => objects.remove(&addr),
+        };
+    }
+
+    pub(super) fn take(&mut self, addr: &ObjectAddr) -> Option<Arc<Object>> {
+        Arc::make_mut(&mut self.objects).remove(addr)
+    }
+
+    pub(crate) fn set_output(&mut self, name: Name, value: Option<Value>) {
+        let outputs = Arc::make_mut(&mut self.outputs);
+        match value {
+            Some(value) => outputs.insert(name, as_stored(value)),
+            None => outputs.remove(&name),
+        };
+    }
+
+    pub(crate) fn retain_pending(&mut self, keep: impl FnMut(&Pending) -> bool) {
+        Arc::make_mut(&mut self.unsettled).retain(keep);
+    }
+
+    /// Whether the two have the same objects and outputs.
+    pub(super) fn same_content(&self, other: &Self) -> bool {
+        self.outputs == other.outputs && self.objects == other.objects
+    }
+}
+
+/// An output as it will read back, so that storing the same value again is no change.
+fn as_stored(value: Value) -> Value {
+    let plain = value.unmarked().unknowns_as_null();
+    if value.is_sensitive() { plain.sensitive() } else { plain }
+}
+
+impl fmt::Debug for State {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("State")
+            .field("lineage", &self.lineage)
+            .field("serial", &self.serial)
+            .field("objects", &self.objects)
+            .field("outputs", &self.outputs)
+            .field("pending", &self.unsettled.pending)
+            .finish()
+    }
+}

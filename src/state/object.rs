@@ -1,0 +1,122 @@
+//! One stored object.
+
+use crate::addr::{BlockAddr, ProviderAddr, Target};
+use crate::provider::{Identity, Private};
+use crate::value::{Marks, Path, PathStep, Value, ValueError};
+use std::fmt;
+use std::sync::Arc;
+
+/// Sorted by `Ord`, and shared by all objects that have the same.
+pub(crate) type Dependencies = Arc<[BlockAddr]>;
+
+/// What the state knows of one object. Its `Debug` form leaves out the attributes.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Object {
+    pub(crate) provider: ProviderAddr,
+    /// cty's JSON form under the schema of `schema_version`. Compact, so equal text means an equal value.
+    pub(crate) attributes: Arc<str>,
+    pub(crate) schema_version: u64,
+    pub(crate) sensitive_paths: Box<[Path]>,
+    pub(crate) private: Private,
+    pub(crate) identity: Option<Arc<Identity>>,
+    pub(crate) tainted: bool,
+    pub(crate) create_before_destroy: bool,
+    pub(crate) dependencies: Dependencies,
+    pub(crate) extra: Extra,
+}
+
+/// Fields that another tool wrote and that we pass on unread, as JSON members that each begin with a comma.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Extra(Option<Arc<String>>);
+
+impl Extra {
+    pub(super) fn new(members: String) -> Self {
+        Self((!members.is_empty()).then(|| Arc::new(members)))
+    }
+
+    pub(super) fn members(&self) -> &str {
+        self.0.as_deref().map_or("", String::as_str)
+    }
+}
+
+impl Object {
+    /// The provider configuration that manages it.
+    pub fn provider(&self) -> &ProviderAddr {
+        &self.provider
+    }
+
+    /// The attributes, with the sensitive ones marked.
+    ///
+    /// They are read without the provider's schema, so collections come as tuples and objects, and an
+    /// attribute that may have any type comes as an object of its `value` and its `type`.
+    pub fn attributes(&self) -> Result<Value, ValueError> {
+        let value = Value::parse_plain_json(&self.attributes)?;
+        let paths: Vec<Path> = self.sensitive_paths.iter().map(|path| reachable(&value, path)).collect();
+        Ok(value.marked_at(&paths, Marks::SENSITIVE))
+    }
+
+    /// The attributes as the state file holds them, sensitive ones included.
+    pub fn attributes_json(&self) -> &str {
+        &self.attributes
+    }
+
+    /// The places in the attributes that are sensitive.
+    pub fn sensitive_paths(&self) -> &[Path] {
+        &self.sensitive_paths
+    }
+
+    /// The version of the provider's schema that the attributes follow.
+    pub fn schema_version(&self) -> u64 {
+        self.schema_version
+    }
+
+    /// Whether the next plan replaces it, because its creation failed part of the way or someone asked.
+    pub fn is_tainted(&self) -> bool {
+        self.tainted
+    }
+
+    /// Whether it is deleted only after its replacement, and what uses it, have been made.
+    pub fn create_before_destroy(&self) -> bool {
+        self.create_before_destroy
+    }
+
+    /// The resources that it depended on when it was last applied. Their addresses have no keys.
+    pub fn dependencies(&self) -> impl ExactSizeIterator<Item = Target> {
+        self.dependencies.iter().map(|block| Target {
+            module: block.module().clone(),
+            resource: Some((block.name().clone(), Default::default())),
+        })
+    }
+}
+
+/// As much of the path as can be followed without a schema. Marking that hides too much, never too little.
+fn reachable(mut value: &Value, path: &Path) -> Path {
+    let is_typed_wrapper = |value: &Value| {
+        value.entries().is_some_and(|e| e.len() == 2 && e.get("type").is_some() && e.get("value").is_some())
+    };
+    let mut steps = Vec::new();
+    for step in path.steps() {
+        let inner = match step {
+            _ if !steps.is_empty() && is_typed_wrapper(value) => None,
+            PathStep::Attribute(name) | PathStep::Key(name) => value.get(name),
+            PathStep::Index(index) => value.elements().and_then(|elements| elements.get(*index)),
+        };
+        let Some(inner) = inner else {
+            // An attribute that the object does not have holds no secret.
+            return if steps.is_empty() { path.clone() } else { steps.into_iter().collect() };
+        };
+        value = inner;
+        steps.push(step.clone());
+    }
+    path.clone()
+}
+
+impl fmt::Debug for Object {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Object")
+            .field("provider", &self.provider)
+            .field("tainted", &self.tainted)
+            .field("dependencies", &self.dependencies)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,96 @@
+//! A store in ordinary files.
+
+mod copy;
+pub(in crate::state) mod disk;
+mod files;
+
+use super::{LockInfo, Session, Store, StoreCall, StoreError, Stored, blocking};
+use disk::{Disk, RealDisk};
+use files::{Files, Writer};
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+/// A tfstate file, with its journal beside it, under the lock that OpenTofu takes.
+///
+/// The first write of a run keeps the previous state in a `.backup` file. Every file that it writes is
+/// private to its owner.
+#[derive(Clone)]
+pub struct FileStore(Arc<Files>);
+
+impl FileStore {
+    /// The store whose state file is at `path`. Neither the file nor its folder need exist yet.
+    pub fn new(path: impl Into<PathBuf>) -> Self {
+        Self::on(Arc::new(RealDisk), path.into())
+    }
+
+    pub(in crate::state) fn on(disk: Arc<dyn Disk>, path: PathBuf) -> Self {
+        Self(Arc::new(Files::new(disk, path)))
+    }
+}
+
+impl fmt::Debug for FileStore {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("FileStore").field(&self.0.state).finish()
+    }
+}
+
+impl Store for FileStore {
+    fn location(&self) -> String {
+        self.0.state.display().to_string()
+    }
+
+    fn load(&self) -> StoreCall<'_, Stored> {
+        let files = self.0.clone();
+        Box::pin(blocking(move || files.load().map_err(StoreError::unavailable)))
+    }
+
+    fn open(&self, lock: Option<LockInfo>) -> StoreCall<'_, Box<dyn Session>> {
+        let files = self.0.clone();
+        Box::pin(blocking(move || {
+            let writer = Writer::open(files, lock.as_ref())?;
+            Ok(Box::new(FileSession(Arc::new(Mutex::new(writer)))) as Box<dyn Session>)
+        }))
+    }
+
+    /// A disk that fails seldom recovers by itself.
+    fn patience(&self) -> Duration {
+        Duration::from_secs(1)
+    }
+}
+
+struct FileSession(Arc<Mutex<Writer>>);
+
+impl FileSession {
+    fn run<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Writer) -> std::io::Result<T> + Send + 'static,
+    ) -> StoreCall<'static, T> {
+        let writer = self.0.clone();
+        Box::pin(blocking(move || {
+            work(&mut writer.lock().unwrap_or_else(PoisonError::into_inner)).map_err(StoreError::unavailable)
+        }))
+    }
+}
+
+impl Session for FileSession {
+    fn load(&mut self) -> StoreCall<'_, Stored> {
+        self.run(Writer::load)
+    }
+
+    fn append(&mut self, bytes: Arc<[u8]>) -> StoreCall<'_, ()> {
+        self.run(move |writer| writer.append(&bytes))
+    }
+
+    fn checkpoint(&mut self, state: Option<Arc<[u8]>>, journal: Arc<[u8]>) -> StoreCall<'_, ()> {
+        self.run(move |writer| writer.checkpoint(state.as_deref(), &journal))
+    }
+
+    fn close(self: Box<Self>) -> StoreCall<'static, ()> {
+        self.run(|writer| {
+            writer.unlock();
+            Ok(())
+        })
+    }
+}

@@ -1,0 +1,135 @@
+//! Places that keep a state and its journal. They move bytes, and understand none of them.
+
+mod contract;
+mod error;
+pub(super) mod file;
+mod lock_info;
+mod memory;
+
+pub use contract::check_store;
+pub use error::StoreError;
+pub use file::FileStore;
+pub use lock_info::LockInfo;
+pub use memory::MemoryStore;
+
+use futures::future::BoxFuture;
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+/// A call to a store that is in progress.
+pub type StoreCall<'a, T> = BoxFuture<'a, Result<T, StoreError>>;
+
+/// Where one state is kept: a state file, a journal, and a lock on the two.
+///
+/// Implement it to keep state somewhere else, and test the result with [`check_store`].
+///
+/// # Cancel safety
+///
+/// The engine runs every call to its end, except for [`load`](Self::load).
+pub trait Store: Send + Sync + 'static {
+    /// Names the store in messages, so it must hold no secret.
+    fn location(&self) -> String;
+
+    /// Reads the state and the journal without taking the lock or writing anything.
+    fn load(&self) -> StoreCall<'_, Stored>;
+
+    /// Takes the lock, without waiting for it, and begins a session. If the lock is held, the error is
+    /// [`StoreError::locked`]. With `None`, begins a session that neither takes nor heeds the lock.
+    fn open(&self, lock: Option<LockInfo>) -> StoreCall<'_, Box<dyn Session>>;
+
+    /// Breaks the lock with this id, whose holder has died. That holder's session must fail from then on.
+    fn force_unlock<'a>(&'a self, id: &'a str) -> StoreCall<'a, ()> {
+        let refusal = format!("the lock {id:?} cannot be broken: it ends when the run that holds it does");
+        Box::pin(async { Err(StoreError::failed(refusal)) })
+    }
+
+    /// Whether the store has a lock. If not, every session is opened with `None`.
+    fn can_lock(&self) -> bool {
+        true
+    }
+
+    /// For how long a write that fails with [`StoreError::unavailable`] is tried again.
+    fn patience(&self) -> Duration {
+        Duration::from_secs(30)
+    }
+}
+
+/// The right to write to a [`Store`]. Its first call is [`load`](Self::load).
+///
+/// A write that returns `Ok` must survive a crash or a loss of power. One that fails may have happened in
+/// part; it is then repeated with the same bytes, or followed by a checkpoint, and must not count twice.
+/// A session that has lost its lock must refuse to write.
+pub trait Session: Send + Sync + 'static {
+    /// Reads the state and the journal.
+    fn load(&mut self) -> StoreCall<'_, Stored>;
+
+    /// Adds to the end of the journal. A crash may leave any part of these bytes.
+    fn append(&mut self, bytes: Arc<[u8]>) -> StoreCall<'_, ()>;
+
+    /// Replaces the state, if one is given, and then the journal. A crash may fall between the two, but
+    /// must leave each whole, either old or new. The state is UTF-8 text.
+    fn checkpoint(&mut self, state: Option<Arc<[u8]>>, journal: Arc<[u8]>) -> StoreCall<'_, ()>;
+
+    /// Releases the lock.
+    fn close(self: Box<Self>) -> StoreCall<'static, ()>;
+}
+
+/// What a store holds. Both parts are empty at first.
+#[derive(Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Stored {
+    /// The state of the last checkpoint.
+    pub state: Vec<u8>,
+    /// The journal of the last checkpoint, followed by all that was appended since.
+    pub journal: Vec<u8>,
+}
+
+impl Stored {
+    /// A state and its journal.
+    pub fn new(state: Vec<u8>, journal: Vec<u8>) -> Self {
+        Self { state, journal }
+    }
+}
+
+impl fmt::Debug for Stored {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Stored({} bytes of state, {} of journal)", self.state.len(), self.journal.len())
+    }
+}
+
+impl<S: Store + ?Sized> Store for Arc<S> {
+    fn location(&self) -> String {
+        S::location(self)
+    }
+
+    fn load(&self) -> StoreCall<'_, Stored> {
+        S::load(self)
+    }
+
+    fn open(&self, lock: Option<LockInfo>) -> StoreCall<'_, Box<dyn Session>> {
+        S::open(self, lock)
+    }
+
+    fn force_unlock<'a>(&'a self, id: &'a str) -> StoreCall<'a, ()> {
+        S::force_unlock(self, id)
+    }
+
+    fn can_lock(&self) -> bool {
+        S::can_lock(self)
+    }
+
+    fn patience(&self) -> Duration {
+        S::patience(self)
+    }
+}
+
+/// Runs blocking work off the async threads, as if it ran here.
+pub(super) async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    match tokio::task::spawn_blocking(work).await.map_err(tokio::task::JoinError::try_into_panic) {
+        Ok(result) => result,
+        Err(Ok(panic)) => std::panic::resume_unwind(panic),
+        // The runtime is shutting down, and is about to drop the caller too.
+        Err(Err(_)) => std::future::pending().await,
+    }
+}

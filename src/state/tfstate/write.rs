@@ -1,0 +1,212 @@
+//! Writes a state file in one pass.
+
+use super::json::push_string;
+use crate::addr::{BlockAddr, InstanceKey, Map, ObjectAddr, ProviderAddr, ResourceMode};
+use crate::state::{Dependencies, Extra, Object, State};
+use crate::value::{Path, PathStep, Value};
+use crate::version::COMPATIBLE_WITH;
+use base64::prelude::{BASE64_STANDARD, Engine};
+use std::fmt::Write;
+use std::sync::Arc;
+
+pub(super) fn write_state(state: &State) -> String {
+    let objects: Vec<(&ObjectAddr, &Object)> = state.objects().collect();
+    let mut out = String::with_capacity(objects.iter().map(|(_, o)| o.attributes.len() + 160).sum());
+    _ = write!(
+        out,
+        r#"{{"version":4,"terraform_version":"{COMPATIBLE_WITH}","serial":{},"lineage":"#,
+        state.serial
+    );
+    push_string(&state.lineage, &mut out);
+    out.push_str(r#","outputs":{"#);
+    separated(state.outputs.iter(), &mut out, |(name, value), out| {
+        push_string(name, out);
+        out.push(':');
+        write_output(value, state.extras.outputs.get(name).unwrap_or(&Extra::default()), out);
+    });
+    out.push_str(r#"},"resources":["#);
+    let mut writer = ObjectWriter::default();
+    let resources = objects.chunk_by(|(a, _), (b, _)| a.instance.resource() == b.instance.resource());
+    separated(resources, &mut out, |objects, out| writer.resource(objects, state, out));
+    out.push_str(r#"],"check_results":"#);
+    out.push_str(state.extras.check_results.as_deref().unwrap_or("null"));
+    out.push_str(state.extras.file.members());
+    out.push_str("}\n");
+    out
+}
+
+fn separated<T>(items: impl IntoIterator<Item = T>, out: &mut String, mut write: impl FnMut(T, &mut String)) {
+    for (index, item) in items.into_iter().enumerate() {
+        if index > 0 {
+            out.push(',');
+        }
+        write(item, out);
+    }
+}
+
+pub(in crate::state) fn write_output(value: &Value, extra: &Extra, out: &mut String) {
+    let ty = value.ty();
+    out.push_str(r#"{"value":"#);
+    let start = out.len();
+    if let Err(error) = value.write_json(&ty, out) {
+        // Such as an infinity. Refusing to save the objects over an output would be far worse.
+        tracing::warn!(%error, "an output has no JSON form, and is stored as null");
+        out.truncate(start);
+        out.push_str("null");
+    }
+    out.push_str(r#","type":"#);
+    ty.write_json(out);
+    if value.is_sensitive() {
+        out.push_str(r#","sensitive":true"#);
+    }
+    out.push_str(extra.members());
+    out.push('}');
+}
+
+/// Writes objects, and remembers the text of what repeats between them.
+#[derive(Default)]
+pub(in crate::state) struct ObjectWriter {
+    providers: Map<ProviderAddr, String>,
+    blocks: Map<BlockAddr, String>,
+    last_dependencies: (Dependencies, String),
+}
+
+impl ObjectWriter {
+    /// An object that names its own provider, as the journal holds it.
+    pub fn standalone(&mut self, object: &Object, out: &mut String) {
+        out.push('{');
+        self.provider("provider", &object.provider, out);
+        self.fields(object, out);
+    }
+
+    fn resource(&mut self, objects: &[(&ObjectAddr, &Object)], state: &State, out: &mut String) {
+        let Some((addr, first)) = objects.first() else { return };
+        let (resource, config) = (addr.instance.resource(), first.provider.config());
+        out.push('{');
+        if !resource.module().is_root() {
+            out.push_str(r#""module":"#);
+            push_string(&resource.module().to_string(), out);
+            out.push(',');
+        }
+        let is_data = resource.name().mode == ResourceMode::Data;
+        out.push_str(if is_data { r#""mode":"data","type":"# } else { r#""mode":"managed","type":"# });
+        push_string(&resource.name().type_name, out);
+        out.push_str(r#","name":"#);
+        push_string(&resource.name().name, out);
+        out.push(',');
+        let has_keys = objects.iter().any(|(_, object)| !object.provider.key().is_none());
+        if !has_keys {
+            self.provider("provider", &first.provider, out);
+        }
+        out.push_str(r#""instances":["#);
+        separated(objects, out, |(addr, object), out| {
+            write_place(addr, out);
+            if has_keys {
+                self.provider("provider", &config.instance(object.provider.key().clone()), out);
+            }
+            // OpenTofu refuses a resource with two provider configurations, as a change that stopped half
+            // way leaves it. It ignores this field, which keeps the truth for us.
+            if object.provider.config() != config {
+                self.provider("opgraph_provider", &object.provider, out);
+            }
+            self.fields(object, out);
+        });
+        out.push(']');
+        out.push_str(state.extras.resources.get(resource).map_or("", Extra::members));
+        out.push('}');
+    }
+
+    fn provider(&mut self, field: &str, provider: &ProviderAddr, out: &mut String) {
+        let json = self.providers.entry(provider.clone()).or_insert_with(|| {
+            let mut json = String::new();
+            push_string(&provider.to_string(), &mut json);
+            json
+        });
+        out.extend(["\"", field, "\":", json, ","]);
+    }
+
+    /// All but the object's address and provider, and the closing brace.
+    fn fields(&mut self, object: &Object, out: &mut String) {
+        if object.tainted {
+            out.push_str(r#""status":"tainted","#);
+        }
+        _ = write!(out, r#""schema_version":{}"#, object.schema_version);
+        out.extend([r#","attributes":"#, &object.attributes, r#","sensitive_attributes":["#]);
+        separated(&object.sensitive_paths, out, write_path);
+        out.push(']');
+        if let Some(identity) = &object.identity {
+            _ = write!(
+                out,
+                r#","identity_schema_version":{},"identity":{}"#,
+                identity.schema_version, identity.json
+            );
+        }
+        if let Some(private) = object.private.as_ref().filter(|private| !private.is_empty()) {
+            out.push_str(r#","private":""#);
+            BASE64_STANDARD.encode_string(private, out);
+            out.push('"');
+        }
+        if !object.dependencies.is_empty() {
+            out.extend([r#","dependencies":["#, self.dependencies(&object.dependencies), "]"]);
+        }
+        if object.create_before_destroy {
+            out.push_str(r#","create_before_destroy":true"#);
+        }
+        out.push_str(object.extra.members());
+        out.push('}');
+    }
+
+    /// In the order of their text, as OpenTofu has them.
+    fn dependencies(&mut self, dependencies: &Dependencies) -> &str {
+        let (last, json) = &mut self.last_dependencies;
+        if !Arc::ptr_eq(last, dependencies) && last != dependencies {
+            for block in dependencies.iter() {
+                self.blocks.entry(block.clone()).or_insert_with(|| block.to_string());
+            }
+            let mut names: Vec<&String> =
+                dependencies.iter().filter_map(|block| self.blocks.get(block)).collect();
+            names.sort();
+            json.clear();
+            separated(names, json, |name, json| push_string(name, json));
+            *last = dependencies.clone();
+        }
+        json
+    }
+}
+
+/// The opening brace, and the fields that tell an object from the others of its resource.
+fn write_place(addr: &ObjectAddr, out: &mut String) {
+    out.push('{');
+    match addr.instance.key() {
+        InstanceKey::None => {}
+        InstanceKey::Index(index) => _ = write!(out, r#""index_key":{index},"#),
+        InstanceKey::Name(name) => {
+            out.push_str(r#""index_key":"#);
+            push_string(name, out);
+            out.push(',');
+        }
+    }
+    if let Some(key) = addr.deposed {
+        _ = write!(out, r#""deposed":"{key}","#);
+    }
+}
+
+fn write_path(path: &Path, out: &mut String) {
+    out.push('[');
+    separated(path.steps(), out, |step, out| match step {
+        PathStep::Attribute(name) => {
+            out.push_str(r#"{"type":"get_attr","value":"#);
+            push_string(name, out);
+            out.push('}');
+        }
+        PathStep::Key(key) => {
+            out.push_str(r#"{"type":"index","value":{"value":"#);
+            push_string(key, out);
+            out.push_str(r#","type":"string"}}"#);
+        }
+        PathStep::Index(index) => {
+            _ = write!(out, r#"{{"type":"index","value":{{"value":{index},"type":"number"}}}}"#);
+        }
+    });
+    out.push(']');
+}
