@@ -19,4 +19,5 @@ pub use calls::{
     PlanRequest, PlannedObject, Private, ReadRequest, RemoteObject, ResourceType, StartRequest, UpgradeRequest,
 };
 pub use reply::{Call, Reply};
+pub use simple::{DataSource, Failure, Resource, SimpleProvider};
 pub use traits::{Provider, ProviderFactory};

@@ -10,7 +10,7 @@ use std::sync::{Arc, OnceLock};
 pub(crate) type Decode = Box<dyn Fn() -> Result<Schema, Diagnostic> + Send + Sync>;
 
 /// Everything that one provider offers.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct ProviderSchema {
     pub(crate) config: Arc<Schema>,
     pub(crate) meta: Option<Arc<Schema>>,
@@ -22,13 +22,19 @@ pub struct ProviderSchema {
     pub(crate) types: Types,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Types(BTreeMap<ResourceMode, BTreeMap<Name, Entry>>);
 
+#[derive(Clone)]
 enum Entry {
     Ready(Arc<Schema>),
     /// A large provider has thousands of types, and a run uses a few.
-    Lazy(Decode, OnceLock<Result<Arc<Schema>, Diagnostic>>),
+    Lazy(Arc<Lazy>),
+}
+
+struct Lazy {
+    decode: Decode,
+    decoded: OnceLock<Result<Arc<Schema>, Diagnostic>>,
 }
 
 impl ProviderSchema {
@@ -91,7 +97,8 @@ impl ProviderSchema {
     }
 
     pub(crate) fn insert_lazy(&mut self, mode: ResourceMode, type_name: Name, decode: Decode) {
-        self.types.0.entry(mode).or_default().insert(type_name, Entry::Lazy(decode, OnceLock::new()));
+        let lazy = Arc::new(Lazy { decode, decoded: OnceLock::new() });
+        self.types.0.entry(mode).or_default().insert(type_name, Entry::Lazy(lazy));
     }
 
     /// `Ok(None)` if the provider has no such type.
@@ -99,7 +106,7 @@ impl ProviderSchema {
         let entry = self.types.0.get(&mode).and_then(|types| types.get(type_name));
         let schema = entry.map(|entry| match entry {
             Entry::Ready(schema) => Ok(schema.clone()),
-            Entry::Lazy(decode, decoded) => decoded.get_or_init(|| decode().map(Arc::new)).clone(),
+            Entry::Lazy(lazy) => lazy.decoded.get_or_init(|| (lazy.decode)().map(Arc::new)).clone(),
         });
         schema.transpose()
     }

@@ -1,8 +1,8 @@
 //! Sensitive and write-only attributes. The values here may be marked.
 
-use super::Schema;
 use super::layout::Member;
-use super::walk::{objects, step_to};
+use super::walk::{counterpart, edit_children, objects, step_to};
+use super::{Nesting, Schema};
 use crate::value::{Marks, Path, PathStep, Value};
 
 impl Schema {
@@ -23,6 +23,30 @@ impl Schema {
                 .then(|| member.empty.clone().marked(value.marks()).without(Marks::EPHEMERAL))
         };
         self.edit_deep(value, |layout| layout.has_write_only, clear).unwrap_or_else(|| value.clone())
+    }
+
+    /// Puts back the write-only values of the configuration, except inside sets.
+    pub(crate) fn with_write_only(&self, planned: &Value, config: &Value) -> Value {
+        self.restore_write_only(planned, config).unwrap_or_else(|| planned.clone())
+    }
+
+    fn restore_write_only(&self, planned: &Value, config: &Value) -> Option<Value> {
+        if !self.layout().has_write_only {
+            return None;
+        }
+        self.edit_members(planned, |member, planned| {
+            let (_, config) = member.find(config)?;
+            match member.nested() {
+                _ if member.attribute.write_only => Some(config.clone()),
+                Some((Nesting::Single | Nesting::Group, schema)) => {
+                    schema.restore_write_only(planned, config)
+                }
+                Some((Nesting::List | Nesting::Map, schema)) => edit_children(planned, |position, object| {
+                    schema.restore_write_only(object, counterpart(planned, position, config)?)
+                }),
+                _ => None,
+            }
+        })
     }
 
     /// The write-only attributes that are not null in this value.

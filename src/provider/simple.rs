@@ -1,1 +1,0 @@
-//! Providers that need only a schema and create, read, update and delete.
