@@ -162,11 +162,16 @@ impl Expr {
     pub fn as_keyword(&self) -> Option<Name> {
         match &self.kind {
             ExprKind::Named { root, steps } if steps.is_empty() => Some(root.clone()),
-            ExprKind::Literal(value) if self.span.source().name.ends_with(".json") => {
+            ExprKind::Literal(value) if self.is_json() => {
                 value.as_name().filter(|name| super::syntax::is_identifier(name)).cloned()
             }
             _ => None,
         }
+    }
+
+    /// Whether it stands in a JSON file. Overrides can mix both syntaxes in one body.
+    pub fn is_json(&self) -> bool {
+        self.span.source().name.ends_with(".json")
     }
 
     pub fn as_literal(&self) -> Option<&Value> {

@@ -1,8 +1,16 @@
 //! Configurations: modules, resources and expressions, loaded from files or built in Rust.
 
+mod assemble;
 mod ast;
+mod constant;
+mod decode;
 #[cfg(feature = "hcl")]
 mod files;
+#[cfg(feature = "hcl")]
+mod installed;
+mod links;
+#[cfg(feature = "hcl")]
+mod load;
 mod model;
 mod reference;
 pub(crate) mod syntax;
@@ -10,9 +18,11 @@ mod tree;
 mod variables;
 
 pub(crate) use ast::*;
+#[cfg(feature = "hcl")]
+pub use load::LoadOptions;
 pub(crate) use model::*;
 pub(crate) use reference::*;
-pub use tree::Config;
+pub use tree::{Config, DeclaredVariable};
 pub(crate) use tree::{ModuleId, ModuleNode, Snapshot};
 pub(crate) use variables::Input;
 pub use variables::Variables;

@@ -4,7 +4,6 @@ use super::{Argument, Body, Expr, LocalProvider, Mention};
 use crate::addr::{BlockAddr, Name, OrderedMap, ProviderSource, ResourceName, Target};
 use crate::diag::Span;
 use crate::schema::Ignored;
-use crate::value::Constraint;
 
 #[derive(Debug, Default)]
 pub(crate) struct Module {
@@ -41,7 +40,7 @@ pub(crate) struct Variable {
     pub span: Span,
 }
 
-/// A type constraint whose defaults are still expressions; `eval` makes a [`Constraint`] of it.
+/// A type constraint whose defaults are still expressions; `eval` makes a `Constraint` of it.
 #[derive(Clone, Debug)]
 pub(crate) enum TypeExpr {
     /// A primitive type, or `any`.
@@ -160,12 +159,16 @@ pub(crate) struct Provisioner {
 
 #[derive(Debug)]
 pub(crate) struct ModuleCall {
+    /// As written: the text of the expression, if it is computed.
     pub source: String,
     pub version: Option<String>,
+    pub source_expr: Expr,
+    pub version_expr: Option<Expr>,
     /// The child declares each of them, and none that it requires is missing.
     pub arguments: Vec<Argument>,
     pub repetition: Repetition,
-    /// The child's name for each, and the caller's.
+    /// The child's name for each, and the caller's. The child need not use that name, and any block
+    /// that it has for it is empty.
     pub providers: Vec<(LocalProvider, ProviderChoice)>,
     pub depends_on: Vec<Mention>,
     pub span: Span,

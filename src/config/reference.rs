@@ -117,8 +117,17 @@ impl Step {
 
     /// The key, if this is an index by a literal string or whole number.
     pub fn as_instance_key(&self) -> Option<InstanceKey> {
-        let Self::Index(key) = self else { return None };
-        let key = key.as_literal()?;
+        match self {
+            Self::Index(key) => key.as_instance_key(),
+            _ => None,
+        }
+    }
+}
+
+impl Expr {
+    /// The key, if this is a literal string or whole number.
+    pub fn as_instance_key(&self) -> Option<InstanceKey> {
+        let key = self.as_literal()?;
         match key.as_name() {
             Some(name) => Some(InstanceKey::Name(name.clone())),
             None => u64::try_from(key.as_i64()?).ok().map(InstanceKey::Index),

@@ -1,11 +1,12 @@
 //! A root module and every module that it calls.
-#![allow(unused_variables, missing_docs)]
 
-use super::Module;
+use super::assemble::assemble;
+use super::{Module, Variable, Variables};
 use crate::addr::{ModuleAddr, ProviderSource};
 use crate::diag::{Diagnostics, Source};
 use crate::limits::Limits;
 use std::collections::BTreeMap;
+use std::fmt;
 use std::sync::Arc;
 
 /// A position in [`Config::modules`].
@@ -40,43 +41,158 @@ pub(crate) struct Snapshot {
     pub files: BTreeMap<String, Vec<Arc<Source>>>,
 }
 
-/// Cheap to clone.
-#[derive(Clone, Debug)]
-pub struct Config(Arc<(Vec<ModuleNode>, Snapshot, Diagnostics)>);
+impl Snapshot {
+    /// The root module's folder.
+    pub const ROOT: &str = ".";
+
+    /// The stand-in for the folder of a child module that was built in Rust.
+    pub fn built_folder(key: &str) -> String {
+        format!("<{key}>")
+    }
+
+    /// The folder that a module's paths are relative to.
+    pub fn dir_of(folder: &str) -> &str {
+        if folder.starts_with('<') && folder.ends_with('>') { Self::ROOT } else { folder }
+    }
+}
+
+/// A root module and every module that it calls, checked but not yet evaluated. Cheap to clone.
+#[derive(Clone)]
+pub struct Config(Arc<Parts>);
+
+struct Parts {
+    modules: Vec<ModuleNode>,
+    snapshot: Snapshot,
+    warnings: Diagnostics,
+}
 
 impl Config {
+    pub(super) fn new(modules: Vec<ModuleNode>, snapshot: Snapshot, warnings: Diagnostics) -> Self {
+        Self(Arc::new(Parts { modules, snapshot, warnings }))
+    }
+
+    /// One root module from HCL text, with `main.tf` as its name in messages. It cannot call other modules.
+    ///
+    /// ```
+    /// let config = opgraph::config::Config::parse(r#"variable "region" {}"#)?;
+    /// assert!(config.variables().all(|variable| variable.is_required()));
+    /// # Ok::<(), opgraph::diag::Diagnostics>(())
+    /// ```
+    pub fn parse(text: &str) -> Result<Self, Diagnostics> {
+        let files = BTreeMap::from([(Snapshot::ROOT.into(), vec![Source::new("main.tf", text)])]);
+        Self::from_snapshot(Snapshot { files, ..Snapshot::default() }, &Limits::default())
+    }
+
+    pub(crate) fn from_snapshot(mut snapshot: Snapshot, limits: &Limits) -> Result<Self, Diagnostics> {
+        assemble(&mut snapshot, &Variables::new(), limits)
+    }
+
+    /// Every provider that it needs, but for the built-in one, with the version constraints on it.
+    pub fn required_providers(&self) -> BTreeMap<ProviderSource, Vec<String>> {
+        let mut providers = BTreeMap::<_, Vec<String>>::new();
+        let required = self.modules().iter().flat_map(|node| node.module.required_providers.values());
+        for provider in required.filter(|provider| !provider.source.is_builtin()) {
+            providers
+                .entry(provider.source.clone())
+                .or_default()
+                .extend(provider.constraints.iter().cloned());
+        }
+        for constraints in providers.values_mut() {
+            constraints.sort();
+            constraints.dedup();
+        }
+        providers
+    }
+
+    /// The root module's input variables, in the order in which they are declared.
+    pub fn variables(&self) -> impl ExactSizeIterator<Item = DeclaredVariable<'_>> {
+        self.root().variables.iter().map(|(name, variable)| DeclaredVariable { name, variable })
+    }
+
+    /// The type of the root module's `backend` block, such as `s3`.
+    pub fn backend_type(&self) -> Option<&str> {
+        self.root().backend.as_ref().map(|backend| &*backend.kind)
+    }
+
+    /// What was noticed while loading, such as deprecated syntax.
+    pub fn warnings(&self) -> &Diagnostics {
+        &self.0.warnings
+    }
+
     /// In pre-order: each module is followed at once by all that it calls.
     pub(crate) fn modules(&self) -> &[ModuleNode] {
-        &self.0.0
+        &self.0.modules
     }
+
     pub(crate) fn module(&self, id: ModuleId) -> &ModuleNode {
         &self.modules()[id.0]
     }
+
     pub(crate) fn root(&self) -> &Module {
         &self.module(ModuleId::ROOT).module
     }
+
     /// The module that an instance's address belongs to, whatever its keys.
     pub(crate) fn find(&self, addr: &ModuleAddr) -> Option<ModuleId> {
-        addr.steps().iter().try_fold(ModuleId::ROOT, |id, step| {
+        self.find_from(ModuleId::ROOT, addr)
+    }
+
+    /// The same for an address that is relative to `start`.
+    pub(crate) fn find_from(&self, start: ModuleId, addr: &ModuleAddr) -> Option<ModuleId> {
+        addr.steps().iter().try_fold(start, |id, step| {
             let node = self.module(id);
             Some(node.children[node.module.calls.get_index_of(&step.call)?])
         })
     }
+
     pub(crate) fn snapshot(&self) -> &Snapshot {
-        &self.0.1
+        &self.0.snapshot
     }
-    pub(crate) fn from_snapshot(snapshot: Snapshot, limits: &Limits) -> Result<Self, Diagnostics> {
-        todo!()
+}
+
+/// Names only the files, whose text may hold secrets.
+impl fmt::Debug for Config {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Config").field(&self.snapshot().files).finish()
     }
-    /// One root module from HCL text, with `main.tf` as its name in messages.
-    pub fn parse(text: &str) -> Result<Self, Diagnostics> {
-        todo!()
+}
+
+/// A `variable` block of the root module.
+#[derive(Clone, Copy)]
+pub struct DeclaredVariable<'a> {
+    name: &'a str,
+    variable: &'a Variable,
+}
+
+impl<'a> DeclaredVariable<'a> {
+    /// Its name.
+    pub fn name(self) -> &'a str {
+        self.name
     }
-    /// Every provider that it needs, but for the built-in one, with the version constraints on it.
-    pub fn required_providers(&self) -> BTreeMap<ProviderSource, Vec<String>> {
-        todo!()
+
+    /// Its `description`.
+    pub fn description(self) -> Option<&'a str> {
+        self.variable.description.as_deref()
     }
-    pub fn warnings(&self) -> &Diagnostics {
-        &self.0.2
+
+    /// Whether it has no default, so that a value must be given.
+    pub fn is_required(self) -> bool {
+        self.variable.default.is_none()
+    }
+
+    /// Whether its value is hidden in output.
+    pub fn is_sensitive(self) -> bool {
+        self.variable.sensitive
+    }
+
+    /// Whether its value is left out of saved plans, and so must be given again to apply one.
+    pub fn is_ephemeral(self) -> bool {
+        self.variable.ephemeral
+    }
+}
+
+impl fmt::Debug for DeclaredVariable<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("DeclaredVariable").field(&self.name).finish()
     }
 }

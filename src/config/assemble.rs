@@ -1,0 +1,190 @@
+//! Following module calls from the root, to make the tree.
+
+use super::constant::{Inputs, Scope};
+use super::{Config, Module, ModuleCall, ModuleId, ModuleNode, Snapshot, Variables, decode, links};
+use crate::addr::{InstanceKey, Map, ModuleAddr, Set};
+use crate::diag::{Diagnostic, Diagnostics, Source, Span};
+use crate::limits::Limits;
+use std::sync::Arc;
+
+/// A few files that each call the next twice make an enormous tree. This is how many more places in the
+/// tree there may be than there are `module` blocks.
+const MAX_REPEATED_CALLS: usize = 100_000;
+
+/// A `module` block at one place in the tree.
+pub(super) struct CallSite<'a> {
+    /// The path of calls, such as "network.subnets".
+    pub key: &'a str,
+    pub call: &'a ModuleCall,
+    pub caller: Scope<'a>,
+    pub caller_dir: &'a str,
+}
+
+/// Where modules come from.
+pub(super) trait Folders {
+    fn locate(&mut self, site: &CallSite<'_>) -> Result<String, Diagnostic>;
+    fn files(&mut self, folder: &str) -> Result<Vec<Arc<Source>>, Diagnostics>;
+}
+
+impl Folders for Snapshot {
+    fn locate(&mut self, site: &CallSite<'_>) -> Result<String, Diagnostic> {
+        self.dirs.get(site.key).cloned().ok_or_else(|| {
+            Diagnostic::error("Module not available").with_detail(
+                "This configuration was not loaded from a folder, so it cannot call modules on disk.",
+            )
+        })
+    }
+
+    fn files(&mut self, folder: &str) -> Result<Vec<Arc<Source>>, Diagnostics> {
+        let missing = || Diagnostic::error(format!("The files of the module in {folder} are missing")).into();
+        self.files.get(folder).cloned().ok_or_else(missing)
+    }
+}
+
+pub(super) fn assemble(
+    folders: &mut dyn Folders,
+    variables: &Variables,
+    limits: &Limits,
+) -> Result<Config, Diagnostics> {
+    let (nodes, decoded, snapshot, diagnostics) = Default::default();
+    let mut tree = Assembler { folders, limits, nodes, decoded, written_calls: 0, snapshot, diagnostics };
+    let root = tree.decode(Snapshot::ROOT, None).module;
+    let place = Place { key: "", folder: Snapshot::ROOT, caller: None, restricted_by: None };
+    let scope = Scope { module: &root, inputs: Inputs::Root(variables) };
+    if let Err(too_many) = tree.add(&place, ModuleAddr::ROOT, None, &root, scope) {
+        return Err(too_many.into());
+    }
+    // A module that is called twice would say everything twice.
+    let mut seen = Set::default();
+    let (mut errors, warnings): (Diagnostics, Diagnostics) = tree
+        .diagnostics
+        .into_iter()
+        .filter(|found| seen.insert(found.clone()))
+        .partition(Diagnostic::is_error);
+    if !errors.is_empty() {
+        errors.extend(warnings);
+        return Err(errors);
+    }
+    let config = Config::new(tree.nodes, tree.snapshot, warnings);
+    links::check_targets(&config).or_ok(config)
+}
+
+struct Assembler<'a> {
+    folders: &'a mut dyn Folders,
+    limits: &'a Limits,
+    nodes: Vec<ModuleNode>,
+    decoded: Map<String, Decoded>,
+    written_calls: usize,
+    snapshot: Snapshot,
+    diagnostics: Diagnostics,
+}
+
+#[derive(Clone)]
+struct Decoded {
+    module: Arc<Module>,
+    is_sound: bool,
+}
+
+/// A module on the way from the root to the one being added.
+struct Place<'a> {
+    key: &'a str,
+    folder: &'a str,
+    caller: Option<&'a Place<'a>>,
+    /// The enclosing call that is repeated or has `depends_on`, under which no provider may be configured.
+    restricted_by: Option<&'a Span>,
+}
+
+impl Assembler<'_> {
+    fn decode(&mut self, folder: &str, call: Option<&ModuleCall>) -> Decoded {
+        if let Some(decoded) = self.decoded.get(folder) {
+            return decoded.clone();
+        }
+        let (module, diagnostics) = match (self.folders.files(folder), call) {
+            (Ok(files), _) => {
+                let decoded = decode::module(&files, call.is_none(), self.limits);
+                self.snapshot.files.insert(folder.into(), files);
+                decoded
+            }
+            (Err(errors), Some(call)) => {
+                (Module::default(), errors.map(|error| error.at(&call.source_expr.span)))
+            }
+            (Err(errors), None) => (Module::default(), errors),
+        };
+        self.written_calls += module.calls.len();
+        let decoded = Decoded { module: Arc::new(module), is_sound: !diagnostics.has_errors() };
+        self.diagnostics.extend(diagnostics);
+        self.decoded.insert(folder.into(), decoded.clone());
+        decoded
+    }
+
+    /// Adds a module and all that it calls. Fails only if the tree has grown too large to go on.
+    fn add(
+        &mut self,
+        place: &Place<'_>,
+        path: ModuleAddr,
+        parent: Option<(ModuleId, usize)>,
+        module: &Arc<Module>,
+        scope: Scope<'_>,
+    ) -> Result<ModuleId, Diagnostic> {
+        let id = ModuleId(self.nodes.len());
+        let dir = Snapshot::dir_of(place.folder);
+        self.snapshot.dirs.insert(place.key.into(), place.folder.into());
+        let children = Vec::with_capacity(module.calls.len());
+        self.nodes.push(ModuleNode {
+            path: path.clone(),
+            parent,
+            children,
+            dir: dir.into(),
+            module: module.clone(),
+        });
+        for (position, (name, call)) in module.calls.iter().enumerate() {
+            self.check_size(&path).map_err(|error| error.at(&call.span))?;
+            let key = if place.key.is_empty() { name.to_string() } else { format!("{}.{name}", place.key) };
+            let site = CallSite { key: &key, call, caller: scope, caller_dir: dir };
+            let Some(folder) = self.locate(&site, place) else { continue };
+            let Decoded { module: callee, is_sound } = self.decode(&folder, Some(call));
+            let restricted_by = place.restricted_by.or_else(|| links::forbids_provider_blocks(call));
+            if is_sound {
+                links::check_call(module, call, &callee, restricted_by, &mut self.diagnostics);
+            }
+            let child = self.add(
+                &Place { key: &key, folder: &folder, caller: Some(place), restricted_by },
+                path.child(name.clone(), InstanceKey::None),
+                Some((id, position)),
+                &callee,
+                Scope { module: &callee, inputs: Inputs::Call(call, &scope) },
+            )?;
+            self.nodes[id.0].children.push(child);
+        }
+        Ok(id)
+    }
+
+    fn check_size(&self, caller: &ModuleAddr) -> Result<(), Diagnostic> {
+        let most = self.limits.instances.min(self.written_calls + MAX_REPEATED_CALLS);
+        if caller.steps().len() >= self.limits.module_depth {
+            Err(Diagnostic::error("Modules are nested too deeply").with_detail(format!(
+                "The limit on the depth of module calls is {}.",
+                self.limits.module_depth
+            )))
+        } else if self.nodes.len() > most {
+            Err(Diagnostic::error("Too many module calls")
+                .with_detail(format!("With the calls inside called modules, there are more than {most}.")))
+        } else {
+            Ok(())
+        }
+    }
+
+    fn locate(&mut self, site: &CallSite<'_>, caller: &Place<'_>) -> Option<String> {
+        let located = self.folders.locate(site).and_then(|folder| {
+            match std::iter::successors(Some(caller), |place| place.caller)
+                .any(|place| place.folder == folder)
+            {
+                true => Err(Diagnostic::error("Recursive module call").with_detail(format!(
+                    "The module in {folder:?} calls itself, directly or through others."
+                ))),
+                false => Ok(folder),
+            }
+        });
+        located.map_err(|error| self.diagnostics.push(error.at(&site.call.source_expr.span))).ok()
+    }
+}

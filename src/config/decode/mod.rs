@@ -1,0 +1,156 @@
+//! From the files of one folder to a [`Module`], with every check that needs no values and no other module.
+//!
+//! Decoding goes on after an error and keeps what it can, so that independent errors are reported together.
+
+mod addresses;
+mod calls;
+mod conditions;
+mod fields;
+mod overrides;
+mod providers;
+mod refactoring;
+mod resources;
+mod settings;
+mod types;
+mod values;
+
+use super::{Block, Body, Module, syntax};
+use crate::addr::{ResourceMode, Set, Target};
+use crate::diag::{Diagnostic, Diagnostics, Source, Span};
+use crate::limits::Limits;
+use std::sync::Arc;
+
+/// Each kind of top-level block, with its number of labels.
+const TOP_LEVEL: [(&str, usize); 13] = [
+    ("resource", 2),
+    ("data", 2),
+    ("ephemeral", 2),
+    ("variable", 1),
+    ("output", 1),
+    ("locals", 0),
+    ("module", 1),
+    ("provider", 1),
+    ("terraform", 0),
+    ("check", 1),
+    ("moved", 0),
+    ("removed", 0),
+    ("import", 0),
+];
+
+struct Decoder<'a> {
+    limits: &'a Limits,
+    is_root: bool,
+    module: Module,
+    /// The targets of `import` blocks whose keys are all literal.
+    imported: Set<Target>,
+    diagnostics: Diagnostics,
+}
+
+/// The module, which is incomplete if there are errors among the diagnostics.
+pub(super) fn module(files: &[Arc<Source>], is_root: bool, limits: &Limits) -> (Module, Diagnostics) {
+    let (module, imported, diagnostics) = Default::default();
+    let mut decoder = Decoder { limits, is_root, module, imported, diagnostics };
+    decoder.files(files);
+    (decoder.module, decoder.diagnostics)
+}
+
+fn is_override(file: &Source) -> bool {
+    let name = file.name.rsplit('/').next().unwrap_or_default();
+    let stem = name.strip_suffix(".json").unwrap_or(name).rsplit_once('.').map_or(name, |(stem, _)| stem);
+    stem == "override" || stem.ends_with("_override")
+}
+
+impl Decoder<'_> {
+    fn files(&mut self, files: &[Arc<Source>]) {
+        let (mut blocks, mut overrides) = (Vec::new(), Vec::new());
+        for file in files {
+            let mut found = self.file(file);
+            match is_override(file) {
+                true => overrides.push(found),
+                false if blocks.is_empty() => blocks = found,
+                false => blocks.append(&mut found),
+            }
+        }
+        // An override's base may be in a file that could not be read.
+        let is_whole = !self.diagnostics.has_errors();
+        if !self.settings(&mut blocks, &mut overrides) {
+            return;
+        }
+        if is_whole {
+            self.apply_overrides(&mut blocks, overrides.into_iter().flatten().collect());
+        }
+        self.module.resources.reserve_exact(blocks.iter().filter(|block| block.labels.len() == 2).count());
+        blocks.into_iter().for_each(|block| self.top_level(block));
+        self.complete_required_providers();
+        if !self.diagnostics.has_errors() {
+            self.check_provider_keys();
+        }
+    }
+
+    /// The file's well-formed top-level blocks.
+    fn file(&mut self, file: &Arc<Source>) -> Vec<Block> {
+        let parsed = match file.name.ends_with(".json") {
+            true => syntax::json::parse_body(file, self.limits).map_err(Diagnostics::from),
+            false => syntax::parse_body(file, self.limits),
+        };
+        let mut body = parsed.unwrap_or_else(|errors| {
+            self.diagnostics.extend(errors);
+            Body::empty(Span::new(file, 0..0))
+        });
+        self.expand_json_blocks(&mut body, &TOP_LEVEL);
+        let mut blocks = std::mem::take(&mut body.blocks);
+        blocks.retain(|block| match TOP_LEVEL.iter().find(|(kind, _)| *kind == &*block.kind) {
+            Some((_, labels)) => self.has_labels(block, *labels),
+            None if &*block.kind == "required_providers" => {
+                self.error(&block.body.span, "Misplaced block", "It belongs inside a \"terraform\" block.");
+                false
+            }
+            None => {
+                body.blocks.push(block.clone());
+                false
+            }
+        });
+        self.refuse_rest(&body, &[], &TOP_LEVEL.map(|(kind, _)| kind));
+        blocks
+    }
+
+    fn top_level(&mut self, block: Block) {
+        match &*block.kind {
+            "resource" => self.resource(block, ResourceMode::Managed, None),
+            "data" => self.resource(block, ResourceMode::Data, None),
+            "ephemeral" => self.resource(block, ResourceMode::Ephemeral, None),
+            "variable" => self.variable(block),
+            "output" => self.output(block),
+            "locals" => self.locals(block.body),
+            "module" => self.call(block),
+            "provider" => self.provider(block),
+            "check" => self.check(block),
+            "moved" => self.moved(block.body),
+            "removed" => self.removed(block.body),
+            "import" => self.import(block.body),
+            // `settings` has taken the `terraform` blocks.
+            _ => {}
+        }
+    }
+
+    fn error(&mut self, span: &Span, summary: impl Into<String>, detail: impl Into<String>) {
+        self.diagnostics.push(Diagnostic::error(summary).with_detail(detail).at(span));
+    }
+
+    fn warn(&mut self, span: &Span, summary: impl Into<String>, detail: impl Into<String>) {
+        self.diagnostics.push(Diagnostic::warning(summary).with_detail(detail).at(span));
+    }
+
+    /// The result, after noting its error.
+    fn noted<T>(&mut self, result: Result<T, Diagnostic>) -> Option<T> {
+        result.map_err(|error| self.diagnostics.push(error)).ok()
+    }
+
+    fn duplicate(&mut self, what: &str, name: &dyn std::fmt::Display, earlier: Span, span: &Span) {
+        self.error(
+            span,
+            format!("Duplicate {what}"),
+            format!("\"{name}\" is already declared at {earlier}."),
+        );
+    }
+}
