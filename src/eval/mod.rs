@@ -1,15 +1,26 @@
 //! Expressions to values, and the functions. Synchronous: it never waits for a provider.
-#![allow(unused_variables, missing_docs)]
 
+mod access;
+mod body;
+mod conditional;
+mod constraint;
+mod dynamic;
 pub(crate) mod functions;
+mod loops;
+mod operators;
+mod template;
+mod walk;
 
 use crate::addr::{InstanceKey, Map, Name, ResourceName};
 use crate::config::{Body, Expr, LocalProvider, Reference, TypeExpr};
-use crate::diag::{Diagnostic, Diagnostics, Span};
+use crate::diag::{Diagnostic, Diagnostics};
 use crate::limits::Limits;
 use crate::schema::{Schema, Signature};
 use crate::value::{Constraint, Value};
 use std::sync::Arc;
+use walk::{Caller, Walk};
+
+pub use functions::Function;
 
 #[derive(Debug)]
 pub(crate) enum Failure {
@@ -33,13 +44,15 @@ impl From<Diagnostics> for Failure {
 pub(crate) type Evaluated<T = Value> = Result<T, Failure>;
 
 /// Gives names their values. The evaluator adds the span to errors that have none.
+///
+/// An error from `resolve` or `signature` is reported even from inside `try` or an arm that is not taken.
 pub(crate) trait Scope {
     /// For a resource, all its instances. For a module call, the same, though each instance may hold only
     /// the output that the reference names.
     fn resolve(&self, reference: &Reference) -> Result<Value, Diagnostic>;
 
     /// One instance alone. Tried first for a literal key, because its siblings may not be final yet.
-    fn instance(&self, name: &ResourceName, key: &InstanceKey) -> Option<Value> {
+    fn instance(&self, _name: &ResourceName, _key: &InstanceKey) -> Option<Value> {
         None
     }
 
@@ -47,7 +60,13 @@ pub(crate) trait Scope {
     fn signature(&self, provider: &LocalProvider, function: &Name) -> Evaluated<Option<Signature>>;
 
     /// Takes unmarked arguments that the evaluator has checked against the signature.
+    /// After `Suspended` the evaluation goes on with an unknown, so one pass can ask for several calls.
     fn call(&self, provider: &LocalProvider, function: &Name, arguments: Vec<Value>) -> Evaluated;
+
+    /// Only for the scope that the evaluator hands to a function.
+    fn caller(&self) -> Option<&Caller<'_>> {
+        None
+    }
 }
 
 /// The scope of values that may refer to nothing, such as defaults.
@@ -75,10 +94,6 @@ pub(crate) enum Phase {
     Apply,
 }
 
-/// A function that an embedder registers.
-#[derive(Clone)]
-pub struct Function(Arc<()>);
-
 /// What functions may know of the run.
 #[derive(Clone, Default)]
 pub(crate) struct Environment {
@@ -101,22 +116,31 @@ pub(crate) struct Evaluator<'a> {
 
 impl Evaluator<'_> {
     pub fn expr(&self, expr: &Expr) -> Evaluated {
-        todo!()
+        let mut walk = Walk::new(*self);
+        let value = walk.value(expr);
+        walk.finish(value)
     }
 
     /// The object that a body makes under a schema, with `dynamic` blocks expanded and marks kept.
     /// Reports unknown, missing and computed-only arguments and wrong block counts, all together.
+    /// Whether an ephemeral value may stand where it does is for the caller to judge.
     pub fn body(&self, body: &Body, schema: &Schema) -> Evaluated {
-        todo!()
+        let mut walk = Walk::new(*self);
+        let value = walk.body(body, schema);
+        walk.finish(value)
     }
 
     /// A template that sees only these variables, for `templatefile` and `templatestring`.
     pub fn template(&self, template: &Expr, variables: &Value) -> Evaluated {
-        todo!()
+        let mut walk = Walk::new(*self);
+        let value = walk.render(template, variables);
+        walk.finish(value)
     }
 
     /// Evaluates the defaults in a type constraint, and checks that each fits its attribute.
     pub fn constraint(&self, ty: &TypeExpr) -> Evaluated<Constraint> {
-        todo!()
+        let mut walk = Walk::new(*self);
+        let constraint = walk.constraint(ty);
+        walk.finish(constraint)
     }
 }

@@ -19,6 +19,8 @@ pub(crate) struct Refinement {
     pub max_length: Option<usize>,
 }
 
+type Bound<'a> = Option<(&'a Number, bool)>;
+
 static NOT_NULL: Refinement = Refinement::NOT_NULL;
 static SIMPLE_TYPES: [Type; 4] = [Type::Dynamic, Type::Bool, Type::Number, Type::String];
 
@@ -162,6 +164,15 @@ impl Value {
             View::Unknown => self.refinement().is_some_and(|refinement| refinement.not_null),
             _ => true,
         }
+    }
+
+    /// The lower and upper bounds of a number, each with whether it is inclusive.
+    pub(crate) fn number_bounds(&self) -> (Bound<'_>, Bound<'_>) {
+        fn borrowed(bound: &Option<(Number, bool)>) -> Bound<'_> {
+            bound.as_ref().map(|(number, inclusive)| (number, *inclusive))
+        }
+        let exact = self.as_number().map(|number| (number, true));
+        self.refinement().map_or((exact, exact), |known| (borrowed(&known.min), borrowed(&known.max)))
     }
 
     /// The least and the most elements that it can turn out to have.

@@ -1,11 +1,15 @@
 //! The table of built-in functions. It handles conversion, null, unknown and marks once for all of them.
-#![allow(unused_variables)]
 
+mod attempt;
+mod call;
 mod core;
+mod custom;
+mod table;
 mod text;
 
 use super::{Evaluator, Failure};
 use crate::value::{Type, Value};
+pub use custom::Function;
 pub(crate) use text::Caches;
 
 /// A parameter's type, in a form that a `const` table can hold.
@@ -18,6 +22,20 @@ pub(crate) enum Kind {
     List(&'static Kind),
     Set(&'static Kind),
     Map(&'static Kind),
+}
+
+impl Kind {
+    fn ty(self) -> Type {
+        match self {
+            Self::Any => Type::Dynamic,
+            Self::Bool => Type::Bool,
+            Self::Number => Type::Number,
+            Self::String => Type::String,
+            Self::List(element) => Type::list(element.ty()),
+            Self::Set(element) => Type::set(element.ty()),
+            Self::Map(element) => Type::map(element.ty()),
+        }
+    }
 }
 
 /// By default an argument is converted to its kind; null is an error; an unknown gives an unknown result

@@ -1,0 +1,37 @@
+//! Type constraints, whose defaults are expressions.
+
+use super::walk::Walk;
+use crate::config::{AttributeTypeExpr, TypeExpr};
+use crate::value::{AttributeConstraint, Constraint};
+
+impl Walk<'_> {
+    pub(super) fn constraint(&mut self, ty: &TypeExpr) -> Constraint {
+        match ty {
+            TypeExpr::Exact(ty) => Constraint::Exact(ty.clone()),
+            TypeExpr::List(element) => Constraint::List(self.constraint(element).into()),
+            TypeExpr::Set(element) => Constraint::Set(self.constraint(element).into()),
+            TypeExpr::Map(element) => Constraint::Map(self.constraint(element).into()),
+            TypeExpr::Tuple(elements) => {
+                Constraint::Tuple(elements.iter().map(|ty| self.constraint(ty)).collect())
+            }
+            TypeExpr::Object(attributes) => {
+                let entry = |attribute: &AttributeTypeExpr| {
+                    (attribute.name.clone(), self.attribute_constraint(attribute))
+                };
+                Constraint::Object(attributes.iter().map(entry).collect())
+            }
+        }
+    }
+
+    fn attribute_constraint(&mut self, attribute: &AttributeTypeExpr) -> AttributeConstraint {
+        let constraint = self.constraint(&attribute.ty);
+        let default = attribute.default.as_ref().map(|default| {
+            constraint.convert(&self.value(default)).unwrap_or_else(|error| {
+                self.fail(&default.span, "Invalid default value for optional attribute", || {
+                    format!("The default does not fit the type of {:?}: {error}.", attribute.name)
+                })
+            })
+        });
+        AttributeConstraint { constraint, optional: attribute.optional, default }
+    }
+}

@@ -1,0 +1,316 @@
+//! Calling a function of any kind: counting, converting and unmarking arguments, and reporting failures.
+
+use super::{Builtin, Function, Problem, Returns, table};
+use crate::config::{Call, Expr, LocalProvider};
+use crate::diag::{Diagnostic, Diagnostics, Span};
+use crate::eval::walk::{Caller, Walk, anything};
+use crate::eval::{Evaluator, Failure, Phase};
+use crate::schema::Signature;
+use crate::value::{Marks, Type, Value, View};
+
+const INVALID_ARGUMENT: &str = "Invalid function argument";
+const CALL_FAILED: &str = "Error in function call";
+
+enum Callee<'a> {
+    Builtin(&'static Builtin),
+    Registered(&'a Function),
+    Provider(&'a LocalProvider, Box<Signature>),
+}
+
+/// What one argument must be.
+struct Slot<'a> {
+    name: &'a str,
+    ty: Type,
+    allow_null: bool,
+    allow_marked: bool,
+    /// Whether an argument is known enough to make the call.
+    is_ready: fn(&Value) -> bool,
+}
+
+impl Callee<'_> {
+    /// How many arguments it needs, and whether it takes more.
+    fn arity(&self) -> (usize, bool) {
+        let of = |signature: &Signature| (signature.parameters.len(), signature.variadic.is_some());
+        match self {
+            Self::Builtin(builtin) => (builtin.params.len(), builtin.variadic.is_some()),
+            Self::Registered(function) => of(&function.signature),
+            Self::Provider(_, signature) => of(signature),
+        }
+    }
+
+    fn slot(&self, position: usize) -> Option<Slot<'_>> {
+        let signature = match self {
+            Self::Registered(function) => &*function.signature,
+            Self::Provider(_, signature) => signature,
+            Self::Builtin(builtin) => {
+                let param = builtin.params.get(position).or(builtin.variadic.as_ref())?;
+                let is_ready = match (param.wholly_known, param.allow_unknown) {
+                    (true, _) => Value::is_wholly_known,
+                    (_, true) => |_: &Value| true,
+                    _ => Value::is_known,
+                };
+                let (allow_null, allow_marked) = (param.allow_null, param.allow_marked);
+                return Some(Slot {
+                    name: param.name,
+                    ty: param.kind.ty(),
+                    allow_null,
+                    allow_marked,
+                    is_ready,
+                });
+            }
+        };
+        let parameter = signature.parameters.get(position).or(signature.variadic.as_ref())?;
+        let is_ready = if parameter.allow_unknown { |_: &Value| true } else { Value::is_wholly_known };
+        let (ty, allow_null) = (parameter.ty.clone(), parameter.allow_null);
+        Some(Slot { name: &parameter.name, ty, allow_null, allow_marked: false, is_ready })
+    }
+}
+
+/// The arguments of a call, made fit for the callee.
+struct Arguments {
+    values: Vec<Value>,
+    /// Those that were taken off, to go on the result.
+    marks: Marks,
+    are_secret: bool,
+    are_ready: bool,
+}
+
+impl<'a> Walk<'a> {
+    pub(in crate::eval) fn call(&mut self, call: &Call, span: &Span) -> Value {
+        let is_builtin = call.provider.is_none() && !self.evaluator.env.functions.contains_key(&call.name);
+        if is_builtin && matches!(&*call.name, "try" | "can") {
+            return self.try_or_can(call, span);
+        }
+        let before = self.errors.len();
+        let callee = self.callee(call, span);
+        let Some((written, expanded)) = self.expand(call) else { return anything() };
+        let mut values = Vec::with_capacity(written.len() + expanded.len());
+        for argument in written {
+            values.push(self.value(argument));
+        }
+        values.extend(expanded);
+        match callee {
+            Some(callee) => self.invoke(&callee, values, before, call, span),
+            None => {
+                anything().marked(values.iter().fold(Marks::NONE, |marks, value| marks | value.deep_marks()))
+            }
+        }
+    }
+
+    /// `None` if there is no such function, or if it cannot be known yet.
+    fn callee<'c>(&mut self, call: &'c Call, span: &Span) -> Option<Callee<'c>>
+    where
+        'a: 'c,
+    {
+        let (name, registered) = (&call.name, &self.evaluator.env.functions);
+        if let Some(provider) = &call.provider {
+            match self.evaluator.scope.signature(provider, name) {
+                Ok(signature) => return Some(Callee::Provider(provider, signature?.into())),
+                Err(Failure::Suspended) => self.suspended = true,
+                Err(Failure::Errors(errors)) => {
+                    errors.into_iter().for_each(|error| _ = self.fail_firmly(error, span))
+                }
+            }
+            return None;
+        }
+        let found =
+            registered.get(name).map(Callee::Registered).or_else(|| table::find(name).map(Callee::Builtin));
+        if found.is_none() && table::needs_feature(name) {
+            let detail =
+                format!("The function {name:?} needs opgraph to be built with its \"functions\" feature.");
+            self.fail_firmly(Diagnostic::error("Function is not available").with_detail(detail), span);
+        } else if found.is_none() {
+            self.fail(span, "Call to unknown function", || {
+                format!("There is no function named {name:?}.{}", table::suggestion(name, registered.keys()))
+            });
+        }
+        found
+    }
+
+    /// The arguments that are written out, and those that `...` gives. `None` if those are unknown or invalid.
+    pub(super) fn expand<'c>(&mut self, call: &'c Call) -> Option<(&'c [Expr], Vec<Value>)> {
+        let Some((last, written)) = call.arguments.split_last().filter(|_| call.expand_last) else {
+            return Some((&call.arguments, Vec::new()));
+        };
+        let before = self.errors.len();
+        let value = self.value(last);
+        match (value.view(), value.elements()) {
+            _ if self.errors.len() > before => {}
+            (_, Some(elements)) => {
+                return Some((
+                    written,
+                    elements.iter().map(|element| element.clone().marked(value.marks())).collect(),
+                ));
+            }
+            (View::Unknown, _)
+                if matches!(value.ty(), Type::Dynamic | Type::List(_) | Type::Set(_) | Type::Tuple(_)) => {}
+            _ => {
+                let detail = "The argument before ... must be a list, set or tuple, and not null.";
+                self.fail(&last.span, "Invalid expanding argument value", || detail.into());
+            }
+        }
+        None
+    }
+
+    pub(super) fn wrong_count(
+        &mut self,
+        call: &Call,
+        span: &Span,
+        given: usize,
+        needed: usize,
+        or_more: bool,
+    ) -> Value {
+        let summary =
+            if given < needed { "Not enough function arguments" } else { "Too many function arguments" };
+        self.fail(span, summary, || {
+            let (least, plural) =
+                (if or_more { "at least " } else { "" }, if needed == 1 { "" } else { "s" });
+            format!(
+                "The function {:?} takes {least}{needed} argument{plural}, but was given {given}.",
+                call.name
+            )
+        })
+    }
+
+    /// The errors from `before` on are those of the arguments.
+    fn invoke(
+        &mut self,
+        callee: &Callee<'_>,
+        values: Vec<Value>,
+        before: usize,
+        call: &Call,
+        span: &Span,
+    ) -> Value {
+        let (needed, or_more) = callee.arity();
+        if values.len() < needed || (values.len() > needed && !or_more) {
+            return self.wrong_count(call, span, values.len(), needed, or_more);
+        }
+        let arguments = self.prepare(callee, values, call, span);
+        if self.errors.len() > before || self.halted {
+            return anything();
+        }
+        let (marks, are_secret) = (arguments.marks, arguments.are_secret);
+        let outcome = match callee {
+            Callee::Builtin(builtin) => self.run_builtin(builtin, &arguments),
+            Callee::Registered(function) if arguments.are_ready => function.run(&arguments.values),
+            Callee::Registered(function) => Ok(Value::unknown(function.signature.returns.clone())),
+            Callee::Provider(provider, _) if arguments.are_ready => {
+                self.evaluator.scope.call(provider, &call.name, arguments.values).map_err(Problem::Nested)
+            }
+            Callee::Provider(_, signature) => Ok(Value::unknown(signature.returns.clone())),
+        };
+        match outcome {
+            Ok(value) => self.bounded(value.marked(marks), span),
+            Err(problem) => self.report(problem, are_secret, callee, call, span),
+        }
+    }
+
+    fn prepare(
+        &mut self,
+        callee: &Callee<'_>,
+        mut values: Vec<Value>,
+        call: &Call,
+        span: &Span,
+    ) -> Arguments {
+        let (mut marks, mut are_secret, mut are_ready) = (Marks::NONE, !self.hidden.is_empty(), true);
+        self.repeat(values.iter_mut().enumerate(), |walk, (position, value)| {
+            let Some(slot) = callee.slot(position) else { return };
+            let refuse = |walk: &mut Self, reason: &dyn std::fmt::Display| {
+                walk.fail(argument_span(call, position, span), INVALID_ARGUMENT, || {
+                    unsuitable(slot.name, call, reason)
+                })
+            };
+            *value = match value.convert(&slot.ty).map_err(|error| walk.reason(error)) {
+                _ if value.is_null() && !slot.allow_null => refuse(walk, &"it must not be null"),
+                Ok(converted) => converted,
+                Err(error) => refuse(walk, &error),
+            };
+            are_secret |= !value.deep_marks().is_empty();
+            // While suspended, an unknown may only stand for an answer that is on its way.
+            are_ready &= (slot.is_ready)(value) && (!walk.suspended || value.is_wholly_known());
+            if !slot.allow_marked && !value.deep_marks().is_empty() {
+                marks |= value.deep_marks();
+                *value = value.unmarked();
+            }
+        });
+        Arguments { values, marks, are_secret, are_ready }
+    }
+
+    fn run_builtin(&mut self, builtin: &Builtin, arguments: &Arguments) -> Result<Value, Problem> {
+        let Evaluator { env, scope } = self.evaluator;
+        let value = if arguments.are_ready && (!builtin.impure || env.phase == Phase::Apply) {
+            let caller = Caller { scope, depth: self.depth, halted: false.into() };
+            let outcome = (builtin.run)(&Evaluator { env, scope: &caller }, &arguments.values);
+            self.halted |= caller.halted.get();
+            outcome?
+        } else {
+            Value::unknown(result_type(builtin, &arguments.values)?)
+        };
+        Ok(if builtin.may_return_null { value } else { value.not_null() })
+    }
+
+    fn report(
+        &mut self,
+        problem: Problem,
+        are_secret: bool,
+        callee: &Callee<'_>,
+        call: &Call,
+        span: &Span,
+    ) -> Value {
+        let withheld = "the reason is not shown, because it could reveal a sensitive or ephemeral argument";
+        let failure = |reason: &str| {
+            let reason = if are_secret { withheld } else { reason.trim_end_matches('.') };
+            format!("The call of {:?} failed: {reason}.", call.name)
+        };
+        match problem {
+            Problem::Nested(Failure::Suspended) => self.suspended = true,
+            Problem::Nested(Failure::Errors(errors)) => {
+                let hidden = || Diagnostic::error(CALL_FAILED).with_detail(failure("")).into();
+                self.pass_on(if are_secret { hidden() } else { errors }, span);
+            }
+            Problem::Call(reason) => _ = self.fail(span, CALL_FAILED, || failure(&reason)),
+            Problem::Argument(position, reason) => {
+                let name = callee.slot(position).map_or("argument", |slot| slot.name);
+                let reason = if are_secret { withheld } else { reason.trim_end_matches('.') };
+                self.fail(argument_span(call, position, span), INVALID_ARGUMENT, || {
+                    unsuitable(name, call, &reason)
+                });
+            }
+        }
+        anything()
+    }
+
+    /// Takes on the errors of a template or a provider.
+    fn pass_on(&mut self, errors: Diagnostics, span: &Span) {
+        for mut error in errors {
+            if self.variables.is_none() && error.span().is_some_and(|inner| inner != span) {
+                let detail = format!("{} The template is rendered at {span}.", error.detail());
+                error = error.with_detail(detail.trim_start());
+            }
+            match self.halted {
+                true => _ = self.fail_firmly(error, span),
+                false => self.errors.push(Some(error.at(span))),
+            }
+        }
+    }
+}
+
+fn result_type(builtin: &Builtin, arguments: &[Value]) -> Result<Type, Problem> {
+    let is_untyped = |value: &Value| !value.is_known() && value.has_type(&Type::Dynamic);
+    match builtin.returns {
+        Returns::Fixed(kind) => Ok(kind.ty()),
+        Returns::Computed(compute) => match compute(arguments) {
+            Err(_) if arguments.iter().any(is_untyped) => Ok(Type::Dynamic),
+            outcome => outcome,
+        },
+    }
+}
+
+fn argument_span<'a>(call: &'a Call, position: usize, whole: &'a Span) -> &'a Span {
+    let expanded = call.arguments.last().filter(|_| call.expand_last);
+    call.arguments.get(position).or(expanded).map_or(whole, |argument| &argument.span)
+}
+
+fn unsuitable(parameter: &str, call: &Call, reason: &dyn std::fmt::Display) -> String {
+    format!("The value for the {parameter:?} parameter of {:?} is not suitable: {reason}.", call.name)
+}
