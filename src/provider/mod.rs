@@ -11,6 +11,8 @@ mod reply;
 #[cfg(feature = "sim")]
 pub mod sim;
 mod simple;
+#[cfg(test)]
+mod tests;
 mod traits;
 
 pub(crate) use calls::Identity;

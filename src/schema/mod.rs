@@ -28,6 +28,8 @@ mod secrets;
 mod signature;
 mod stored;
 mod strip;
+#[cfg(test)]
+pub(crate) mod tests;
 mod walk;
 
 pub use attribute::Attribute;
