@@ -51,7 +51,7 @@ impl Attribute {
     /// be optional, computed, sensitive and so on. Any blocks in `schema` are left out.
     pub fn nested(nesting: Nesting, mut schema: Schema) -> Self {
         schema.blocks.clear();
-        schema.ty.take();
+        schema.layout.take();
         let ty = nesting.around(schema.ty().clone());
         Self { nested: Some((nesting, Arc::new(schema))), ..Self::optional(ty) }
     }

@@ -15,7 +15,7 @@ pub struct Schema {
     pub(crate) attributes: BTreeMap<Name, Attribute>,
     pub(crate) blocks: BTreeMap<Name, NestedBlock>,
     /// Worked out on first use, so whatever changes the fields above must reset it.
-    pub(crate) ty: OnceLock<Layout>,
+    pub(crate) layout: OnceLock<Layout>,
 }
 
 /// How many objects a nested block or attribute holds, and how they are told apart.
@@ -59,7 +59,7 @@ impl Schema {
     /// Adds an attribute, in place of anything else of that name.
     #[must_use]
     pub fn attribute(mut self, name: &str, attribute: Attribute) -> Self {
-        self.ty.take();
+        self.layout.take();
         self.blocks.remove(name);
         self.attributes.insert(name.into(), attribute);
         self
@@ -83,7 +83,7 @@ impl Schema {
     ) -> Self {
         let (min_items, most) = count.into_inner();
         let max_items = if most == usize::MAX { 0 } else { most };
-        self.ty.take();
+        self.layout.take();
         self.attributes.remove(name);
         self.blocks
             .insert(name.into(), NestedBlock { nesting, schema: Arc::new(schema), min_items, max_items });
@@ -101,7 +101,7 @@ impl Schema {
     }
 
     pub(super) fn layout(&self) -> &Layout {
-        self.ty.get_or_init(|| Layout::of(self))
+        self.layout.get_or_init(|| Layout::of(self))
     }
 }
 

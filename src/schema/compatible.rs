@@ -140,6 +140,7 @@ fn settled_attributes(planned: &[Value]) -> Vec<&str> {
     names.filter(|name| planned.iter().all(|element| element.get(name).is_some_and(is_settled))).collect()
 }
 
+#[allow(clippy::mutable_key_type, reason = "a value only caches its type, which is not hashed")]
 fn unmatched<'a>(
     these: &'a [Value],
     others: &[Value],
