@@ -77,6 +77,9 @@ impl Installed {
             let locked = old.0.get(source).cloned().or_else(|| locked_by_terraform(&old, source));
             match self.provide(source, constraints, locked, sources, mode) {
                 Ok((locked, reused)) => {
+                    if mode == LockMode::Upgrade && sources.available(source)?.is_empty() {
+                        report.warnings.push(not_upgraded(source));
+                    }
                     let version = locked.version.to_string();
                     report.providers.push(InstalledProvider { source: source.clone(), version, reused });
                     new.0.insert(source.clone(), locked);
@@ -250,6 +253,12 @@ fn not_found<'a>(
          configuration.",
         platform()
     ))
+}
+
+fn not_upgraded(source: &ProviderSource) -> Diagnostic {
+    Diagnostic::warning(format!("The provider {source} was not upgraded")).with_detail(
+        "No local mirror has it, and opgraph downloads nothing. \"tofu init -upgrade\" asks its registry.",
+    )
 }
 
 fn mismatch(source: &ProviderSource, package: &Package) -> Diagnostic {

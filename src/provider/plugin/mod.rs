@@ -17,6 +17,8 @@ mod process;
 mod protocol;
 mod schema;
 mod server;
+#[cfg(test)]
+mod tests;
 mod wire;
 
 pub use cache::SchemaCache;

@@ -87,16 +87,7 @@ fn nested_from_wire(
 ) -> Result<Attribute, Error> {
     let nesting = nesting_from_wire(nested.nesting)?;
     let block = wire::Block { attributes: nested.attributes, blocks: Vec::new() };
-    let schema = block_from_wire(block, protocol, depth + 1)?;
-    let object = schema.ty().clone();
-    let mut attribute = Attribute::optional(match nesting {
-        Nesting::Single | Nesting::Group => object,
-        Nesting::List => Type::list(object),
-        Nesting::Set => Type::set(object),
-        Nesting::Map => Type::map(object),
-    });
-    attribute.nested = Some((nesting, Arc::new(schema)));
-    Ok(attribute)
+    Ok(Attribute::nested(nesting, block_from_wire(block, protocol, depth + 1)?))
 }
 
 pub(super) fn schema_to_wire(schema: &Schema, protocol: Protocol) -> Result<wire::Schema, Error> {

@@ -2,8 +2,8 @@
 //!
 //! Errors name no key of a map and quote no content, since either may be sensitive.
 
-use super::{MAX, MAX_DEPTH, MAX_LENGTH, MIN, MIN_LENGTH, NULLNESS, PREFIX, REFINED};
-use crate::value::{Number, ObjectType, PathStep, Refinement, Type, Value, ValueError};
+use super::{MAX, MAX_LENGTH, MIN, MIN_LENGTH, NULLNESS, PREFIX, REFINED};
+use crate::value::{MAX_DEPTH, Number, ObjectType, PathStep, Refinement, Type, Value, ValueError};
 use rmp::Marker;
 use std::borrow::Cow;
 
@@ -122,10 +122,10 @@ impl<'a> Reader<'a> {
         }
         let depth = depth + 1;
         match (self.token()?, ty) {
-            (Token::Array(2), Type::Dynamic) => {
-                let actual = Type::parse_json(&self.string()?)?;
-                self.value(&actual, depth)
-            }
+            (Token::Array(2), Type::Dynamic) => match Type::parse_json(&self.string()?)? {
+                Type::Dynamic => scalar(self.token()?, ty),
+                actual => self.value(&actual, depth - 1),
+            },
             (Token::Array(length), Type::List(element) | Type::Set(element)) => {
                 let items = self.items(std::iter::repeat_n(&**element, length), depth)?;
                 sequence(ty, element, items)
@@ -206,10 +206,6 @@ impl<'a> Reader<'a> {
                 // A refinement only narrows, so one from a later protocol can be passed over.
                 (_, token) => self.skip(token)?,
             }
-        }
-        // A list of an exact length becomes that many unknown elements, which a few bytes must not demand.
-        if known.min_length > MAX_RESERVED && known.max_length == Some(known.min_length) {
-            known.max_length = None;
         }
         Ok(Value::refined(ty.clone(), known))
     }

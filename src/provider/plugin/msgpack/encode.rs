@@ -1,7 +1,9 @@
 //! Writes a value for a declared type. Marks are ignored.
 
-use super::{MAX, MAX_DEPTH, MAX_LENGTH, MIN, MIN_LENGTH, NULLNESS, PREFIX, REFINED};
-use crate::value::{Entries, Number, ObjectType, PathStep, Refinement, Type, Value, ValueError, View};
+use super::{MAX, MAX_LENGTH, MIN, MIN_LENGTH, NULLNESS, PREFIX, REFINED};
+use crate::value::{
+    Entries, MAX_DEPTH, Number, ObjectType, PathStep, Refinement, Type, Value, ValueError, View,
+};
 use rmp::encode::{self as pack, ByteBuf};
 
 /// Readers refuse refinements above 1,024 bytes.

@@ -8,9 +8,6 @@ mod tests;
 pub(super) use decode::decode;
 pub(super) use encode::encode;
 
-/// How deeply a value may nest, which keeps recursion within a small stack.
-const MAX_DEPTH: usize = 200;
-
 /// The extension type of an unknown value with refinements, which holds a map with the keys below.
 const REFINED: i8 = 12;
 const NULLNESS: u8 = 1;

@@ -1,0 +1,298 @@
+//! The client against replies that are written out by hand.
+
+use super::super::codec::Verbatim;
+use super::super::protocol::Method;
+use super::super::schema::{functions_to_wire, schema_to_wire};
+use super::super::{Protocol, SchemaCache, wire};
+use super::*;
+use crate::provider::{Identity, ReadRequest};
+use crate::schema::{Attribute, Nesting, Schema, Signature};
+use crate::value::Type;
+use bytes::Bytes;
+use prost::Message;
+use std::sync::Mutex;
+use std::task::{Context, Poll};
+use tonic::codegen::{BoxFuture, http};
+use tonic::{Request, Response, Status};
+
+/// A server with a reply for each method. A method with an empty slot never answers.
+#[derive(Clone, Default)]
+struct Mock {
+    replies: Arc<Mutex<Vec<(Method, Option<Vec<u8>>)>>>,
+    calls: Arc<Mutex<Vec<(Method, Bytes)>>>,
+}
+
+impl tonic::codegen::Service<http::Request<tonic::body::Body>> for Mock {
+    type Response = http::Response<tonic::body::Body>;
+    type Error = std::convert::Infallible;
+    type Future = BoxFuture<Self::Response, Self::Error>;
+
+    fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), Self::Error>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn call(&mut self, request: http::Request<tonic::body::Body>) -> Self::Future {
+        let route = (self.clone(), Method::at(request.uri().path(), Protocol::V6));
+        Box::pin(async { Ok(tonic::server::Grpc::new(Verbatim).unary(Route(route), request).await) })
+    }
+}
+
+struct Route((Mock, Option<Method>));
+
+impl tonic::server::UnaryService<Bytes> for Route {
+    type Response = Vec<u8>;
+    type Future = BoxFuture<Response<Vec<u8>>, Status>;
+
+    fn call(&mut self, request: Request<Bytes>) -> Self::Future {
+        let (mock, method) = &self.0;
+        mock.calls.lock().unwrap().extend(method.map(|method| (method, request.into_inner())));
+        let reply = mock.replies.lock().unwrap().iter().rfind(|reply| Some(reply.0) == *method).cloned();
+        Box::pin(async {
+            match reply.ok_or_else(|| Status::unimplemented(""))?.1 {
+                Some(reply) => Ok(Response::new(reply)),
+                None => std::future::pending().await,
+            }
+        })
+    }
+}
+
+fn entry(name: &str, message: &impl Message) -> Vec<wire::Entry> {
+    vec![wire::Entry { name: name.into(), message: message.encode_to_vec().into() }]
+}
+
+fn json(text: &'static str) -> Option<wire::Dynamic> {
+    Some(wire::Dynamic { msgpack: Bytes::new(), json: text.into() })
+}
+
+impl Mock {
+    /// Its plugin crashes once the file `crash` exists.
+    fn serve(folder: &Folder, schema_call_optional: bool) -> (Self, Plugin) {
+        let mock = Self::default();
+        let thing = Schema::new().attribute("id", Attribute::computed(Type::String));
+        let schema = schema_to_wire(&thing, Protocol::V6).unwrap();
+        let capabilities = Some(wire::ServerCapabilities { schema_call_optional, ..Default::default() });
+        let (managed, config, meta) = (entry("thing", &schema), Some(schema.clone()), Some(schema));
+        mock.reply(
+            Method::Schema,
+            wire::SchemaReply { config, managed, meta, capabilities, ..Default::default() },
+        );
+
+        let listener = tokio::net::UnixListener::bind(folder.path("socket")).unwrap();
+        let incoming = futures::stream::poll_fn(move |context| {
+            listener.poll_accept(context).map(|accepted| Some(accepted.map(|(stream, _)| stream)))
+        });
+        tokio::spawn(tonic::transport::Server::builder().serve_with_incoming(mock.clone(), incoming));
+        let commands = "echo \"1|6|unix|$PWD/socket|grpc|\"
+            until [ -e crash ]; do sleep 0.05; done; echo 'panic: boom' >&2; exit 2";
+        (mock, folder.script(commands).schema_file(folder.path("cache/schema")))
+    }
+
+    fn reply(&self, method: Method, reply: impl Message) {
+        self.replies.lock().unwrap().push((method, Some(reply.encode_to_vec())));
+    }
+
+    fn take_methods(&self) -> Vec<Method> {
+        self.calls.lock().unwrap().drain(..).map(|(method, _)| method).collect()
+    }
+
+    fn last<M: Message + Default>(&self, method: Method) -> M {
+        M::decode(self.calls.lock().unwrap().iter().rfind(|call| call.0 == method).unwrap().1.clone())
+            .unwrap()
+    }
+}
+
+async fn thing(provider: &dyn Provider) -> Arc<ResourceType> {
+    type_of(provider, ResourceMode::Managed, "thing").await
+}
+
+fn create(resource: &Arc<ResourceType>) -> ApplyRequest {
+    let config = config(resource, &[]);
+    ApplyRequest {
+        resource: Arc::clone(resource),
+        prior: null(resource),
+        planned: config.clone().into(),
+        config,
+    }
+}
+
+#[tokio::test]
+async fn a_schema_is_asked_for_once_until_the_program_or_the_cache_changes() {
+    let folder = Folder::new();
+    let (mock, plugin) = Mock::serve(&folder, true);
+    let in_new_process = || plugin.clone().schema_cache(&SchemaCache::new());
+    let asks = async |plugin: &Plugin| {
+        thing(&*folder.start(plugin).await).await;
+        mock.take_methods().contains(&Method::Schema)
+    };
+    assert!(plugin.known_schema().await.is_none());
+    assert!(asks(&plugin).await);
+    assert!(!asks(&in_new_process()).await);
+    assert!(in_new_process().known_schema().await.is_some());
+
+    let mut damaged = std::fs::read(folder.path("cache/schema")).unwrap();
+    *damaged.last_mut().unwrap() ^= 1;
+    std::fs::write(folder.path("cache/schema"), damaged).unwrap();
+    assert!(!asks(&plugin).await);
+    assert!(asks(&in_new_process()).await);
+    assert!(!asks(&in_new_process()).await);
+    assert!(asks(&in_new_process().schema_file(folder.path("socket/unwritable"))).await);
+
+    folder.script("echo \"1|6|unix|$PWD/socket|grpc|\"; exec sleep 600");
+    assert!(plugin.known_schema().await.is_none());
+    assert!(asks(&plugin).await);
+}
+
+#[tokio::test]
+async fn a_provider_that_needs_the_schema_call_gets_it_first_in_each_process() {
+    let folder = Folder::new();
+    let (mock, plugin) = Mock::serve(&folder, false);
+    mock.reply(Method::Apply, wire::ApplyReply::default());
+    let resource = thing(&*folder.start(&plugin).await).await;
+    mock.take_methods();
+    ok(folder.start(&plugin).await.apply(create(&resource)).await);
+    assert_eq!(mock.take_methods(), [Method::Schema, Method::IdentitySchemas, Method::Apply]);
+    assert!(plugin.known_schema().await.is_none());
+}
+
+#[tokio::test]
+async fn an_apply_is_lost_exactly_when_its_outcome_is_unknown() {
+    let folder = Folder::new();
+    let (mock, plugin) = Mock::serve(&folder, true);
+    let provider = folder.start(&plugin).await;
+    let resource = thing(&*provider).await;
+    let mut outcomes = String::new();
+    let mut apply = async || {
+        let reply = provider.apply(create(&resource)).await;
+        let value = reply.value.map(|object| (object.value.to_string(), object.legacy, object.private));
+        outcomes += &format!("lost={} {value:?}\n{}", reply.outcome_unknown, text(&reply.diagnostics));
+    };
+    apply().await;
+    let problems =
+        vec![wire::Problem { summary: "Quota".into(), detail: "Too many.".into(), ..Default::default() }];
+    for state in [None, json(r#"{"id":"a"}"#), json(r#"{"id":[]}"#)] {
+        let (problems, private) = (problems.clone(), Bytes::from_static(&[7]));
+        mock.reply(
+            Method::Apply,
+            wire::ApplyReply { state, problems, private, legacy: true, identity: None },
+        );
+        apply().await;
+    }
+    mock.reply(Method::Apply, wire::Timestamp { seconds: 1, nanos: 1 });
+    apply().await;
+
+    mock.replies.lock().unwrap().push((Method::Apply, None));
+    mock.take_methods();
+    let crash = async {
+        while mock.take_methods().is_empty() {
+            tokio::task::yield_now().await;
+        }
+        std::fs::write(folder.path("crash"), "").unwrap();
+    };
+    tokio::join!(apply(), crash);
+    apply().await;
+    expect_test::expect![[r#"
+        lost=false None
+        Provider call failed: The call ApplyResourceChange to the provider example failed: Unimplemented: 
+        lost=false None
+        Quota: Too many.
+        lost=false Some(("{ id = \"a\" }", true, Some([7])))
+        Quota: Too many.
+        lost=true None
+        Quota: Too many.
+        Provider sent an invalid reply: The provider example sent a value that does not fit its own schema: id: a string is required.
+        lost=true None
+        Provider call failed: The call ApplyResourceChange to the provider example failed: failed to decode Protobuf message: ApplyReply.state: invalid wire type: Varint (expected LengthDelimited)
+        lost=true None
+        Provider stopped running: The provider example ended (exit status: 2) during the call ApplyResourceChange.
+
+        It printed:
+          panic: boom
+        lost=false None
+        Provider stopped running: The provider example ended (exit status: 2) before the call ApplyResourceChange.
+
+        It printed:
+          panic: boom
+    "#]].assert_eq(&outcomes);
+}
+
+#[tokio::test]
+async fn an_identity_is_upgraded_passed_on_and_kept() {
+    let folder = Folder::new();
+    let (mock, plugin) = Mock::serve(&folder, true);
+    let attributes = vec![wire::IdentityAttribute { name: "arn".into(), ty: "\"string\"".into() }];
+    let entries = entry("thing", &wire::IdentitySchema { version: 2, attributes });
+    mock.reply(Method::IdentitySchemas, wire::EntriesReply { entries, problems: Vec::new() });
+    let identity = Some(wire::IdentityData { data: json(r#"{"arn":"new"}"#) });
+    mock.reply(
+        Method::UpgradeIdentity,
+        wire::UpgradeIdentityReply { identity: identity.clone(), problems: vec![] },
+    );
+    mock.reply(
+        Method::Read,
+        wire::ReadReply { state: json("{}"), identity: identity.clone(), ..Default::default() },
+    );
+    let provider = folder.start(&plugin).await;
+    let resource = thing(&*provider).await;
+    let read = |prior| provider.read(ReadRequest { resource: Arc::clone(&resource), prior });
+
+    let old = Some(Arc::new(Identity { schema_version: 1, json: r#"{"name":"old"}"#.into() }));
+    let object = ok(read(RemoteObject { identity: old, ..config(&resource, &[]).into() }).await);
+    assert_eq!(mock.last::<wire::UpgradeRequest>(Method::UpgradeIdentity).version, 1);
+    assert_eq!(mock.last::<wire::ReadRequest>(Method::Read).identity, identity);
+    assert_eq!(
+        object.identity.as_deref(),
+        Some(&Identity { schema_version: 2, json: r#"{"arn":"new"}"#.into() })
+    );
+
+    mock.reply(Method::Read, wire::ReadReply { state: json("{}"), ..Default::default() });
+    assert_eq!(ok(read(object.clone()).await).identity, object.identity);
+    let sent: wire::ReadRequest = mock.last(Method::Read);
+    assert_eq!(sent.identity.unwrap().data.unwrap().msgpack, &b"\x81\xa3arn\xa3new"[..]);
+    assert_eq!(sent.meta.unwrap().msgpack, &b"\xc0"[..]);
+    assert!(sent.capabilities.unwrap().write_only);
+}
+
+#[tokio::test]
+async fn a_deferred_plan_is_refused_and_a_delete_is_planned_only_on_request() {
+    let folder = Folder::new();
+    let (mock, plugin) = Mock::serve(&folder, true);
+    mock.reply(Method::Plan, wire::PlanReply { state: json("{}"), deferred: Some(()), ..Default::default() });
+    let provider = folder.start(&plugin).await;
+    let resource = thing(&*provider).await;
+    let prior = RemoteObject { private: Some([1].into()), ..config(&resource, &[]).into() };
+    let deferred = provider.plan(plan_request(&resource, prior.clone(), prior.value.clone())).await;
+    assert!(deferred.value.is_none() && text(&deferred.diagnostics).starts_with("Provider deferred a call"));
+    let delete = ok(provider.plan(plan_request(&resource, prior, null(&resource))).await).object;
+    assert_eq!((delete.value.is_null(), delete.private), (true, Some([1].into())));
+}
+
+#[tokio::test]
+async fn functions_beyond_the_schema_are_listed_once() {
+    let folder = Folder::new();
+    let (mock, plugin) = Mock::serve(&folder, true);
+    let late = [("late".into(), Signature::returning(Type::Bool).variadic("rest", Type::Dynamic))].into();
+    mock.reply(
+        Method::Functions,
+        wire::EntriesReply { entries: functions_to_wire(&late), problems: Vec::new() },
+    );
+    let provider = folder.start(&plugin).await;
+    assert_eq!(ok(provider.signature("late".into()).await).unwrap().variadic.unwrap().ty, Type::Dynamic);
+    assert!(ok(provider.signature("absent".into()).await).is_none());
+    assert_eq!(mock.take_methods(), [Method::Schema, Method::IdentitySchemas, Method::Functions]);
+}
+
+#[test]
+fn nested_attributes_cross_protocol_6_only() {
+    let inner = Schema::new().attribute("key", Attribute::optional(Type::String).sensitive().write_only());
+    let schema =
+        Schema::new().version(4).attribute("keys", Attribute::nested(Nesting::Map, inner).or_computed());
+    let message = schema_to_wire(&schema, Protocol::V6).unwrap();
+    let decoded = super::super::schema::schema_from_wire(message, Protocol::V6).unwrap();
+    let [before, after] = [&schema, &decoded].map(|schema| {
+        let mut stored = String::new();
+        schema.write_stored(&mut stored);
+        stored
+    });
+    assert_eq!(before, after);
+    assert!(schema_to_wire(&schema, Protocol::V5).unwrap_err().to_string().contains("needs protocol 6"));
+}

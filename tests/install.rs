@@ -1,0 +1,376 @@
+//! Installing providers from mirrors, and the lock file.
+#![cfg(feature = "plugin")]
+
+use expect_test::expect;
+use opgraph::diag::{Diagnostic, Diagnostics};
+use opgraph::install::{InstallReport, Installed, LockMode, Sources, platform};
+use std::fs;
+use std::io::Write;
+use std::path::PathBuf;
+
+const LOCK: &str = "stack/.terraform.lock.hcl";
+
+/// Holds a root module in `stack`, and a mirror in `mirror`.
+struct World(tempfile::TempDir);
+
+impl World {
+    fn new() -> Self {
+        let world = Self(tempfile::tempdir().unwrap());
+        ["stack", "mirror"].iter().for_each(|dir| fs::create_dir(world.path(dir)).unwrap());
+        world
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name.replace("PLATFORM", &platform()))
+    }
+
+    fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        fs::write(self.path(name), content).unwrap();
+    }
+
+    fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    /// Adds an unpacked package, and gives the name of its program.
+    fn folder(&self, mirror: &str, name: &str, version: &str) -> String {
+        let dir = format!("{mirror}/registry.opentofu.org/hashicorp/{name}/{version}/PLATFORM");
+        self.write(&format!("{dir}/docs/LICENSE"), "terms");
+        self.write(&format!("{dir}/terraform-provider-{name}_v{version}"), version);
+        format!("{dir}/terraform-provider-{name}_v{version}")
+    }
+
+    /// Adds a packed package that holds the same as an unpacked one, and these files too.
+    fn archive(&self, name: &str, version: &str, more: &[&str]) -> String {
+        let mut zip = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
+        let program = format!("terraform-provider-{name}_v{version}");
+        for (file, content) in [(&*program, version), ("docs/LICENSE", "terms")]
+            .into_iter()
+            .chain(more.iter().map(|file| (*file, "")))
+        {
+            zip.start_file(file, zip::write::SimpleFileOptions::default().unix_permissions(0o755)).unwrap();
+            zip.write_all(content.as_bytes()).unwrap();
+        }
+        let file = format!(
+            "mirror/registry.opentofu.org/hashicorp/{name}/terraform-provider-{name}_{version}_PLATFORM.zip"
+        );
+        self.write(&file, zip.finish().unwrap().into_inner());
+        file
+    }
+
+    fn installed(&self) -> Installed {
+        Installed::new(self.path("stack"), self.path("stack/.terraform"))
+    }
+
+    fn install_from(&self, sources: &Sources, required: &[(&str, &str)], mode: LockMode) -> String {
+        let required =
+            required.iter().map(|(name, constraint)| (name.parse().unwrap(), vec![constraint.to_string()]));
+        self.outcome(self.installed().install(&required.collect(), sources, mode))
+    }
+
+    fn install(&self, required: &[(&str, &str)], mode: LockMode) -> String {
+        self.install_from(&Sources::from_dirs([self.path("mirror")]), required, mode)
+    }
+
+    fn outcome(&self, result: Result<InstallReport, Diagnostics>) -> String {
+        let report = match result {
+            Ok(report) => report,
+            Err(errors) => return self.text(&errors),
+        };
+        let state = |reused| if reused { "reused" } else { "installed" };
+        let providers = report
+            .providers
+            .iter()
+            .map(|it| format!("{} {} {}\n", state(it.reused), it.source.name(), it.version));
+        providers.collect::<String>()
+            + if report.lock_file_changed { "locked\n" } else { "" }
+            + &self.text(&report.warnings)
+    }
+
+    fn factory(&self, name: &str, constraint: &str) -> String {
+        let result = self.installed().factory(&name.parse().unwrap(), &[constraint]);
+        result.map_or_else(|error| self.text(&[error]), |_| "ok".to_owned())
+    }
+
+    fn sources(&self) -> Result<Sources, Diagnostics> {
+        Sources::from_env(
+            self.path("stack"),
+            [("HOME", self.path("home")), ("XDG_DATA_DIRS", self.path("share"))],
+        )
+    }
+
+    fn text(&self, diagnostics: &[Diagnostic]) -> String {
+        let line =
+            |it: &Diagnostic| it.location().map_or_else(String::new, |at| format!(" (line {})", at.line));
+        let text: String =
+            diagnostics.iter().map(|it| format!("{}{}: {}\n", it.summary(), line(it), it.detail())).collect();
+        text.replace(self.0.path().to_str().unwrap(), "")
+            .replace(&platform(), "PLATFORM")
+            .replace("registry.opentofu.org/", "")
+    }
+}
+
+/// Two providers, one in each layout.
+fn stocked() -> (World, [(&'static str, &'static str); 2]) {
+    let world = World::new();
+    for version in ["1.2.0", "1.10.0", "1.11.0-rc1", "2.0.0"] {
+        world.folder("mirror", "loose", version);
+    }
+    world.archive("packed", "3.0.0", &[]);
+    (world, [("loose", "< 2, ~> 1.2"), ("packed", "")])
+}
+
+#[test]
+fn both_layouts_are_installed_and_locked_as_opentofu_does() {
+    let (world, required) = stocked();
+    assert_eq!(
+        world.install(&required, LockMode::Keep),
+        "installed loose 1.10.0\ninstalled packed 3.0.0\nlocked\n"
+    );
+    expect![[r##"
+        # This file is maintained automatically by "tofu init".
+        # Manual edits may be lost in future updates.
+
+        provider "registry.opentofu.org/hashicorp/loose" {
+          version     = "1.10.0"
+          constraints = "~> 1.2, < 2.0.0"
+          hashes = [
+            "h1:Mv6bQ6iAX8vyXZ4M/VGmXYUJM4yEGIzVhEh/Kdsmca0=",
+          ]
+        }
+
+        provider "registry.opentofu.org/hashicorp/packed" {
+          version = "3.0.0"
+          hashes = [
+            "h1:3YXioSeVttj1NPqa7dbjgyO76+grd2Q4bcSlO8PMYgc=",
+          ]
+        }
+    "##]].assert_eq(&world.read(LOCK));
+    let providers = "stack/.terraform/providers/registry.opentofu.org/hashicorp";
+    assert!(world.path(&format!("{providers}/loose/1.10.0/PLATFORM")).is_symlink());
+    assert_eq!(world.read(&format!("{providers}/packed/3.0.0/PLATFORM/docs/LICENSE")), "terms");
+    assert_eq!(world.factory("packed", ">= 3"), "ok");
+
+    // As after another tool's init: no mirror, and nothing of ours in the data folder.
+    fs::remove_dir_all(world.path("stack/.terraform/opgraph")).unwrap();
+    assert_eq!(
+        world.install_from(&Sources::default(), &required, LockMode::Keep),
+        "reused loose 1.10.0\nreused packed 3.0.0\n"
+    );
+    assert!(
+        world.install_from(&Sources::default(), &required, LockMode::Upgrade).contains("was not upgraded")
+    );
+}
+
+#[test]
+fn nothing_is_written_when_no_plugin_is_needed() {
+    let world = World::new();
+    assert_eq!(world.install(&[], LockMode::Keep), "");
+    assert_eq!(fs::read_dir(world.path("stack")).unwrap().count(), 0);
+}
+
+#[test]
+fn a_locked_version_stays_until_an_upgrade() {
+    let (world, _) = stocked();
+    let steps = [
+        (&[("loose", "1.2.0")][..], LockMode::Keep),
+        (&[("loose", ">= 1")], LockMode::Keep),
+        (&[("loose", ">= 2")], LockMode::Keep),
+        (&[("loose", ">= 1")], LockMode::Upgrade),
+        (&[("loose", "1.11.0-rc1")], LockMode::Upgrade),
+        (&[("packed", "")], LockMode::ReadOnly),
+        (&[("packed", "")], LockMode::Keep),
+        (&[("absent", ""), ("loose", "> 5"), ("packed", "new")], LockMode::Keep),
+    ];
+    let outcomes: String =
+        steps.iter().map(|(required, mode)| world.install(required, *mode) + "--\n").collect();
+    expect![[r#"
+        installed loose 1.2.0
+        locked
+        --
+        reused loose 1.2.0
+        --
+        The locked version of the provider hashicorp/loose is not allowed: .terraform.lock.hcl selects 1.2.0, which does not meet the constraints ">= 2.0.0". Run "opgraph init -upgrade" to select another version.
+        --
+        installed loose 2.0.0
+        locked
+        --
+        installed loose 1.11.0-rc1
+        locked
+        --
+        The lock file is read-only and out of date: The required providers are not those that .terraform.lock.hcl lists. Run "opgraph init" without -lockfile=readonly to record that.
+        --
+        installed packed 3.0.0
+        locked
+        --
+        Cannot find the provider hashicorp/absent: It needs a release for PLATFORM, and there is none in /mirror.
+
+        opgraph downloads nothing. Run "tofu init" in this folder, or fill a folder with "tofu providers mirror DIR" and name it in -plugin-dir or in a filesystem_mirror block of the CLI configuration.
+        Cannot find the provider hashicorp/loose: It needs a version that meets "> 5.0.0" for PLATFORM, and there is only 1.2.0, 1.10.0, 1.11.0-rc1, 2.0.0 in /mirror.
+
+        opgraph downloads nothing. Run "tofu init" in this folder, or fill a folder with "tofu providers mirror DIR" and name it in -plugin-dir or in a filesystem_mirror block of the CLI configuration.
+        Invalid version constraint on the provider hashicorp/packed: "new" is not a version constraint such as ">= 1.2, < 2.0".
+        --
+    "#]].assert_eq(&outcomes);
+    assert_eq!(
+        world.installed().locked_versions().unwrap(),
+        [("packed".parse().unwrap(), "3.0.0".to_owned())].into()
+    );
+}
+
+#[test]
+fn a_plugin_runs_only_if_it_is_locked_allowed_present_and_unaltered() {
+    let (world, required) = stocked();
+    let mut outcomes = world.factory("loose", "");
+    world.install(&required, LockMode::Keep);
+    outcomes += &world.factory("loose", ">= 2");
+    world.write(&world.folder("mirror", "loose", "1.10.0"), "altered");
+    outcomes += &world.factory("loose", "");
+    world.archive("packed", "3.0.0", &["extra"]);
+    fs::remove_dir_all(world.path("stack/.terraform")).unwrap();
+    outcomes += &world.install(&required, LockMode::Keep);
+    outcomes += &world.factory("packed", "");
+    expect![[r#"
+        The provider hashicorp/loose is not installed: .terraform.lock.hcl selects no version of it. Run "opgraph init" or "tofu init" to install it.
+        The locked version of the provider hashicorp/loose is not allowed: .terraform.lock.hcl selects 1.10.0, which does not meet the constraints ">= 2.0.0". Run "opgraph init -upgrade" to select another version.
+        The provider hashicorp/loose does not match the lock file: The package in /stack/.terraform/providers/hashicorp/loose/1.10.0/PLATFORM has none of the checksums that .terraform.lock.hcl records. Run "opgraph init" or "tofu init" to install it again.
+        The provider hashicorp/loose does not match the lock file: The package /mirror/hashicorp/loose/1.10.0/PLATFORM has none of the checksums that .terraform.lock.hcl records. Either it has been altered, or the lock file was made on another platform: "tofu providers lock -platform=PLATFORM" adds this one.
+        The provider hashicorp/packed does not match the lock file: The package /mirror/hashicorp/packed/terraform-provider-packed_3.0.0_PLATFORM.zip has none of the checksums that .terraform.lock.hcl records. Either it has been altered, or the lock file was made on another platform: "tofu providers lock -platform=PLATFORM" adds this one.
+        The provider hashicorp/packed is not installed: Version 3.0.0 is not in /stack/.terraform. Run "opgraph init" or "tofu init" to install it.
+    "#]].assert_eq(&outcomes);
+}
+
+#[test]
+fn an_archive_is_accepted_by_its_own_hash() {
+    use sha2::Digest;
+    let world = World::new();
+    let digest = sha2::Sha256::digest(fs::read(world.path(&world.archive("packed", "3.0.0", &[]))).unwrap());
+    let hash: String = digest.iter().map(|byte| format!("{byte:02x}")).collect();
+    let lock = format!(
+        "provider \"registry.opentofu.org/hashicorp/packed\" {{\nversion = \"3.0.0\"\nhashes = [\"zh:{hash}\"]\n}}"
+    );
+    world.write(LOCK, &lock);
+    assert!(world.install(&[("packed", "")], LockMode::ReadOnly).contains("The lock file was not updated"));
+    assert_eq!(world.read(LOCK), lock);
+    assert_eq!(world.install(&[("packed", "")], LockMode::Keep), "installed packed 3.0.0\nlocked\n");
+    assert!(world.read(LOCK).contains(&hash) && world.read(LOCK).contains("h1:"));
+}
+
+#[test]
+fn terraforms_lock_file_keeps_its_versions() {
+    let (world, _) = stocked();
+    world.write(
+        LOCK,
+        "provider \"registry.terraform.io/hashicorp/loose\" {\nversion = \"1.2.0\"\nhashes = [\"h1:x\"]\n}",
+    );
+    assert_eq!(world.install(&[("loose", "")], LockMode::Keep), "installed loose 1.2.0\nlocked\n");
+}
+
+#[test]
+fn bad_archives_and_lock_files_are_refused() {
+    let world = World::new();
+    world.archive("escaping", "1.0.0", &["../escaped"]);
+    world.write(&world.archive("torn", "1.0.0", &[]), "PK");
+    let mut outcomes = world.install(&[("escaping", ""), ("torn", "")], LockMode::Keep);
+    assert!(!world.path(LOCK).exists());
+    for body in ["", "version = 1", "version = \"one\"", "version = \"1.0.0\"\nhashes = [\"x\"]", "size = 1"]
+    {
+        world.write(LOCK, format!("provider \"registry.opentofu.org/hashicorp/torn\" {{\n{body}\n}}\n"));
+        outcomes += &world.factory("torn", "");
+    }
+    expect![[r#"
+        Cannot use the package of the provider hashicorp/escaping: /mirror/hashicorp/escaping/terraform-provider-escaping_1.0.0_PLATFORM.zip: a file's name leads out of the package.
+        Cannot use the package of the provider hashicorp/torn: /mirror/hashicorp/torn/terraform-provider-torn_1.0.0_PLATFORM.zip: invalid Zip archive: Could not find EOCD.
+        Invalid content in .terraform.lock.hcl (line 1): The argument "version" is required.
+        Invalid content in .terraform.lock.hcl (line 2): A plain string is required here.
+        Invalid content in .terraform.lock.hcl (line 2): "one" is not a version number such as "1.2.3".
+        Invalid content in .terraform.lock.hcl (line 3): A hash is a scheme, such as "h1:", and a checksum.
+        Invalid content in .terraform.lock.hcl (line 2): "size" is not expected here.
+    "#]].assert_eq(&outcomes);
+}
+
+#[test]
+fn a_providers_name_cannot_lead_out_of_its_folder() {
+    for name in ["../a/b", "a/../b", "a/b/..", "./a/b"] {
+        assert!(name.parse::<opgraph::addr::ProviderSource>().is_err(), "{name}");
+    }
+}
+
+#[test]
+fn the_cli_configuration_chooses_mirrors_and_overrides() {
+    let (world, _) = stocked();
+    world.folder("stack/terraform.d/plugins", "loose", "5.0.0");
+    assert_eq!(
+        world.install_from(&world.sources().unwrap(), &[("loose", "")], LockMode::Keep),
+        "installed loose 5.0.0\nlocked\n"
+    );
+
+    fs::remove_file(world.path(LOCK)).unwrap();
+    world.folder("other", "loose", "0.5.0");
+    world.folder("other", "packed", "9.0.0");
+    world.write("build/terraform-provider-mine", "");
+    world.write(
+        "home/.terraformrc",
+        r#"credentials "example.com" { token = "secret" }
+           provider_installation {
+             dev_overrides {
+               "acme/mine" = "../build"
+             }
+             filesystem_mirror {
+               path    = "../mirror"
+               exclude = ["hashicorp/loose"]
+             }
+             filesystem_mirror {
+               path    = "../other"
+               include = ["registry.opentofu.org/hashicorp/*"]
+               exclude = ["hashicorp/packed"]
+             }
+             direct {}
+           }"#,
+    );
+    let sources = world.sources().unwrap();
+    let outcome =
+        world.install_from(&sources, &[("loose", ""), ("packed", ""), ("acme/mine", "")], LockMode::Keep);
+    expect![[r#"
+        installed loose 0.5.0
+        installed packed 3.0.0
+        locked
+        The provider acme/mine is overridden: dev_overrides takes it from /stack/../build, so it was not installed.
+    "#]].assert_eq(&outcome);
+    assert!(world.installed().dev_overrides(&sources).factory(&"acme/mine".parse().unwrap(), &[]).is_ok());
+
+    world.write(
+        "home/.tofurc",
+        "provider_installation {\nfilesystem_mirror {\npath = \"secret\"\ninclude = [\"*/a\"]\n}\n}",
+    );
+    let error = world.sources().unwrap_err();
+    assert!(world.text(&error).contains("(line 4): A pattern") && !error.to_string().contains("*/a\"]"));
+}
+
+#[test]
+#[ignore = "needs tofu on PATH"]
+fn opentofu_writes_the_same_lock_file_and_accepts_our_installation() {
+    let (world, required) = stocked();
+    let providers = "loose = { version = \"< 2, ~> 1.2\" }\npacked = {}";
+    world.write("stack/main.tf", format!("terraform {{\nrequired_providers {{\n{providers}\n}}\n}}"));
+    let init = || {
+        let mut tofu = std::process::Command::new("tofu");
+        tofu.args(["init", "-no-color"]).arg(format!("-plugin-dir={}", world.path("mirror").display()));
+        let output = tofu.current_dir(world.path("stack")).output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap()
+    };
+    world.install(&required, LockMode::Keep);
+    let ours = world.read(LOCK);
+    assert_eq!(init().matches("Using previously-installed").count(), 2);
+
+    fs::remove_file(world.path(LOCK)).unwrap();
+    fs::remove_dir_all(world.path("stack/.terraform")).unwrap();
+    init();
+    assert_eq!(world.read(LOCK), ours);
+    assert_eq!(
+        world.install_from(&Sources::default(), &required, LockMode::Keep),
+        "reused loose 1.10.0\nreused packed 3.0.0\n"
+    );
+}
