@@ -2,6 +2,7 @@
 
 mod assemble;
 mod ast;
+pub mod build;
 mod constant;
 mod decode;
 #[cfg(feature = "hcl")]

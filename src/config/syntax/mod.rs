@@ -8,6 +8,7 @@ mod template;
 mod term;
 
 pub(crate) use cursor::is_identifier;
+pub(crate) use template::escape_into;
 
 use super::{Body, Expr};
 use crate::diag::{Diagnostic, Diagnostics, Source};
@@ -30,4 +31,9 @@ pub(crate) fn parse_expression(source: &Arc<Source>, limits: &Limits) -> Result<
 /// A bare template, as `templatefile` reads it.
 pub(crate) fn parse_template(source: &Arc<Source>, limits: &Limits) -> Result<Expr, Diagnostics> {
     Ok(Parser::new(source, limits).bare_template()?)
+}
+
+/// A bare template, rewritten as a quoted one.
+pub(crate) fn quote_template(source: &Arc<Source>, limits: &Limits) -> Result<String, Diagnostics> {
+    Ok(Parser::new(source, limits).quote_bare_template()?)
 }

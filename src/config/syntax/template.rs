@@ -39,6 +39,18 @@ impl<'a> Parser<'a> {
         self.assemble(start, pieces)
     }
 
+    pub fn quote_bare_template(mut self) -> Parsed<String> {
+        let pieces = self.pieces(Form::Bare, self.at)?;
+        let mut quoted = String::from('"');
+        for (piece, place) in &pieces {
+            match piece {
+                Piece::Text(_) => escape_into(&self.text[place.clone()], &mut quoted),
+                _ => quoted += &self.text[place.clone()],
+            }
+        }
+        self.assemble(0, pieces).map(|_| quoted + "\"")
+    }
+
     pub fn quoted_template(&mut self) -> Parsed<Expr> {
         let start = self.at;
         if let Some(text) = self.plain_string() {
@@ -195,7 +207,7 @@ impl<'a> Parser<'a> {
     }
 
     /// The number that these bytes ahead spell.
-    pub fn hexadecimal(&self, ahead: Range<usize>) -> Option<u32> {
+    fn hexadecimal(&self, ahead: Range<usize>) -> Option<u32> {
         self.rest().get(ahead)?.chars().try_fold(0, |number, c| Some(number * 16 + c.to_digit(16)?))
     }
 
@@ -326,6 +338,18 @@ impl<'a> Parser<'a> {
         let each = For { key_name, value_name, collection, key: None, value, group: false, condition: None };
         let strings = Expr { kind: ExprKind::For(Box::new(each)), span: span.clone() };
         Ok(Expr { kind: ExprKind::Join(Box::new(strings)), span })
+    }
+}
+
+/// Adds the text as it is written between quotes. Template sequences are left as they are.
+pub(crate) fn escape_into(text: &str, quoted: &mut String) {
+    for c in text.chars() {
+        match c {
+            '"' | '\\' => quoted.extend(['\\', c]),
+            '\n' => quoted.push_str("\\n"),
+            _ if c.is_control() => quoted.push_str(&format!("\\u{:04x}", u32::from(c))),
+            _ => quoted.push(c),
+        }
     }
 }
 
