@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::install::{Installed, LockMode, Sources};
-use crate::provider::{ConfigRequest, ImportRequest, LeaseRequest, ReadRequest, UpgradeRequest};
+use crate::provider::{ConfigRequest, FunctionRequest, ImportRequest, LeaseRequest, ReadRequest, UpgradeRequest};
 use crate::value::Path;
 
 async fn configured(folder: &Folder, name: &str) -> Arc<dyn Provider> {
@@ -69,4 +69,29 @@ async fn tls_opens_an_ephemeral_key() {
     let opened = ok(provider.open(ConfigRequest { resource: Arc::clone(&resource), config }).await);
     assert!(opened.value.get("public_key_openssh").unwrap().as_str().unwrap().starts_with("ssh-ed25519 "));
     ok(provider.close(LeaseRequest { resource, private: opened.lease.private }).await);
+}
+
+#[tokio::test]
+#[ignore = "needs OPGRAPH_TEST_MIRROR with the time provider"]
+async fn time_calls_a_function_and_ends_a_sleep_when_aborted() {
+    let folder = Folder::new();
+    let provider = configured(&folder, "time").await;
+    let signature = ok(provider.signature("rfc3339_parse".into()).await).unwrap();
+    let call = |text: &str| {
+        let (name, signature) = ("rfc3339_parse".into(), signature.clone());
+        provider.call_function(FunctionRequest { name, arguments: vec![text.into()], signature })
+    };
+    assert_eq!(ok(call("2020-02-03T00:00:00Z").await).get("month"), Some(&2.into()));
+    assert!(text(&call("soon").await.diagnostics).contains("parameter \"timestamp\""));
+
+    let kind = type_of(&*provider, ResourceMode::Managed, "time_sleep").await;
+    let abort = async {
+        loop {
+            tokio::time::sleep(std::time::Duration::from_millis(500)).await;
+            provider.abort().await;
+        }
+    };
+    let sleep = change(&*provider, &kind, null(&kind), config(&kind, &[("create_duration", "1h".into())]));
+    let reply = tokio::select! { reply = sleep => reply, reply = abort => reply };
+    assert!(reply.diagnostics.has_errors() && !reply.outcome_unknown);
 }
