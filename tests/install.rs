@@ -146,7 +146,8 @@ fn both_layouts_are_installed_and_locked_as_opentofu_does() {
             "h1:3YXioSeVttj1NPqa7dbjgyO76+grd2Q4bcSlO8PMYgc=",
           ]
         }
-    "##]].assert_eq(&world.read(LOCK));
+    "##]]
+    .assert_eq(&world.read(LOCK));
     let providers = "stack/.terraform/providers/registry.opentofu.org/hashicorp";
     assert!(world.path(&format!("{providers}/loose/1.10.0/PLATFORM")).is_symlink());
     assert_eq!(world.read(&format!("{providers}/packed/3.0.0/PLATFORM/docs/LICENSE")), "terms");

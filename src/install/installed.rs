@@ -102,17 +102,22 @@ impl Installed {
         source: &ProviderSource,
         constraints: &[&str],
     ) -> Result<Arc<dyn ProviderFactory>, Diagnostic> {
-        let dir = match self.overrides.get(source) {
-            Some(dir) => dir.clone(),
-            None => self.verified_dir(source, constraints)?,
+        let (dir, hash) = match self.overrides.get(source) {
+            Some(dir) => (dir.clone(), None),
+            None => self.verified_package(source, constraints).map(|(dir, hash)| (dir, Some(hash)))?,
         };
         let program =
             package::program(&dir, source.name()).map_err(|error| unusable(source, &dir, &error))?;
-        let plugin = Plugin::new(program).named(source).schema_cache(&self.schemas);
+        let plugin = Plugin::new(program).named(source).in_package(hash).schema_cache(&self.schemas);
         Ok(Arc::new(plugin.schema_file(self.own_dir(source).join("schema"))))
     }
 
-    fn verified_dir(&self, source: &ProviderSource, constraints: &[&str]) -> Result<PathBuf, Diagnostic> {
+    /// The folder of the locked package, and its hash.
+    fn verified_package(
+        &self,
+        source: &ProviderSource,
+        constraints: &[&str],
+    ) -> Result<(PathBuf, String), Diagnostic> {
         let missing = |why: String| {
             Diagnostic::error(format!("The provider {source} is not installed"))
                 .with_detail(format!("{why} Run \"opgraph init\" or \"tofu init\" to install it."))
@@ -133,8 +138,8 @@ impl Installed {
                 self.data_dir.display()
             )));
         }
-        let hash = || self.content_hash(source, &dir).map_err(|error| unusable(source, &dir, &error));
-        if locked.is_checkable() && !locked.hashes.contains(&hash()?) {
+        let hash = self.content_hash(source, &dir).map_err(|error| unusable(source, &dir, &error))?;
+        if locked.is_checkable() && !locked.hashes.contains(&hash) {
             return Err(Diagnostic::error(format!("The provider {source} does not match the lock file"))
                 .with_detail(format!(
                     "The package in {} has none of the checksums that {FILE_NAME} records. \
@@ -142,7 +147,7 @@ impl Installed {
                     dir.display()
                 )));
         }
-        Ok(dir)
+        Ok((dir, hash))
     }
 
     pub(super) fn package_dir(&self, source: &ProviderSource, version: &Version) -> PathBuf {

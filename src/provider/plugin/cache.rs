@@ -12,16 +12,24 @@ use std::fmt;
 use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 const MAGIC: &str = "opgraph schema cache 1\n";
 
 /// Plugins' schemas, shared in memory by any number of runs. Clones are the same cache.
 ///
-/// It holds nothing but schemas, by the identity of the program's file: never a process or a credential.
+/// It holds one schema for each distinct program, and never a process or a credential.
 #[derive(Clone, Default)]
-pub struct SchemaCache(Arc<DashMap<PathBuf, (String, Arc<Catalog>)>>);
+pub struct SchemaCache(Arc<DashMap<Key, Arc<Catalog>>>);
+
+/// What tells one program from another.
+#[derive(PartialEq, Eq, Hash)]
+pub(super) enum Key {
+    /// The hash of its package, which copies in different folders have in common.
+    Package(String),
+    File(FileId),
+}
 
 impl SchemaCache {
     /// An empty cache.
@@ -29,13 +37,12 @@ impl SchemaCache {
         Self::default()
     }
 
-    pub(super) fn get(&self, program: &FileId) -> Option<Arc<Catalog>> {
-        let (stamp, catalog) = &*self.0.get(&program.path)?;
-        (*stamp == program.stamp).then(|| Arc::clone(catalog))
+    pub(super) fn get(&self, program: &Key) -> Option<Arc<Catalog>> {
+        self.0.get(program).map(|catalog| Arc::clone(&catalog))
     }
 
-    pub(super) fn insert(&self, program: &FileId, catalog: &Arc<Catalog>) {
-        self.0.insert(program.path.clone(), (program.stamp.clone(), Arc::clone(catalog)));
+    pub(super) fn insert(&self, program: Key, catalog: &Arc<Catalog>) {
+        self.0.insert(program, Arc::clone(catalog));
     }
 }
 

@@ -43,7 +43,7 @@ impl Catalog {
         let protocol = Protocol::from_number(described.protocol).ok_or("its protocol is unknown")?;
         let reply = described.schema;
         let capabilities = reply.capabilities.unwrap_or_default();
-        let mut schema = ProviderSchema::default();
+        let mut schema = ProviderSchema::new();
         schema.config = Arc::new(schema_from_wire(reply.config.ok_or("it has no configuration")?, protocol)?);
         schema.meta = match reply.meta.filter(|meta| meta.block.is_some()) {
             Some(meta) => Some(Arc::new(schema_from_wire(meta, protocol)?)),

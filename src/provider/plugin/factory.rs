@@ -1,5 +1,6 @@
 //! A plugin's program, from which any number of providers are started.
 
+use super::cache::Key;
 use super::catalog::{Catalog, Described};
 use super::client::Client;
 use super::connection::Connection;
@@ -23,6 +24,8 @@ pub struct Plugin {
     name: Arc<str>,
     memory: SchemaCache,
     file: Option<PathBuf>,
+    /// The hash of its package, and the program as it was then.
+    hashed: Option<(String, FileId)>,
 }
 
 impl Plugin {
@@ -31,7 +34,7 @@ impl Plugin {
         let program = program.into();
         let name = program.display().to_string().into();
         let program = std::path::absolute(&program).unwrap_or(program);
-        Self { program, name, memory: SchemaCache::new(), file: None }
+        Self { program, name, memory: SchemaCache::new(), file: None, hashed: None }
     }
 
     /// Shares its schema through this cache, instead of one of its own.
@@ -56,19 +59,32 @@ impl Plugin {
         self
     }
 
+    /// Lets it share its schema with the other copies of the package that has this hash.
+    pub(crate) fn in_package(mut self, hash: Option<String>) -> Self {
+        self.hashed = hash.zip(FileId::of(&self.program).ok());
+        self
+    }
+
+    fn key(&self, program: &FileId) -> Key {
+        match &self.hashed {
+            Some((hash, then)) if then == program => Key::Package(hash.clone()),
+            _ => Key::File(program.clone()),
+        }
+    }
+
     pub(super) async fn recall(&self, program: &FileId) -> Option<Arc<Catalog>> {
-        if let Some(catalog) = self.memory.get(program) {
+        if let Some(catalog) = self.memory.get(&self.key(program)) {
             return Some(catalog);
         }
         let (file, name, id) = (self.file.clone()?, Arc::clone(&self.name), program.clone());
         let load = move || Catalog::new(&name, cache::read(&file, &id)?).ok();
         let catalog = Arc::new(spawn_blocking(load).await.ok()??);
-        self.memory.insert(program, &catalog);
+        self.memory.insert(self.key(program), &catalog);
         Some(catalog)
     }
 
     pub(super) async fn remember(&self, program: &FileId, catalog: &Arc<Catalog>, described: Described) {
-        self.memory.insert(program, catalog);
+        self.memory.insert(self.key(program), catalog);
         let Some(file) = self.file.clone() else { return };
         let program = program.clone();
         if let Ok(Err(error)) = spawn_blocking(move || cache::write(&file, &program, &described)).await {

@@ -131,7 +131,8 @@ fn bad_bytes_are_refused_with_their_place() {
         the schema has no attribute "c"
         expected an object of 2 attributes, not 4294967295
         more data follows the value
-    "#]].assert_eq(&errors);
+    "#]]
+    .assert_eq(&errors);
 }
 
 #[test]

@@ -131,3 +131,16 @@ fn a_process_dies_with_its_owner() {
     };
     assert!((0..3000).any(is_dead));
 }
+
+#[cfg(feature = "cli")]
+#[tokio::test]
+async fn logs_reach_tracing_only_when_asked_for() {
+    let folder = Folder::new();
+    let log = std::fs::File::create(folder.path("log")).unwrap();
+    let _guard = tracing::subscriber::set_default(tracing_subscriber::fmt().with_writer(log).finish());
+    let plugin = folder.script(r#"echo '{"@level":"warn","@message":"low on quota"}' >&2"#);
+    start_error(&folder, &plugin, &[("TF_LOG", "OFF")]).await;
+    assert_eq!(folder.read("log"), "");
+    start_error(&folder, &plugin, &[("TF_LOG_PROVIDER", "warn")]).await;
+    assert!(folder.read("log").contains("WARN") && folder.read("log").contains("low on quota"));
+}

@@ -2,7 +2,9 @@
 
 use super::*;
 use crate::install::{Installed, LockMode, Sources};
-use crate::provider::{ConfigRequest, FunctionRequest, ImportRequest, LeaseRequest, ReadRequest, UpgradeRequest};
+use crate::provider::{
+    ConfigRequest, FunctionRequest, ImportRequest, LeaseRequest, ReadRequest, UpgradeRequest,
+};
 use crate::value::Path;
 
 async fn configured(folder: &Folder, name: &str) -> Arc<dyn Provider> {

@@ -15,11 +15,13 @@ use std::task::{Context, Poll};
 use tonic::codegen::{BoxFuture, http};
 use tonic::{Request, Response, Status};
 
+type ByMethod<T> = Arc<Mutex<Vec<(Method, T)>>>;
+
 /// A server with a reply for each method. A method with an empty slot never answers.
 #[derive(Clone, Default)]
 struct Mock {
-    replies: Arc<Mutex<Vec<(Method, Option<Vec<u8>>)>>>,
-    calls: Arc<Mutex<Vec<(Method, Bytes)>>>,
+    replies: ByMethod<Option<Vec<u8>>>,
+    calls: ByMethod<Bytes>,
 }
 
 impl tonic::codegen::Service<http::Request<tonic::body::Body>> for Mock {
@@ -295,4 +297,13 @@ fn nested_attributes_cross_protocol_6_only() {
     });
     assert_eq!(before, after);
     assert!(schema_to_wire(&schema, Protocol::V5).unwrap_err().to_string().contains("needs protocol 6"));
+}
+
+#[tokio::test]
+async fn copies_of_one_package_share_a_schema() {
+    let (first, second, cache) = (Folder::new(), Folder::new(), SchemaCache::new());
+    let in_package = |plugin: Plugin, hash: &str| plugin.schema_cache(&cache).in_package(Some(hash.into()));
+    thing(&*first.start(&in_package(Mock::serve(&first, true).1, "h1:a")).await).await;
+    assert!(in_package(second.script(""), "h1:a").known_schema().await.is_some());
+    assert!(in_package(second.script(""), "h1:b").known_schema().await.is_none());
 }
