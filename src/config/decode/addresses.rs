@@ -4,6 +4,7 @@ use super::Decoder;
 use crate::addr::{InstanceKey, ModuleAddr, ModuleStep, Name, ResourceMode, ResourceName, Target};
 use crate::config::syntax::json;
 use crate::config::{Body, Expr, ExprKind, LocalProvider, Mention, ProviderChoice, Reference, Step};
+use crate::value::{Value, View};
 
 /// A module or resource as written, whose keys may be any expression.
 pub(super) struct Address {
@@ -55,13 +56,27 @@ impl Address {
     }
 }
 
+/// Where a name is expected, `null`, `true` and `false` are names too: there is a provider called `null`.
+pub(super) fn keyword_as_name(expr: Expr) -> Expr {
+    let (base, steps) = match &expr.kind {
+        ExprKind::Traversal { base, steps } => (&**base, &steps[..]),
+        _ => (&expr, &[][..]),
+    };
+    let root = match base.as_literal().map(Value::view) {
+        Some(View::Null) => "null".into(),
+        Some(View::Bool(truth)) => truth.to_string().into(),
+        _ => return expr,
+    };
+    Expr { kind: ExprKind::Named { root, steps: steps.into() }, span: expr.span }
+}
+
 impl Decoder<'_> {
     /// Accepts, with a warning, a reference or keyword in the quotes that old configurations put round them.
     pub(super) fn unquoted(&mut self, mut expr: Expr) -> Expr {
         if expr.as_text().is_some() && json::read_expressions(&mut expr, self.limits).is_ok() {
             self.warn(&expr.span, "Quoted references and keywords are deprecated", "Remove the quotes.");
         }
-        expr
+        keyword_as_name(expr)
     }
 
     pub(super) fn depends_on(&mut self, body: &mut Body) -> Vec<Mention> {

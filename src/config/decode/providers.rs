@@ -1,6 +1,7 @@
 //! `provider` and `required_providers` blocks, and the uses of the names that they declare.
 
 use super::Decoder;
+use super::addresses::keyword_as_name;
 use super::conditions::mentions;
 use super::fields::take;
 use crate::addr::{Map, Name, OrderedMap, ProviderSource, ResourceMode};
@@ -110,7 +111,7 @@ impl Decoder<'_> {
                 if value.is_json() {
                     self.noted(syntax::json::read_expressions(&mut value, self.limits));
                 }
-                for item in self.list(Some(value), "configuration_aliases") {
+                for item in self.list(Some(value), "configuration_aliases").into_iter().map(keyword_as_name) {
                     match &item.kind {
                         ExprKind::Named { root, steps } if root == name && steps.len() < 2 => {
                             required

@@ -6,6 +6,8 @@ mod expression;
 pub(crate) mod json;
 mod template;
 mod term;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use cursor::is_identifier;
 pub(crate) use template::escape_into;
