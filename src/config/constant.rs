@@ -18,24 +18,24 @@ const MAX_TEXT: usize = 1 << 20;
 
 /// A module, and where its variables come from.
 #[derive(Clone, Copy)]
-pub(super) struct Scope<'a> {
+pub(crate) struct Scope<'a> {
     pub module: &'a Module,
     pub inputs: Inputs<'a>,
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Inputs<'a> {
+pub(crate) enum Inputs<'a> {
     Root(&'a Variables),
     Call(&'a ModuleCall, &'a Scope<'a>),
 }
 
 /// The value of an argument that may refer to nothing.
-pub(super) fn evaluate(expr: &Expr, argument: &str) -> Result<Value, Diagnostic> {
+pub(crate) fn evaluate(expr: &Expr, argument: &str) -> Result<Value, Diagnostic> {
     Folder { argument, steps: 0, depth: 0 }.value(expr, None)
 }
 
 /// The value of an argument that may refer to variables and locals.
-pub(super) fn evaluate_in(expr: &Expr, argument: &str, scope: Scope<'_>) -> Result<Value, Diagnostic> {
+pub(crate) fn evaluate_in(expr: &Expr, argument: &str, scope: Scope<'_>) -> Result<Value, Diagnostic> {
     Folder { argument, steps: 0, depth: 0 }.value(expr, Some(scope))
 }
 

@@ -2,7 +2,8 @@
 
 use super::assemble::{CallSite, Folders, assemble};
 use super::installed::Manifest;
-use super::{Config, Expr, Snapshot, Variables, constant, files};
+use super::{Config, Expr, ModuleNode, Snapshot, Variables, constant, decode, files};
+use crate::addr::ModuleAddr;
 use crate::diag::{Diagnostic, Diagnostics, Source};
 use crate::limits::Limits;
 use crate::value::Type;
@@ -71,6 +72,37 @@ impl Config {
     pub fn load_with(dir: impl AsRef<Path>, options: &LoadOptions) -> Result<Self, Diagnostics> {
         options.load(dir.as_ref(), Snapshot::default())
     }
+
+    /// Reads just enough of a folder to find its [`Backend`](crate::state::Backend), so that the state can be
+    /// reached while resources are broken or modules are missing.
+    ///
+    /// The result declares no resource, so a plan of it would delete every object.
+    pub fn load_backend(dir: impl AsRef<Path>, options: &LoadOptions) -> Result<Self, Diagnostics> {
+        let options = &options.clone().allow_empty(true);
+        let mut disk = Disk { root: dir.as_ref(), options, given: Snapshot::default(), manifest: None };
+        let mut files = disk.files(Snapshot::ROOT)?;
+        files.retain(|file| may_set_storage(file));
+        let root = ModuleNode {
+            path: ModuleAddr::ROOT,
+            parent: None,
+            children: Vec::new(),
+            dir: Snapshot::ROOT.into(),
+            module: Arc::new(decode::settings_only(&files, &options.limits)?),
+        };
+        Ok(Self::new(vec![root], Snapshot::default(), Diagnostics::new()))
+    }
+}
+
+/// Whether a file has the words that it would take to say how the state is kept.
+fn may_set_storage(file: &Source) -> bool {
+    let has = |word: &str| {
+        let continues_a_name = |c: char| c.is_alphanumeric() || c == '_' || c == '-';
+        file.text
+            .match_indices(word)
+            .any(|(at, _)| !file.text[at + word.len()..].starts_with(continues_a_name))
+    };
+    let may_hide_words = file.name.ends_with(".json") && file.text.contains("\\u");
+    may_hide_words || (["backend", "cloud", "encryption"].into_iter().any(has) && has("terraform"))
 }
 
 struct Disk<'a> {

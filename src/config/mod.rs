@@ -3,7 +3,7 @@
 mod assemble;
 mod ast;
 pub mod build;
-mod constant;
+pub(crate) mod constant;
 mod decode;
 #[cfg(feature = "hcl")]
 mod files;

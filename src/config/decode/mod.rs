@@ -54,6 +54,22 @@ pub(super) fn module(files: &[Arc<Source>], is_root: bool, limits: &Limits) -> (
     (decoder.module, decoder.diagnostics)
 }
 
+/// A root module with nothing but what its `terraform` blocks say.
+#[cfg(feature = "hcl")]
+pub(super) fn settings_only(files: &[Arc<Source>], limits: &Limits) -> Result<Module, Diagnostics> {
+    let (module, imported, diagnostics) = Default::default();
+    let mut decoder = Decoder { limits, is_root: true, module, imported, diagnostics };
+    let (mut blocks, mut overrides) = (Vec::new(), Vec::new());
+    for file in files {
+        match is_override(file) {
+            true => overrides.push(decoder.file(file)),
+            false => blocks.append(&mut decoder.file(file)),
+        }
+    }
+    decoder.settings(&mut blocks, &mut overrides);
+    if decoder.diagnostics.has_errors() { Err(decoder.diagnostics) } else { Ok(decoder.module) }
+}
+
 fn is_override(file: &Source) -> bool {
     let name = file.name.rsplit('/').next().unwrap_or_default();
     let stem = name.strip_suffix(".json").unwrap_or(name).rsplit_once('.').map_or(name, |(stem, _)| stem);

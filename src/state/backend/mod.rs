@@ -1,5 +1,6 @@
 //! Backends: the stores that a `backend` block names, one for each workspace.
 
+mod given;
 mod local;
 mod settings;
 
@@ -7,7 +8,7 @@ pub(super) use settings::Settings;
 
 use super::{LockInfo, State, Store, StoreCall, StoreError, Stored};
 use crate::addr::ResourceMode;
-use crate::config::Config;
+use crate::config::{Argument, Config};
 use crate::diag::{Diagnostic, Diagnostics};
 use crate::provider::StartRequest;
 use crate::value::Value;
@@ -73,7 +74,8 @@ impl Backend {
     /// The backend that a configuration's `backend` block names, or the local one if it has none.
     ///
     /// `overrides` is an object of settings that win over the block's, as `-backend-config` gives them; null
-    /// for none. Strings are accepted for booleans and numbers. The block may not refer to anything.
+    /// for none. Strings are accepted for booleans and numbers. A setting that refers to a variable or a
+    /// local must be among them: [`Backend::settings_in`] gives its value.
     pub fn from_config(
         config: &Config,
         overrides: &Value,
@@ -83,7 +85,8 @@ impl Backend {
         let Some(block) = &config.root().backend else {
             return Ok(Self::new("local", overrides, base_dir, env)?);
         };
-        let mut settings = settings::evaluate(&block.body, base_dir)?;
+        let overridden = |argument: &Argument| overrides.get(&argument.name).cloned().map(Ok);
+        let mut settings = settings::evaluate(&block.body, base_dir, &overridden)?;
         for (name, value) in overrides.entries().into_iter().flat_map(|entries| entries.iter()) {
             settings.push((name.into(), value.clone()));
         }

@@ -1,7 +1,7 @@
 //! A backend's settings. Each is taken once, and any that is left over is refused.
 
 use crate::addr::Name;
-use crate::config::Body;
+use crate::config::{Argument, Body};
 use crate::diag::{Diagnostic, Diagnostics, did_you_mean};
 use crate::eval::{Environment, Evaluator, Failure, NoReferences};
 use crate::value::{Type, Value};
@@ -75,15 +75,24 @@ impl<'a> Settings<'a> {
     }
 }
 
-/// The arguments of a `backend` block, and its nested blocks as objects.
-pub(super) fn evaluate(body: &Body, base_dir: &Path) -> Result<Vec<(Name, Value)>, Diagnostics> {
+/// The arguments of a `backend` block, and its nested blocks as objects. `otherwise` gives the value of an
+/// argument that has none by itself, if it can.
+pub(super) fn evaluate(
+    body: &Body,
+    base_dir: &Path,
+    otherwise: &dyn Fn(&Argument) -> Option<Result<Value, Diagnostic>>,
+) -> Result<Vec<(Name, Value)>, Diagnostics> {
     let env = Environment { base_dir: base_dir.to_owned(), ..Environment::default() };
     let evaluator = Evaluator { env: &env, scope: &NoReferences };
     let (mut settings, mut errors) = (Vec::new(), Diagnostics::new());
     for argument in &body.arguments {
         match evaluator.expr(&argument.expr) {
             Ok(value) => settings.push((argument.name.clone(), value)),
-            Err(Failure::Errors(found)) => errors.extend(found),
+            Err(Failure::Errors(found)) => match otherwise(argument) {
+                Some(Ok(value)) => settings.push((argument.name.clone(), value)),
+                Some(Err(error)) => errors.push(error),
+                None => errors.extend(found),
+            },
             Err(Failure::Suspended) => {
                 errors.push(
                     Diagnostic::error("Provider functions are not allowed here").at(&argument.name_span),
@@ -92,7 +101,7 @@ pub(super) fn evaluate(body: &Body, base_dir: &Path) -> Result<Vec<(Name, Value)
         }
     }
     for block in &body.blocks {
-        match evaluate(&block.body, base_dir) {
+        match evaluate(&block.body, base_dir, otherwise) {
             Ok(nested) => settings.push((block.kind.clone(), Value::object(nested))),
             Err(found) => errors.extend(found),
         }
