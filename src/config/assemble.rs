@@ -12,6 +12,7 @@ use std::sync::Arc;
 const MAX_REPEATED_CALLS: usize = 100_000;
 
 /// A `module` block at one place in the tree.
+#[cfg_attr(not(feature = "hcl"), allow(dead_code))]
 pub(super) struct CallSite<'a> {
     /// The path of calls, such as "network.subnets".
     pub key: &'a str,
@@ -55,6 +56,7 @@ pub(super) fn assemble(
         return Err(too_many.into());
     }
     // A module that is called twice would say everything twice.
+    #[expect(clippy::mutable_key_type, reason = "a source's cached line starts are not hashed")]
     let mut seen = Set::default();
     let (mut errors, warnings): (Diagnostics, Diagnostics) = tree
         .diagnostics

@@ -11,6 +11,7 @@ pub(crate) enum Input {
     Value(Value),
     Flag(String),
     Env(String),
+    #[cfg_attr(not(feature = "hcl"), allow(dead_code))]
     File(Expr),
 }
 
