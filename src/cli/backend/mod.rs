@@ -1,0 +1,215 @@
+//! Which backend a command uses. A backend other than the one that `init` set up is an error, since its
+//! state would not know the objects that exist.
+
+mod record;
+mod tofu;
+
+use crate::failure::{Failure, Result};
+use crate::flags::VariableFlags;
+use crate::project::Project;
+use opgraph::config::{LoadOptions, Variables};
+use opgraph::diag::Diagnostic;
+use opgraph::state::Backend;
+use opgraph::{Config, Value};
+use record::{Record, Settings};
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+
+pub const LOCAL: &str = "local";
+
+/// A configuration, and what its backend block sets.
+pub struct Block {
+    config: Config,
+    settings: Settings,
+}
+
+impl Block {
+    pub fn of(project: &Project<'_>, config: &Config, variables: &Variables) -> Result<Self> {
+        Self::new(project, config, Some(variables))
+    }
+
+    /// Reads no more of the folder than it must, so that the state can be reached while the rest is broken.
+    pub fn load(project: &Project<'_>, flags: &VariableFlags) -> Result<Self> {
+        let config = Config::load_backend(&project.dir, &LoadOptions::new())?;
+        Self::new(project, &config, None).or_else(|_| {
+            let variables = project.variables(flags)?;
+            Self::of(project, project.config(&project.load_options(&variables))?, &variables)
+        })
+    }
+
+    fn new(project: &Project<'_>, config: &Config, variables: Option<&Variables>) -> Result<Self> {
+        let settings = from_value(&Backend::settings_in(config, variables, &project.dir)?)?;
+        Ok(Self { config: config.clone(), settings })
+    }
+
+    /// The backend, with what `init` added to the block.
+    pub fn backend(&self, project: &Project<'_>) -> Result<Backend> {
+        let found = self.find_initialized(project)?;
+        if found.has_changed() {
+            let detail = "It is not what it was at the last init. Run `opgraph init`.";
+            return Err(Failure::new("The backend configuration has changed", detail));
+        }
+        Ok(found.backend)
+    }
+
+    /// The backend that `init` last set up, even if the block has changed since, so that its state can be moved.
+    pub fn last_initialized(&self, project: &Project<'_>) -> Result<Backend> {
+        let found = self.find_initialized(project)?;
+        let Some(earlier) = found.earlier.as_ref().filter(|_| found.has_changed()) else {
+            return Ok(found.backend);
+        };
+        let detail =
+            format!("This is the state in the {:?} backend that the last init set up.", earlier.kind);
+        project
+            .ui
+            .diagnostics(&[Diagnostic::warning("The backend configuration has changed").with_detail(detail)]);
+        open(project, earlier)
+    }
+
+    /// Sets the backend up for later commands, unless that would leave a state behind.
+    pub async fn initialize(
+        &self,
+        project: &Project<'_>,
+        arguments: &[String],
+        reconfigure: bool,
+    ) -> Result<Backend> {
+        let has_block = self.config.backend_type().is_some();
+        if !has_block && !arguments.is_empty() {
+            let detail = "The configuration has no backend block for it to add to.";
+            project.ui.diagnostics(&[Diagnostic::warning("-backend-config is ignored").with_detail(detail)]);
+        }
+        let given =
+            (has_block && !arguments.is_empty()).then(|| overrides(project, arguments)).transpose()?;
+        let earlier = if reconfigure { None } else { Record::load(&project.data_dir, &self.settings)? };
+        let found = self.find(project, earlier, given)?;
+        if !reconfigure && found.has_changed() {
+            check_nothing_is_left(project, &found).await?;
+        }
+        // An unreachable backend is better found out now than remembered.
+        found.backend.workspaces().await?;
+        if has_block || found.has_changed() || (reconfigure && project.data_dir.exists()) {
+            found.now.save(&project.data_dir)?;
+        }
+        Ok(found.backend)
+    }
+
+    fn find_initialized(&self, project: &Project<'_>) -> Result<Found> {
+        let earlier = Record::load(&project.data_dir, &self.settings)?;
+        match self.config.backend_type() {
+            Some(kind) if earlier.is_none() => {
+                let missing =
+                    Failure::new(format!("The {kind:?} backend is not initialized"), "Run `opgraph init`.");
+                // What is wrong with the block, such as an unknown type, is worth knowing first.
+                Err(self.find(project, None, None).err().unwrap_or_default().and(missing))
+            }
+            _ => self.find(project, earlier, None),
+        }
+    }
+
+    /// Without `given`, the overrides are those that were remembered.
+    fn find(&self, project: &Project<'_>, earlier: Option<Record>, given: Option<Settings>) -> Result<Found> {
+        let kind = self.config.backend_type();
+        let remembered =
+            || Some(earlier.as_ref().filter(|earlier| Some(&*earlier.kind) == kind)?.overrides.clone());
+        let overrides = given.or_else(remembered).unwrap_or_default();
+        let all = self.settings.clone().into_iter().chain(overrides.clone()).collect();
+        let backend = Backend::from_config(&self.config, &to_value(&all), &project.dir, &environment())?;
+        Ok(Found { backend, now: Record::new(kind.unwrap_or(LOCAL), all, overrides), earlier })
+    }
+}
+
+/// The backend of a saved plan's own configuration, whatever the files say by now.
+pub fn of_saved_plan(project: &Project<'_>, config: &Config) -> Result<Backend> {
+    // If the block refers to variables, the plan was made with the values that `init` had.
+    let block = Block::new(project, config, None).or_else(|failure| {
+        let earlier = Record::load(&project.data_dir, &Settings::new())?;
+        let earlier = earlier.filter(|earlier| Some(&*earlier.kind) == config.backend_type());
+        earlier.map(|earlier| Block { config: config.clone(), settings: earlier.settings }).ok_or(failure)
+    });
+    Ok(block?.find_initialized(project)?.backend)
+}
+
+/// The backend as it is configured now, and as it was at the last `init` by either tool.
+struct Found {
+    backend: Backend,
+    now: Record,
+    earlier: Option<Record>,
+}
+
+impl Found {
+    fn has_changed(&self) -> bool {
+        !self.now.is_same_backend(self.earlier.as_ref().unwrap_or(&Record::local()))
+    }
+}
+
+async fn check_nothing_is_left(project: &Project<'_>, found: &Found) -> Result {
+    let unreadable = |failure: Failure| {
+        let detail =
+            "To take the new backend without looking into the old one, run `opgraph init -reconfigure`.";
+        failure.and(Failure::new("The backend has changed, and the old one cannot be read", detail))
+    };
+    let old = open(project, found.earlier.as_ref().unwrap_or(&Record::local())).map_err(unreadable)?;
+    let left = states_left(project, &old, &found.backend).await.map_err(unreadable)?;
+    if left.is_empty() {
+        return Ok(());
+    }
+    let steps = match found.earlier {
+        Some(_) => {
+            "opgraph state pull > moved.tfstate\n  opgraph init -reconfigure\n  opgraph state push moved.tfstate"
+        }
+        None => "opgraph init -reconfigure\n  opgraph state push terraform.tfstate",
+    };
+    let detail = format!(
+        "The new backend would not know of the objects in:\n  {}\n\nTo move the state, run these, giving init any \
+         -backend-config flags again:\n  {steps}\n\nEach workspace has a state of its own to move. To leave the \
+         state where it is, run only the init.",
+        left.join("\n  ")
+    );
+    Err(Failure::new("The backend has changed, and the old one holds state", detail))
+}
+
+/// The places of the old backend's states that are in use and that the new one does not share.
+async fn states_left(project: &Project<'_>, old: &Backend, new: &Backend) -> Result<Vec<String>> {
+    let mut left = Vec::new();
+    for workspace in old.workspaces().await? {
+        let location = old.store(&workspace)?.location();
+        if location != new.store(&workspace)?.location() {
+            let (state, _) = project.engine_on(old, &workspace, None)?.state().await?;
+            if !state.is_empty() || state.pending().next().is_some() {
+                left.push(format!("{location} (workspace {workspace})"));
+            }
+        }
+    }
+    Ok(left)
+}
+
+fn open(project: &Project<'_>, record: &Record) -> Result<Backend> {
+    Ok(Backend::new(&record.kind, &to_value(&record.settings), &project.dir, &environment())?)
+}
+
+/// The `-backend-config` flags, of which the later wins.
+fn overrides(project: &Project<'_>, arguments: &[String]) -> Result<Settings> {
+    let mut settings = Settings::new();
+    for argument in arguments.iter().filter(|argument| !argument.is_empty()) {
+        match argument.split_once('=') {
+            Some((name, value)) => drop(settings.insert(name.trim().to_owned(), value.into())),
+            None => settings.extend(from_value(&Backend::read_settings(&project.path(argument))?)?),
+        }
+    }
+    Ok(settings)
+}
+
+fn from_value(settings: &Value) -> Result<Settings> {
+    match settings.to_json() {
+        Ok(serde_json::Value::Object(settings)) => Ok(settings),
+        _ => Err(Failure::new("Invalid backend settings", "Every value must be known.")),
+    }
+}
+
+fn to_value(settings: &Settings) -> Value {
+    serde_json::Value::Object(settings.clone()).into()
+}
+
+fn environment() -> BTreeMap<OsString, OsString> {
+    std::env::vars_os().collect()
+}

@@ -1,0 +1,64 @@
+//! `show`, `graph` and `explain`.
+
+use crate::args::{Explain, Graph, GraphFormat, Show};
+use crate::failure::{Failure, Result};
+use crate::files;
+use crate::flags::StateFlags;
+use crate::project::Project;
+use opgraph::Plan;
+use opgraph::state::State;
+
+pub async fn show(project: &Project<'_>, args: Show) -> Result {
+    if let Some(path) = &args.plan {
+        show_plan(project, project.saved_plan(path)?, args.json);
+        return Ok(());
+    }
+    let state = match args.file.as_ref().map(|path| files::read(&project.path(path))).transpose()? {
+        Some(bytes) if Plan::is_saved_plan(&bytes) => {
+            show_plan(project, crate::keep(Plan::from_bytes(&bytes)?), args.json);
+            return Ok(());
+        }
+        Some(bytes) => crate::keep(State::from_tfstate(&bytes)?),
+        None => {
+            let flags = StateFlags { variables: args.variables, state: None };
+            project.read_state(&project.state_engine(&flags)?).await?
+        }
+    };
+    let view = project.with_plugins(project.engine())?.view(state).await?;
+    match args.json {
+        true => project.ui.stream(|out| view.write_json(out)),
+        false => project.ui.say(view.text().trim_end()),
+    }
+    Ok(())
+}
+
+fn show_plan(project: &Project<'_>, plan: &Plan, json: bool) {
+    match json {
+        true => project.ui.stream(|out| plan.write_json(out)),
+        false => project.ui.plan(plan),
+    }
+}
+
+pub fn graph(project: &Project<'_>, args: &Graph) -> Result {
+    let graph = project.saved_plan(&args.plan)?.graph();
+    project.ui.data(match args.format {
+        GraphFormat::Dot => graph.to_dot(),
+        GraphFormat::Listing => graph.to_string(),
+    });
+    Ok(())
+}
+
+pub fn explain(project: &Project<'_>, args: &Explain) -> Result {
+    let (plan, address) = (project.saved_plan(&args.plan)?, &args.address);
+    let Some(explanation) = plan.explain(address) else {
+        let resource = opgraph::addr::Target::from(address.clone());
+        let sibling = plan.changes().iter().find(|change| resource.contains(change.address().instance()));
+        let advice = match sibling {
+            Some(change) => format!("Name one of its instances, such as {}.", change.address().instance()),
+            None => format!("`opgraph show {}` lists what it changes.", args.plan.display()),
+        };
+        return Err(Failure::new(format!("The plan has no instance {address}"), advice));
+    };
+    project.ui.say(explanation.trim_end());
+    Ok(())
+}

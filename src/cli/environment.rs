@@ -1,0 +1,50 @@
+//! The environment variables that steer the command.
+
+use opgraph::diag::Diagnostic;
+use std::env;
+
+/// A variable's value; an empty one counts as unset.
+pub fn text(name: &str) -> Result<Option<String>, Diagnostic> {
+    match env::var(name) {
+        Ok(text) => Ok(Some(text).filter(|text| !text.is_empty())),
+        Err(env::VarError::NotPresent) => Ok(None),
+        Err(env::VarError::NotUnicode(_)) => Err(not_text(name)),
+    }
+}
+
+/// The `TF_VAR_` entries.
+pub fn variables() -> Result<Vec<(String, String)>, Diagnostic> {
+    let entries = env::vars_os().filter_map(|(name, value)| {
+        let name = name.into_string().ok().filter(|name| name.starts_with("TF_VAR_"))?;
+        Some(value.into_string().map_err(|_| not_text(&name)).map(|value| (name, value)))
+    });
+    entries.collect()
+}
+
+/// Whether questions may be asked: `-input` says, or else `TF_INPUT`.
+pub fn allows_input(flag: Option<bool>) -> bool {
+    flag.or_else(|| boolean(&env::var("TF_INPUT").ok()?)).unwrap_or(true)
+}
+
+/// Whether `NO_COLOR` or `TERM` rules colour out.
+pub fn forbids_color() -> bool {
+    env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty()) || has_dumb_terminal()
+}
+
+/// Whether the terminal, if there is one, cannot redraw a line.
+pub fn has_dumb_terminal() -> bool {
+    env::var_os("TERM").is_none_or(|name| name == "dumb")
+}
+
+/// A boolean in any spelling that OpenTofu takes.
+pub fn boolean(text: &str) -> Option<bool> {
+    match text {
+        "1" | "t" | "T" | "true" | "True" | "TRUE" => Some(true),
+        "0" | "f" | "F" | "false" | "False" | "FALSE" => Some(false),
+        _ => None,
+    }
+}
+
+fn not_text(name: &str) -> Diagnostic {
+    Diagnostic::error(format!("Invalid {name}")).with_detail("This environment variable is not UTF-8.")
+}

@@ -1,0 +1,39 @@
+//! The small files that the command reads and writes itself. Errors name the file.
+
+use opgraph::diag::Diagnostic;
+use std::io::{self, Write};
+use std::path::Path;
+
+pub fn error(verb: &str, path: &Path, error: &io::Error) -> Diagnostic {
+    Diagnostic::error(format!("Cannot {verb} {}", path.display())).with_detail(format!("{error}."))
+}
+
+pub fn read(path: &Path) -> Result<Vec<u8>, Diagnostic> {
+    std::fs::read(path).map_err(|cause| error("read", path, &cause))
+}
+
+/// Without its byte-order mark.
+pub fn read_text(path: &Path) -> Result<String, Diagnostic> {
+    let text = std::fs::read_to_string(path).map_err(|cause| error("read", path, &cause))?;
+    Ok(text.trim_start_matches('\u{feff}').to_owned())
+}
+
+/// `None` if there is no such file.
+pub fn read_optional(path: &Path) -> Result<Option<String>, Diagnostic> {
+    match path.try_exists() {
+        Ok(false) => Ok(None),
+        _ => read_text(path).map(Some),
+    }
+}
+
+/// Replaces a file in one step with one that only its owner can read, and makes its folder if need be.
+pub fn write_private(path: &Path, text: &str) -> Result<(), Diagnostic> {
+    let write = || {
+        let dir = path.parent().unwrap_or(Path::new("."));
+        std::fs::create_dir_all(dir)?;
+        let mut file = tempfile::NamedTempFile::new_in(dir)?;
+        file.write_all(text.as_bytes())?;
+        file.persist(path).map(drop).map_err(io::Error::from)
+    };
+    write().map_err(|cause| error("write", path, &cause))
+}

@@ -1,0 +1,150 @@
+//! What the command prints: text for people, or JSON messages for programs.
+
+mod console;
+mod diagnostics;
+pub mod json;
+mod progress;
+pub mod prompt;
+mod report;
+
+pub use console::{Console, Stream};
+pub use progress::Progress;
+
+use crate::environment;
+use crate::flags::DisplayFlags;
+use opgraph::diag::{Diagnostic, printable};
+use opgraph::render::Style;
+use opgraph::state::State;
+use opgraph::{Plan, Report};
+use std::borrow::Cow;
+use std::io::{self, IsTerminal, Write};
+
+/// The command's voice. Unless a method says otherwise, it makes text printable.
+pub struct Ui {
+    pub console: Console,
+    flags: DisplayFlags,
+    /// Whether all goes to standard output as JSON messages, one on each line.
+    streams_json: bool,
+}
+
+/// The parameters of a terminal's escape for a colour.
+#[derive(Clone, Copy)]
+enum Color {
+    Red = 31,
+    Green = 32,
+    Yellow = 33,
+}
+
+impl Ui {
+    pub fn new(console: Console, flags: DisplayFlags, streams_json: bool) -> Self {
+        if streams_json {
+            console.write(Stream::Out, json::version());
+        }
+        Self { console, flags, streams_json }
+    }
+
+    /// A line for people on standard output.
+    pub fn say(&self, text: &str) {
+        self.say_on(Stream::Out, text);
+    }
+
+    /// A line for people on standard error, where it stays out of a command's result.
+    pub fn note(&self, text: &str) {
+        self.say_on(Stream::Err, text);
+    }
+
+    fn say_on(&self, stream: Stream, text: &str) {
+        match self.streams_json {
+            true => self.console.write(Stream::Out, json::log(text.trim())),
+            false => self.console.write(stream, format!("{}\n", printable(text))),
+        }
+    }
+
+    /// A line for each item, on standard output.
+    pub fn list(&self, items: impl IntoIterator<Item = String>) {
+        self.stream(|out| items.into_iter().try_for_each(|item| writeln!(out, "{}", printable(&item))));
+    }
+
+    /// Text for programs, which goes to standard output exactly as it is unless that is a terminal.
+    pub fn data(&self, text: String) {
+        match io::stdout().is_terminal() {
+            true => self.console.write(Stream::Out, printable(&text).into_owned()),
+            false => self.console.write(Stream::Out, text),
+        }
+    }
+
+    /// Long text that is printable already.
+    pub fn stream(&self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) {
+        // The console's writer never fails.
+        let _ = write(&mut self.console.writer(Stream::Out));
+    }
+
+    pub fn diagnostics(&self, diagnostics: &[Diagnostic]) {
+        if self.streams_json {
+            self.console
+                .write(Stream::Out, diagnostics.iter().map(json::diagnostic_message).collect::<String>());
+        } else if !diagnostics.is_empty() {
+            self.console.write(Stream::Err, diagnostics::text(diagnostics, self));
+        }
+    }
+
+    /// A plan and its warnings.
+    pub fn plan(&self, plan: &Plan) {
+        self.planned_changes(plan);
+        self.diagnostics(plan.warnings());
+    }
+
+    pub fn planned_changes(&self, plan: &Plan) {
+        let style = if self.has_color(Stream::Out) { Style::Color } else { Style::Plain };
+        match self.streams_json {
+            true => self.stream(|out| json::write_plan(out, plan)),
+            false => self.stream(|out| plan.write_text(out, style)),
+        }
+    }
+
+    /// The last words of an apply that went well.
+    pub fn applied(&self, plan: &Plan, state: &State) {
+        let summary = report::completion(plan);
+        if self.streams_json {
+            return self.console.write(Stream::Out, json::applied(plan, &summary, state));
+        }
+        self.console.write(Stream::Out, format!("\n{}\n", self.paint(Stream::Out, Color::Green, &summary)));
+        if state.outputs().next().is_some() {
+            self.say("\nOutputs:\n");
+            self.outputs(state, false);
+        }
+    }
+
+    /// What an apply that went badly did, failed at and left out.
+    pub fn unfinished(&self, report: &Report) {
+        self.note(&report::unfinished(report));
+    }
+
+    /// Every output, as `name = value`.
+    pub fn outputs(&self, state: &State, reveal: bool) {
+        self.list(state.outputs().map(|(name, value)| match value.is_sensitive() && !reveal {
+            true => format!("{name} = <sensitive>"),
+            false => format!("{name} = {}", opgraph::render::value_text(value, reveal)),
+        }));
+    }
+
+    fn has_color(&self, stream: Stream) -> bool {
+        let is_terminal = || match stream {
+            Stream::Out => io::stdout().is_terminal(),
+            Stream::Err => io::stderr().is_terminal(),
+        };
+        !self.flags.no_color && !environment::forbids_color() && is_terminal()
+    }
+
+    fn paint<'a>(&self, stream: Stream, color: Color, text: &'a str) -> Cow<'a, str> {
+        match self.has_color(stream) {
+            true => format!("\x1b[1;{}m{text}\x1b[0m", color as u8).into(),
+            false => text.into(),
+        }
+    }
+}
+
+/// "1 object" or "2 objects".
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}

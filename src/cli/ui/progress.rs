@@ -1,0 +1,226 @@
+//! A run's events as they happen: a bar on a terminal, and otherwise lines or JSON messages.
+
+use super::console::Bar;
+use super::{Stream, Ui, json};
+use crate::environment;
+use foldhash::HashMap;
+use futures::FutureExt;
+use opgraph::addr::ObjectAddr;
+use opgraph::diag::printable;
+use opgraph::plan::Action;
+use opgraph::{Activity, Event, EventSender, Events, Plan};
+use std::fmt::{self, Write};
+use std::io::{self, IsTerminal};
+use std::time::Duration;
+use tokio::time::Instant;
+
+/// Events are gathered this often, which costs far less than waking for each.
+const TICK: Duration = Duration::from_millis(50);
+/// How often a line says that a call is still running.
+const REMINDER: Duration = Duration::from_secs(10);
+/// The most running calls that the bar names.
+const NAMED_IN_BAR: usize = 10;
+
+/// A moment in one activity.
+#[derive(Clone, Copy)]
+pub enum Moment<'a> {
+    Started,
+    Running(Duration),
+    Succeeded(Duration, Option<&'a str>),
+    Failed(Duration),
+}
+
+/// What is said of an activity at one moment. `Display` gives the sentence, unescaped.
+pub struct Notice<'a> {
+    pub address: &'a ObjectAddr,
+    pub activity: Activity,
+    pub moment: Moment<'a>,
+}
+
+struct Running {
+    since: Instant,
+    reminders: u32,
+}
+
+/// Shows the events of one plan or apply.
+pub struct Progress<'a> {
+    ui: &'a Ui,
+    events: Events,
+    concise: bool,
+    has_bar: bool,
+    total: Option<u64>,
+    done: u64,
+    running: HashMap<(ObjectAddr, Activity), Running>,
+    lines: String,
+}
+
+impl<'a> Progress<'a> {
+    /// `applied` is the plan, if this is its apply. `concise` leaves out the line for each call.
+    pub fn new(ui: &'a Ui, applied: Option<&Plan>, concise: bool) -> (Self, EventSender) {
+        let (sender, events) = opgraph::events();
+        let has_bar = !ui.streams_json && io::stdout().is_terminal() && !environment::has_dumb_terminal();
+        let total = applied.filter(|_| has_bar).map(activities);
+        let (running, lines) = Default::default();
+        (Self { ui, events, concise, has_bar, total, done: 0, running, lines }, sender)
+    }
+
+    /// Shows events until the run that sends them ends.
+    pub async fn during<T>(mut self, run: impl Future<Output = T>) -> T {
+        let mut run = std::pin::pin!(run);
+        let result = loop {
+            let ended = tokio::time::timeout(TICK, &mut run).await;
+            self.gather();
+            match ended {
+                Ok(result) => break result,
+                Err(_) if self.has_bar => self.ui.console.set_bar(Some(self.bar())),
+                Err(_) => self.remind(),
+            }
+            self.flush();
+        };
+        if self.has_bar {
+            self.ui.console.set_bar(None);
+        }
+        self.flush();
+        result
+    }
+
+    fn flush(&mut self) {
+        self.ui.console.write(Stream::Out, std::mem::take(&mut self.lines));
+    }
+
+    fn gather(&mut self) {
+        let now = Instant::now();
+        while let Some(Some(event)) = tokio::task::unconstrained(self.events.recv()).now_or_never() {
+            match event {
+                Event::Started { address, activity, .. } => {
+                    self.print(&Notice { address: &address, activity, moment: Moment::Started });
+                    self.running.insert((address, activity), Running { since: now, reminders: 0 });
+                }
+                Event::Finished { address, activity, succeeded, elapsed, id, .. } => {
+                    let moment = if succeeded {
+                        Moment::Succeeded(elapsed, id.as_deref())
+                    } else {
+                        Moment::Failed(elapsed)
+                    };
+                    self.print(&Notice { address: &address, activity, moment });
+                    self.done += u64::from(!matches!(activity, Activity::Open | Activity::Close));
+                    self.running.remove(&(address, activity));
+                }
+                Event::Output { address, line, .. } => match self.ui.streams_json {
+                    true => self.lines += &json::provisioner_output(&address, &line),
+                    false => self.push_line(format_args!("{address} (local-exec): {line}")),
+                },
+                _ => {}
+            }
+        }
+    }
+
+    fn remind(&mut self) {
+        let mut due = Vec::new();
+        for (key, running) in &mut self.running {
+            if running.since.elapsed() >= REMINDER * (running.reminders + 1) {
+                running.reminders += 1;
+                due.push((key.clone(), running.since.elapsed()));
+            }
+        }
+        due.sort();
+        for ((address, activity), elapsed) in due {
+            self.print(&Notice { address: &address, activity, moment: Moment::Running(elapsed) });
+        }
+    }
+
+    fn print(&mut self, notice: &Notice<'_>) {
+        if self.ui.streams_json {
+            return self.lines.extend(json::hook(notice));
+        }
+        // A refresh gets one line, as it ends, and the bar stands in for the line of a start.
+        let is_refresh = notice.activity == Activity::Refresh;
+        let is_shown = match notice.moment {
+            Moment::Started => !self.concise && !self.has_bar && !is_refresh,
+            Moment::Succeeded(..) => !self.concise && !(self.has_bar && is_refresh),
+            Moment::Running(_) | Moment::Failed(_) => true,
+        };
+        if is_shown {
+            self.push_line(format_args!("{notice}"));
+        }
+    }
+
+    fn push_line(&mut self, line: fmt::Arguments<'_>) {
+        let start = self.lines.len();
+        let _ = self.lines.write_fmt(line);
+        // Nearly every line is plain ASCII, which is much quicker to check.
+        if !self.lines.as_bytes()[start..].iter().all(|byte| (b' '..=b'~').contains(byte)) {
+            let line = self.lines.split_off(start);
+            self.lines += &printable(&line).replace('\n', "\\n");
+        }
+        self.lines.push('\n');
+    }
+
+    fn bar(&self) -> Bar {
+        let mut calls: Vec<_> = self.running.iter().map(|(key, running)| (running.since, key)).collect();
+        calls.sort();
+        let mut running = String::new();
+        for (since, (address, activity)) in calls.iter().take(NAMED_IN_BAR) {
+            let (elapsed, doing) = (Seconds(since.elapsed()).to_string(), words(*activity).0);
+            let _ = write!(running, "\n{elapsed:>7}  {doing} {}", printable(&address.to_string()));
+        }
+        if calls.len() > NAMED_IN_BAR {
+            let _ = write!(running, "\n{:9}and {} more", "", calls.len() - NAMED_IN_BAR);
+        }
+        Bar { done: self.done, total: self.total, running }
+    }
+}
+
+fn activities(plan: &Plan) -> u64 {
+    let each = plan.changes().iter().map(|change| match change.action() {
+        Action::NoOp => 0,
+        action => 1 + u64::from(action.is_replacement()),
+    });
+    each.sum()
+}
+
+/// The participle and the noun.
+fn words(activity: Activity) -> (&'static str, &'static str) {
+    match activity {
+        Activity::Refresh => ("Refreshing state", "Refresh"),
+        Activity::Import => ("Importing", "Import"),
+        Activity::Read => ("Reading", "Read"),
+        Activity::Create => ("Creating", "Creation"),
+        Activity::Update => ("Modifying", "Modifications"),
+        Activity::Delete => ("Destroying", "Destruction"),
+        Activity::Forget => ("Forgetting", "Forgetting"),
+        Activity::Open => ("Opening", "Open"),
+        Activity::Close => ("Closing", "Close"),
+        _ => ("Working", "Work"),
+    }
+}
+
+impl fmt::Display for Notice<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (address, (doing, noun)) = (self.address, words(self.activity));
+        match self.moment {
+            Moment::Started => write!(f, "{address}: {doing}..."),
+            Moment::Running(elapsed) => {
+                write!(f, "{address}: Still {}... [{} elapsed]", doing.to_lowercase(), Seconds(elapsed))
+            }
+            Moment::Succeeded(elapsed, id) => {
+                write!(f, "{address}: {noun} complete after {}", Seconds(elapsed))?;
+                id.map_or(Ok(()), |id| write!(f, " [id={id}]"))
+            }
+            Moment::Failed(elapsed) => write!(f, "{address}: {noun} errored after {}", Seconds(elapsed)),
+        }
+    }
+}
+
+/// Whole seconds, as in `1h2m3s`.
+struct Seconds(Duration);
+
+impl fmt::Display for Seconds {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0.as_secs() {
+            seconds @ 0..60 => write!(f, "{seconds}s"),
+            seconds @ 60..3600 => write!(f, "{}m{}s", seconds / 60, seconds % 60),
+            seconds => write!(f, "{}h{}m{}s", seconds / 3600, seconds / 60 % 60, seconds % 60),
+        }
+    }
+}

@@ -1,0 +1,61 @@
+//! Questions, and their answers from standard input.
+
+use super::{Stream, Ui};
+use opgraph::diag::printable;
+use std::io;
+use std::mem::MaybeUninit;
+use std::sync::{Mutex, PoisonError};
+
+/// The terminal's settings from before echo was turned off, for as long as it is off.
+static ECHOING: Mutex<Option<libc::termios>> = Mutex::new(None);
+
+/// Whether the terminal shows what is typed.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Echo {
+    On,
+    Off,
+}
+
+/// The line that is typed in answer, or `None` at the end of input.
+///
+/// # Cancel safety
+/// The line is still read, and lost.
+pub async fn ask(ui: &Ui, question: &str, echo: Echo) -> Option<String> {
+    if echo == Echo::Off {
+        stop_echo();
+    }
+    ui.console.write(Stream::Out, format!("\n{}\n\n  Enter a value: ", printable(question)));
+    let (sender, answer) = tokio::sync::oneshot::channel();
+    let read = move || drop(sender.send(io::stdin().lines().next().and_then(Result::ok)));
+    // A thread that cannot start drops the sender, which reads as the end of input.
+    let _ = std::thread::Builder::new().spawn(read);
+    let answer = answer.await.ok().flatten();
+    restore_echo();
+    ui.say("");
+    answer
+}
+
+/// Turns echo back on, if a question turned it off.
+pub fn restore_echo() {
+    if let Some(settings) = ECHOING.lock().unwrap_or_else(PoisonError::into_inner).take() {
+        set_terminal(&settings);
+    }
+}
+
+fn stop_echo() {
+    let mut saved = ECHOING.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut settings = MaybeUninit::uninit();
+    // SAFETY: the pointer is valid for a write, and a call that succeeds has filled it in.
+    *saved = unsafe {
+        (libc::tcgetattr(libc::STDIN_FILENO, settings.as_mut_ptr()) == 0).then(|| settings.assume_init())
+    };
+    if let Some(mut silent) = *saved {
+        silent.c_lflag = (silent.c_lflag & !libc::ECHO) | libc::ECHONL;
+        set_terminal(&silent);
+    }
+}
+
+fn set_terminal(settings: &libc::termios) {
+    // SAFETY: the call only reads the settings.
+    unsafe { libc::tcsetattr(libc::STDIN_FILENO, libc::TCSANOW, settings) };
+}
