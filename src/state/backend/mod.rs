@@ -2,9 +2,13 @@
 
 mod given;
 mod local;
+#[cfg(feature = "postgres")]
+mod postgres;
+#[cfg(feature = "s3")]
+mod s3;
 mod settings;
-
-pub(super) use settings::Settings;
+#[cfg(any(feature = "postgres", feature = "s3"))]
+mod tls;
 
 use super::{LockInfo, State, Store, StoreCall, StoreError, Stored};
 use crate::addr::ResourceMode;
@@ -12,6 +16,7 @@ use crate::config::{Argument, Config};
 use crate::diag::{Diagnostic, Diagnostics};
 use crate::provider::StartRequest;
 use crate::value::Value;
+use settings::Settings;
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fmt;
@@ -19,10 +24,10 @@ use std::path::Path;
 use std::sync::Arc;
 
 /// The workspace that every backend has.
-pub(super) const DEFAULT_WORKSPACE: &str = "default";
+const DEFAULT_WORKSPACE: &str = "default";
 
 /// One kind of backend, configured.
-pub(super) trait Workspaces: Send + Sync {
+trait Workspaces: Send + Sync {
     fn store(&self, workspace: &str) -> Result<Arc<dyn Store>, StoreError>;
     /// In any order, with or without the default one.
     fn list(&self) -> StoreCall<'_, Vec<String>>;
@@ -54,18 +59,14 @@ impl Backend {
         base_dir: &Path,
         env: &BTreeMap<OsString, OsString>,
     ) -> Result<Self, Diagnostic> {
-        let unsupported =
-            |why: String| Err(Diagnostic::error(format!("Unsupported backend {kind:?}")).with_detail(why));
-        let needs =
-            |feature: &str| format!("This build of opgraph was made without its {feature:?} feature.");
         let mut settings = Settings::new(kind, settings, base_dir, env)?;
         let workspaces: Arc<dyn Workspaces> = match kind {
             "local" => Arc::new(local::Local::new(&mut settings)?),
-            "pg" => return unsupported(needs("postgres")),
-            "s3" => return unsupported(needs("s3")),
-            _ => {
-                return unsupported("State can be kept in the backends \"local\", \"pg\" and \"s3\".".into());
-            }
+            #[cfg(feature = "postgres")]
+            "pg" => Arc::new(postgres::Postgres::new(&mut settings)?),
+            #[cfg(feature = "s3")]
+            "s3" => Arc::new(s3::S3::new(&mut settings)?),
+            _ => return Err(unsupported(kind)),
         };
         settings.finish()?;
         Ok(Self { kind: kind.into(), workspaces })
@@ -171,6 +172,14 @@ impl Backend {
     }
 }
 
+fn unsupported(kind: &str) -> Diagnostic {
+    Diagnostic::error(format!("Unsupported backend {kind:?}")).with_detail(match kind {
+        "pg" => "This build of opgraph was made without its \"postgres\" feature.",
+        "s3" => "This build of opgraph was made without its \"s3\" feature.",
+        _ => "State can be kept in the backends \"local\", \"pg\" and \"s3\".",
+    })
+}
+
 async fn check_unused(store: &dyn Store, name: &str) -> Result<(), Diagnostic> {
     let (state, _) = super::read(store).await?;
     let objects = state.objects().filter(|(addr, _)| addr.instance.mode() == ResourceMode::Managed).count();
@@ -196,5 +205,7 @@ pub(crate) fn store_for(
     workspace: &str,
     run: &StartRequest,
 ) -> Result<Arc<dyn Store>, Diagnostic> {
+    // Reading takes no lock, so a bucket that is locked through DynamoDB alone will do.
+    let config = &if kind == "s3" { config.with("use_lockfile", true) } else { config.clone() };
     Backend::new(kind, config, &run.base_dir, &run.env)?.store(workspace)
 }

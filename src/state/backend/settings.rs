@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
-pub(in crate::state) struct Settings<'a> {
+pub(super) struct Settings<'a> {
     kind: &'a str,
     left: BTreeMap<&'a str, &'a Value>,
     known: Vec<&'static str>,
@@ -42,13 +42,31 @@ impl<'a> Settings<'a> {
         self.left.remove(name)
     }
 
+    fn converted(&mut self, name: &'static str, ty: &Type) -> Result<Option<Value>, Diagnostic> {
+        let given = self.take(name).map(|value| value.convert(ty)).transpose();
+        given.map_err(|_| self.error(format!("{name:?} must be a {ty}.")).with_attribute(name))
+    }
+
+    pub fn string_or_empty(&mut self, name: &'static str) -> Result<Option<String>, Diagnostic> {
+        Ok(self.converted(name, &Type::String)?.and_then(|value| value.as_str().map(str::to_owned)))
+    }
+
     /// The setting, or else the first of these variables that is set. An empty string counts as unset.
     pub fn string(&mut self, name: &'static str, variables: &[&str]) -> Result<Option<String>, Diagnostic> {
-        let given = self.take(name).map(|value| value.convert(&Type::String)).transpose();
-        let given =
-            given.map_err(|_| self.error(format!("{name:?} must be a string.")).with_attribute(name))?;
-        let given = given.as_ref().and_then(Value::as_str).filter(|text| !text.is_empty());
-        Ok(given.or_else(|| variables.iter().find_map(|name| self.variable(name))).map(str::to_owned))
+        let given = self.string_or_empty(name)?.filter(|text| !text.is_empty());
+        Ok(given.or_else(|| variables.iter().find_map(|name| self.variable(name)).map(str::to_owned)))
+    }
+
+    #[cfg(feature = "s3")]
+    pub fn required(&mut self, name: &'static str, variables: &[&str]) -> Result<String, Diagnostic> {
+        self.string(name, variables)?.ok_or_else(|| self.error(format!("The setting {name:?} is required.")))
+    }
+
+    #[cfg(feature = "s3")]
+    pub fn strings(&mut self, name: &'static str) -> Result<Vec<String>, Diagnostic> {
+        let list = self.converted(name, &Type::list(Type::String))?;
+        let elements = list.as_ref().and_then(Value::elements).unwrap_or_default();
+        Ok(elements.iter().filter_map(Value::as_str).map(str::to_owned).collect())
     }
 
     #[cfg(any(feature = "postgres", feature = "s3"))]
@@ -68,7 +86,7 @@ impl<'a> Settings<'a> {
         self.base_dir.join(path)
     }
 
-    pub fn finish(self) -> Result<(), Diagnostic> {
+    pub fn finish(&self) -> Result<(), Diagnostic> {
         let Some(name) = self.left.keys().next() else { return Ok(()) };
         let hint = did_you_mean(name, self.known.iter().copied());
         Err(self.error(format!("The setting {name:?} is not supported.{hint}")).with_attribute(*name))

@@ -86,7 +86,8 @@ async fn lock(
         let left = timeout.saturating_sub(started.elapsed());
         if left.is_zero() || is_abandoned() {
             return Err(OpenError::Locked(Diagnostic::error("Error acquiring the state lock").with_detail(format!(
-                "Cannot use {}: {error}.\n\nWait for that run to end; -lock-timeout=DURATION does the waiting.",
+                "Cannot use {}: {error}.\n\nWait for that run to end, or let -lock-timeout=DURATION do the waiting. \
+                     If it has died and left its lock behind, run \"opgraph force-unlock ID\".",
                 store.location()
             ))));
         }

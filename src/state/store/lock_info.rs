@@ -7,11 +7,11 @@ use std::fmt;
 /// Who holds a lock, and why.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct LockInfo {
-    pub(super) id: String,
-    pub(super) operation: String,
-    pub(super) who: String,
-    pub(super) created: String,
-    pub(super) info: String,
+    pub(in crate::state) id: String,
+    pub(in crate::state) operation: String,
+    pub(in crate::state) who: String,
+    pub(in crate::state) created: String,
+    pub(in crate::state) info: String,
 }
 
 impl LockInfo {

@@ -1,0 +1,104 @@
+//! The names of the two tables, and their creation.
+
+use super::connection::{Connection, column, text};
+use crate::diag::Diagnostic;
+use crate::state::StoreError;
+use crate::state::backend::Settings;
+
+const JOURNAL_SUFFIX: &str = "_journal";
+/// PostgreSQL cuts longer names short, which could give both tables the same.
+const LONGEST_NAME: usize = 63;
+/// The advisory lock under which tables are made, since `IF NOT EXISTS` fails in a race.
+const SETUP_LOCK: i64 = i64::from_be_bytes(*b"\xffopgraph");
+
+/// The names are quoted, and ready to stand in a statement.
+pub(super) struct Tables {
+    pub states: String,
+    pub journal: String,
+    /// The advisory lock that OpenTofu holds for a whole run on a workspace that had no row.
+    pub creation_lock: i64,
+    schema: String,
+    index: String,
+    skips_schema: bool,
+    skips_tables: bool,
+    skips_index: bool,
+}
+
+pub(super) struct Found {
+    pub has_states: bool,
+    pub has_journal: bool,
+    has_schema: bool,
+}
+
+impl Tables {
+    pub fn new(settings: &mut Settings<'_>) -> Result<Self, Diagnostic> {
+        let mut name = |setting, variable, default: &str, longest: usize| {
+            let name = settings.string(setting, &[variable])?.unwrap_or_else(|| default.into());
+            if name.len() <= longest && !name.contains('\0') {
+                return Ok(name);
+            }
+            let rule = format!("{setting:?} must be at most {longest} bytes long, and have no NUL in it.");
+            Err(settings.error(rule).with_attribute(setting))
+        };
+        let schema = name("schema_name", "PG_SCHEMA_NAME", "terraform_remote_state", LONGEST_NAME)?;
+        let table = name("table_name", "PG_TABLE_NAME", "states", LONGEST_NAME - JOURNAL_SUFFIX.len())?;
+        let index = name("index_name", "PG_INDEX_NAME", "states_by_name", LONGEST_NAME)?;
+        Ok(Self {
+            states: format!("{}.{}", quoted(&schema), quoted(&table)),
+            journal: format!("{}.{}", quoted(&schema), quoted(&(table.clone() + JOURNAL_SUFFIX))),
+            creation_lock: -i64::from(fnv1(format!("{schema}\0{table}").as_bytes())),
+            schema: quoted(&schema),
+            index: quoted(&index),
+            skips_schema: settings.flag("skip_schema_creation", &["PG_SKIP_SCHEMA_CREATION"])?,
+            skips_tables: settings.flag("skip_table_creation", &["PG_SKIP_TABLE_CREATION"])?,
+            skips_index: settings.flag("skip_index_creation", &["PG_SKIP_INDEX_CREATION"])?,
+        })
+    }
+
+    pub async fn find(&self, connection: &mut Connection) -> Result<Found, StoreError> {
+        let query = "SELECT to_regclass($1) IS NOT NULL, to_regclass($2) IS NOT NULL, to_regnamespace($3) IS NOT NULL";
+        let rows = connection.query(query, &[text(&self.states), text(&self.journal), text(&self.schema)]).await?;
+        let has = |index| column(rows.first(), index);
+        Ok(Found { has_states: has(0)?, has_journal: has(1)?, has_schema: has(2)? })
+    }
+
+    /// Makes only what is missing, so that a role with no right to create can use tables that exist.
+    pub async fn create(&self, connection: &mut Connection) -> Result<(), StoreError> {
+        let (Self { states, journal, schema, index, .. }, found) = (self, self.find(connection).await?);
+        let mut script = String::new();
+        if !found.has_schema && !self.skips_schema {
+            script += &format!("CREATE SCHEMA IF NOT EXISTS {schema}; ");
+        }
+        if !found.has_states {
+            script += &format!(
+                "CREATE SEQUENCE IF NOT EXISTS public.global_states_id_seq AS bigint; \
+                 CREATE TABLE IF NOT EXISTS {states} (id bigint NOT NULL \
+                 DEFAULT nextval('public.global_states_id_seq') PRIMARY KEY, name text UNIQUE, data text); "
+            );
+        }
+        if !found.has_states && !self.skips_index {
+            script += &format!("CREATE UNIQUE INDEX IF NOT EXISTS {index} ON {states} (name); ");
+        }
+        if !found.has_journal {
+            script += &format!(
+                "CREATE TABLE IF NOT EXISTS {journal} (name text, position bigint GENERATED ALWAYS AS IDENTITY, \
+                 data bytea NOT NULL, PRIMARY KEY (name, position))"
+            );
+        }
+        match (script.is_empty(), self.skips_tables) {
+            (true, _) => Ok(()),
+            (false, true) => Err(StoreError::failed(format!(
+                "a table is missing and skip_table_creation is set; have someone run: {script}"
+            ))),
+            (false, false) => connection.script(&format!("SELECT pg_advisory_xact_lock({SETUP_LOCK}); {script}")).await,
+        }
+    }
+}
+
+fn quoted(name: &str) -> String {
+    format!("\"{}\"", name.replace('"', "\"\""))
+}
+
+fn fnv1(bytes: &[u8]) -> u32 {
+    bytes.iter().fold(0x811c_9dc5, |hash: u32, byte| hash.wrapping_mul(0x0100_0193) ^ u32::from(*byte))
+}
