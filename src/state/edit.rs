@@ -72,7 +72,11 @@ impl State {
             (None, None) => self.module_moves(&from.module, &to.module)?,
             (Some(from), Some(to)) => self.resource_moves(&from, &to)?,
             _ => {
-                return Err(cannot_move(from, to, "a module moves to a module, and a resource to a resource"));
+                return Err(cannot_move(
+                    from,
+                    to,
+                    "a module moves to a module, and a resource to a resource",
+                ));
             }
         };
         if moves.is_empty() {

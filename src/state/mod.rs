@@ -4,6 +4,8 @@
 //! it, and a [`Backend`] finds the store that a configuration names.
 
 mod backend;
+#[cfg(test)]
+mod crash_tests;
 mod edit;
 mod fingerprint;
 mod journal;

@@ -8,12 +8,15 @@ use rustls::{ClientConfig, ConfigBuilder, RootCertStore, WantsVerifier};
 use std::path::Path;
 use std::sync::Arc;
 
+#[allow(deprecated, reason = "ring has no post-quantum key exchange, but the alternative is a large C build")]
 pub(super) fn provider() -> Arc<CryptoProvider> {
     Arc::new(rustls::crypto::ring::default_provider())
 }
 
 pub(super) fn builder() -> Result<ConfigBuilder<ClientConfig, WantsVerifier>, StoreError> {
-    ClientConfig::builder_with_provider(provider()).with_safe_default_protocol_versions().map_err(StoreError::failed)
+    ClientConfig::builder_with_provider(provider())
+        .with_safe_default_protocol_versions()
+        .map_err(StoreError::failed)
 }
 
 pub(super) fn certificates(file: &Path) -> Result<Vec<CertificateDer<'static>>, StoreError> {

@@ -5,6 +5,8 @@ use crate::addr::Name;
 use crate::diag::Diagnostic;
 use crate::state::journal::{Entry, Recovered, Tally, encode};
 use crate::state::{Operation, Session, State, Store, StoreError};
+use futures::FutureExt;
+use std::panic::AssertUnwindSafe;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -240,11 +242,16 @@ impl Writer {
     async fn write(&mut self, write: Write) -> Result<(), StoreError> {
         let (started, mut pause) = (Instant::now(), Duration::from_millis(50));
         loop {
-            let attempt = match write.clone() {
-                Write::Append(frame) => self.session.append(frame),
-                Write::Checkpoint { state, journal } => self.session.checkpoint(state, journal),
-            };
-            let Err(error) = attempt.await else { return Ok(()) };
+            let attempt = AssertUnwindSafe(async {
+                match write.clone() {
+                    Write::Append(frame) => self.session.append(frame).await,
+                    Write::Checkpoint { state, journal } => self.session.checkpoint(state, journal).await,
+                }
+            });
+            // An embedder's store that panics must not take what we know down with it.
+            let outcome =
+                attempt.catch_unwind().await.unwrap_or_else(|_| Err(StoreError::failed("it panicked")));
+            let Err(error) = outcome else { return Ok(()) };
             if !error.is_temporary() || self.failure.is_some() || started.elapsed() >= self.store.patience() {
                 return Err(error);
             }

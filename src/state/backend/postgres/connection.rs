@@ -32,13 +32,19 @@ impl Server {
     /// `holder` is shown to whoever finds a lock that this connection holds.
     pub async fn connect(&self, holder: Option<String>) -> Result<Connection, StoreError> {
         let security = self.security.clone();
-        let tls = self.tls.get_or_try_init(|| blocking(move || security.client_config().map(MakeRustlsConnect::new)));
+        let tls = self
+            .tls
+            .get_or_try_init(|| blocking(move || security.client_config().map(MakeRustlsConnect::new)));
         let mut config = self.config.clone();
         if let Some(holder) = holder {
-            config.application_name(format!("{} {holder}", self.config.get_application_name().unwrap_or_default()));
+            config.application_name(format!(
+                "{} {holder}",
+                self.config.get_application_name().unwrap_or_default()
+            ));
         }
         let connected = timeout(self.connect_timeout, config.connect(tls.await?.clone())).await;
-        let connected = connected.map_err(|_| StoreError::unavailable("the server did not answer in time"))?;
+        let connected =
+            connected.map_err(|_| StoreError::unavailable("the server did not answer in time"))?;
         let (client, traffic) = connected.map_err(|error| StoreError::unavailable(describe(&error)))?;
         Ok(Connection { client, traffic: tokio::spawn(async { _ = traffic.await }) })
     }
@@ -61,12 +67,19 @@ impl Connection {
         self.answer(self.client.batch_execute(sql)).await
     }
 
-    async fn answer<T>(&self, call: impl Future<Output = Result<T, tokio_postgres::Error>>) -> Result<T, StoreError> {
+    async fn answer<T>(
+        &self,
+        call: impl Future<Output = Result<T, tokio_postgres::Error>>,
+    ) -> Result<T, StoreError> {
         let cause = match timeout(STATEMENT_TIMEOUT, call).await {
             Ok(Ok(answer)) => return Ok(answer),
             Ok(Err(error)) => match error.as_db_error().filter(|refusal| refusal.severity() == "ERROR") {
                 // Rolled back, out of resources, or cancelled: nothing was written, and the lock stands.
-                Some(refusal) if ["40", "53", "55", "57"].iter().any(|class| refusal.code().code().starts_with(class)) => {
+                Some(refusal)
+                    if ["40", "53", "55", "57"]
+                        .iter()
+                        .any(|class| refusal.code().code().starts_with(class)) =>
+                {
                     return Err(StoreError::unavailable(describe(&error)));
                 }
                 Some(_) => return Err(StoreError::failed(describe(&error))),

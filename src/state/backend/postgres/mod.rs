@@ -45,7 +45,9 @@ impl Workspaces for Postgres {
     fn delete<'a>(&'a self, workspace: &'a str) -> StoreCall<'a, ()> {
         Box::pin(async move {
             let Tables { states, journal, .. } = &*self.tables;
-            let query = format!("WITH gone AS (DELETE FROM {journal} WHERE name = $1) DELETE FROM {states} WHERE name = $1");
+            let query = format!(
+                "WITH gone AS (DELETE FROM {journal} WHERE name = $1) DELETE FROM {states} WHERE name = $1"
+            );
             self.server.connect(None).await?.query(&query, &[connection::text(&workspace)]).await.map(drop)
         })
     }

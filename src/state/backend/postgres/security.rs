@@ -30,11 +30,15 @@ pub(super) struct Security {
 impl Security {
     /// Reads files.
     pub fn client_config(&self) -> Result<ClientConfig, StoreError> {
-        let roots = (self.checks != Checks::Nothing).then(|| tls::roots(self.roots.as_deref())).transpose()?;
+        let roots =
+            (self.checks != Checks::Nothing).then(|| tls::roots(self.roots.as_deref())).transpose()?;
         let builder = match roots {
-            Some(roots) if self.checks == Checks::IssuerAndName => tls::builder()?.with_root_certificates(roots),
+            Some(roots) if self.checks == Checks::IssuerAndName => {
+                tls::builder()?.with_root_certificates(roots)
+            }
             roots => {
-                let verifier = AnyName { roots, algorithms: tls::provider().signature_verification_algorithms };
+                let verifier =
+                    AnyName { roots, algorithms: tls::provider().signature_verification_algorithms };
                 tls::builder()?.dangerous().with_custom_certificate_verifier(Arc::new(verifier))
             }
         };
@@ -63,7 +67,13 @@ impl ServerCertVerifier for AnyName {
     ) -> Result<ServerCertVerified, rustls::Error> {
         if let Some(roots) = &self.roots {
             let (parsed, algorithms) = (ParsedCertificate::try_from(certificate)?, self.algorithms.all);
-            rustls::client::verify_server_cert_signed_by_trust_anchor(&parsed, roots, intermediates, now, algorithms)?;
+            rustls::client::verify_server_cert_signed_by_trust_anchor(
+                &parsed,
+                roots,
+                intermediates,
+                now,
+                algorithms,
+            )?;
         }
         Ok(ServerCertVerified::assertion())
     }

@@ -56,7 +56,9 @@ impl PostgresStore {
     async fn read(&self, connection: &mut Connection, has_journal: bool) -> Result<Stored, StoreError> {
         let Tables { states, journal, .. } = &*self.backend.tables;
         let journal = match has_journal {
-            true => format!("SELECT string_agg(data, ''::bytea ORDER BY position) FROM {journal} WHERE name = $1"),
+            true => {
+                format!("SELECT string_agg(data, ''::bytea ORDER BY position) FROM {journal} WHERE name = $1")
+            }
             false => "NULL::bytea".into(),
         };
         let query = format!("SELECT (SELECT data FROM {states} WHERE name = $1), ({journal})");
@@ -78,13 +80,15 @@ impl PostgresStore {
             Some(id) => id,
             None => {
                 let empty = format!("{PLACEHOLDER}\"{}\"}}\n", uuid::Uuid::new_v4());
-                let insert = format!("INSERT INTO {states} (name, data) VALUES ($1, $2) ON CONFLICT DO NOTHING");
+                let insert =
+                    format!("INSERT INTO {states} (name, data) VALUES ($1, $2) ON CONFLICT DO NOTHING");
                 connection.query(&insert, &[text(&self.workspace), text(&empty)]).await?;
                 self.row_id(connection).await?.ok_or(StoreError::locked(None))?
             }
         };
         Self::try_lock(connection, "pg_try_advisory_lock", id).await?;
-        let release = format!("SELECT pg_advisory_unlock_shared({creation_lock}), pg_advisory_unlock_shared(-1)");
+        let release =
+            format!("SELECT pg_advisory_unlock_shared({creation_lock}), pg_advisory_unlock_shared(-1)");
         connection.script(&release).await?;
         // The last holder may have deleted the workspace.
         if self.row_id(connection).await? == Some(id) { Ok(()) } else { Err(StoreError::locked(None)) }
@@ -97,7 +101,10 @@ impl PostgresStore {
     }
 
     async fn try_lock(connection: &mut Connection, function: &str, key: i64) -> Result<(), StoreError> {
-        if column(connection.query(&format!("SELECT {function}($1)"), &[(&key, Type::INT8)]).await?.first(), 0)? {
+        if column(
+            connection.query(&format!("SELECT {function}($1)"), &[(&key, Type::INT8)]).await?.first(),
+            0,
+        )? {
             return Ok(());
         }
         let query = "SELECT concat_ws(', ', nullif(a.application_name, ''), 'role ' || a.usename, \
@@ -124,8 +131,12 @@ impl Session for PostgresSession {
 
     fn append(&mut self, bytes: Arc<[u8]>) -> StoreCall<'_, ()> {
         Box::pin(async move {
-            let insert = format!("INSERT INTO {} (name, data) VALUES ($1, $2)", self.store.backend.tables.journal);
-            self.connection.query(&insert, &[text(&self.store.workspace), (&&*bytes, Type::BYTEA)]).await.map(drop)
+            let insert =
+                format!("INSERT INTO {} (name, data) VALUES ($1, $2)", self.store.backend.tables.journal);
+            self.connection
+                .query(&insert, &[text(&self.store.workspace), (&&*bytes, Type::BYTEA)])
+                .await
+                .map(drop)
         })
     }
 

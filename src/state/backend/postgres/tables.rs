@@ -57,7 +57,8 @@ impl Tables {
 
     pub async fn find(&self, connection: &mut Connection) -> Result<Found, StoreError> {
         let query = "SELECT to_regclass($1) IS NOT NULL, to_regclass($2) IS NOT NULL, to_regnamespace($3) IS NOT NULL";
-        let rows = connection.query(query, &[text(&self.states), text(&self.journal), text(&self.schema)]).await?;
+        let rows =
+            connection.query(query, &[text(&self.states), text(&self.journal), text(&self.schema)]).await?;
         let has = |index| column(rows.first(), index);
         Ok(Found { has_states: has(0)?, has_journal: has(1)?, has_schema: has(2)? })
     }
@@ -90,7 +91,9 @@ impl Tables {
             (false, true) => Err(StoreError::failed(format!(
                 "a table is missing and skip_table_creation is set; have someone run: {script}"
             ))),
-            (false, false) => connection.script(&format!("SELECT pg_advisory_xact_lock({SETUP_LOCK}); {script}")).await,
+            (false, false) => {
+                connection.script(&format!("SELECT pg_advisory_xact_lock({SETUP_LOCK}); {script}")).await
+            }
         }
     }
 }

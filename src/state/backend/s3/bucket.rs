@@ -6,7 +6,9 @@ use crate::state::store::blocking;
 use futures::TryStreamExt;
 use object_store::aws::AmazonS3;
 use object_store::path::Path;
-use object_store::{Attribute, Attributes, Error, ObjectStore, ObjectStoreExt, PutMode, PutOptions, UpdateVersion};
+use object_store::{
+    Attribute, Attributes, Error, ObjectStore, ObjectStoreExt, PutMode, PutOptions, UpdateVersion,
+};
 use tokio::sync::OnceCell;
 
 pub(super) struct Bucket {
@@ -47,10 +49,20 @@ impl Bucket {
     }
 
     /// Writes only over the version `expected`, or with `None` only where there is nothing. `None` if refused.
-    pub async fn put_if(&self, key: &str, bytes: &[u8], expected: Option<&ETag>) -> Result<Option<ETag>, StoreError> {
-        let update = |ETag(tag): &ETag| PutMode::Update(UpdateVersion { e_tag: Some(tag.clone()), version: None });
+    pub async fn put_if(
+        &self,
+        key: &str,
+        bytes: &[u8],
+        expected: Option<&ETag>,
+    ) -> Result<Option<ETag>, StoreError> {
+        let update =
+            |ETag(tag): &ETag| PutMode::Update(UpdateVersion { e_tag: Some(tag.clone()), version: None });
         let attributes = Attributes::from_iter([(Attribute::ContentType, "application/json")]);
-        let options = PutOptions { mode: expected.map_or(PutMode::Create, update), attributes, ..PutOptions::default() };
+        let options = PutOptions {
+            mode: expected.map_or(PutMode::Create, update),
+            attributes,
+            ..PutOptions::default()
+        };
         match self.client().await?.put_opts(&path(key)?, bytes.to_vec().into(), options).await {
             Ok(written) => tag(written.e_tag).map(Some),
             Err(Error::AlreadyExists { .. } | Error::Precondition { .. }) => Ok(None),
@@ -96,7 +108,10 @@ fn describe(error: &Error) -> StoreError {
     let element = |name: &str| Some(text.split_once(&format!("<{name}>"))?.1.split_once('<')?.0);
     let root = std::iter::successors(Some(error as &dyn std::error::Error), |error| error.source()).last();
     let cause = match element("Code") {
-        Some(code) => format!("the server said {code}: {}", element("Message").unwrap_or_default().trim_end_matches('.')),
+        Some(code) => format!(
+            "the server said {code}: {}",
+            element("Message").unwrap_or_default().trim_end_matches('.')
+        ),
         None => {
             let root = root.map(ToString::to_string).unwrap_or_default();
             format!("the request failed: {}", root.split(['<', '\n']).next().unwrap_or_default())

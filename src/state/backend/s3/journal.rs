@@ -34,7 +34,13 @@ pub(super) struct Head {
 impl Head {
     pub fn new(state_key: &str) -> Self {
         let writer = uuid::Uuid::new_v4().to_string();
-        Self { key: format!("{state_key}.journal"), writer, header: Header::default(), latest: Vec::new(), tag: None }
+        Self {
+            key: format!("{state_key}.journal"),
+            writer,
+            header: Header::default(),
+            latest: Vec::new(),
+            tag: None,
+        }
     }
 
     pub fn exists(&self) -> bool {
@@ -46,7 +52,10 @@ impl Head {
         let mut parts = bytes.splitn(2, |byte| *byte == b'\n');
         let header = parts.next().and_then(|line| serde_json::from_slice::<Header>(line).ok());
         let header = header.filter(|header| header.version == VERSION).ok_or_else(|| {
-            StoreError::failed(format!("{} is damaged, or is not a journal of format version {VERSION}", self.key))
+            StoreError::failed(format!(
+                "{} is damaged, or is not a journal of format version {VERSION}",
+                self.key
+            ))
         })?;
         Ok((header, parts.next().unwrap_or_default().to_vec(), Some(tag)))
     }
@@ -105,7 +114,12 @@ impl Head {
     }
 
     /// False if another session has written the head since we last did.
-    async fn commit(&mut self, bucket: &Bucket, batches: Vec<String>, latest: Vec<u8>) -> Result<bool, StoreError> {
+    async fn commit(
+        &mut self,
+        bucket: &Bucket,
+        batches: Vec<String>,
+        latest: Vec<u8>,
+    ) -> Result<bool, StoreError> {
         let write = self.header.write.wrapping_add(1);
         let header = Header { version: VERSION, writer: self.writer.clone(), write, batches };
         let bytes = [&serde_json::to_vec(&header).map_err(StoreError::failed)?[..], b"\n", &latest].concat();

@@ -32,10 +32,16 @@ impl S3 {
         let key = settings.required("key", &[])?;
         let prefix = settings.string_or_empty("workspace_key_prefix")?.unwrap_or_else(|| "env:".into());
         for (name, text) in [("key", &key), ("workspace_key_prefix", &prefix)] {
-            bucket::path(text).map_err(|error| settings.error(format!("In {name:?}, {error}.")).with_attribute(name))?;
+            bucket::path(text)
+                .map_err(|error| settings.error(format!("In {name:?}, {error}.")).with_attribute(name))?;
         }
         let workspace_prefix = if prefix.is_empty() { prefix } else { prefix + "/" };
-        Ok(Self { bucket: Arc::new(Bucket::new(config::Access::new(settings)?)), key, workspace_prefix, uses_lock })
+        Ok(Self {
+            bucket: Arc::new(Bucket::new(config::Access::new(settings)?)),
+            key,
+            workspace_prefix,
+            uses_lock,
+        })
     }
 
     fn workspace(&self, name: &str) -> S3Store {
@@ -58,7 +64,13 @@ impl Workspaces for S3 {
                 let (name, rest) = key.strip_prefix(&self.workspace_prefix)?.split_once('/')?;
                 (rest == self.key).then(|| name.to_owned())
             };
-            Ok(self.bucket.list(self.workspace_prefix.trim_end_matches('/')).await?.iter().filter_map(name).collect())
+            Ok(self
+                .bucket
+                .list(self.workspace_prefix.trim_end_matches('/'))
+                .await?
+                .iter()
+                .filter_map(name)
+                .collect())
         })
     }
 

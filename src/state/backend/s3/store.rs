@@ -64,7 +64,9 @@ impl Store for S3Store {
                     Head::new(&self.key).load(&self.bucket, true).await?;
                     self.bucket.delete(&self.lock_key()).await
                 }
-                Some(holder) => Err(StoreError::failed(format!("{id:?} is not the lock's id: it is held by {holder}"))),
+                Some(holder) => {
+                    Err(StoreError::failed(format!("{id:?} is not the lock's id: it is held by {holder}")))
+                }
                 None => Err(StoreError::failed("it is not locked")),
             }
         })
@@ -101,7 +103,9 @@ impl S3Session {
         if tag.is_none() {
             tag = match bucket.get(key).await? {
                 Some((found, tag)) if found == *state => Some(tag),
-                Some((found, tag)) if Some(&*found) == earlier.as_deref() => bucket.put_if(key, &state, Some(&tag)).await?,
+                Some((found, tag)) if Some(&*found) == earlier.as_deref() => {
+                    bucket.put_if(key, &state, Some(&tag)).await?
+                }
                 _ => None,
             };
         }

@@ -112,7 +112,7 @@ fn open_or_create(path: &Path) -> io::Result<File> {
     unless_missing(open())?.map_or_else(|| create_dirs(parent(path)).and_then(|()| open()), Ok)
 }
 
-pub(in crate::state) fn create_dirs(dir: &Path) -> io::Result<()> {
+fn create_dirs(dir: &Path) -> io::Result<()> {
     let missing: Vec<&Path> =
         dir.ancestors().take_while(|dir| !dir.as_os_str().is_empty() && !dir.exists()).collect();
     fs::create_dir_all(dir)?;

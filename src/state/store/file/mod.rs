@@ -2,6 +2,8 @@
 
 mod copy;
 pub(in crate::state) mod disk;
+#[cfg(test)]
+pub(in crate::state) mod fake_disk;
 mod files;
 
 use super::{LockInfo, Session, Store, StoreCall, StoreError, Stored, blocking};

@@ -1,0 +1,250 @@
+//! PostgreSQL and S3 servers on loopback, each started from programs on `PATH` and stopped when dropped.
+#![allow(dead_code, reason = "each test file uses some of it")]
+
+use serde_json::{Value as Json, json};
+use std::io::{Read, Write};
+use std::net::{TcpListener, TcpStream};
+use std::os::unix::fs::MetadataExt;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::time::Duration;
+
+/// The password and the secret key of both servers, which must never be seen in a message.
+pub const SECRET: &str = "hunter2-secret";
+
+/// A loopback port on which nothing listens.
+pub fn free_port() -> u16 {
+    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+}
+
+/// Polls for up to two minutes.
+pub fn wait_until(what: &str, mut is_so: impl FnMut() -> bool) {
+    let came = (0..2_400).any(|_| is_so() || (std::thread::sleep(Duration::from_millis(50)), false).1);
+    assert!(came, "gave up waiting until {what}");
+}
+
+fn run(command: &mut Command) -> String {
+    let output = command.output().unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
+    assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
+}
+
+/// Needs `initdb` and `pg_ctl`, and `openssl` for TLS.
+pub struct Postgres {
+    dir: tempfile::TempDir,
+    /// PostgreSQL refuses to run as root, so root runs it as `nobody`.
+    user: Option<u32>,
+    pub port: u16,
+}
+
+impl Postgres {
+    pub fn start() -> Self {
+        let server = Self::create();
+        server.resume();
+        server
+    }
+
+    /// A server with a certificate for `localhost` alone, and the file of the authority that signed it.
+    pub fn start_with_tls() -> (Self, PathBuf) {
+        let server = Self::create();
+        let request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2";
+        for rest in [
+            "-subj /CN=authority -keyout ca.key -out ca.crt",
+            "-subj /CN=localhost -keyout data/server.key -out data/server.crt -CA ca.crt -CAkey ca.key \
+             -addext subjectAltName=DNS:localhost -addext basicConstraints=CA:FALSE",
+        ] {
+            run(server.command("openssl").args(request.split(' ')).args(rest.split(' ')));
+        }
+        server.configure("ssl = on");
+        server.resume();
+        let authority = server.dir.path().join("ca.crt");
+        (server, authority)
+    }
+
+    fn create() -> Self {
+        let dir = tempfile::tempdir().unwrap();
+        let user = (dir.path().metadata().unwrap().uid() == 0).then_some(65_534);
+        std::os::unix::fs::chown(dir.path(), user, user).unwrap();
+        std::fs::write(dir.path().join("password"), SECRET).unwrap();
+        let server = Self { dir, user, port: free_port() };
+        run(server
+            .command("initdb")
+            .args("-D data -U tester --pwfile password -A scram-sha-256 -E UTF8 --locale C -N".split(' ')));
+        server.configure(&format!(
+            "port = {}\nlisten_addresses = '127.0.0.1'\nunix_socket_directories = ''",
+            server.port
+        ));
+        server
+    }
+
+    /// Adds to `postgresql.conf`, which takes effect at the next start.
+    pub fn configure(&self, lines: &str) {
+        let file = std::fs::File::options().append(true).open(self.dir.path().join("data/postgresql.conf"));
+        writeln!(file.unwrap(), "{lines}").unwrap();
+    }
+
+    fn command(&self, program: &str) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(&self.dir).stdin(Stdio::null());
+        self.user.map(|user| command.uid(user).gid(user));
+        command
+    }
+
+    /// Stops without warning, as a crash would.
+    pub fn halt(&self) {
+        _ = self.command("pg_ctl").args(["stop", "-D", "data", "-m", "immediate"]).output();
+    }
+
+    pub fn resume(&self) {
+        run(self.command("pg_ctl").args(["start", "-D", "data", "-l", "log", "-t", "120"]));
+    }
+
+    pub fn url(&self) -> String {
+        format!("postgres://tester:{SECRET}@127.0.0.1:{}/postgres?sslmode=disable", self.port)
+    }
+
+    /// The settings of a `pg` backend.
+    pub fn settings(&self) -> Json {
+        json!({"conn_str": self.url()})
+    }
+}
+
+impl Drop for Postgres {
+    fn drop(&mut self) {
+        self.halt();
+    }
+}
+
+/// Needs `moto_server`. It has one bucket, [`S3::BUCKET`], and keeps it in memory.
+pub struct S3 {
+    process: Child,
+    pub port: u16,
+}
+
+impl S3 {
+    pub const BUCKET: &str = "states";
+
+    pub fn start() -> Self {
+        let port = free_port();
+        let mut command = Command::new("moto_server");
+        command.args(["-H", "127.0.0.1", "-p", &port.to_string()]).envs(aws_env());
+        let process =
+            command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().expect("moto_server is on PATH");
+        let server = Self { process, port };
+        wait_until("moto listens", || TcpStream::connect(("127.0.0.1", port)).is_ok());
+        server.put("", b"");
+        server
+    }
+
+    /// Creates an object behind the backend's back. The key must need no escaping.
+    pub fn put(&self, key: &str, body: &[u8]) {
+        let mut stream = TcpStream::connect(("127.0.0.1", self.port)).unwrap();
+        let (path, length) = (format!("/{}/{key}", Self::BUCKET), body.len());
+        let head = format!(
+            "PUT {path} HTTP/1.1\r\nHost: 127.0.0.1\r\nConnection: close\r\nContent-Length: {length}\r\n\r\n"
+        );
+        stream.write_all(&[head.as_bytes(), body].concat()).unwrap();
+        let mut answer = String::new();
+        stream.read_to_string(&mut answer).unwrap();
+        assert!(answer.starts_with("HTTP/1.1 200"), "{answer}");
+    }
+
+    /// The settings of an `s3` backend.
+    pub fn settings(&self, key: &str) -> Json {
+        s3_settings(self.port, key)
+    }
+}
+
+impl Drop for S3 {
+    fn drop(&mut self) {
+        _ = self.process.kill();
+        _ = self.process.wait();
+    }
+}
+
+/// Settings with which neither tool talks to anything but this loopback port.
+pub fn s3_settings(port: u16, key: &str) -> Json {
+    json!({
+        "bucket": S3::BUCKET, "key": key, "region": "us-east-1", "use_lockfile": true,
+        "endpoints": {"s3": format!("http://127.0.0.1:{port}")}, "use_path_style": true,
+        "access_key": "testing", "secret_key": SECRET,
+        "skip_credentials_validation": true, "skip_metadata_api_check": true, "skip_requesting_account_id": true,
+    })
+}
+
+/// The environment for any program with an AWS client in it.
+pub fn aws_env() -> [(&'static str, &'static str); 3] {
+    [
+        ("AWS_ACCESS_KEY_ID", "testing"),
+        ("AWS_SECRET_ACCESS_KEY", SECRET),
+        ("AWS_EC2_METADATA_DISABLED", "true"),
+    ]
+}
+
+/// Writes a `backend` block into a configuration's folder.
+pub fn write_backend(dir: &Path, kind: &str, settings: &Json) {
+    let block = json!({"terraform": {"backend": {kind: settings}}});
+    std::fs::write(dir.join("backend.tf.json"), block.to_string()).unwrap();
+}
+
+/// Stands between a client and a server that would forget everything if it were really restarted.
+pub struct Relay {
+    pub port: u16,
+    mode: std::sync::Arc<std::sync::Mutex<Option<Link>>>,
+}
+
+/// What a [`Relay`] does with traffic.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Link {
+    Up,
+    /// Hangs up on every request.
+    Down,
+    /// Delivers requests, and hangs up instead of passing on the answer to a `PUT`.
+    LosesAnswers,
+}
+
+impl Relay {
+    pub fn to(server: u16) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let relay = Self {
+            port: listener.local_addr().unwrap().port(),
+            mode: std::sync::Arc::new(Some(Link::Up).into()),
+        };
+        let mode = relay.mode.clone();
+        std::thread::spawn(move || {
+            for client in listener.incoming().flatten() {
+                let Some(link) = *mode.lock().unwrap() else { return };
+                std::thread::spawn(move || Self::serve(client, server, link));
+            }
+        });
+        relay
+    }
+
+    /// Applies to new connections, of which moto takes one for each request.
+    pub fn set(&self, link: Link) {
+        *self.mode.lock().unwrap() = Some(link);
+    }
+
+    fn serve(mut client: TcpStream, server: u16, link: Link) -> std::io::Result<()> {
+        let mut method = [0; 3];
+        client.read_exact(&mut method)?;
+        if link != Link::Down {
+            let mut server = TcpStream::connect(("127.0.0.1", server))?;
+            let (from, mut to) = (client.try_clone()?, server.try_clone()?);
+            std::thread::spawn(move || std::io::copy(&mut method.chain(from), &mut to));
+            match link == Link::LosesAnswers && method == *b"PUT" {
+                true => server.read_exact(&mut [0])?,
+                false => _ = std::io::copy(&mut server, &mut client)?,
+            }
+        }
+        client.shutdown(std::net::Shutdown::Both)
+    }
+}
+
+impl Drop for Relay {
+    fn drop(&mut self) {
+        *self.mode.lock().unwrap() = None;
+        _ = TcpStream::connect(("127.0.0.1", self.port));
+    }
+}
