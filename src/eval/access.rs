@@ -23,11 +23,7 @@ impl Walk<'_> {
             return Ok((value.clone(), 0));
         }
         if let Some(variables) = &self.variables {
-            return variables.get(root).map(|value| (value.clone(), 0)).ok_or_else(|| {
-                let hint = suggestion(root, variables, self.may_quote(variables));
-                let detail = format!("The template was given no variable called {root:?}.{hint}");
-                Diagnostic::error("Unknown template variable").with_detail(detail)
-            });
+            return self.variable(variables, root).map(|value| (value.clone(), 0));
         }
         let scope = self.evaluator.scope;
         let (reference, taken) = Reference::parse(root, steps, span)?;
@@ -38,6 +34,15 @@ impl Walk<'_> {
             return Ok((instance, taken + 1));
         }
         Ok((scope.resolve(&reference)?, taken))
+    }
+
+    /// One of the variables of a template.
+    pub(super) fn variable<'v>(&self, variables: &'v Value, name: &str) -> Result<&'v Value, Diagnostic> {
+        variables.get(name).ok_or_else(|| {
+            let hint = suggestion(name, variables, self.may_quote(variables));
+            let detail = format!("The template was given no variable called {name:?}.{hint}");
+            Diagnostic::error("Unknown template variable").with_detail(detail)
+        })
     }
 
     pub(super) fn traversal(&mut self, base: &Expr, steps: &[Step], span: &Span) -> Value {
@@ -101,7 +106,11 @@ impl Walk<'_> {
     }
 
     fn splat(&mut self, source: &Value, each: &[Step], span: &Span) -> Value {
-        let outer = self.hidden;
+        let cache = &self.evaluator.env.caches.splats;
+        if let Some(result) = cache.get(source, each) {
+            return result;
+        }
+        let (outer, before) = (self.hidden, self.errors.len());
         self.hidden |= source.marks();
         let result = match source.view() {
             View::List(elements) | View::Set(elements) if !elements.is_empty() => {
@@ -112,7 +121,11 @@ impl Walk<'_> {
             _ => self.splat_by_type(source, each, span),
         };
         self.hidden = outer;
-        self.bounded(result, span)
+        let result = self.bounded(result, span);
+        if self.errors.len() == before && !self.halted {
+            cache.insert(source, each, &result);
+        }
+        result
     }
 
     fn follow_each(

@@ -8,7 +8,10 @@ mod dynamic;
 pub(crate) mod functions;
 mod loops;
 mod operators;
+mod splat_cache;
 mod template;
+#[cfg(test)]
+mod tests;
 mod walk;
 
 use crate::addr::{InstanceKey, Map, Name, ResourceName};

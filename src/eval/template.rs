@@ -1,7 +1,9 @@
 //! String templates, and templates that functions read from elsewhere.
 
 use super::walk::Walk;
-use crate::config::Expr;
+use crate::addr::Name;
+use crate::config::syntax::is_identifier;
+use crate::config::{Expr, ExprKind};
 use crate::diag::Span;
 use crate::value::{Marks, Refinement, Type, Value, View};
 use std::fmt::Write;
@@ -80,6 +82,32 @@ impl Walk<'_> {
         }
         self.variables = Some(variables.clone());
         self.hidden = variables.marks();
+        let names = variables.entries().map_or(&[][..], |entries| entries.keys());
+        if let Some(name) = names.iter().find(|name| !is_identifier(name)) {
+            let shown = Value::from(name.clone()).marked(self.hidden);
+            self.fail(&template.span, "Invalid template variable name", || {
+                format!("The name {shown} must start with a letter and hold only letters, digits, _ and -.")
+            });
+        }
+        self.check_variables(template, variables, &mut Vec::new());
         self.value(template).marked(variables.marks())
+    }
+
+    /// A missing variable is an error even in a loop that has no rounds this time.
+    fn check_variables<'e>(&mut self, expr: &'e Expr, variables: &Value, bound: &mut Vec<&'e Name>) {
+        if let ExprKind::Named { root, .. } = &expr.kind
+            && !bound.contains(&root)
+            && let Err(error) = self.variable(variables, root)
+        {
+            self.fail_firmly(error, &expr.span);
+        }
+        let ExprKind::For(each) = &expr.kind else {
+            return expr.for_each_child(&mut |child| self.check_variables(child, variables, bound));
+        };
+        self.check_variables(&each.collection, variables, bound);
+        let outer = bound.len();
+        bound.extend(each.key_name.iter().chain([&each.value_name]));
+        each.per_element().for_each(|child| self.check_variables(child, variables, bound));
+        bound.truncate(outer);
     }
 }

@@ -4,7 +4,7 @@
 //! independent errors together, and lets the failing arm of a conditional still decide the result's type.
 
 use super::{Evaluated, Evaluator, Failure, Scope};
-use crate::addr::{Name, OrderedMap, Set};
+use crate::addr::{Name, OrderedMap};
 use crate::config::{Expr, ExprKind, LocalProvider, Reference};
 use crate::diag::{Diagnostic, Diagnostics, Span};
 use crate::schema::Signature;
@@ -69,9 +69,9 @@ impl<'a> Walk<'a> {
         if self.errors.is_empty() && self.firm_errors.is_empty() {
             return Ok(result);
         }
-        let mut seen = Set::default();
-        let all = self.firm_errors.into_keys().chain(self.errors.into_iter().flatten());
-        Err(all.filter(|error| seen.insert(error.clone())).collect::<Diagnostics>().into())
+        let mut all = self.firm_errors;
+        all.extend(self.errors.into_iter().flatten().map(|error| (error, ())));
+        Err(all.into_keys().collect::<Diagnostics>().into())
     }
 
     pub fn value(&mut self, expr: &Expr) -> Value {

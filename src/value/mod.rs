@@ -16,6 +16,8 @@ mod path;
 mod refinement;
 mod repr;
 mod set;
+#[cfg(test)]
+mod tests;
 mod types;
 mod unify;
 

@@ -266,7 +266,14 @@ impl<'a> Walk<'a> {
             Problem::Nested(Failure::Suspended) => self.suspended = true,
             Problem::Nested(Failure::Errors(errors)) => {
                 let hidden = || Diagnostic::error(CALL_FAILED).with_detail(failure("")).into();
-                self.pass_on(if are_secret { hidden() } else { errors }, span);
+                // A template's errors come from a walk that saw the marks, and so quote no secret.
+                let may_reveal =
+                    if let Callee::Builtin(_) = callee { !self.hidden.is_empty() } else { are_secret };
+                self.pass_on(if may_reveal { hidden() } else { errors }, span);
+            }
+            // The function put its own words in place of those of a template that passed a limit.
+            Problem::Call(reason) | Problem::Argument(_, reason) if self.halted => {
+                self.fail_firmly(Diagnostic::error(CALL_FAILED).with_detail(failure(&reason)), span);
             }
             Problem::Call(reason) => _ = self.fail(span, CALL_FAILED, || failure(&reason)),
             Problem::Argument(position, reason) => {

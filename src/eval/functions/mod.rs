@@ -10,7 +10,21 @@ mod text;
 use super::{Evaluator, Failure};
 use crate::value::{Type, Value};
 pub use custom::Function;
-pub(crate) use text::Caches;
+
+/// What is costly to make again in one run. Dereferences to the part that the functions keep.
+#[derive(Default)]
+pub(crate) struct Caches {
+    functions: text::Caches,
+    pub(super) splats: super::splat_cache::SplatCache,
+}
+
+impl std::ops::Deref for Caches {
+    type Target = text::Caches;
+
+    fn deref(&self) -> &text::Caches {
+        &self.functions
+    }
+}
 
 /// A parameter's type, in a form that a `const` table can hold.
 #[derive(Clone, Copy, Debug)]

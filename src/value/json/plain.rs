@@ -26,11 +26,6 @@ impl Value {
         out.push(if keys.is_some() { '}' } else { ']' });
     }
 
-    /// Plain JSON as `jsonencode` gives it, which fails on an unknown or an infinity.
-    pub(crate) fn write_plain_json(&self, out: &mut String) -> Result<(), ValueError> {
-        self.write_conforming(None, out)
-    }
-
     /// Arrays become tuples and objects objects, as in `jsondecode`.
     pub(crate) fn parse_plain_json(text: &str) -> Result<Value, ValueError> {
         Reader::whole(text, Reader::plain)
@@ -45,7 +40,7 @@ impl Value {
     /// The value as a Rust type, by way of JSON. Fails if any of it is unknown.
     pub fn deserialize<T: serde::de::DeserializeOwned>(&self) -> Result<T, ValueError> {
         let mut text = String::new();
-        self.write_plain_json(&mut text)?;
+        self.write_conforming(None, &mut text)?;
         serde_json::from_str(&text).map_err(|error| match self.deep_marks().is_empty() {
             true => ValueError::new(error.to_string()),
             // serde's message may quote the value.

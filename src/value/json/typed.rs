@@ -40,6 +40,8 @@ impl Value {
             }
             View::Null => out.push_str("null"),
             View::Bool(flag) => out.push_str(if flag { "true" } else { "false" }),
+            // An integer of low precision would print rounded, and then read back as another.
+            View::Number(number) if let Some(exact) = number.as_i64() => _ = write!(out, "{exact}"),
             View::Number(number) => _ = write!(out, "{number}"),
             View::String(text) => write_json_string(text, out),
             _ => self.write_children(ty, out)?,

@@ -1,0 +1,111 @@
+use super::*;
+use expect_test::expect;
+
+#[test]
+fn try_and_can_wait_for_unknowns() {
+    check(expect![[r#"
+        try([][0], {}.a, 3)  =>  3
+        try([local.string], 1)  =>  ?(any type)
+        try(local.object.b, 1)  =>  1
+        try([1, 2]...)  =>  1
+        try([][0], {}.a)  =>  Error in function call at `try([][0], {}.a)`. Every argument of try failed:
+        - Invalid index: There is no element with the index 0: the length is 0.
+        - Unsupported attribute: This object has no attribute "a".
+        can([][0])  =>  false
+        can(sensitive(1))  =>  true
+        can([local.string])  =>  ?(bool)
+        can(1, 2)  =>  Too many function arguments at `can(1, 2)`. The function "can" takes 1 argument, but was given 2.
+    "#]]);
+}
+
+#[test]
+fn the_table_checks_arguments() {
+    check(expect![[r#"
+        upper(1)  =>  "1"
+        upper(local.any)  =>  ?(string, not null)
+        upper(null)  =>  Invalid function argument at `null`. The value for the "str" parameter of "upper" is not suitable: it must not be null.
+        upper([])  =>  Invalid function argument at `[]`. The value for the "str" parameter of "upper" is not suitable: a string is required, not a tuple.
+        upper()  =>  Not enough function arguments at `upper()`. The function "upper" takes 1 argument, but was given 0.
+        uper("a")  =>  Call to unknown function at `uper("a")`. There is no function named "uper". Did you mean "upper"?
+        max(1, [2, 3]...)  =>  3
+        max(local.list...)  =>  ?(any type)
+        max("a"...)  =>  Invalid expanding argument value at `"a"`. The argument before ... must be a list, set or tuple, and not null.
+        timestamp()  =>  ?(string, not null)
+    "#]]);
+}
+
+#[test]
+fn registered_functions_get_plain_arguments_and_win_over_built_in_ones() {
+    let signature = Signature::returning(Type::String).parameter("n", Type::Number);
+    let function = Function::new(signature, |arguments| match arguments[0].as_i64() {
+        Some(0) => panic!("zero"),
+        Some(1) => Ok(Value::tuple([])),
+        Some(number) => Ok((number + i64::from(arguments[0].is_sensitive())).into()),
+        None => Err(format!("{} is not whole", arguments[0])),
+    });
+    let functions = Arc::new(Map::from_iter([("upper".into(), function)]));
+    let env = Environment { functions, ..Environment::default() };
+    check_in(
+        &env,
+        expect![[r#"
+        upper("7")  =>  "7"
+        upper(sensitive(7))  =>  sensitive("7")
+        upper(local.number)  =>  ?(string)
+        upper(0.5)  =>  Error in function call at `upper(0.5)`. The call of "upper" failed: 0.5 is not whole.
+        upper(sensitive(0.5))  =>  Error in function call at `upper(sensitive(0.5))`. The call of "upper" failed: the reason is not shown, because it could reveal a sensitive or ephemeral argument.
+        upper(0)  =>  Error in function call at `upper(0)`. The call of "upper" failed: it panicked: zero.
+        upper(1)  =>  Error in function call at `upper(1)`. The call of "upper" failed: its result is of the wrong type: a string is required, not a tuple.
+    "#]],
+    );
+}
+
+#[test]
+fn provider_calls_suspend_until_all_are_answered() {
+    let run = |text: &str| {
+        let (env, mut scope, mut passes) = (Environment::default(), Fixture::default(), 1);
+        loop {
+            match (Evaluator { env: &env, scope: &scope }).expr(&parse(text)) {
+                Err(Failure::Suspended) => scope.answered.extend(scope.asked.take()),
+                outcome => return (passes, describe(outcome)),
+            }
+            passes += 1;
+        }
+    };
+    assert_eq!(run("[for n in [1, 2, 3] : provider::ready::twice(n)]"), (2, "[2, 4, 6]".into()));
+    assert_eq!(
+        run("try(provider::ready::twice(provider::ready::twice(sensitive(1))), 0)"),
+        (3, "sensitive(4)".into())
+    );
+    assert_eq!(run("try(provider::ready::twice(0.5), 0)"), (2, "0".into()));
+    assert_eq!(run("provider::ready::twice(local.number)"), (1, "?(number)".into()));
+    assert_eq!(run("provider::later::twice(1)"), (1, "?(any type)".into()));
+    assert!(!run("provider::ready::twice(sensitive(1 / 4))").1.contains("0.25"));
+}
+
+#[test]
+fn a_template_sees_only_its_variables() {
+    check(expect![[r#"
+        templatestring("%%{ for x in xs }$${x}$${y}%%{ endfor }", { xs = [1, 2], y = "," })  =>  "1,2,"
+        templatestring("$${local.string}", {})  =>  Unknown template variable at `local.string`. The template was given no variable called "local". The template is rendered at main.tf line 1.
+        templatestring("%%{ for x in [] }$${nmae}%%{ endfor }", { name = 1 })  =>  Unknown template variable at `nmae`. The template was given no variable called "nmae". Did you mean "name"? The template is rendered at main.tf line 1.
+        templatestring("a", { "a b" = 1 })  =>  Invalid template variable name at `a`. The name "a b" must start with a letter and hold only letters, digits, _ and -. The template is rendered at main.tf line 1.
+    "#]]);
+}
+
+#[test]
+fn templates_may_render_themselves_but_not_for_ever() {
+    let folder = tempfile::tempdir().unwrap();
+    let env = Environment { base_dir: folder.path().into(), ..Environment::default() };
+    let again = r#"${templatefile("t", { n = n - 1 })}"#;
+    std::fs::write(
+        folder.path().join("t"),
+        format!("%{{ for _ in range(min(n, 1)) }}{again}%{{ endfor }}${{n}}"),
+    )
+    .unwrap();
+    assert_eq!(describe(evaluate_in(&env, r#"templatefile("t", { n = 5 })"#)), r#""012345""#);
+
+    std::fs::write(folder.path().join("t"), again.repeat(2)).unwrap();
+    let outcome = describe(evaluate_in(&env, r#"try(templatefile("t", { n = 5 }), "")"#));
+    assert!(outcome.starts_with("Templates are nested too deeply") && !outcome.contains('\n'), "{outcome}");
+    assert!(evaluate_in(&env, r#"try(templatefile(sensitive("t"), { n = 5 }), "")"#).is_err());
+}
