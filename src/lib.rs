@@ -2,13 +2,20 @@
 #![allow(dead_code, unused_imports)]
 
 pub mod addr;
+pub mod apply;
 pub mod config;
 pub mod diag;
+mod engine;
 mod eval;
 #[cfg(feature = "plugin")]
 pub mod install;
+mod exec;
+pub mod graph;
 mod limits;
+pub mod plan;
 pub mod provider;
+pub mod render;
+mod runtime;
 pub mod schema;
 pub mod state;
 pub mod value;
@@ -16,3 +23,10 @@ mod version;
 
 pub use eval::Function;
 pub use limits::Limits;
+pub use apply::{ApplyOptions, Report};
+pub use config::Config;
+pub use engine::{Engine, Error, ErrorKind, Session};
+pub use exec::{SharedLimit, Stop};
+pub use plan::{Plan, PlanOptions};
+pub use runtime::{Activity, Calls, Event, EventSender, Events, events};
+pub use value::{Type, Value};

@@ -1,0 +1,89 @@
+//! Why an engine's operation failed.
+
+use crate::apply::Report;
+use crate::diag::{Diagnostic, Diagnostics};
+use crate::state::OpenError;
+
+/// What kind of failure an [`Error`] is, which says what to do next.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The configuration, a variable, an option or a provider is at fault. Nothing was changed.
+    Invalid,
+    /// Someone else holds the state's lock. Try again later.
+    Locked,
+    /// The state could not be read or written.
+    Store,
+    /// The state has changed since the plan was made. Plan again.
+    StalePlan,
+    /// Some changes failed. The report says which; all that happened is recorded.
+    Failed,
+    /// The run was stopped. All that happened is recorded.
+    Stopped,
+}
+
+/// A failure, with its diagnostics and, if an apply had begun, its report.
+#[derive(thiserror::Error)]
+#[error("{diagnostics}")]
+pub struct Error {
+    kind: ErrorKind,
+    diagnostics: Diagnostics,
+    report: Option<Box<Report>>,
+}
+
+impl Error {
+    pub(super) fn new(kind: ErrorKind, diagnostics: impl Into<Diagnostics>) -> Self {
+        Self { kind, diagnostics: diagnostics.into(), report: None }
+    }
+
+    pub(super) fn store(error: Diagnostic) -> Self {
+        Self::new(ErrorKind::Store, error)
+    }
+
+    pub(super) fn with_report(kind: ErrorKind, report: Report) -> Self {
+        Self { kind, diagnostics: report.diagnostics().clone(), report: Some(Box::new(report)) }
+    }
+
+    /// What kind of failure it is.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+
+    /// The errors, and the warnings that came with them.
+    pub fn diagnostics(&self) -> &Diagnostics {
+        &self.diagnostics
+    }
+
+    /// What the apply did, if it had begun.
+    pub fn report(&self) -> Option<&Report> {
+        self.report.as_deref()
+    }
+}
+
+/// `main` and `unwrap` print this form, so it is the readable one.
+impl std::fmt::Debug for Error {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{:?}\n{}", self.kind, self.diagnostics)
+    }
+}
+
+impl From<Diagnostics> for Error {
+    fn from(diagnostics: Diagnostics) -> Self {
+        Self::new(ErrorKind::Invalid, diagnostics)
+    }
+}
+
+impl From<Diagnostic> for Error {
+    fn from(diagnostic: Diagnostic) -> Self {
+        Self::new(ErrorKind::Invalid, diagnostic)
+    }
+}
+
+impl From<OpenError> for Error {
+    fn from(error: OpenError) -> Self {
+        match error {
+            OpenError::Locked(error) => Self::new(ErrorKind::Locked, error),
+            OpenError::Unusable(error) => Self::store(error),
+        }
+    }
+}

@@ -1,0 +1,270 @@
+//! The opcodes, and the typed references between them.
+
+use crate::addr::{DeposedKey, InstanceAddr, ModuleAddr, Name, ProviderAddr, ResourceAddr};
+use std::fmt;
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+slotmap::new_key_type! {
+    pub(crate) struct OpId;
+}
+
+/// The kinds of result, as the parameter of a [`ResultRef`].
+pub mod yields {
+    /// A configured provider.
+    pub enum Client {}
+    /// A stored object, or none.
+    pub enum Object {}
+    /// An object that has been set aside under a key.
+    pub enum Deposed {}
+    /// An instance's evaluated configuration.
+    pub enum Desired {}
+    /// A provider's plan that agrees with the approved one.
+    pub enum FinalPlan {}
+    /// An open ephemeral resource.
+    pub enum Lease {}
+}
+
+/// The result of another opcode, which is of kind `T`.
+pub struct ResultRef<T> {
+    id: OpId,
+    yields: PhantomData<fn() -> T>,
+}
+
+impl<T> ResultRef<T> {
+    pub(super) fn new(id: OpId) -> Self {
+        Self { id, yields: PhantomData }
+    }
+
+    pub(crate) fn id(self) -> OpId {
+        self.id
+    }
+}
+
+impl<T> Copy for ResultRef<T> {}
+
+impl<T> Clone for ResultRef<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> fmt::Debug for ResultRef<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "ResultRef<{}>", std::any::type_name::<T>().rsplit("::").next().unwrap_or_default())
+    }
+}
+
+/// What one step of a graph does.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum Op {
+    /// Starts and configures a provider. Yields a client.
+    #[non_exhaustive]
+    OpenProvider {
+        /// Which one.
+        addr: ProviderAddr,
+    },
+    /// Ends a provider after its last call.
+    #[non_exhaustive]
+    CloseProvider {
+        /// The provider.
+        client: ResultRef<yields::Client>,
+    },
+    /// Yields an instance's current object from the prior state.
+    #[non_exhaustive]
+    Prior {
+        /// Its address before any move.
+        addr: InstanceAddr,
+    },
+    /// Yields an object that an earlier run deposed.
+    #[non_exhaustive]
+    AlreadyDeposed {
+        /// Its instance.
+        addr: InstanceAddr,
+        /// Its key.
+        key: DeposedKey,
+    },
+    /// Yields the same object under its new address.
+    #[non_exhaustive]
+    ChangeAddr {
+        /// The object.
+        object: ResultRef<yields::Object>,
+        /// The new address.
+        to: InstanceAddr,
+    },
+    /// Checks an instance's preconditions and yields its configuration, now that what it refers to is final.
+    #[non_exhaustive]
+    Desired {
+        /// The instance.
+        addr: InstanceAddr,
+    },
+    /// Yields the provider's plan, checked against the plan that was approved.
+    #[non_exhaustive]
+    FinalPlan {
+        /// The provider.
+        client: ResultRef<yields::Client>,
+        /// Absent for a delete.
+        desired: Option<ResultRef<yields::Desired>>,
+        /// Absent for a create.
+        prior: Option<ResultRef<yields::Object>>,
+    },
+    /// Makes a change, with its provisioners and postconditions. Yields the new object, or none.
+    #[non_exhaustive]
+    Apply {
+        /// The provider.
+        client: ResultRef<yields::Client>,
+        /// The change.
+        plan: ResultRef<yields::FinalPlan>,
+        /// For a create, the object that is current again if the create leaves nothing.
+        /// For a delete, the object to delete.
+        deposed: Option<ResultRef<yields::Deposed>>,
+    },
+    /// Yields a key to set an object aside under. The create that follows records both in one step.
+    #[non_exhaustive]
+    Depose {
+        /// The object.
+        object: ResultRef<yields::Object>,
+    },
+    /// Drops an object from the state and leaves it alive.
+    #[non_exhaustive]
+    Forget {
+        /// The object.
+        object: ResultRef<yields::Object>,
+    },
+    /// Reads a data source that could not be read while planning.
+    #[non_exhaustive]
+    ReadData {
+        /// The provider.
+        client: ResultRef<yields::Client>,
+        /// Its configuration.
+        desired: ResultRef<yields::Desired>,
+    },
+    /// Opens an ephemeral resource, which is renewed while it is open. Yields its lease.
+    #[non_exhaustive]
+    OpenEphemeral {
+        /// The provider.
+        client: ResultRef<yields::Client>,
+        /// Its configuration.
+        desired: ResultRef<yields::Desired>,
+    },
+    /// Closes an ephemeral resource after its last user.
+    #[non_exhaustive]
+    CloseEphemeral {
+        /// The resource.
+        lease: ResultRef<yields::Lease>,
+    },
+    /// Evaluates a variable, a local, an output, or a block's `for_each`.
+    #[non_exhaustive]
+    Evaluate {
+        /// Which.
+        subject: ValueAddr,
+    },
+    /// Checks the conditions of an unchanged object, or a `check` block.
+    #[non_exhaustive]
+    Check {
+        /// Which.
+        subject: ValueAddr,
+    },
+    /// Does nothing. It is a waiter that several steps share, which makes N+M edges of N×M.
+    Wait,
+}
+
+impl Op {
+    pub(crate) fn operands(&self) -> impl Iterator<Item = OpId> + use<> {
+        let operands = match *self {
+            Self::CloseProvider { client } => [Some(client.id), None, None],
+            Self::ChangeAddr { object, .. } | Self::Depose { object } | Self::Forget { object } => {
+                [Some(object.id), None, None]
+            }
+            Self::FinalPlan { client, desired, prior } => {
+                [Some(client.id), desired.map(ResultRef::id), prior.map(ResultRef::id)]
+            }
+            Self::Apply { client, plan, deposed } => [Some(client.id), Some(plan.id), deposed.map(ResultRef::id)],
+            Self::ReadData { client, desired } | Self::OpenEphemeral { client, desired } => {
+                [Some(client.id), Some(desired.id), None]
+            }
+            Self::CloseEphemeral { lease } => [Some(lease.id), None, None],
+            Self::OpenProvider { .. }
+            | Self::Prior { .. }
+            | Self::AlreadyDeposed { .. }
+            | Self::Desired { .. }
+            | Self::Evaluate { .. }
+            | Self::Check { .. }
+            | Self::Wait => [None; 3],
+        };
+        operands.into_iter().flatten()
+    }
+
+    /// Its name in the listing.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::OpenProvider { .. } => "open_provider",
+            Self::CloseProvider { .. } => "close_provider",
+            Self::Prior { .. } => "prior",
+            Self::AlreadyDeposed { .. } => "already_deposed",
+            Self::ChangeAddr { .. } => "change_addr",
+            Self::Desired { .. } => "desired",
+            Self::FinalPlan { .. } => "final_plan",
+            Self::Apply { .. } => "apply",
+            Self::Depose { .. } => "depose",
+            Self::Forget { .. } => "forget",
+            Self::ReadData { .. } => "read_data",
+            Self::OpenEphemeral { .. } => "open_ephemeral",
+            Self::CloseEphemeral { .. } => "close_ephemeral",
+            Self::Evaluate { .. } => "evaluate",
+            Self::Check { .. } => "check",
+            Self::Wait => "wait",
+        }
+    }
+}
+
+/// Something in a module instance that is evaluated or checked, such as `module.net.local.cidr`.
+#[derive(Clone, Debug)]
+pub struct ValueAddr(Arc<(ModuleAddr, ValueName)>);
+
+#[derive(Clone, Debug)]
+pub(crate) enum ValueName {
+    Variable(Name),
+    Local(Name),
+    Output(Name),
+    Check(Name),
+    CallForEach(Name),
+    ResourceForEach(ResourceAddr),
+    Instance(InstanceAddr),
+}
+
+impl ValueAddr {
+    pub(crate) fn new(module: &ModuleAddr, name: ValueName) -> Self {
+        Self(Arc::new((module.clone(), name)))
+    }
+
+    /// The module instance that holds it.
+    pub fn module(&self) -> &ModuleAddr {
+        &self.0.0
+    }
+
+    pub(crate) fn name(&self) -> &ValueName {
+        &self.0.1
+    }
+
+    pub(crate) fn instance(&self) -> Option<&InstanceAddr> {
+        if let ValueName::Instance(addr) = self.name() { Some(addr) } else { None }
+    }
+}
+
+impl fmt::Display for ValueAddr {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (kind, name, suffix) = match self.name() {
+            ValueName::Variable(name) => ("var", name, ""),
+            ValueName::Local(name) => ("local", name, ""),
+            ValueName::Output(name) => ("output", name, ""),
+            ValueName::Check(name) => ("check", name, ""),
+            ValueName::CallForEach(name) => ("module", name, " for_each"),
+            ValueName::ResourceForEach(addr) => return write!(f, "{addr} for_each"),
+            ValueName::Instance(addr) => return addr.fmt(f),
+        };
+        self.module().write_prefix(f)?;
+        write!(f, "{kind}.{name}{suffix}")
+    }
+}

@@ -1,0 +1,120 @@
+//! Progress, as a stream of events.
+
+use crate::addr::ObjectAddr;
+use crate::state::Operation;
+use futures::Stream;
+use std::pin::Pin;
+use std::task::{Context, Poll};
+use std::time::Duration;
+use tokio::sync::mpsc;
+
+/// Something that a run does to one object.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Activity {
+    /// Reading a stored object while planning.
+    Refresh,
+    /// Reading an object that is to be imported.
+    Import,
+    /// Reading a data source.
+    Read,
+    /// Creating an object.
+    Create,
+    /// Updating an object in place.
+    Update,
+    /// Deleting an object.
+    Delete,
+    /// Dropping an object from the state.
+    Forget,
+    /// Opening an ephemeral resource.
+    Open,
+    /// Closing an ephemeral resource.
+    Close,
+}
+
+impl From<Operation> for Activity {
+    fn from(operation: Operation) -> Self {
+        match operation {
+            Operation::Create => Self::Create,
+            Operation::Update => Self::Update,
+            Operation::Delete => Self::Delete,
+        }
+    }
+}
+
+/// One thing that happened in a run.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Event {
+    /// An activity began.
+    #[non_exhaustive]
+    Started {
+        /// The object.
+        address: ObjectAddr,
+        /// What is being done.
+        activity: Activity,
+    },
+    /// An activity ended.
+    #[non_exhaustive]
+    Finished {
+        /// The object.
+        address: ObjectAddr,
+        /// What was done.
+        activity: Activity,
+        /// Whether it went well. The errors are in the run's result.
+        succeeded: bool,
+        /// How long it took.
+        elapsed: Duration,
+        /// The object's `id` attribute, if it has one that is not sensitive.
+        id: Option<std::sync::Arc<str>>,
+    },
+    /// A provisioner wrote a line. Output is withheld if the provisioner's configuration is sensitive.
+    #[non_exhaustive]
+    Output {
+        /// The object that is being provisioned.
+        address: ObjectAddr,
+        /// The line, unescaped.
+        line: String,
+    },
+}
+
+/// A channel for the events of one or more runs.
+///
+/// It is unbounded, so a slow reader never holds up a run, and a dropped one never ends it.
+pub fn events() -> (EventSender, Events) {
+    let (sender, receiver) = mpsc::unbounded_channel();
+    (EventSender(sender), Events(receiver))
+}
+
+/// The end of [`events`] that a run's options take.
+#[derive(Clone, Debug)]
+pub struct EventSender(mpsc::UnboundedSender<Event>);
+
+impl EventSender {
+    pub(crate) fn send(&self, event: Event) {
+        // The reader may have lost interest.
+        let _ = self.0.send(event);
+    }
+}
+
+/// The reading end of [`events`]. It ends when every sender, and every run that had one, is gone.
+#[derive(Debug)]
+pub struct Events(mpsc::UnboundedReceiver<Event>);
+
+impl Events {
+    /// The next event.
+    ///
+    /// # Cancel safety
+    /// No event is lost if the future is dropped.
+    pub async fn recv(&mut self) -> Option<Event> {
+        self.0.recv().await
+    }
+}
+
+impl Stream for Events {
+    type Item = Event;
+
+    fn poll_next(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Event>> {
+        self.0.poll_recv(context)
+    }
+}

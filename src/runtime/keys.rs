@@ -1,0 +1,60 @@
+//! The instances that a block has.
+
+use crate::addr::{InstanceKey, Name};
+use crate::value::{Type, Value};
+use std::sync::Arc;
+
+/// The keys of a block's instances, in order.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Keys {
+    One,
+    Disabled,
+    Count(usize),
+    /// Sorted.
+    Names(Arc<[Name]>),
+    /// Not known, as while validating: one instance stands for all.
+    Unknown,
+}
+
+impl Keys {
+    pub fn len(&self) -> usize {
+        match self {
+            Self::One | Self::Unknown => 1,
+            Self::Disabled => 0,
+            Self::Count(count) => *count,
+            Self::Names(names) => names.len(),
+        }
+    }
+
+    pub fn key(&self, position: usize) -> InstanceKey {
+        match self {
+            Self::Count(_) => InstanceKey::Index(position as u64),
+            Self::Names(names) => InstanceKey::Name(names[position].clone()),
+            Self::One | Self::Disabled | Self::Unknown => InstanceKey::None,
+        }
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = InstanceKey> {
+        (0..self.len()).map(|position| self.key(position))
+    }
+
+    pub fn position(&self, key: &InstanceKey) -> Option<usize> {
+        match (self, key) {
+            (Self::One, InstanceKey::None) => Some(0),
+            (Self::Count(count), InstanceKey::Index(index)) => usize::try_from(*index).ok().filter(|index| index < count),
+            (Self::Names(names), InstanceKey::Name(name)) => names.binary_search(name).ok(),
+            _ => None,
+        }
+    }
+
+    /// The value of the whole block, from those of its instances.
+    pub fn collect(&self, mut values: impl Iterator<Item = Value>) -> Value {
+        match self {
+            Self::One => values.next().unwrap_or_else(|| Value::unknown(Type::Dynamic)),
+            Self::Disabled => Value::null(Type::Dynamic),
+            Self::Count(_) => Value::tuple(values),
+            Self::Names(names) => Value::object(names.iter().cloned().zip(values)),
+            Self::Unknown => Value::unknown(Type::Dynamic),
+        }
+    }
+}

@@ -1,0 +1,32 @@
+//! The schemas of the resource types that a plan or a state uses.
+
+use crate::addr::{InstanceAddr, Name, ProviderSource, ResourceMode, ResourceName};
+use crate::schema::Schema;
+use crate::state::Object;
+use crate::value::{Marks, Value, ValueError};
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Schemas {
+    pub types: BTreeMap<(Name, ResourceMode, ProviderSource), Arc<Schema>>,
+    /// Of the providers' own configurations.
+    pub providers: BTreeMap<ProviderSource, Arc<Schema>>,
+}
+
+impl Schemas {
+    pub fn get(&self, source: &ProviderSource, resource: &ResourceName) -> Option<&Arc<Schema>> {
+        self.types.get(&(resource.type_name.clone(), resource.mode, source.clone()))
+    }
+
+    pub fn of_object(&self, addr: &InstanceAddr, object: &Object) -> Option<&Arc<Schema>> {
+        self.get(object.provider.source(), addr.resource().name())
+    }
+}
+
+/// A stored object's value, marked sensitive where the state or the schema says so.
+pub(crate) fn decode(object: &Object, schema: &Schema) -> Result<Value, ValueError> {
+    let value = Value::parse_json(&object.attributes, schema.ty())
+        .or_else(|_| Value::parse_json(&schema.strip_removed(&object.attributes), schema.ty()))?;
+    Ok(schema.mark_sensitive(&value.marked_at(&object.sensitive_paths, Marks::SENSITIVE)))
+}
