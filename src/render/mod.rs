@@ -1,12 +1,28 @@
 //! Plans, states and reports as text, JSON and HTML.
-#![allow(unused_variables, missing_docs)]
+//!
+//! Most of this is methods: [`Plan::write_text`], [`Plan::write_json`], [`Plan::explain`] and
+//! [`Report::write_timeline`]. Text hides sensitive values and escapes control characters. JSON follows
+//! OpenTofu's formats, which hold sensitive values in the clear.
+//!
+//! [`Plan::write_text`]: crate::Plan::write_text
+//! [`Plan::write_json`]: crate::Plan::write_json
+//! [`Plan::explain`]: crate::Plan::explain
+//! [`Report::write_timeline`]: crate::Report::write_timeline
 
-use crate::addr::InstanceAddr;
-use crate::apply::Report;
-use crate::plan::Plan;
+mod diff;
+mod json;
+mod sink;
+mod summary;
+mod text;
+mod timeline;
+
+pub use json::outputs_json;
+pub use summary::Summary;
+pub use text::value_text;
+
+use crate::plan::Change;
 use crate::runtime::Schemas;
 use crate::state::State;
-use std::{fmt, io};
 
 /// A state with the schemas that are needed to show it.
 pub struct StateView {
@@ -14,41 +30,30 @@ pub struct StateView {
     pub(crate) schemas: Schemas,
 }
 
+impl std::fmt::Debug for StateView {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("StateView").finish_non_exhaustive()
+    }
+}
+
+/// Whether text is coloured.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Style { #[default] Plain, Color }
-
-impl StateView {
-    /// As `show` prints it, with the outputs.
-    pub fn text(&self) -> String { todo!() }
-    /// As `state show` prints it.
-    pub fn instance_text(&self, address: &InstanceAddr) -> Option<String> { todo!() }
-    pub fn write_json(&self, out: &mut dyn io::Write) -> io::Result<()> { todo!() }
+pub enum Style {
+    /// No escape sequences.
+    #[default]
+    Plain,
+    /// ANSI colours, for a terminal.
+    Color,
 }
 
-impl Plan {
-    /// Drift, changes, the summary line and output changes; not the warnings.
-    pub fn write_text(&self, out: &mut dyn io::Write, style: Style) -> io::Result<()> { todo!() }
-    pub fn write_json(&self, out: &mut dyn io::Write) -> io::Result<()> { todo!() }
-    pub fn explain(&self, address: &InstanceAddr) -> Option<String> { todo!() }
-    pub fn summary(&self) -> Summary { todo!() }
+fn is_empty(state: &State) -> bool {
+    state.objects().next().is_none() && state.outputs().next().is_none()
 }
 
-/// How many objects a plan adds, changes, deletes, imports and forgets.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Summary { pub add: usize, pub change: usize, pub destroy: usize, pub import: usize, pub forget: usize }
-
-impl fmt::Display for Plan {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result { todo!() }
+/// Changes in the order that plans list them in: by depth of module, and then by address.
+fn listed<'a>(changes: impl Iterator<Item = &'a Change>) -> Vec<&'a Change> {
+    let mut changes: Vec<&Change> = changes.collect();
+    changes.sort_by_key(|change| change.addr.instance().module().steps().len());
+    changes
 }
-
-impl Report {
-    pub fn write_timeline(&self, out: &mut dyn io::Write) -> io::Result<()> { todo!() }
-}
-
-/// A value as `output` prints it, over several lines. What is marked sensitive is hidden unless `reveal`.
-pub fn value_text(value: &crate::value::Value, reveal: bool) -> String { todo!() }
-
-/// The state's outputs as `output -json` prints them, sensitive values included.
-pub fn outputs_json(state: &State) -> String { todo!() }

@@ -1,0 +1,113 @@
+//! The difference between values that have a type and no schema.
+
+use super::align::{Positions, align, align_by_position, align_unordered};
+use super::{Diff, Pair, RecordKind, Shape};
+use crate::addr::Set;
+use crate::value::{Type, Value, View};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Null,
+    Bool,
+    Number,
+    String,
+    Sequence,
+    Record,
+}
+
+impl Kind {
+    fn of(value: &Value) -> Self {
+        match value.view() {
+            View::Null | View::Unknown => Self::Null,
+            View::Bool(_) => Self::Bool,
+            View::Number(_) => Self::Number,
+            View::String(_) => Self::String,
+            View::List(_) | View::Set(_) | View::Tuple(_) => Self::Sequence,
+            View::Map(_) | View::Object(_) => Self::Record,
+        }
+    }
+}
+
+impl<'a> Pair<'a> {
+    /// Where the declared type is dynamic, values are shown as JSON sees them: as arrays and objects.
+    pub fn diff(&self, ty: &Type) -> Diff<'a> {
+        if let Some(hidden) = self.hidden(false) {
+            return hidden;
+        }
+        if self.is_unknown() {
+            return self.unknown(|side| side.diff(ty));
+        }
+        match self.sides().map(|side| side.map(Kind::of)) {
+            [Some(before), Some(after)] if before != after => self.swap(|side| side.diff(ty)),
+            [Some(Kind::Sequence), _] | [_, Some(Kind::Sequence)] => self.sequence(ty),
+            [Some(Kind::Record), _] | [_, Some(Kind::Record)] => self.record(ty),
+            _ => self.leaf(),
+        }
+    }
+
+    fn leaf(&self) -> Diff<'a> {
+        let differs = self.before.zip(self.after).is_some_and(|(old, new)| !old.is_null() && old != new);
+        self.whole(differs, Shape::Leaf { before: self.before, after: self.after })
+    }
+
+    fn sequence(&self, ty: &Type) -> Diff<'a> {
+        let mut elements = Vec::new();
+        for positions in self.alignment(ty) {
+            let element_type = match ty {
+                Type::List(element) | Type::Set(element) => Some(&**element),
+                Type::Tuple(types) => positions.0.or(positions.1).and_then(|at| types.get(at)),
+                _ => None,
+            };
+            elements.push(self.element(positions).diff(element_type.unwrap_or(&Type::Dynamic)));
+        }
+        self.container(Shape::Sequence { is_ordered: !matches!(ty, Type::Set(_)), elements })
+    }
+
+    fn alignment(&self, ty: &Type) -> Vec<Positions> {
+        let [before, after] = self.elements();
+        match ty {
+            Type::Set(_) => self.unordered_alignment(),
+            Type::List(_) | Type::Dynamic if !before.is_empty() && !after.is_empty() => {
+                align(&unmarked(before), &unmarked(after), are_alike)
+            }
+            _ => align_by_position(before.len(), after.len()),
+        }
+    }
+
+    pub(super) fn unordered_alignment(&self) -> Vec<Positions> {
+        let [before, after] = self.elements().map(unmarked);
+        align_unordered(&before, &after)
+    }
+
+    fn record(&self, ty: &Type) -> Diff<'a> {
+        let mut members = Vec::new();
+        for key in self.keys() {
+            let (entry, entry_type) = match ty {
+                Type::Map(element) => (self.entry(key), Some(&**element)),
+                Type::Object(attributes) => (self.entry(key).without(Value::is_null), attributes.get(key)),
+                _ => (self.entry(key), None),
+            };
+            if !entry.is_absent() {
+                members.push((key, entry.diff(entry_type.unwrap_or(&Type::Dynamic))));
+            }
+        }
+        let kind = if matches!(ty, Type::Map(_)) { RecordKind::Map } else { RecordKind::Object };
+        self.container(Shape::Record { kind, members, blocks: Vec::new() })
+    }
+}
+
+/// Elements are paired without their marks, lest one that becomes sensitive be shown as removed.
+fn unmarked(elements: &[Value]) -> Vec<Value> {
+    elements.iter().map(Value::unmarked).collect()
+}
+
+/// Whether one element is better shown as an edit of the other than as its replacement.
+fn are_alike(before: &Value, after: &Value) -> bool {
+    match (before.as_str(), after.as_str()) {
+        (Some(before), Some(after)) if before.contains('\n') || after.contains('\n') => {
+            let lines: Set<&str> = after.lines().collect();
+            before.lines().any(|line| lines.contains(line))
+        }
+        _ => [before, after].map(Kind::of) == [Kind::Record; 2],
+    }
+}

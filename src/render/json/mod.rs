@@ -1,0 +1,50 @@
+//! Plans, states and outputs in the JSON forms of OpenTofu's `show -json` and `output -json`.
+
+mod configuration;
+mod expressions;
+mod mentions;
+mod modules;
+mod plan;
+mod providers;
+mod state;
+mod values;
+mod writer;
+
+use super::StateView;
+use super::sink::Sink;
+use crate::plan::Plan;
+use crate::state::State;
+use std::io;
+use writer::Json;
+
+impl Plan {
+    /// Writes the plan as one line in the format of `tofu show -json`, less `relevant_attributes` and
+    /// `checks`. That format holds sensitive values in the clear, and says where they are.
+    pub fn write_json(&self, out: &mut dyn io::Write) -> io::Result<()> {
+        write_line(out, |json| plan::write(json, self))
+    }
+}
+
+impl StateView {
+    /// Writes the state as one line in the format of `tofu show -json`, less `checks`. That format holds
+    /// sensitive values in the clear, and says where they are.
+    pub fn write_json(&self, out: &mut dyn io::Write) -> io::Result<()> {
+        write_line(out, |json| state::write(json, &self.state, &self.schemas))
+    }
+}
+
+/// The state's outputs as `output -json` prints them, sensitive values included, with no final line feed.
+pub fn outputs_json(state: &State) -> String {
+    let mut json = Json::indented(Sink::in_memory());
+    json.object(|json| {
+        state.outputs().for_each(|(name, value)| json.key(name).output(value, value.is_sensitive()))
+    });
+    json.sink.text
+}
+
+fn write_line(out: &mut dyn io::Write, write: impl FnOnce(&mut Json<'_>)) -> io::Result<()> {
+    let mut json = Json::new(Sink::new(out));
+    write(&mut json);
+    json.sink.put("\n");
+    json.sink.finish()
+}

@@ -1,0 +1,146 @@
+//! A plan.
+
+use super::configuration::Configuration;
+use super::modules::Tree;
+use super::writer::Json;
+use crate::addr::ResourceMode;
+use crate::plan::{Action, Change, Mode, OutputChange, Plan, Reason};
+use crate::render::{is_empty, listed};
+use crate::value::{Marks, Value};
+use crate::version::COMPATIBLE_WITH;
+
+const FORMAT_VERSION: &str = "1.2";
+
+pub(super) fn write(json: &mut Json<'_>, plan: &Plan) {
+    let parts = &*plan.0;
+    json.object(|json| {
+        json.key("format_version").string(FORMAT_VERSION);
+        json.key("terraform_version").string(COMPATIBLE_WITH);
+
+        let variables = parts.variables.iter().filter(|(_, value)| !value.deep_marks().has(Marks::EPHEMERAL));
+        json.optional_map("variables", variables.map(|(name, value)| (&**name, value)), |json, value| {
+            json.object(|json| json.key("value").value(value));
+        });
+        json.key("planned_values").object(|json| write_planned_values(json, plan));
+
+        let drifted = |change: &&Change| change.action != Action::NoOp || parts.mode == Mode::RefreshOnly;
+        json.optional_array(
+            "resource_drift",
+            listed(parts.drift.iter().filter(drifted)),
+            write_resource_change,
+        );
+        let changes = listed(parts.changes.iter().filter(is_reported));
+        json.optional_array("resource_changes", changes, write_resource_change);
+        let outputs = parts.outputs.iter().map(|output| (output.name(), output));
+        json.optional_map("output_changes", outputs, write_output_change);
+
+        if !is_empty(&parts.prior) {
+            super::state::write(json.key("prior_state"), &parts.prior, &parts.schemas);
+        }
+        Configuration::new(&parts.config, &parts.schemas).write(json.key("configuration"));
+        json.key("timestamp").string_of(parts.timestamp.strftime("%Y-%m-%dT%H:%M:%SZ"));
+        json.key("errored").bool(false);
+    });
+}
+
+/// A data source is reported only if it is still to be read.
+fn is_reported(change: &&Change) -> bool {
+    change.addr.instance().mode() == ResourceMode::Managed || change.action == Action::Read
+}
+
+fn is_sensitive(output: &OutputChange) -> bool {
+    output.before.is_sensitive() || output.after.is_sensitive()
+}
+
+fn write_planned_values(json: &mut Json<'_>, plan: &Plan) {
+    let outputs = plan.output_changes().iter().filter(|output| output.action != Action::Delete);
+    json.optional_map("outputs", outputs.map(|output| (output.name(), output)), |json, output| {
+        json.output(&output.after, is_sensitive(output));
+    });
+
+    let remains = |change: &&Change| change.addr.deposed().is_none() && change.action != Action::Delete;
+    let changes: Vec<&Change> = plan.changes().iter().filter(is_reported).filter(remains).collect();
+    let tree = Tree::<&Change> {
+        address: |change| change.addr.instance(),
+        resources: &|json, changes| {
+            // Here alone the format orders addresses as text.
+            let mut changes = changes.to_vec();
+            changes.sort_by_cached_key(|change| change.addr.to_string());
+            json.optional_array("resources", changes, |json, change| {
+                json.object(|json| {
+                    json.instance(change.addr.instance(), &change.provider);
+                    json.attributes(change.schema.version, &change.after);
+                });
+            });
+        },
+    };
+    tree.write_root(json, &changes);
+}
+
+fn write_resource_change(json: &mut Json<'_>, change: &Change) {
+    let address = change.addr.instance();
+    json.object(|json| {
+        json.instance(address, &change.provider);
+        if let Some(previous) = change.moved_from() {
+            json.key("previous_address").string_of(previous);
+        }
+        if !address.module().is_root() {
+            json.key("module_address").string_of(address.module());
+        }
+        if let Some(key) = change.addr.deposed() {
+            json.key("deposed").string_of(key);
+        }
+        json.key("change").object(|json| {
+            write_values(json, change.action, &change.before, &change.after, "{}");
+            json.key("before_sensitive").sensitivity(&change.before);
+            json.key("after_sensitive").sensitivity(&change.after);
+            json.optional_array("replace_paths", change.replace_paths(), Json::path);
+            if let Some(id) = change.import_id() {
+                json.key("importing").object(|json| json.optional_string("id", Some(id)));
+            }
+        });
+        json.optional_string("action_reason", change.reason.map(reason_name));
+    });
+}
+
+fn reason_name(reason: Reason) -> &'static str {
+    match reason {
+        Reason::InCheck => "read_because_check_nested",
+        _ => reason.name(),
+    }
+}
+
+fn write_output_change(json: &mut Json<'_>, output: &OutputChange) {
+    json.object(|json| {
+        write_values(json, output.action, &output.before, &output.after, "false");
+        json.key("before_sensitive").bool(is_sensitive(output));
+        json.key("after_sensitive").bool(is_sensitive(output));
+    });
+}
+
+/// `nothing_unknown` is the JSON that stands for a wholly known `after`.
+fn write_values(json: &mut Json<'_>, action: Action, before: &Value, after: &Value, nothing_unknown: &str) {
+    json.key("actions").array(action_names(action), |json, name| json.string(name));
+    json.key("before").value(before);
+    if after.is_known() {
+        json.key("after").value(after);
+    }
+    match after.is_wholly_known() {
+        true => json.key("after_unknown").literal(nothing_unknown),
+        false => json.key("after_unknown").unknowns(after),
+    }
+}
+
+fn action_names(action: Action) -> &'static [&'static str] {
+    match action {
+        Action::NoOp => &["no-op"],
+        Action::Create => &["create"],
+        Action::Read => &["read"],
+        Action::Update => &["update"],
+        Action::Delete => &["delete"],
+        Action::DeleteThenCreate => &["delete", "create"],
+        Action::CreateThenDelete => &["create", "delete"],
+        Action::Forget => &["forget"],
+        Action::ForgetThenCreate => &["forget", "create"],
+    }
+}

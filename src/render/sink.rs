@@ -1,0 +1,83 @@
+//! A text buffer that empties itself into a writer.
+
+use std::fmt::{Display, Write as _};
+use std::io;
+
+const SPILL_AT: usize = 64 << 10;
+
+/// Appending cannot fail: the first error of the writer is kept for [`Sink::finish`].
+pub(super) struct Sink<'w> {
+    pub text: String,
+    out: Option<&'w mut dyn io::Write>,
+    result: io::Result<()>,
+}
+
+impl<'w> Sink<'w> {
+    pub fn new(out: &'w mut dyn io::Write) -> Self {
+        Self { out: Some(out), ..Self::in_memory() }
+    }
+
+    /// One that keeps everything in `text`.
+    pub fn in_memory() -> Self {
+        Self { text: String::new(), out: None, result: Ok(()) }
+    }
+
+    pub fn put(&mut self, text: &str) {
+        self.text.push_str(text);
+    }
+
+    pub fn show(&mut self, item: impl Display) {
+        let _ = write!(self.text, "{item}");
+    }
+
+    pub fn spaces(&mut self, count: usize) {
+        const SPACES: &str = "                                ";
+        (0..count / SPACES.len()).for_each(|_| self.put(SPACES));
+        self.put(&SPACES[..count % SPACES.len()]);
+    }
+
+    /// Passes the text on if there is enough of it.
+    pub fn spill(&mut self) {
+        if self.text.len() >= SPILL_AT {
+            self.pass_on();
+        }
+    }
+
+    pub fn finish(mut self) -> io::Result<()> {
+        self.pass_on();
+        self.result
+    }
+
+    fn pass_on(&mut self) {
+        let Some(out) = &mut self.out else { return };
+        if self.result.is_ok() {
+            self.result = out.write_all(self.text.as_bytes());
+        }
+        self.text.clear();
+    }
+
+    /// A string between double quotes, valid as JSON and harmless in a terminal.
+    pub fn quoted(&mut self, text: &str) {
+        self.put("\"");
+        let mut written = 0;
+        for (at, c) in text.char_indices().filter(|(_, c)| matches!(c, '"' | '\\') || drives_terminal(*c)) {
+            self.put(&text[written..at]);
+            written = at + c.len_utf8();
+            match c {
+                '"' => self.put("\\\""),
+                '\\' => self.put("\\\\"),
+                '\n' => self.put("\\n"),
+                '\r' => self.put("\\r"),
+                '\t' => self.put("\\t"),
+                _ => self.show(format_args!("\\u{:04x}", u32::from(c))),
+            }
+        }
+        self.put(&text[written..]);
+        self.put("\"");
+    }
+}
+
+/// Control characters, and those that break or reorder a line.
+fn drives_terminal(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}

@@ -1,0 +1,12 @@
+//! Plans, states and values as text for people.
+
+mod explain;
+mod leaf;
+mod plan;
+mod printer;
+mod state;
+mod tree;
+mod value;
+mod wording;
+
+pub use value::value_text;

@@ -1,0 +1,74 @@
+//! Stored objects, as blocks.
+
+use super::printer::{Key, Printer};
+use super::tree::Place;
+use crate::addr::{InstanceAddr, ObjectAddr};
+use crate::render::diff::Pair;
+use crate::render::{StateView, is_empty};
+use crate::runtime::decode;
+use crate::state::Object;
+use crate::value::Value;
+
+const WHOLE: Place = Place { depth: 0, unfolded: true, says_null: false };
+
+impl StateView {
+    /// Every object and then the outputs, as `show` prints them. Sensitive values are hidden.
+    pub fn text(&self) -> String {
+        if is_empty(&self.state) {
+            return "The state is empty.\n".into();
+        }
+        let mut printer = Printer::for_state();
+        for (addr, object) in self.state.objects() {
+            self.print_object(&mut printer, addr, object);
+        }
+        for (index, (name, value)) in self.state.outputs().enumerate() {
+            if index == 0 {
+                printer.paragraph();
+                printer.put("Outputs:\n\n");
+            }
+            printer.key(Key::name(name), 0);
+            printer.diff(&unchanged(value).diff(&value.ty()), WHOLE);
+            printer.put("\n");
+        }
+        printer.sink.text
+    }
+
+    /// One instance's current object, as `state show` prints it; `None` if it has none.
+    pub fn instance_text(&self, address: &InstanceAddr) -> Option<String> {
+        let addr = address.object(None);
+        let mut printer = Printer::for_state();
+        self.print_object(&mut printer, &addr, self.state.get(&addr)?);
+        Some(printer.sink.text)
+    }
+
+    fn print_object(&self, printer: &mut Printer<'_>, addr: &ObjectAddr, object: &Object) {
+        printer.paragraph();
+        printer.sink.show(format_args!("# {}:", addr.instance()));
+        match addr.deposed() {
+            Some(key) => printer.sink.show(format_args!(" (deposed object {key})\n")),
+            None => printer.put(if object.tainted { " (tainted)\n" } else { "\n" }),
+        }
+        printer.block_header(addr.instance());
+        // Only a schema can tell all that is sensitive, so nothing is shown without one that fits.
+        match self.schemas.of_object(addr.instance(), object).map(|schema| (schema, decode(object, schema))) {
+            Some((schema, Ok(value))) => printer.diff(&unchanged(&value).diff_block(schema), WHOLE),
+            Some(_) => {
+                printer.put("{\n    # (not shown: stored under another schema; a refresh upgrades it)\n}")
+            }
+            None => printer.put("{\n    # (not shown: its provider has no schema for this type)\n}"),
+        }
+        printer.put("\n");
+    }
+}
+
+impl Printer<'_> {
+    fn paragraph(&mut self) {
+        if !self.sink.text.is_empty() {
+            self.put("\n");
+        }
+    }
+}
+
+fn unchanged(value: &Value) -> Pair<'_> {
+    Pair::new(Some(value), Some(value))
+}
