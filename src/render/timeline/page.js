@@ -84,16 +84,16 @@ function drawLoad() {
   const canvas = byId("load");
   const width = (canvas.width = Math.ceil(canvas.clientWidth * devicePixelRatio));
   const height = (canvas.height = Math.ceil(canvas.clientHeight * devicePixelRatio));
-  const [unfinished, running] = ["ready", "started"].map((from) => load(from, "ended", width));
-  const scale = height / Math.max(1, ...unfinished);
   const context = canvas.getContext("2d");
-  for (const [counts, color] of [[unfinished, "--limit"], [running, "--run"]]) {
+  // Each lane has its own scale, since thousands may wait while ten run.
+  const drawLane = (counts, color, base) => {
+    const peak = Math.max(0, ...counts);
     context.fillStyle = getComputedStyle(canvas).getPropertyValue(color);
-    counts.forEach((count, x) => context.fillRect(x, height, 1, -Math.ceil(count * scale)));
-  }
-  const waiting = Math.max(0, ...load("ready", "started", width));
-  byId("peak").textContent =
-    `At most ${number(Math.max(0, ...running))} running and ${number(waiting)} waiting on a limit.`;
+    counts.forEach((count, x) => context.fillRect(x, base, 1, -Math.ceil((0.45 * height * count) / peak)));
+    return number(peak);
+  };
+  byId("waiting").textContent = `up to ${drawLane(load("ready", "started", width), "--limit", height / 2)} waiting on a limit`;
+  byId("running").textContent = `up to ${drawLane(load("started", "ended", width), "--run", height)} running`;
 }
 
 function drawAxis() {
