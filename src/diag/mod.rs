@@ -76,6 +76,22 @@ impl Diagnostic {
         self
     }
 
+    /// Names the instance at fault, in place of the module that holds it.
+    #[must_use]
+    pub(crate) fn about_instead(mut self, subject: &dyn std::fmt::Display) -> Self {
+        self.0.subject = Some(subject.to_string());
+        self
+    }
+
+    #[must_use]
+    pub(crate) fn redacted(mut self, secrets: &[&str]) -> Self {
+        for secret in secrets {
+            self.0.summary = self.0.summary.replace(secret, "(sensitive value)");
+            self.0.detail = self.0.detail.replace(secret, "(sensitive value)");
+        }
+        self
+    }
+
     #[must_use]
     pub(crate) fn into_warning(mut self) -> Self {
         self.0.severity = Severity::Warning;

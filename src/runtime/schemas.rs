@@ -1,8 +1,9 @@
 //! The schemas of the resource types that a plan or a state uses.
 
-use crate::addr::{InstanceAddr, Name, ProviderSource, ResourceMode, ResourceName};
+use crate::addr::{InstanceAddr, Name, ProviderAddr, ProviderSource, ResourceMode, ResourceName};
+use crate::provider::RemoteObject;
 use crate::schema::Schema;
-use crate::state::Object;
+use crate::state::{Extra, Object};
 use crate::value::{Marks, Value, ValueError};
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -29,4 +30,22 @@ pub(crate) fn decode(object: &Object, schema: &Schema) -> Result<Value, ValueErr
     let value = Value::parse_json(&object.attributes, schema.ty())
         .or_else(|_| Value::parse_json(&schema.strip_removed(&object.attributes), schema.ty()))?;
     Ok(schema.mark_sensitive(&value.marked_at(&object.sensitive_paths, Marks::SENSITIVE)))
+}
+
+/// The stored form of a known value, which is `remote`'s with its marks. It has no dependencies or flags yet.
+pub(crate) fn encode(provider: &ProviderAddr, schema: &Schema, remote: &RemoteObject, value: &Value) -> Result<Object, ValueError> {
+    let mut attributes = String::with_capacity(256);
+    schema.without_write_only(value).write_json(schema.ty(), &mut attributes)?;
+    Ok(Object {
+        provider: provider.clone(),
+        attributes: attributes.into(),
+        schema_version: schema.version,
+        sensitive_paths: value.marked_paths(Marks::SENSITIVE).into(),
+        private: remote.private.clone(),
+        identity: remote.identity.clone(),
+        tainted: false,
+        create_before_destroy: false,
+        dependencies: Arc::default(),
+        extra: Extra::default(),
+    })
 }

@@ -1,0 +1,211 @@
+//! The provider calls about one instance that planning and applying both make.
+
+use super::{Activity, Client, Instance, Run};
+use crate::addr::ResourceMode;
+use crate::config::Body;
+use crate::diag::{Diagnostic, Diagnostics};
+use crate::provider::{ConfigRequest, PlanRequest, RemoteObject};
+use crate::schema::{Ignored, Schema, Violation};
+use crate::value::{Marks, Path, PathStep, Value, View};
+use std::fmt::Display;
+use std::sync::Arc;
+
+/// Gives a provider's diagnostic its line and subject, and hides any secret of `value` that it repeats.
+pub(crate) fn locate<'a>(body: Option<&'a Body>, subject: &'a (dyn Display + Sync), value: &'a Value) -> impl Fn(Diagnostic) -> Diagnostic + 'a {
+    move |diagnostic| {
+        let diagnostic = diagnostic.redacted(&secrets(value)).about(subject);
+        let Some(body) = body else { return diagnostic };
+        let argument = diagnostic.attribute().and_then(|name| body.argument(name));
+        diagnostic.at(argument.map_or(&body.span, |argument| &argument.expr.span))
+    }
+}
+
+/// The strings under a mark, but for ones so short that hiding them would garble a message.
+fn secrets(value: &Value) -> Vec<&str> {
+    let (mut found, mut unvisited) = (Vec::new(), vec![(value, false)]);
+    while let Some((value, inside_secret)) = unvisited.pop() {
+        let is_secret = inside_secret || !value.marks().is_empty();
+        let children = match value.view() {
+            _ if !is_secret && value.deep_marks().is_empty() => continue,
+            View::String(text) if text.len() > 3 => {
+                found.push(text);
+                continue;
+            }
+            _ => value.elements().or(value.entries().map(|entries| entries.values())).unwrap_or_default(),
+        };
+        unvisited.extend(children.iter().map(|child| (child, is_secret)));
+    }
+    found.sort_by_key(|text| std::cmp::Reverse(text.len()));
+    found
+}
+
+/// Errors for the ways in which a provider broke its word.
+pub(crate) fn broken_word(client: &Client, summary: &str, violations: impl IntoIterator<Item = Violation>) -> Diagnostics {
+    let blame = |violation: Violation| format!("{violation}.\nThis is a fault in the provider {}.", client.addr.source());
+    violations.into_iter().map(|violation| Diagnostic::error(summary).with_detail(blame(violation))).collect()
+}
+
+/// An object that a change starts from.
+pub(crate) struct Existing {
+    pub remote: RemoteObject,
+    /// The same value, marked.
+    pub value: Value,
+}
+
+impl Existing {
+    pub fn none(schema: &Schema) -> Self {
+        let value = Value::null(schema.ty().clone());
+        Self { remote: value.clone().into(), value }
+    }
+}
+
+/// What a provider would make of a configuration.
+pub(crate) struct Proposal {
+    pub remote: RemoteObject,
+    /// The same value, marked.
+    pub value: Value,
+    /// The configuration as the provider saw it.
+    pub config: Value,
+    /// The attributes that force a replacement.
+    pub replace: Vec<Path>,
+}
+
+impl Run {
+    pub fn locator<'a>(&'a self, instance: &'a Instance, value: &'a Value) -> impl Fn(Diagnostic) -> Diagnostic + 'a {
+        locate(Some(&self.catalog.resource(instance.block).body), &instance.addr, value)
+    }
+
+    /// An instance's configuration, once its preconditions hold.
+    pub async fn desired(&self, instance: &Instance) -> Result<Value, Diagnostics> {
+        self.check_preconditions(instance).await?;
+        let (kind, body) = (&self.catalog.block(instance.block).kind, &self.catalog.resource(instance.block).body);
+        let config = self.evaluate_body(&self.place(instance), body, &kind.schema).await;
+        let config = config.map_err(|errors| errors.map(|error| error.about_instead(&instance.addr)))?;
+        if kind.mode == ResourceMode::Ephemeral || !config.deep_marks().has(Marks::EPHEMERAL) {
+            return Ok(config);
+        }
+        let stored = config.marked_paths(Marks::EPHEMERAL).into_iter().filter(|path| !kind.schema.is_write_only(path));
+        let errors = stored.map(|path| {
+            let name = if let Some(PathStep::Attribute(name)) = path.steps().first() { name } else { "" };
+            let detail = format!("The argument {name:?} is stored in the state. Only write-only arguments take ephemeral values.");
+            let error = Diagnostic::error("Ephemeral value used in non-ephemeral context").with_detail(detail);
+            self.locator(instance, &config)(error.with_attribute(name))
+        });
+        let errors: Diagnostics = errors.collect();
+        errors.or_ok(config)
+    }
+
+    pub fn config_request(&self, instance: &Instance, config: &Value) -> ConfigRequest {
+        ConfigRequest { resource: Arc::clone(&self.catalog.block(instance.block).kind), config: config.unmarked() }
+    }
+
+    pub async fn validate(&self, client: &Client, instance: &Instance, config: &Value) -> Result<(), Diagnostics> {
+        let request = self.config_request(instance, config);
+        let reply = self.call(client, "validate", &instance.addr, |provider| provider.validate(request)).await;
+        self.accept(reply, self.locator(instance, config))
+    }
+
+    /// Asks the provider to plan, and holds the answer to the rules of the protocol.
+    pub async fn propose(&self, client: &Client, instance: &Instance, config: &Value, prior: &Existing) -> Result<Proposal, Diagnostics> {
+        let (kind, locate) = (&self.catalog.block(instance.block).kind, self.locator(instance, config));
+        let (schema, before) = (&kind.schema, &prior.remote.value);
+        let ignored = if before.is_null() { &Ignored::Nothing } else { &self.catalog.resource(instance.block).lifecycle().ignore_changes };
+        let seen = schema.ignore_changes(before, &config.unmarked(), ignored);
+        let proposed = schema.proposed_new(before, &seen);
+        let request = PlanRequest { resource: Arc::clone(kind), prior: prior.remote.clone(), proposed, config: seen.clone() };
+        let reply = self.call(client, "plan", &instance.addr, |provider| provider.plan(request)).await;
+        let planned = self.accept(reply, &locate)?;
+
+        let mut remote = planned.object;
+        let invalid = |violations: Vec<Violation>| broken_word(client, "Provider produced invalid plan", violations).map(&locate);
+        schema.check_type(&remote.value).map_err(|violation| invalid(vec![violation]))?;
+        if remote.value.is_null() || !remote.value.is_known() {
+            return Err(invalid(vec![Violation::new("it planned no object")]));
+        } else if remote.legacy {
+            remote.value = schema.ignore_planned_changes(before, &remote.value, ignored);
+        } else {
+            invalid(schema.check_plan(before, &seen, &remote.value)).or_ok(())?;
+        }
+        remote.value = schema.without_write_only(&remote.value);
+        let replace = forcing_paths(schema, before, &remote.value, planned.replace).map_err(|violation| invalid(vec![violation]))?;
+        let sensitive = sensitive_paths(config, &prior.value, ignored);
+        let value = schema.mark_sensitive(&remote.value.marked_at(&sensitive, Marks::SENSITIVE));
+        Ok(Proposal { remote, value, config: seen, replace })
+    }
+
+    /// Validates and reads a data source.
+    pub async fn read_data(&self, client: &Client, instance: &Instance, config: &Value) -> Result<Value, Diagnostics> {
+        let address = instance.addr.object(None);
+        let end = self.begin(&address, Activity::Read);
+        let result = async {
+            self.validate(client, instance, config).await?;
+            let request = self.config_request(instance, config);
+            let reply = self.call(client, "read_data", &instance.addr, |provider| provider.read_data(request)).await;
+            let value = self.accept(reply, self.locator(instance, config))?;
+            self.check_result(client, instance, config, &value)
+        };
+        let result = result.await;
+        end(result.as_ref().ok());
+        result
+    }
+
+    /// Checks and marks what a data source or an ephemeral resource gave.
+    pub(super) fn check_result(&self, client: &Client, instance: &Instance, config: &Value, value: &Value) -> Result<Value, Diagnostics> {
+        let schema = &self.catalog.block(instance.block).kind.schema;
+        let is_incomplete = value.is_null() || !value.is_wholly_known();
+        let violation = schema.check_type(value).err().or(is_incomplete.then(|| Violation::new("its result is null or not wholly known")));
+        let errors = broken_word(client, "Provider produced invalid object", violation).map(self.locator(instance, config));
+        errors.or_ok(()).map(|()| mark_like(schema, value, config))
+    }
+}
+
+/// `value`, sensitive wherever `model` or the schema is.
+pub(crate) fn mark_like(schema: &Schema, value: &Value, model: &Value) -> Value {
+    schema.mark_sensitive(&value.marked_at(&model.marked_paths(Marks::SENSITIVE), Marks::SENSITIVE))
+}
+
+/// An ignored argument keeps its stored value, and with it its stored sensitivity.
+fn sensitive_paths(config: &Value, prior: &Value, ignored: &Ignored) -> Vec<Path> {
+    let mut paths = config.marked_paths(Marks::SENSITIVE);
+    let ignored = match ignored {
+        Ignored::Nothing => return paths,
+        Ignored::All => return prior.marked_paths(Marks::SENSITIVE),
+        Ignored::Paths(ignored) => ignored,
+    };
+    let name = |step: &PathStep| match step {
+        PathStep::Attribute(name) | PathStep::Key(name) => Ok(name.clone()),
+        PathStep::Index(index) => Err(*index),
+    };
+    let differs = |path: &&Path| config.at(path).map(Value::unmarked) != prior.at(path).map(Value::unmarked);
+    for kept in ignored.iter().filter(differs) {
+        let is_inside = |path: &Path| path.steps().iter().take(kept.steps().len()).map(name).eq(kept.steps().iter().map(name));
+        paths.retain(|path| !is_inside(path));
+        paths.extend(prior.marked_paths(Marks::SENSITIVE).into_iter().filter(is_inside));
+    }
+    paths
+}
+
+/// Providers name attributes that would force a replacement, whether or not they changed.
+fn forcing_paths(schema: &Schema, before: &Value, after: &Value, named: Vec<Path>) -> Result<Vec<Path>, Violation> {
+    let mut forcing = Vec::new();
+    for path in named.into_iter().filter(|_| !before.is_null()) {
+        let is_same = match (before.at(&path), after.at(&path)) {
+            (Some(before), Some(after)) => before.equals(after) == Some(true),
+            (Some(only), None) => only.is_null() && !leads_into_unknown(after, &path),
+            (None, Some(only)) => only.is_null(),
+            (None, None) if leads_into_unknown(after, &path) => false,
+            (None, None) => return Err(Violation::new("it requires a replacement because of an attribute that does not exist")),
+        };
+        if !is_same || schema.is_write_only(&path) {
+            forcing.push(path);
+        }
+    }
+    forcing.sort();
+    forcing.dedup();
+    Ok(forcing)
+}
+
+fn leads_into_unknown(value: &Value, path: &Path) -> bool {
+    let prefixes = (0..path.steps().len()).map(|length| path.steps()[..length].iter().cloned().collect::<Path>());
+    prefixes.filter_map(|prefix| value.at(&prefix)).any(|reached| !reached.is_known())
+}

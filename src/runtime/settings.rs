@@ -1,0 +1,69 @@
+//! What the embedder has said about one stack.
+
+use super::{Calls, Limit};
+use crate::addr::{Map, Name, ProviderSource};
+use crate::diag::Diagnostics;
+use crate::eval::{Environment, Function, Phase};
+use crate::limits::Limits;
+use crate::provider::{ProviderFactory, StartRequest};
+use std::ffi::OsStr;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+#[derive(Clone)]
+pub(crate) struct Settings {
+    /// The base folder and the environment.
+    pub process: StartRequest,
+    pub original_dir: Option<PathBuf>,
+    pub workspace: Name,
+    pub parallelism: usize,
+    pub call_limits: Vec<(Calls, Limit)>,
+    pub call_timeout: Option<Duration>,
+    pub input_limits: Limits,
+    pub functions: Arc<Map<Name, Function>>,
+    pub factories: Map<ProviderSource, Arc<dyn ProviderFactory>>,
+    #[cfg(feature = "plugin")]
+    pub installed: Option<crate::install::Installed>,
+    /// Mistakes in the settings themselves, which every run reports.
+    pub faults: Diagnostics,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            process: StartRequest { base_dir: PathBuf::from(".").into(), env: Arc::new(std::env::vars_os().collect()) },
+            original_dir: None,
+            workspace: "default".into(),
+            parallelism: 10,
+            call_limits: Vec::new(),
+            call_timeout: None,
+            input_limits: Limits::default(),
+            functions: Arc::default(),
+            factories: Map::default(),
+            #[cfg(feature = "plugin")]
+            installed: None,
+            faults: Diagnostics::new(),
+        }
+    }
+}
+
+impl Settings {
+    pub fn environment(&self, phase: Phase, plan_time: jiff::Timestamp) -> Environment {
+        Environment {
+            phase,
+            base_dir: self.process.base_dir.to_path_buf(),
+            home_dir: self.process.env.get(OsStr::new("HOME")).map(PathBuf::from),
+            plan_time,
+            limits: self.input_limits.clone(),
+            functions: Arc::clone(&self.functions),
+            caches: Arc::default(),
+        }
+    }
+
+    /// `path.cwd`.
+    pub fn cwd(&self) -> String {
+        let dir = self.original_dir.as_deref().unwrap_or(&self.process.base_dir);
+        std::path::absolute(dir).as_deref().unwrap_or(dir).to_string_lossy().into_owned()
+    }
+}
