@@ -40,10 +40,6 @@ impl Builder {
         ResultRef::new(self.push(Op::OpenProvider { addr }))
     }
 
-    pub fn close_provider(&mut self, client: ResultRef<Client>) -> OpId {
-        self.push(Op::CloseProvider { client })
-    }
-
     pub fn prior(&mut self, addr: InstanceAddr) -> ResultRef<Object> {
         ResultRef::new(self.push(Op::Prior { addr }))
     }
@@ -94,8 +90,13 @@ impl Builder {
         ResultRef::new(self.push(Op::OpenEphemeral { client, desired }))
     }
 
-    pub fn close_ephemeral(&mut self, lease: ResultRef<Lease>) -> OpId {
-        self.push(Op::CloseEphemeral { lease })
+    /// Adds the step that closes what this one opens, if it opens anything.
+    pub fn closer_of(&mut self, serial: usize) -> Option<OpId> {
+        match self.get(serial) {
+            (id, Op::OpenProvider { .. }) => Some(self.push(Op::CloseProvider { client: ResultRef::new(id) })),
+            (id, Op::OpenEphemeral { .. }) => Some(self.push(Op::CloseEphemeral { lease: ResultRef::new(id) })),
+            _ => None,
+        }
     }
 
     pub fn evaluate(&mut self, subject: ValueAddr) -> OpId {

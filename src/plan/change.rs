@@ -122,6 +122,8 @@ pub struct Change {
     /// What a make stores with the object.
     pub(crate) dependencies: Dependencies,
     pub(crate) create_first: bool,
+    /// Whether the provider has validated the very configuration that the apply will have.
+    pub(crate) is_validated: bool,
     /// Apart, because most changes have none.
     pub(crate) details: Option<Box<Details>>,
 }

@@ -1,21 +1,32 @@
 //! Plans: the changes that would make the objects match a configuration.
 
+mod assemble;
 mod change;
+mod dependencies;
+mod file;
+mod imports;
+pub(crate) mod inputs;
+mod leftover;
+mod lower;
+mod managed;
 mod model;
+mod moves;
 mod options;
+mod planner;
+mod reads;
+mod references;
+mod selection;
+mod stored;
+mod validate;
+mod visit;
+mod walk;
+mod watch;
 
 pub use change::{Action, Change, OutputChange, Reason};
 pub(crate) use model::{Base, Layout, Parts};
 pub use model::{Mode, Plan};
+pub(crate) use moves::removal;
 pub use options::PlanOptions;
-
-impl Plan {
-    /// The saved form.
-    pub fn to_bytes(&self) -> Vec<u8> { todo!() }
-    /// Writes the saved form to a file that only its owner can read.
-    pub fn save(&self, _path: impl AsRef<std::path::Path>) -> Result<(), crate::diag::Diagnostics> { todo!() }
-    /// Reads and verifies a saved plan.
-    pub fn from_bytes(_bytes: &[u8]) -> Result<Self, crate::diag::Diagnostics> { todo!() }
-    /// Whether these bytes begin as a saved plan does, ours or OpenTofu's.
-    pub fn is_saved_plan(_bytes: &[u8]) -> bool { todo!() }
-}
+pub(crate) use planner::{Request, import, plan};
+pub(crate) use stored::{adopt_providers, providers_of};
+pub(crate) use validate::validate;

@@ -17,6 +17,8 @@ pub struct PlanOptions {
     pub(crate) targets: Vec<Target>,
     pub(crate) excludes: Vec<Target>,
     pub(crate) replace: Vec<InstanceAddr>,
+    /// Set for the walk that prepares the `import` command.
+    pub(super) is_import: bool,
     pub(crate) stop: Stop,
     pub(crate) events: Option<EventSender>,
 }

@@ -47,6 +47,12 @@ impl Keys {
         }
     }
 
+    /// The key that an index expression selects, which is converted as indexing would convert it.
+    pub fn select(&self, index: &Value) -> Option<InstanceKey> {
+        let ty = if matches!(self, Self::Count(_)) { Type::Number } else { Type::String };
+        key_of(&index.convert(&ty).ok()?).filter(|key| self.position(key).is_some())
+    }
+
     /// The value of the whole block, from those of its instances.
     pub fn collect(&self, mut values: impl Iterator<Item = Value>) -> Value {
         match self {
@@ -57,4 +63,10 @@ impl Keys {
             Self::Unknown => Value::unknown(Type::Dynamic),
         }
     }
+}
+
+/// The instance key that a value stands for: a string, or a whole number from zero up.
+pub(crate) fn key_of(value: &Value) -> Option<InstanceKey> {
+    let index = || u64::try_from(value.as_i64()?).ok().map(InstanceKey::Index);
+    value.as_name().cloned().map(InstanceKey::Name).or_else(index)
 }

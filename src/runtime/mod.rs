@@ -27,7 +27,7 @@ pub(crate) use client::Client;
 pub use concurrency::Calls;
 pub(crate) use concurrency::{Lanes, Limit};
 pub use event::{Activity, Event, EventSender, Events, events};
-pub(crate) use keys::Keys;
+pub(crate) use keys::{Keys, key_of};
 pub(crate) use lease::OpenLease;
 pub(crate) use names::{reaches_output, settle};
 pub(crate) use providers::Providers;
