@@ -26,6 +26,10 @@ impl ProviderSource {
         }
     }
 
+    pub(crate) fn under_default_host(&self) -> Self {
+        Self::new(Self::DEFAULT_HOST, self.namespace(), self.name())
+    }
+
     pub(crate) fn builtin() -> Self {
         Self::new("terraform.io", "builtin", "terraform")
     }

@@ -1,77 +1,147 @@
 //! The public front: an engine for one stack, and sessions that hold its lock.
-#![allow(unused_variables, missing_docs)]
 
 mod error;
+mod runs;
+mod session;
 
 pub use error::{Error, ErrorKind};
+pub use session::Session;
 
-use crate::addr::{InstanceAddr, ProviderSource};
-use crate::apply::{ApplyOptions, Report};
-use crate::config::Config;
-use crate::diag::Diagnostics;
+use crate::addr::ProviderSource;
+use crate::eval::Function;
 use crate::exec::SharedLimit;
-use crate::plan::{Plan, PlanOptions};
+use crate::limits::Limits;
 use crate::provider::ProviderFactory;
-use crate::render::StateView;
-use crate::runtime::Calls;
-use crate::state::{State, Store};
+use crate::runtime::{Calls, Limit, Settings};
+use crate::state::{MemoryStore, Store};
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-/// One stack: its store, folder, environment, providers and limits. Cheap to clone.
-#[derive(Clone, Default)]
-pub struct Engine(());
-
-impl Engine {
-    /// In-memory state, the current folder, the process's environment, and only the built-in provider.
-    pub fn new() -> Self { todo!() }
-    pub fn store(self, store: impl Store) -> Self { todo!() }
-    pub fn shared_store(self, store: Arc<dyn Store>) -> Self { todo!() }
-    /// `source` is as `required_providers` spells it, such as "sim" or "acme/cloud".
-    pub fn provider(self, source: &str, factory: impl ProviderFactory) -> Self { todo!() }
-    // With feature `plugin`: pub fn plugins(self, installed: crate::install::Installed) -> Self
-    pub fn function(self, name: &str, function: crate::Function) -> Self { todo!() }
-    pub fn base_dir(self, dir: impl Into<PathBuf>) -> Self { todo!() }
-    /// `path.cwd`, if it is not the base folder.
-    pub fn original_dir(self, dir: impl Into<PathBuf>) -> Self { todo!() }
-    pub fn env<K: Into<OsString>, V: Into<OsString>>(self, env: impl IntoIterator<Item = (K, V)>) -> Self { todo!() }
-    pub fn workspace(self, name: &str) -> Self { todo!() }
-    pub fn parallelism(self, calls: usize) -> Self { todo!() }
-    pub fn limit(self, calls: Calls, at_once: usize) -> Self { todo!() }
-    pub fn shared_limit(self, calls: Calls, limit: &SharedLimit) -> Self { todo!() }
-    pub fn call_timeout(self, timeout: Duration) -> Self { todo!() }
-    pub fn lock_timeout(self, timeout: Duration) -> Self { todo!() }
-    pub fn locking(self, enabled: bool) -> Self { todo!() }
-    pub fn input_limits(self, limits: crate::Limits) -> Self { todo!() }
-
-    /// Gives the warnings. Needs no state or variables.
-    pub async fn validate(&self, config: &Config) -> Result<Diagnostics, Error> { todo!() }
-    pub async fn plan(&self, config: &Config, options: PlanOptions) -> Result<Plan, Error> { todo!() }
-    pub async fn apply(&self, plan: &Plan, options: ApplyOptions) -> Result<Report, Error> { todo!() }
-    /// The recovered state and any warnings, without the lock.
-    pub async fn state(&self) -> Result<(State, Diagnostics), Error> { todo!() }
-    /// Fetches the schemas that rendering a state needs.
-    pub async fn view(&self, state: &State) -> Result<StateView, Error> { todo!() }
-    /// Takes the lock; `operation` is shown to whoever finds it held.
-    pub async fn lock(&self, operation: &'static str) -> Result<Session, Error> { todo!() }
+/// One stack: its store, folder, environment, providers and limits.
+///
+/// It is cheap to clone, and a clone can be given other settings, so one engine can serve as the pattern
+/// for a fleet. Its operations need a tokio runtime with the timer enabled, and for plugins and
+/// provisioners the I/O driver too.
+#[derive(Clone)]
+#[must_use]
+pub struct Engine {
+    settings: Arc<Settings>,
+    store: Arc<dyn Store>,
+    /// Whether the embedder named the store, and so has dealt with any `backend` block.
+    has_chosen_store: bool,
+    lock_timeout: Duration,
+    is_locking: bool,
 }
 
-/// Holds the state's lock, and keeps providers running from a plan to its apply.
-pub struct Session(());
+impl Default for Engine {
+    fn default() -> Self {
+        Self::new()
+    }
+}
 
-impl Session {
-    pub fn state(&self) -> State { todo!() }
-    /// What recovery had to say. Plans repeat these among their warnings.
-    pub fn warnings(&self) -> &Diagnostics { todo!() }
-    pub async fn plan(&mut self, config: &Config, options: PlanOptions) -> Result<Plan, Error> { todo!() }
-    pub async fn apply(&mut self, plan: &Plan, options: ApplyOptions) -> Result<Report, Error> { todo!() }
-    /// Uses only the variables, stop handle and events of the options. Gives the warnings.
-    pub async fn import(&mut self, config: &Config, address: InstanceAddr, id: &str, options: PlanOptions) -> Result<Diagnostics, Error> { todo!() }
-    /// Stores an edited copy of `state()`.
-    pub async fn save(&mut self, state: State) -> Result<(), Error> { todo!() }
-    /// Stores a state from elsewhere; without `force`, only a later one of the same lineage.
-    pub async fn push(&mut self, state: State, force: bool) -> Result<(), Error> { todo!() }
-    pub async fn close(self) -> Result<(), Error> { todo!() }
+impl std::fmt::Debug for Engine {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Engine").field("base_dir", &self.settings.process.base_dir).field("workspace", &self.settings.workspace).finish_non_exhaustive()
+    }
+}
+
+impl Engine {
+    /// An engine with state in memory, the current folder, a copy of the process's environment, and only
+    /// the built-in provider.
+    pub fn new() -> Self {
+        let store = Arc::new(MemoryStore::new());
+        Self { settings: Arc::default(), store, has_chosen_store: false, lock_timeout: Duration::ZERO, is_locking: true }
+    }
+
+    fn with(mut self, change: impl FnOnce(&mut Settings)) -> Self {
+        change(Arc::make_mut(&mut self.settings));
+        self
+    }
+
+    /// Keeps the state in this store, whatever `backend` block a configuration has.
+    pub fn store(self, store: impl Store) -> Self {
+        self.shared_store(Arc::new(store))
+    }
+
+    /// The same, for a store that a [`Backend`](crate::state::Backend) gave.
+    pub fn shared_store(self, store: Arc<dyn Store>) -> Self {
+        Self { store, has_chosen_store: true, ..self }
+    }
+
+    /// Registers a provider, ahead of any plugin of that name. `source` is as `required_providers` spells
+    /// it, such as `sim` or `acme/cloud`; if it is malformed, every operation says so.
+    pub fn provider(self, source: &str, factory: impl ProviderFactory) -> Self {
+        self.with(|settings| match source.parse::<ProviderSource>() {
+            Ok(source) => drop(settings.factories.insert(source, Arc::new(factory))),
+            Err(error) => settings.faults.push(error),
+        })
+    }
+
+    /// Takes the providers that are not registered from these installed plugins.
+    #[cfg(feature = "plugin")]
+    pub fn plugins(self, installed: crate::install::Installed) -> Self {
+        self.with(|settings| settings.installed = Some(installed))
+    }
+
+    /// Lets expressions call a function by this name, ahead of any built-in one. It must be pure.
+    pub fn function(self, name: &str, function: Function) -> Self {
+        self.with(|settings| drop(Arc::make_mut(&mut settings.functions).insert(name.into(), function)))
+    }
+
+    /// The root module's folder. File functions, plugins and provisioners start from it.
+    pub fn base_dir(self, dir: impl Into<PathBuf>) -> Self {
+        self.with(|settings| settings.process.base_dir = dir.into().into())
+    }
+
+    /// What `path.cwd` gives, if that is not the base folder.
+    pub fn original_dir(self, dir: impl Into<PathBuf>) -> Self {
+        self.with(|settings| settings.original_dir = Some(dir.into()))
+    }
+
+    /// The whole environment of plugins and provisioners, in place of the process's.
+    pub fn env<K: Into<OsString>, V: Into<OsString>>(self, env: impl IntoIterator<Item = (K, V)>) -> Self {
+        self.with(|settings| settings.process.env = Arc::new(env.into_iter().map(|(name, value)| (name.into(), value.into())).collect()))
+    }
+
+    /// What `terraform.workspace` gives. It does not choose the store.
+    pub fn workspace(self, name: &str) -> Self {
+        self.with(|settings| settings.workspace = name.into())
+    }
+
+    /// How many provider calls one run makes at once. The default is 10; zero is taken as one.
+    pub fn parallelism(self, calls: usize) -> Self {
+        self.with(|settings| settings.parallelism = calls.max(1))
+    }
+
+    /// A further limit on some of one run's calls. A call that waits for it holds up no other.
+    pub fn limit(self, calls: Calls, at_once: usize) -> Self {
+        self.with(|settings| settings.call_limits.push((calls, Limit::Own(at_once))))
+    }
+
+    /// A limit on some calls that every run with a clone of `limit` counts against.
+    pub fn shared_limit(self, calls: Calls, limit: &SharedLimit) -> Self {
+        self.with(|settings| settings.call_limits.push((calls, Limit::Shared(limit.clone()))))
+    }
+
+    /// Gives up a provider call or provisioner after this long. A change that is given up stays pending.
+    pub fn call_timeout(self, timeout: Duration) -> Self {
+        self.with(|settings| settings.call_timeout = Some(timeout))
+    }
+
+    /// How long to keep trying for a lock that is held. The default is not to wait.
+    pub fn lock_timeout(self, lock_timeout: Duration) -> Self {
+        Self { lock_timeout, ..self }
+    }
+
+    /// Whether to lock the state. Without the lock, two runs at once can lose each other's objects.
+    pub fn locking(self, is_locking: bool) -> Self {
+        Self { is_locking, ..self }
+    }
+
+    /// Bounds on what evaluating a configuration may ask for.
+    pub fn input_limits(self, limits: Limits) -> Self {
+        self.with(|settings| settings.input_limits = limits)
+    }
 }

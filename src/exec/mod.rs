@@ -11,7 +11,6 @@ pub use lanes::SharedLimit;
 pub use stop::Stop;
 
 use futures::FutureExt;
-use futures::future::BoxFuture;
 use lanes::Lanes;
 use std::collections::VecDeque;
 use std::panic::AssertUnwindSafe;
@@ -21,7 +20,7 @@ use tokio::time::Instant;
 use tracing::Instrument;
 
 /// Nodes are numbered from zero, in the order in which they were added.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct NodeId(u32);
 
 impl NodeId {
@@ -150,7 +149,7 @@ impl<T: Send + 'static> Scheduler<T> {
     }
 
     /// Polls a future that seldom waits right here, and makes a task of it only if it does.
-    pub fn run_inline(&mut self, node: NodeId, mut work: BoxFuture<'static, T>) {
+    pub fn run_inline(&mut self, node: NodeId, mut work: impl Future<Output = T> + Unpin + Send + 'static) {
         let poll = || work.poll_unpin(&mut Context::from_waker(Waker::noop()));
         match std::panic::catch_unwind(AssertUnwindSafe(poll)) {
             Ok(Poll::Pending) => self.spawn(node, work),
@@ -161,10 +160,15 @@ impl<T: Send + 'static> Scheduler<T> {
 
     /// Ends a node that was started, and frees its limits.
     pub fn finish(&mut self, node: NodeId, succeeded: bool) {
-        if let Some(lane) = self.nodes[node.index()].task.lane {
+        self.free_limits(node);
+        self.settle(node, (!succeeded).then_some(Cause::Failed(node)));
+    }
+
+    /// Frees a started node's limits while its dependents still wait.
+    pub fn free_limits(&mut self, node: NodeId) {
+        if let Some(lane) = self.nodes[node.index()].task.lane.take() {
             self.lanes.release(lane);
         }
-        self.settle(node, (!succeeded).then_some(Cause::Failed(node)));
     }
 
     /// The next thing to do, or `None` once every node has ended.

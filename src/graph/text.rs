@@ -15,11 +15,16 @@ impl Step<'_> {
         }
     }
 
+    /// The address of the object, value or provider that it is about.
+    pub(crate) fn subject(self) -> Option<String> {
+        let provider = || self.operands().next()?.argument();
+        self.argument().or_else(|| Some(self.address()?.to_string())).or_else(provider)
+    }
+
     /// A few words for people, such as "create aws_vpc.main".
     pub(crate) fn label(self) -> String {
         let verb = self.operation().map_or_else(|| self.op().name().to_owned(), |op| format!("{op:?}").to_lowercase());
-        let provider = || self.operands().next()?.argument();
-        match self.argument().or_else(|| Some(self.address()?.to_string())).or_else(provider) {
+        match self.subject() {
             Some(subject) => format!("{verb} {subject}"),
             None => verb,
         }

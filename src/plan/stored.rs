@@ -63,8 +63,7 @@ pub(crate) fn adopt_providers(config: &Config, state: &mut State) {
     let required = config.required_providers();
     let is_foreign = |source: &ProviderSource| source.host() == ProviderSource::TERRAFORM_HOST && !required.contains_key(source);
     for (addr, object) in state.clone().objects().filter(|(_, object)| is_foreign(object.provider.source())) {
-        let (source, config) = (object.provider.source(), object.provider.config().clone());
-        let source = ProviderSource::new(ProviderSource::DEFAULT_HOST, source.namespace(), source.name());
+        let (source, config) = (object.provider.source().under_default_host(), object.provider.config().clone());
         let provider = ProviderConfigAddr { source, ..config }.instance(object.provider.key().clone());
         state.set(addr.clone(), Some(Arc::new(Object { provider, ..object.clone() })));
     }

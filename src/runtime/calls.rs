@@ -64,8 +64,6 @@ pub(crate) struct Proposal {
     pub remote: RemoteObject,
     /// The same value, marked.
     pub value: Value,
-    /// The configuration as the provider saw it.
-    pub config: Value,
     /// The attributes that force a replacement.
     pub replace: Vec<Path>,
 }
@@ -110,7 +108,9 @@ impl Run {
         let (kind, locate) = (&self.catalog.block(instance.block).kind, self.locator(instance, config));
         let (schema, before) = (&kind.schema, &prior.remote.value);
         let ignored = if before.is_null() { &Ignored::Nothing } else { &self.catalog.resource(instance.block).lifecycle().ignore_changes };
-        let seen = schema.ignore_changes(before, &config.unmarked(), ignored);
+        // An ignored argument keeps its stored value, and with it its stored sensitivity.
+        let effective = schema.ignore_changes(&prior.value, config, ignored);
+        let seen = effective.unmarked();
         let proposed = schema.proposed_new(before, &seen);
         let request = PlanRequest { resource: Arc::clone(kind), prior: prior.remote.clone(), proposed, config: seen.clone() };
         let reply = self.call(client, "plan", &instance.addr, |provider| provider.plan(request)).await;
@@ -128,9 +128,7 @@ impl Run {
         }
         remote.value = schema.without_write_only(&remote.value);
         let replace = forcing_paths(schema, before, &remote.value, planned.replace).map_err(|violation| invalid(vec![violation]))?;
-        let sensitive = sensitive_paths(config, &prior.value, ignored);
-        let value = schema.mark_sensitive(&remote.value.marked_at(&sensitive, Marks::SENSITIVE));
-        Ok(Proposal { remote, value, config: seen, replace })
+        Ok(Proposal { value: mark_like(schema, &remote.value, &effective), remote, replace })
     }
 
     /// Validates and reads a data source.
@@ -162,27 +160,6 @@ impl Run {
 /// `value`, sensitive wherever `model` or the schema is.
 pub(crate) fn mark_like(schema: &Schema, value: &Value, model: &Value) -> Value {
     schema.mark_sensitive(&value.marked_at(&model.marked_paths(Marks::SENSITIVE), Marks::SENSITIVE))
-}
-
-/// An ignored argument keeps its stored value, and with it its stored sensitivity.
-fn sensitive_paths(config: &Value, prior: &Value, ignored: &Ignored) -> Vec<Path> {
-    let mut paths = config.marked_paths(Marks::SENSITIVE);
-    let ignored = match ignored {
-        Ignored::Nothing => return paths,
-        Ignored::All => return prior.marked_paths(Marks::SENSITIVE),
-        Ignored::Paths(ignored) => ignored,
-    };
-    let name = |step: &PathStep| match step {
-        PathStep::Attribute(name) | PathStep::Key(name) => Ok(name.clone()),
-        PathStep::Index(index) => Err(*index),
-    };
-    let differs = |path: &&Path| config.at(path).map(Value::unmarked) != prior.at(path).map(Value::unmarked);
-    for kept in ignored.iter().filter(differs) {
-        let is_inside = |path: &Path| path.steps().iter().take(kept.steps().len()).map(name).eq(kept.steps().iter().map(name));
-        paths.retain(|path| !is_inside(path));
-        paths.extend(prior.marked_paths(Marks::SENSITIVE).into_iter().filter(is_inside));
-    }
-    paths
 }
 
 /// Providers name attributes that would force a replacement, whether or not they changed.

@@ -1,5 +1,6 @@
 //! What plan and apply share: scopes of resolved values, provider clients, leases and conditions.
 
+mod builtin;
 mod calls;
 mod catalog;
 mod client;
@@ -14,7 +15,6 @@ mod lease;
 mod names;
 mod providers;
 mod provisioner;
-mod remote_state;
 mod run;
 mod schemas;
 mod scope;

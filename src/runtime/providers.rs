@@ -4,7 +4,7 @@ use super::client::contained;
 use super::{Client, SHARDS, Settings};
 use crate::addr::{ProviderAddr, ProviderSource};
 use crate::diag::{Diagnostic, Diagnostics};
-use crate::provider::{Provider, ProviderFactory, builtin};
+use crate::provider::{Provider, ProviderFactory};
 use crate::schema::ProviderSchema;
 use crate::value::Value;
 use dashmap::DashMap;
@@ -65,7 +65,7 @@ impl Providers {
             return Ok(Arc::clone(factory));
         }
         if *source == ProviderSource::builtin() {
-            return Ok(builtin::factory(super::remote_state::reader(self.settings.process.clone())));
+            return Ok(super::builtin::factory(&self.settings));
         }
         #[cfg(feature = "plugin")]
         if let Some(installed) = self.settings.installed.clone() {
@@ -115,6 +115,10 @@ impl Providers {
 
     pub(super) fn keep(&self, client: Arc<Client>) {
         self.idle.insert(client.addr.clone(), client);
+    }
+
+    pub fn has_any(&self) -> bool {
+        !self.spare.is_empty() || !self.idle.is_empty()
     }
 
     /// Ends every provider that no run is using.

@@ -77,6 +77,11 @@ impl Run {
         })
     }
 
+    /// A module instance outside the tree, with no values.
+    pub fn detached_scope(&self, module: ModuleId, addr: &ModuleAddr) -> Scope {
+        Scope::new(addr.clone(), module, self.catalog.module(module))
+    }
+
     pub fn find_instance(&self, addr: &InstanceAddr) -> Option<Instance> {
         let scope = self.find_scope(addr.module())?;
         let index = self.catalog.module(scope.module).resources.get_index_of(addr.resource().name())?;

@@ -3,7 +3,9 @@
 use crate::addr::{InstanceAddr, Name, ProviderAddr, ProviderSource, ResourceMode, ResourceName};
 use crate::provider::RemoteObject;
 use crate::schema::Schema;
-use crate::state::{Extra, Object};
+use super::Providers;
+use crate::diag::Diagnostics;
+use crate::state::{Extra, Object, State};
 use crate::value::{Marks, Value, ValueError};
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -18,6 +20,27 @@ pub(crate) struct Schemas {
 impl Schemas {
     pub fn get(&self, source: &ProviderSource, resource: &ResourceName) -> Option<&Arc<Schema>> {
         self.types.get(&(resource.type_name.clone(), resource.mode, source.clone()))
+    }
+
+    /// Those of a state's objects. A data source whose provider is gone is left out.
+    pub async fn of_state(state: &State, providers: &Providers) -> Result<Self, Diagnostics> {
+        let mut schemas = Self::default();
+        for (addr, object) in state.objects() {
+            let (name, source) = (addr.instance().resource().name(), object.provider.source());
+            if schemas.get(source, name).is_some() {
+                continue;
+            }
+            let provider = match providers.schema(source, &[]).await {
+                Err(errors) if source.host() == ProviderSource::TERRAFORM_HOST => providers.schema(&source.under_default_host(), &[]).await.or(Err(errors)),
+                found => found,
+            };
+            let schema = match provider {
+                Err(_) if name.mode == ResourceMode::Data => None,
+                provider => provider?.get(name.mode, &name.type_name)?,
+            };
+            schemas.types.extend(schema.map(|schema| ((name.type_name.clone(), name.mode, source.clone()), schema)));
+        }
+        Ok(schemas)
     }
 
     pub fn of_object(&self, addr: &InstanceAddr, object: &Object) -> Option<&Arc<Schema>> {

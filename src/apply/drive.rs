@@ -1,0 +1,217 @@
+//! The loop that hands a graph to the scheduler, starts its steps and notes how they end.
+
+use super::results::{Results, Yielded};
+use super::steps::{Applier, Finished, Work};
+use super::{ApplyOptions, Outcome, Status, Timing};
+use crate::addr::Map;
+use crate::diag::{Diagnostic, Diagnostics};
+use crate::exec::{Cause, NodeId, Scheduler, Task, Turn, Until};
+use crate::graph::{Graph, Op, Rule, Step};
+use crate::runtime::{Activity, Lanes};
+use crate::state::Operation;
+use futures::FutureExt;
+use std::sync::Arc;
+use std::time::Duration;
+use tokio::time::Instant;
+
+pub(super) struct Driven {
+    pub outcomes: Vec<Outcome>,
+    pub errors: Diagnostics,
+    /// Whether a stop kept any step from starting.
+    pub was_stopped: bool,
+}
+
+enum Returned {
+    Step(Finished),
+    /// The step's records are on disk, so what depends on it may start.
+    Recorded(Result<(), Diagnostic>),
+}
+
+struct Driver<'a> {
+    applier: &'a Arc<Applier>,
+    graph: &'a Graph,
+    scheduler: Scheduler<Returned>,
+    results: Results<'a>,
+    fail_fast: bool,
+    began: Instant,
+    /// When each running activity became ready and started, and whether it changes anything outside.
+    running: Map<NodeId, (Duration, Duration, bool)>,
+    /// By step: its place in the order of ending, from one up.
+    ended: Vec<u32>,
+    ends: u32,
+    /// By outcome: its step.
+    outcome_steps: Vec<u32>,
+    culprits: Map<NodeId, Arc<str>>,
+    driven: Driven,
+}
+
+pub(super) async fn drive(applier: &Arc<Applier>, options: &ApplyOptions) -> Driven {
+    let graph = applier.plan.graph();
+    let mut driver = Driver {
+        applier,
+        graph,
+        scheduler: schedule(applier, options),
+        results: Results::new(graph),
+        fail_fast: options.fail_fast,
+        began: Instant::now(),
+        running: Map::default(),
+        ended: vec![0; graph.steps().len()],
+        ends: 0,
+        outcome_steps: Vec::new(),
+        culprits: Map::default(),
+        driven: Driven { outcomes: Vec::new(), errors: Diagnostics::new(), was_stopped: false },
+    };
+    while let Some(turn) = driver.scheduler.next().await {
+        match turn {
+            Turn::Start { node, queued } => driver.start(node, queued),
+            Turn::Returned(node, Ok(Returned::Step(finished))) => driver.returned(node, finished),
+            Turn::Returned(node, Ok(Returned::Recorded(recorded))) => driver.recorded(node, recorded),
+            Turn::Returned(node, Err(_)) => {
+                let error = Diagnostic::error("Internal error").with_detail(format!("The step \"{}\" panicked.", graph.at(node.index()).label()));
+                driver.returned(node, Err(error.into()));
+            }
+            Turn::Skipped(node, cause) => driver.skipped(node, cause),
+        }
+    }
+    driver.mark_critical_path();
+    driver.driven
+}
+
+/// The activity that a step is reported as.
+fn activity(step: Step<'_>) -> Option<Activity> {
+    match step.op() {
+        Op::ReadData { .. } => Some(Activity::Read),
+        Op::Forget { .. } => Some(Activity::Forget),
+        _ => step.operation().map(Activity::from),
+    }
+}
+
+fn predecessors(step: Step<'_>) -> impl Iterator<Item = Step<'_>> {
+    step.operands().chain(step.waits_for().map(|(before, _)| before))
+}
+
+/// One node for each step, under the same number.
+fn schedule(applier: &Applier, options: &ApplyOptions) -> Scheduler<Returned> {
+    let (graph, settings) = (applier.plan.graph(), &applier.run.settings);
+    let weight = options.durations.weights();
+    let mut ahead = vec![0_u64; graph.steps().len()];
+    for step in graph.steps().rev() {
+        let own = activity(step).and_then(|activity| Some(weight(step.address()?.instance(), activity)));
+        let path = ahead[step.index()].saturating_add(own.unwrap_or(0));
+        ahead[step.index()] = path;
+        predecessors(step).for_each(|before| ahead[before.index()] = ahead[before.index()].max(path));
+    }
+
+    let mut scheduler = Scheduler::new(applier.run.stop.clone());
+    let mut lanes = Lanes::new(&mut scheduler, settings.parallelism, &settings.call_limits);
+    for step in graph.steps() {
+        let client = match step.op() {
+            Op::FinalPlan { client, desired: Some(_), .. } | Op::Apply { client, .. } | Op::ReadData { client, .. } | Op::OpenEphemeral { client, .. } => graph.step(*client),
+            _ => None,
+        };
+        let lane = client.and_then(|client| {
+            let Op::OpenProvider { addr: provider } = client.op() else { return None };
+            Some(lanes.lane(&mut scheduler, provider.source(), &step.address()?.instance().resource().name().type_name))
+        });
+        let is_closer = matches!(step.op(), Op::CloseProvider { .. } | Op::CloseEphemeral { .. });
+        let node = scheduler.add(Task { lane, priority: ahead[step.index()], is_closer });
+        let edges = step.operands().map(|operand| (operand, false)).chain(step.waits_for().map(|(before, rule)| (before, rule == Rule::Lease)));
+        for (before, is_lease) in edges {
+            scheduler.order(NodeId::new(before.index()), node, if is_closer || is_lease { Until::Ended } else { Until::Succeeded });
+        }
+    }
+    scheduler
+}
+
+impl Driver<'_> {
+    fn start(&mut self, node: NodeId, queued: Option<Instant>) {
+        let step = self.graph.at(node.index());
+        let work = self.applier.start(step.op(), &mut self.results);
+        if matches!(step.op(), Op::Apply { .. } | Op::ReadData { .. } | Op::Forget { .. }) {
+            let now = self.began.elapsed();
+            let has_effects = matches!((step.op(), &work), (Op::Apply { .. }, Ok(Work::Call(_))));
+            self.running.insert(node, (queued.map_or(now, |queued| queued - self.began), now, has_effects));
+        }
+        match work {
+            Ok(Work::Done(yielded)) => self.returned(node, Ok(yielded)),
+            Ok(Work::Quick(work)) => self.scheduler.run_inline(node, work.map(Returned::Step)),
+            Ok(Work::Call(work)) => self.scheduler.spawn(node, work.map(Returned::Step)),
+            Err(error) => self.returned(node, Err(error.into())),
+        }
+    }
+
+    fn returned(&mut self, node: NodeId, finished: Finished) {
+        let running = if self.running.is_empty() { None } else { self.running.remove(&node) };
+        if let Some((ready, started, _)) = running {
+            let status = if finished.is_ok() { Status::Succeeded } else { Status::Failed };
+            self.report(node, status, Some(Timing { ready, started, ended: self.began.elapsed(), critical: false }));
+        }
+        match finished {
+            // Others may use its place while it waits for the disk.
+            Ok(_) if running.is_some_and(|(.., has_effects)| has_effects) => {
+                let ledger = self.applier.ledger.clone();
+                let ticket = ledger.latest();
+                self.scheduler.free_limits(node);
+                self.scheduler.run_inline(node, Box::pin(async move { Returned::Recorded(ledger.durable(ticket).await) }));
+            }
+            Ok(yielded) => self.end(node, Ok(yielded)),
+            Err(errors) => self.end(node, Err(errors)),
+        }
+    }
+
+    fn recorded(&mut self, node: NodeId, recorded: Result<(), Diagnostic>) {
+        self.end(node, recorded.map(|()| Yielded::Nothing).map_err(Diagnostics::from));
+    }
+
+    fn end(&mut self, node: NodeId, finished: Finished) {
+        self.ends += 1;
+        self.ended[node.index()] = self.ends;
+        if finished.is_err() && (self.fail_fast || self.applier.ledger.has_failed()) {
+            self.applier.run.stop.request();
+        }
+        self.scheduler.finish(node, finished.is_ok());
+        match finished {
+            Ok(yielded) => self.results.set(node.index(), yielded),
+            Err(errors) => self.driven.errors.extend(errors),
+        }
+    }
+
+    fn skipped(&mut self, node: NodeId, cause: Cause) {
+        let step = self.graph.at(node.index());
+        self.driven.was_stopped |= cause == Cause::Stopped && !matches!(step.op(), Op::Wait);
+        if activity(step).is_none() {
+            return;
+        }
+        let status = match cause {
+            Cause::Stopped => Status::Stopped,
+            Cause::Failed(failed) => {
+                let culprit = self.graph.at(failed.index());
+                let is_own_plan = matches!(culprit.op(), Op::Desired { .. } | Op::FinalPlan { .. }) && culprit.address() == step.address();
+                match is_own_plan && step.operation() != Some(Operation::Delete) {
+                    true => Status::Failed,
+                    false => Status::Skipped { because: Arc::clone(self.culprits.entry(failed).or_insert_with(|| culprit.subject().unwrap_or_default().into())) },
+                }
+            }
+        };
+        self.report(node, status, None);
+    }
+
+    fn report(&mut self, node: NodeId, status: Status, timing: Option<Timing>) {
+        let step = self.graph.at(node.index());
+        if let Some((address, activity)) = step.address().zip(activity(step)) {
+            self.driven.outcomes.push(Outcome { address, activity, status, timing });
+            self.outcome_steps.push(node.index() as u32);
+        }
+    }
+
+    /// Walks back from the activity that ended last, each time to the step that it waited longest for.
+    fn mark_critical_path(&mut self) {
+        let end_of = |step: &Step<'_>| self.ended[step.index()];
+        let last = self.outcome_steps.iter().map(|step| self.graph.at(*step as usize)).max_by_key(end_of);
+        let mut is_critical = vec![false; self.ended.len()];
+        std::iter::successors(last, |step| predecessors(*step).max_by_key(end_of)).for_each(|step| is_critical[step.index()] = true);
+        for (outcome, step) in self.driven.outcomes.iter_mut().zip(&self.outcome_steps) {
+            outcome.timing.iter_mut().for_each(|timing| timing.critical = is_critical[*step as usize]);
+        }
+    }
+}

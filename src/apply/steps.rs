@@ -1,0 +1,193 @@
+//! What each opcode does. None of them knows anything of order.
+
+use super::changes::{FinalPlan, Stored};
+use super::results::{Results, Yielded};
+use super::setup::{find_change, mismatch};
+use crate::addr::{DeposedKey, InstanceAddr, Map, ObjectAddr, ProviderAddr};
+use crate::config::Repetition;
+use crate::diag::{Diagnostic, Diagnostics};
+use crate::graph::{Op, ValueAddr, ValueName};
+use crate::plan::{Action, Plan};
+use crate::runtime::{Activity, Client, Expansion, Run, Scope};
+use crate::state::{Ledger, Record};
+use futures::future::BoxFuture;
+use std::sync::Arc;
+
+/// What the steps of one apply share.
+pub(super) struct Applier {
+    pub run: Arc<Run>,
+    pub plan: Plan,
+    pub ledger: Ledger,
+    /// For each move, the address that it leads to.
+    destinations: Map<InstanceAddr, InstanceAddr>,
+}
+
+pub(super) type Finished = Result<Yielded, Diagnostics>;
+
+pub(super) enum Work {
+    Done(Yielded),
+    /// Seldom has to wait.
+    Quick(BoxFuture<'static, Finished>),
+    /// Calls a provider that has effects, and so gets a task of its own.
+    Call(BoxFuture<'static, Finished>),
+}
+
+impl Work {
+    fn quick(work: impl Future<Output = Finished> + Send + 'static) -> Self {
+        Self::Quick(Box::pin(work))
+    }
+
+    fn call<F: Future<Output = Finished> + Send + 'static>(client: Arc<Client>, work: impl FnOnce(Arc<Client>) -> F) -> Self {
+        if client.schema.effect_free { Self::quick(work(client)) } else { Self::Call(Box::pin(work(client))) }
+    }
+}
+
+impl Applier {
+    pub fn new(run: Run, plan: Plan, ledger: Ledger) -> Self {
+        let moves = plan.changes().iter().filter_map(|change| Some((change.moved_from()?.clone(), change.addr.instance().clone())));
+        Self { run: Arc::new(run), destinations: moves.collect(), plan, ledger }
+    }
+
+    pub fn start(self: &Arc<Self>, op: &Op, results: &mut Results<'_>) -> Result<Work, Diagnostic> {
+        let this = Arc::clone(self);
+        Ok(match op {
+            Op::Wait => Work::Done(Yielded::Nothing),
+            Op::OpenProvider { addr } => {
+                let addr = addr.clone();
+                Work::quick(async move { this.open_provider(&addr).await.map(Yielded::Client) })
+            }
+            Op::CloseProvider { client } => {
+                let Ok(client) = results.get(*client) else { return Ok(Work::Done(Yielded::Nothing)) };
+                Work::quick(async move {
+                    this.run.close_provider(&client.addr).await;
+                    Ok(Yielded::Nothing)
+                })
+            }
+            // Moves are part of the starting state, so the object is already under its new address.
+            Op::Prior { addr } => Work::Done(self.stored(&self.destinations.get(addr).unwrap_or(addr).object(None))?),
+            Op::ChangeAddr { object, .. } => Work::Done(Yielded::Object(results.get(*object)?)),
+            Op::AlreadyDeposed { addr, key } => Work::Done(self.stored(&addr.object(Some(*key)))?),
+            Op::Desired { addr } => {
+                let instance = self.run.find_instance(addr).ok_or_else(|| mismatch(addr))?;
+                Work::quick(async move { this.desired(instance).await.map(Yielded::Desired) })
+            }
+            Op::FinalPlan { client, desired, prior } => match (results.get_optional(*desired)?, results.get_optional(*prior)?) {
+                (Some(desired), prior) => Work::call(results.get(*client)?, |client| async move {
+                    this.final_plan(&client, *desired, prior).await.map(Yielded::FinalPlan)
+                }),
+                (None, prior) => {
+                    let prior = prior.filter(|prior| self.plan.changes()[prior.change].action.deletes());
+                    Work::Done(Yielded::FinalPlan(FinalPlan::Delete(prior.ok_or_else(|| mismatch(&"a delete"))?)))
+                }
+            },
+            Op::Depose { object } => Work::Done(Yielded::Deposed(self.unused_key(&results.get(*object)?))),
+            Op::Apply { client, plan, deposed } => match (results.get(*client)?, results.get(*plan)?, results.get_optional(*deposed)?) {
+                (client, FinalPlan::Make(make), deposed) => Work::call(client, |client| async move {
+                    this.make(&client, &make, deposed).await.map(|()| Yielded::Nothing)
+                }),
+                (client, FinalPlan::Delete(prior), deposed) => Work::call(client, |client| async move {
+                    this.delete(&client, &prior, deposed).await.map(|()| Yielded::Nothing)
+                }),
+            },
+            Op::Forget { object } => Work::Done(self.forget(&results.get(*object)?)?),
+            Op::ReadData { client, desired } => {
+                let desired = results.get(*desired)?;
+                Work::call(results.get(*client)?, |client| async move { this.read(&client, &desired).await.map(|()| Yielded::Nothing) })
+            }
+            Op::OpenEphemeral { client, desired } => {
+                let desired = results.get(*desired)?;
+                Work::call(results.get(*client)?, |client| async move {
+                    this.run.open_lease(&client, &desired.instance, &desired.config).await.map(Yielded::Lease)
+                })
+            }
+            Op::CloseEphemeral { lease } => {
+                let Ok(lease) = results.get(*lease) else { return Ok(Work::Done(Yielded::Nothing)) };
+                Work::quick(async move { lease.close().await.map(|()| Yielded::Nothing) })
+            }
+            Op::Evaluate { subject } | Op::Check { subject } => {
+                let subject = subject.clone();
+                Work::quick(async move { this.evaluate(&subject).await.map(|()| Yielded::Nothing) })
+            }
+        })
+    }
+
+    fn stored(&self, addr: &ObjectAddr) -> Result<Yielded, Diagnostic> {
+        let object = Arc::clone(self.plan.prior_state().get(addr).ok_or_else(|| mismatch(addr))?);
+        Ok(Yielded::Object(Stored { change: find_change(&self.plan.0, addr)?.0, object }))
+    }
+
+    fn unused_key(&self, stored: &Stored) -> DeposedKey {
+        let addr = self.plan.changes()[stored.change].addr.instance();
+        loop {
+            let key = DeposedKey::random();
+            if self.plan.prior_state().get(&addr.object(Some(key))).is_none() {
+                return key;
+            }
+        }
+    }
+
+    fn forget(&self, stored: &Stored) -> Result<Yielded, Diagnostic> {
+        let change = &self.plan.changes()[stored.change];
+        if !matches!(change.action, Action::Forget | Action::ForgetThenCreate) {
+            return Err(mismatch(&change.addr));
+        }
+        let end = self.run.begin(&change.addr, Activity::Forget);
+        self.ledger.record(Record::Outcome { addr: change.addr.clone(), object: None });
+        end(Some(&change.before));
+        Ok(Yielded::Nothing)
+    }
+
+    async fn open_provider(&self, addr: &ProviderAddr) -> Result<Arc<Client>, Diagnostics> {
+        let id = self.run.catalog.find_provider(addr.config()).ok_or_else(|| mismatch(addr))?;
+        let expansion = self.run.expand_provider(id).await?;
+        let position = expansion.keys.position(addr.key()).ok_or_else(|| keys_changed(addr.config()))?;
+        self.run.open_provider(id, &expansion, position).await
+    }
+
+    async fn evaluate(&self, subject: &ValueAddr) -> Result<(), Diagnostics> {
+        let (run, missing) = (&self.run, || mismatch(subject));
+        let scope = run.find_scope(subject.module()).ok_or_else(missing)?;
+        let module = run.catalog.module(scope.module);
+        match subject.name() {
+            ValueName::Variable(name) => run.evaluate_variable(scope, module.variables.get_index_of(name).ok_or_else(missing)?).await,
+            ValueName::Local(name) => run.evaluate_local(scope, module.locals.get_index_of(name).ok_or_else(missing)?).await,
+            ValueName::Check(name) => run.check_block(scope, module.checks.get_index_of(name).ok_or_else(missing)?).await,
+            ValueName::Output(name) => {
+                let index = module.outputs.get_index_of(name).ok_or_else(missing)?;
+                run.evaluate_output(scope, index).await?;
+                if scope.addr.is_root() {
+                    let value = Some(scope.outputs.read(index).unknowns_as_null()).filter(|value| !value.is_null());
+                    self.ledger.record(Record::Output { name: name.clone(), value });
+                }
+                Ok(())
+            }
+            ValueName::CallForEach(name) => {
+                let (index, _, call) = module.calls.get_full(name).ok_or_else(missing)?;
+                self.fill_each(scope, &call.repetition, &scope.calls[index].get().ok_or_else(missing)?.expansion, subject).await
+            }
+            ValueName::ResourceForEach(addr) => {
+                let (index, _, resource) = module.resources.get_full(addr.name()).ok_or_else(missing)?;
+                self.fill_each(scope, &resource.repetition, &scope.resources[index].get().ok_or_else(missing)?.expansion, subject).await
+            }
+            ValueName::Instance(addr) => {
+                let instance = run.find_instance(addr).ok_or_else(missing)?;
+                let value = run.instances(&instance.scope, instance.block).ok_or_else(missing)?.values.read(instance.position);
+                run.check_preconditions(&instance).await?;
+                run.check_postconditions(&instance, &value).await
+            }
+        }
+    }
+
+    /// The keys of a `for_each` are fixed by the plan, but its values may only now be known.
+    async fn fill_each(&self, scope: &Scope, repetition: &Repetition, planned: &Expansion, subject: &ValueAddr) -> Result<(), Diagnostics> {
+        let now = self.run.expand(scope, repetition).await?;
+        let values = now.each_values.into_inner().filter(|_| now.keys == planned.keys).ok_or_else(|| keys_changed(subject))?;
+        planned.each_values.get_or_init(|| values);
+        Ok(())
+    }
+}
+
+fn keys_changed(subject: &dyn std::fmt::Display) -> Diagnostic {
+    let detail = "It now gives other keys than it did while planning, as when a file that it reads has changed. Plan again.";
+    Diagnostic::error("The instances have changed since the plan").with_detail(detail).about(subject)
+}

@@ -1,0 +1,119 @@
+//! Format version 1. These types are the format: nothing else may change what is stored.
+
+use crate::addr::ResourceMode;
+use crate::graph;
+use crate::plan::{Action, Mode};
+use crate::state::Operation;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use std::collections::BTreeMap;
+
+pub(super) type Json = Box<RawValue>;
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct File {
+    pub mode: String,
+    pub workspace: String,
+    /// Seconds and nanoseconds.
+    pub timestamp: (i64, i32),
+    pub partial: bool,
+    /// Lineage, serial and fingerprint.
+    pub base: (String, u64, u64),
+    pub module_dirs: BTreeMap<String, String>,
+    /// By folder: each file's name and text.
+    pub sources: BTreeMap<String, Vec<(String, String)>>,
+    pub variables: BTreeMap<String, Json>,
+    pub ephemeral_inputs: Vec<String>,
+    /// tfstate v4.
+    pub prior_state: String,
+    /// Operation and address.
+    pub settled: Vec<(String, String)>,
+    /// Type, mode, provider and schema.
+    pub schemas: Vec<(String, String, String, Json)>,
+    pub provider_schemas: BTreeMap<String, Json>,
+    /// The tables that changes refer to by position.
+    pub providers: Vec<String>,
+    pub blocks: Vec<String>,
+    pub dependency_lists: Vec<Vec<usize>>,
+    pub changes: Vec<Change>,
+    pub drift: Vec<Change>,
+    /// Name, action, before and after.
+    pub outputs: Vec<(String, String, Json, Json)>,
+    /// Module instance, call and keys.
+    pub calls: Vec<(String, String, Keys)>,
+    pub resources: Vec<(String, Keys)>,
+    pub graph: Vec<graph::file::Row>,
+    /// Summary, detail and subject.
+    pub warnings: Vec<(String, String, Option<String>)>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Change {
+    pub address: String,
+    pub action: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    pub before: Json,
+    pub after: Json,
+    pub provider: usize,
+    pub dependencies: usize,
+    pub create_first: bool,
+    pub validated: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub details: Option<Box<Details>>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Details {
+    pub previous: Option<String>,
+    pub replace_paths: Vec<Vec<PathStep>>,
+    pub import_id: Option<String>,
+    /// Base64.
+    pub delete_private: Option<String>,
+    pub cause: Option<String>,
+    pub create_first_from: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum PathStep {
+    Attribute(String),
+    Key(String),
+    Index(usize),
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Keys {
+    One,
+    Disabled,
+    Count(usize),
+    Names(Vec<String>),
+}
+
+pub(super) const MODES: &[(Mode, &str)] = &[(Mode::Normal, "normal"), (Mode::Destroy, "destroy"), (Mode::RefreshOnly, "refresh-only")];
+
+pub(super) const RESOURCE_MODES: &[(ResourceMode, &str)] =
+    &[(ResourceMode::Managed, "managed"), (ResourceMode::Data, "data"), (ResourceMode::Ephemeral, "ephemeral")];
+
+pub(super) const OPERATIONS: &[(Operation, &str)] = &[(Operation::Create, "create"), (Operation::Update, "update"), (Operation::Delete, "delete")];
+
+pub(super) const ACTIONS: &[(Action, &str)] = &[
+    (Action::NoOp, "no-op"),
+    (Action::Create, "create"),
+    (Action::Read, "read"),
+    (Action::Update, "update"),
+    (Action::Delete, "delete"),
+    (Action::DeleteThenCreate, "delete-create"),
+    (Action::CreateThenDelete, "create-delete"),
+    (Action::Forget, "forget"),
+    (Action::ForgetThenCreate, "forget-create"),
+];
+
+pub(super) fn name_of<T: PartialEq>(names: &[(T, &str)], value: T) -> String {
+    names.iter().find(|(named, _)| *named == value).map_or_else(String::new, |(_, name)| (*name).to_owned())
+}
+
+pub(super) fn named<T: Copy>(names: &[(T, &str)], name: &str) -> Option<T> {
+    names.iter().find(|(_, candidate)| *candidate == name).map(|(value, _)| *value)
+}
