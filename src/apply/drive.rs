@@ -34,8 +34,8 @@ struct Driver<'a> {
     results: Results<'a>,
     fail_fast: bool,
     began: Instant,
-    /// When each running activity became ready and started, and whether it changes anything outside.
-    running: Map<NodeId, (Duration, Duration, bool)>,
+    /// When each running activity became ready and started.
+    running: Map<NodeId, (Duration, Duration)>,
     /// By step: its place in the order of ending, from one up.
     ended: Vec<u32>,
     ends: u32,
@@ -67,7 +67,8 @@ pub(super) async fn drive(applier: &Arc<Applier>, options: &ApplyOptions) -> Dri
             Turn::Returned(node, Ok(Returned::Step(finished))) => driver.returned(node, finished),
             Turn::Returned(node, Ok(Returned::Recorded(recorded))) => driver.recorded(node, recorded),
             Turn::Returned(node, Err(_)) => {
-                let error = Diagnostic::error("Internal error").with_detail(format!("The step \"{}\" panicked.", graph.at(node.index()).label()));
+                let error = Diagnostic::error("Internal error")
+                    .with_detail(format!("The step \"{}\" panicked.", graph.at(node.index()).label()));
                 driver.returned(node, Err(error.into()));
             }
             Turn::Skipped(node, cause) => driver.skipped(node, cause),
@@ -106,18 +107,32 @@ fn schedule(applier: &Applier, options: &ApplyOptions) -> Scheduler<Returned> {
     let mut lanes = Lanes::new(&mut scheduler, settings.parallelism, &settings.call_limits);
     for step in graph.steps() {
         let client = match step.op() {
-            Op::FinalPlan { client, desired: Some(_), .. } | Op::Apply { client, .. } | Op::ReadData { client, .. } | Op::OpenEphemeral { client, .. } => graph.step(*client),
+            Op::FinalPlan { client, desired: Some(_), .. }
+            | Op::Apply { client, .. }
+            | Op::ReadData { client, .. }
+            | Op::OpenEphemeral { client, .. } => graph.step(*client),
             _ => None,
         };
         let lane = client.and_then(|client| {
             let Op::OpenProvider { addr: provider } = client.op() else { return None };
-            Some(lanes.lane(&mut scheduler, provider.source(), &step.address()?.instance().resource().name().type_name))
+            Some(lanes.lane(
+                &mut scheduler,
+                provider.source(),
+                &step.address()?.instance().resource().name().type_name,
+            ))
         });
         let is_closer = matches!(step.op(), Op::CloseProvider { .. } | Op::CloseEphemeral { .. });
         let node = scheduler.add(Task { lane, priority: ahead[step.index()], is_closer });
-        let edges = step.operands().map(|operand| (operand, false)).chain(step.waits_for().map(|(before, rule)| (before, rule == Rule::Lease)));
+        let edges = step
+            .operands()
+            .map(|operand| (operand, false))
+            .chain(step.waits_for().map(|(before, rule)| (before, rule == Rule::Lease)));
         for (before, is_lease) in edges {
-            scheduler.order(NodeId::new(before.index()), node, if is_closer || is_lease { Until::Ended } else { Until::Succeeded });
+            scheduler.order(
+                NodeId::new(before.index()),
+                node,
+                if is_closer || is_lease { Until::Ended } else { Until::Succeeded },
+            );
         }
     }
     scheduler
@@ -129,8 +144,7 @@ impl Driver<'_> {
         let work = self.applier.start(step.op(), &mut self.results);
         if matches!(step.op(), Op::Apply { .. } | Op::ReadData { .. } | Op::Forget { .. }) {
             let now = self.began.elapsed();
-            let has_effects = matches!((step.op(), &work), (Op::Apply { .. }, Ok(Work::Call(_))));
-            self.running.insert(node, (queued.map_or(now, |queued| queued - self.began), now, has_effects));
+            self.running.insert(node, (queued.map_or(now, |queued| queued - self.began), now));
         }
         match work {
             Ok(Work::Done(yielded)) => self.returned(node, Ok(yielded)),
@@ -142,20 +156,25 @@ impl Driver<'_> {
 
     fn returned(&mut self, node: NodeId, finished: Finished) {
         let running = if self.running.is_empty() { None } else { self.running.remove(&node) };
-        if let Some((ready, started, _)) = running {
+        if let Some((ready, started)) = running {
             let status = if finished.is_ok() { Status::Succeeded } else { Status::Failed };
-            self.report(node, status, Some(Timing { ready, started, ended: self.began.elapsed(), critical: false }));
+            self.report(
+                node,
+                status,
+                Some(Timing { ready, started, ended: self.began.elapsed(), critical: false }),
+            );
         }
         match finished {
             // Others may use its place while it waits for the disk.
-            Ok(_) if running.is_some_and(|(.., has_effects)| has_effects) => {
+            Ok(Yielded::Recorded(ticket)) => {
                 let ledger = self.applier.ledger.clone();
-                let ticket = ledger.latest();
                 self.scheduler.free_limits(node);
-                self.scheduler.run_inline(node, Box::pin(async move { Returned::Recorded(ledger.durable(ticket).await) }));
+                self.scheduler.run_inline(
+                    node,
+                    Box::pin(async move { Returned::Recorded(ledger.durable(ticket).await) }),
+                );
             }
-            Ok(yielded) => self.end(node, Ok(yielded)),
-            Err(errors) => self.end(node, Err(errors)),
+            finished => self.end(node, finished),
         }
     }
 
@@ -186,10 +205,17 @@ impl Driver<'_> {
             Cause::Stopped => Status::Stopped,
             Cause::Failed(failed) => {
                 let culprit = self.graph.at(failed.index());
-                let is_own_plan = matches!(culprit.op(), Op::Desired { .. } | Op::FinalPlan { .. }) && culprit.address() == step.address();
+                let is_own_plan = matches!(culprit.op(), Op::Desired { .. } | Op::FinalPlan { .. })
+                    && culprit.address() == step.address();
                 match is_own_plan && step.operation() != Some(Operation::Delete) {
                     true => Status::Failed,
-                    false => Status::Skipped { because: Arc::clone(self.culprits.entry(failed).or_insert_with(|| culprit.subject().unwrap_or_default().into())) },
+                    false => Status::Skipped {
+                        because: Arc::clone(
+                            self.culprits
+                                .entry(failed)
+                                .or_insert_with(|| culprit.subject().unwrap_or_default().into()),
+                        ),
+                    },
                 }
             }
         };
@@ -209,7 +235,8 @@ impl Driver<'_> {
         let end_of = |step: &Step<'_>| self.ended[step.index()];
         let last = self.outcome_steps.iter().map(|step| self.graph.at(*step as usize)).max_by_key(end_of);
         let mut is_critical = vec![false; self.ended.len()];
-        std::iter::successors(last, |step| predecessors(*step).max_by_key(end_of)).for_each(|step| is_critical[step.index()] = true);
+        std::iter::successors(last, |step| predecessors(*step).max_by_key(end_of))
+            .for_each(|step| is_critical[step.index()] = true);
         for (outcome, step) in self.driven.outcomes.iter_mut().zip(&self.outcome_steps) {
             outcome.timing.iter_mut().for_each(|timing| timing.critical = is_critical[*step as usize]);
         }

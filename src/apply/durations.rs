@@ -8,8 +8,12 @@ use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-const TIMED: [(Activity, &str); 4] =
-    [(Activity::Create, "create"), (Activity::Update, "update"), (Activity::Delete, "delete"), (Activity::Read, "read")];
+const TIMED: [(Activity, &str); 4] = [
+    (Activity::Create, "create"),
+    (Activity::Update, "update"),
+    (Activity::Delete, "delete"),
+    (Activity::Read, "read"),
+];
 
 /// The expected durations of creates, updates, deletes and reads, by resource type.
 ///
@@ -39,7 +43,8 @@ impl Durations {
         let mut totals: BTreeMap<(&str, Activity), (Duration, u32)> = BTreeMap::new();
         for outcome in report.outcomes().iter().filter(|outcome| outcome.status == Status::Succeeded) {
             let Some(timing) = outcome.timing else { continue };
-            let (total, calls) = totals.entry((outcome.address.instance().type_name(), outcome.activity)).or_default();
+            let (total, calls) =
+                totals.entry((outcome.address.instance().type_name(), outcome.activity)).or_default();
             *total += timing.ended.saturating_sub(timing.started);
             *calls += 1;
         }
@@ -51,9 +56,16 @@ impl Durations {
     /// A versioned JSON form, to keep between runs.
     pub fn to_json(&self) -> String {
         let named = |durations: &BTreeMap<Activity, Duration>| {
-            TIMED.iter().filter_map(|(activity, name)| Some(((*name).to_owned(), micros(*durations.get(activity)?)))).collect()
+            TIMED
+                .iter()
+                .filter_map(|(activity, name)| Some(((*name).to_owned(), micros(*durations.get(activity)?))))
+                .collect()
         };
-        let microseconds = self.0.iter().map(|(resource_type, durations)| (resource_type.clone(), named(durations))).collect();
+        let microseconds = self
+            .0
+            .iter()
+            .map(|(resource_type, durations)| (resource_type.clone(), named(durations)))
+            .collect();
         serde_json::to_string(&Stored { version: 1, microseconds }).unwrap_or_default()
     }
 
@@ -62,11 +74,16 @@ impl Durations {
         let invalid = |detail: String| Diagnostic::error("Invalid durations").with_detail(detail);
         let stored: Stored = serde_json::from_str(json).map_err(|error| invalid(error.to_string()))?;
         if stored.version != 1 {
-            return Err(invalid(format!("Format version {} is not one that this release reads.", stored.version)));
+            return Err(invalid(format!(
+                "Format version {} is not one that this release reads.",
+                stored.version
+            )));
         }
         let mut durations = Self::new();
         for (resource_type, named) in &stored.microseconds {
-            for (activity, micros) in TIMED.iter().filter_map(|(activity, name)| Some((activity, named.get(*name)?))) {
+            for (activity, micros) in
+                TIMED.iter().filter_map(|(activity, name)| Some((activity, named.get(*name)?)))
+            {
                 durations.set(resource_type, *activity, Duration::from_micros(*micros));
             }
         }

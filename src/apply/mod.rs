@@ -35,17 +35,26 @@ pub(crate) enum Shortfall {
 }
 
 /// Runs a plan that is known to be fresh. Dropping this future would lose outcomes, so a task must own it.
-pub(crate) async fn apply(plan: &Plan, settings: &Arc<Settings>, providers: &Arc<Providers>, ledger: &Ledger, options: &ApplyOptions) -> Result<Report, Shortfall> {
+pub(crate) async fn apply(
+    plan: &Plan,
+    settings: &Arc<Settings>,
+    providers: &Arc<Providers>,
+    ledger: &Ledger,
+    options: &ApplyOptions,
+) -> Result<Report, Shortfall> {
     let run = setup::prepare(&plan.0, settings, providers, options).await.map_err(Shortfall::Invalid)?;
     ledger.replace(setup::starting_state(&plan.0, &ledger.state())).await.map_err(Shortfall::Unrecorded)?;
 
     let (applier, began) = (Arc::new(Applier::new(run, plan.clone(), ledger.clone())), Instant::now());
-    let drive::Driven { outcomes, mut errors, was_stopped } = applier.run.relaying_abort(drive::drive(&applier, options)).await;
+    let drive::Driven { outcomes, mut errors, was_stopped } =
+        applier.run.relaying_abort(drive::drive(&applier, options)).await;
     errors.extend(applier.run.close_leases().await);
     applier.run.release_providers();
     let (elapsed, has_failed) = (began.elapsed(), !errors.is_empty());
     if plan.mode() == Mode::Destroy && !plan.0.is_partial && !has_failed && !was_stopped {
-        for (addr, _) in plan.prior_state().objects().filter(|(addr, _)| addr.instance().mode() == ResourceMode::Data) {
+        for (addr, _) in
+            plan.prior_state().objects().filter(|(addr, _)| addr.instance().mode() == ResourceMode::Data)
+        {
             ledger.record(Record::Outcome { addr: addr.clone(), object: None });
         }
     }
@@ -53,9 +62,13 @@ pub(crate) async fn apply(plan: &Plan, settings: &Arc<Settings>, providers: &Arc
     let saved = ledger.checkpoint().await;
     errors.extend(saved.clone().err());
     if was_stopped && errors.is_empty() {
-        errors.push(Diagnostic::error("The apply was stopped").with_detail("What was done is in the state. Plan again to do the rest."));
+        errors.push(
+            Diagnostic::error("The apply was stopped")
+                .with_detail("What was done is in the state. Plan again to do the rest."),
+        );
     }
-    let report = Report { outcomes, diagnostics: applier.run.conclude(errors), state: ledger.state(), elapsed };
+    let report =
+        Report { outcomes, diagnostics: applier.run.conclude(errors), state: ledger.state(), elapsed };
     match (saved, has_failed, was_stopped) {
         (Err(_), ..) => Err(Shortfall::StoreFailed(Box::new(report))),
         (_, true, _) => Err(Shortfall::Failed(Box::new(report))),

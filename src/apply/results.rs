@@ -5,6 +5,7 @@ use crate::addr::DeposedKey;
 use crate::diag::Diagnostic;
 use crate::graph::{Graph, ResultRef, yields};
 use crate::runtime::{Client, OpenLease};
+use crate::state::Ticket;
 use std::sync::Arc;
 
 #[derive(Default)]
@@ -17,6 +18,8 @@ pub(super) enum Yielded {
     Desired(Box<Desired>),
     FinalPlan(FinalPlan),
     Lease(Arc<OpenLease>),
+    /// An outcome that must be on disk before any dependent starts.
+    Recorded(Ticket),
 }
 
 /// Ties a kind of result to what it is at run time.
@@ -78,7 +81,10 @@ impl<'a> Results<'a> {
         value.ok_or_else(|| super::setup::mismatch(&"an operand"))
     }
 
-    pub fn get_optional<T: Kind>(&mut self, operand: Option<ResultRef<T>>) -> Result<Option<T::Value>, Diagnostic> {
+    pub fn get_optional<T: Kind>(
+        &mut self,
+        operand: Option<ResultRef<T>>,
+    ) -> Result<Option<T::Value>, Diagnostic> {
         operand.map(|operand| self.get(operand)).transpose()
     }
 }

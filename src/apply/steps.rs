@@ -9,7 +9,7 @@ use crate::diag::{Diagnostic, Diagnostics};
 use crate::graph::{Op, ValueAddr, ValueName};
 use crate::plan::{Action, Plan};
 use crate::runtime::{Activity, Client, Expansion, Run, Scope};
-use crate::state::{Ledger, Record};
+use crate::state::{Ledger, Record, Ticket};
 use futures::future::BoxFuture;
 use std::sync::Arc;
 
@@ -37,14 +37,20 @@ impl Work {
         Self::Quick(Box::pin(work))
     }
 
-    fn call<F: Future<Output = Finished> + Send + 'static>(client: Arc<Client>, work: impl FnOnce(Arc<Client>) -> F) -> Self {
+    fn call<F: Future<Output = Finished> + Send + 'static>(
+        client: Arc<Client>,
+        work: impl FnOnce(Arc<Client>) -> F,
+    ) -> Self {
         if client.schema.effect_free { Self::quick(work(client)) } else { Self::Call(Box::pin(work(client))) }
     }
 }
 
 impl Applier {
     pub fn new(run: Run, plan: Plan, ledger: Ledger) -> Self {
-        let moves = plan.changes().iter().filter_map(|change| Some((change.moved_from()?.clone(), change.addr.instance().clone())));
+        let moves = plan
+            .changes()
+            .iter()
+            .filter_map(|change| Some((change.moved_from()?.clone(), change.addr.instance().clone())));
         Self { run: Arc::new(run), destinations: moves.collect(), plan, ledger }
     }
 
@@ -64,35 +70,45 @@ impl Applier {
                 })
             }
             // Moves are part of the starting state, so the object is already under its new address.
-            Op::Prior { addr } => Work::Done(self.stored(&self.destinations.get(addr).unwrap_or(addr).object(None))?),
+            Op::Prior { addr } => {
+                Work::Done(self.stored(&self.destinations.get(addr).unwrap_or(addr).object(None))?)
+            }
             Op::ChangeAddr { object, .. } => Work::Done(Yielded::Object(results.get(*object)?)),
             Op::AlreadyDeposed { addr, key } => Work::Done(self.stored(&addr.object(Some(*key)))?),
             Op::Desired { addr } => {
                 let instance = self.run.find_instance(addr).ok_or_else(|| mismatch(addr))?;
                 Work::quick(async move { this.desired(instance).await.map(Yielded::Desired) })
             }
-            Op::FinalPlan { client, desired, prior } => match (results.get_optional(*desired)?, results.get_optional(*prior)?) {
-                (Some(desired), prior) => Work::call(results.get(*client)?, |client| async move {
-                    this.final_plan(&client, *desired, prior).await.map(Yielded::FinalPlan)
-                }),
-                (None, prior) => {
-                    let prior = prior.filter(|prior| self.plan.changes()[prior.change].action.deletes());
-                    Work::Done(Yielded::FinalPlan(FinalPlan::Delete(prior.ok_or_else(|| mismatch(&"a delete"))?)))
+            Op::FinalPlan { client, desired, prior } => {
+                match (results.get_optional(*desired)?, results.get_optional(*prior)?) {
+                    (Some(desired), prior) => Work::call(results.get(*client)?, |client| async move {
+                        this.final_plan(&client, *desired, prior).await.map(Yielded::FinalPlan)
+                    }),
+                    (None, prior) => {
+                        let prior = prior.filter(|prior| self.plan.changes()[prior.change].action.deletes());
+                        Work::Done(Yielded::FinalPlan(FinalPlan::Delete(
+                            prior.ok_or_else(|| mismatch(&"a delete"))?,
+                        )))
+                    }
                 }
-            },
+            }
             Op::Depose { object } => Work::Done(Yielded::Deposed(self.unused_key(&results.get(*object)?))),
-            Op::Apply { client, plan, deposed } => match (results.get(*client)?, results.get(*plan)?, results.get_optional(*deposed)?) {
-                (client, FinalPlan::Make(make), deposed) => Work::call(client, |client| async move {
-                    this.make(&client, &make, deposed).await.map(|()| Yielded::Nothing)
-                }),
-                (client, FinalPlan::Delete(prior), deposed) => Work::call(client, |client| async move {
-                    this.delete(&client, &prior, deposed).await.map(|()| Yielded::Nothing)
-                }),
-            },
+            Op::Apply { client, plan, deposed } => {
+                match (results.get(*client)?, results.get(*plan)?, results.get_optional(*deposed)?) {
+                    (client, FinalPlan::Make(make), deposed) => Work::call(client, |client| async move {
+                        this.make(&client, &make, deposed).await.map(|ticket| recorded(&client, ticket))
+                    }),
+                    (client, FinalPlan::Delete(prior), deposed) => Work::call(client, |client| async move {
+                        this.delete(&client, &prior, deposed).await.map(|ticket| recorded(&client, ticket))
+                    }),
+                }
+            }
             Op::Forget { object } => Work::Done(self.forget(&results.get(*object)?)?),
             Op::ReadData { client, desired } => {
                 let desired = results.get(*desired)?;
-                Work::call(results.get(*client)?, |client| async move { this.read(&client, &desired).await.map(|()| Yielded::Nothing) })
+                Work::call(results.get(*client)?, |client| async move {
+                    this.read(&client, &desired).await.map(|()| Yielded::Nothing)
+                })
             }
             Op::OpenEphemeral { client, desired } => {
                 let desired = results.get(*desired)?;
@@ -149,29 +165,52 @@ impl Applier {
         let scope = run.find_scope(subject.module()).ok_or_else(missing)?;
         let module = run.catalog.module(scope.module);
         match subject.name() {
-            ValueName::Variable(name) => run.evaluate_variable(scope, module.variables.get_index_of(name).ok_or_else(missing)?).await,
-            ValueName::Local(name) => run.evaluate_local(scope, module.locals.get_index_of(name).ok_or_else(missing)?).await,
-            ValueName::Check(name) => run.check_block(scope, module.checks.get_index_of(name).ok_or_else(missing)?).await,
+            ValueName::Variable(name) => {
+                run.evaluate_variable(scope, module.variables.get_index_of(name).ok_or_else(missing)?).await
+            }
+            ValueName::Local(name) => {
+                run.evaluate_local(scope, module.locals.get_index_of(name).ok_or_else(missing)?).await
+            }
+            ValueName::Check(name) => {
+                run.check_block(scope, module.checks.get_index_of(name).ok_or_else(missing)?).await
+            }
             ValueName::Output(name) => {
                 let index = module.outputs.get_index_of(name).ok_or_else(missing)?;
                 run.evaluate_output(scope, index).await?;
                 if scope.addr.is_root() {
-                    let value = Some(scope.outputs.read(index).unknowns_as_null()).filter(|value| !value.is_null());
+                    let value =
+                        Some(scope.outputs.read(index).unknowns_as_null()).filter(|value| !value.is_null());
                     self.ledger.record(Record::Output { name: name.clone(), value });
                 }
                 Ok(())
             }
             ValueName::CallForEach(name) => {
                 let (index, _, call) = module.calls.get_full(name).ok_or_else(missing)?;
-                self.fill_each(scope, &call.repetition, &scope.calls[index].get().ok_or_else(missing)?.expansion, subject).await
+                self.fill_each(
+                    scope,
+                    &call.repetition,
+                    &scope.calls[index].get().ok_or_else(missing)?.expansion,
+                    subject,
+                )
+                .await
             }
             ValueName::ResourceForEach(addr) => {
                 let (index, _, resource) = module.resources.get_full(addr.name()).ok_or_else(missing)?;
-                self.fill_each(scope, &resource.repetition, &scope.resources[index].get().ok_or_else(missing)?.expansion, subject).await
+                self.fill_each(
+                    scope,
+                    &resource.repetition,
+                    &scope.resources[index].get().ok_or_else(missing)?.expansion,
+                    subject,
+                )
+                .await
             }
             ValueName::Instance(addr) => {
                 let instance = run.find_instance(addr).ok_or_else(missing)?;
-                let value = run.instances(&instance.scope, instance.block).ok_or_else(missing)?.values.read(instance.position);
+                let value = run
+                    .instances(&instance.scope, instance.block)
+                    .ok_or_else(missing)?
+                    .values
+                    .read(instance.position);
                 run.check_preconditions(&instance).await?;
                 run.check_postconditions(&instance, &value).await
             }
@@ -179,12 +218,27 @@ impl Applier {
     }
 
     /// The keys of a `for_each` are fixed by the plan, but its values may only now be known.
-    async fn fill_each(&self, scope: &Scope, repetition: &Repetition, planned: &Expansion, subject: &ValueAddr) -> Result<(), Diagnostics> {
+    async fn fill_each(
+        &self,
+        scope: &Scope,
+        repetition: &Repetition,
+        planned: &Expansion,
+        subject: &ValueAddr,
+    ) -> Result<(), Diagnostics> {
         let now = self.run.expand(scope, repetition).await?;
-        let values = now.each_values.into_inner().filter(|_| now.keys == planned.keys).ok_or_else(|| keys_changed(subject))?;
+        let values = now
+            .each_values
+            .into_inner()
+            .filter(|_| now.keys == planned.keys)
+            .ok_or_else(|| keys_changed(subject))?;
         planned.each_values.get_or_init(|| values);
         Ok(())
     }
+}
+
+/// Losing the outcome of a call with no effects loses nothing, so its dependents need not wait for the disk.
+fn recorded(client: &Client, ticket: Ticket) -> Yielded {
+    if client.schema.effect_free { Yielded::Nothing } else { Yielded::Recorded(ticket) }
 }
 
 fn keys_changed(subject: &dyn std::fmt::Display) -> Diagnostic {

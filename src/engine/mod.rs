@@ -43,7 +43,10 @@ impl Default for Engine {
 
 impl std::fmt::Debug for Engine {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Engine").field("base_dir", &self.settings.process.base_dir).field("workspace", &self.settings.workspace).finish_non_exhaustive()
+        f.debug_struct("Engine")
+            .field("base_dir", &self.settings.process.base_dir)
+            .field("workspace", &self.settings.workspace)
+            .finish_non_exhaustive()
     }
 }
 
@@ -52,7 +55,13 @@ impl Engine {
     /// the built-in provider.
     pub fn new() -> Self {
         let store = Arc::new(MemoryStore::new());
-        Self { settings: Arc::default(), store, has_chosen_store: false, lock_timeout: Duration::ZERO, is_locking: true }
+        Self {
+            settings: Arc::default(),
+            store,
+            has_chosen_store: false,
+            lock_timeout: Duration::ZERO,
+            is_locking: true,
+        }
     }
 
     fn with(mut self, change: impl FnOnce(&mut Settings)) -> Self {
@@ -102,7 +111,10 @@ impl Engine {
 
     /// The whole environment of plugins and provisioners, in place of the process's.
     pub fn env<K: Into<OsString>, V: Into<OsString>>(self, env: impl IntoIterator<Item = (K, V)>) -> Self {
-        self.with(|settings| settings.process.env = Arc::new(env.into_iter().map(|(name, value)| (name.into(), value.into())).collect()))
+        self.with(|settings| {
+            settings.process.env =
+                Arc::new(env.into_iter().map(|(name, value)| (name.into(), value.into())).collect())
+        })
     }
 
     /// What `terraform.workspace` gives. It does not choose the store.

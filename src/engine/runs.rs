@@ -92,7 +92,11 @@ impl Engine {
     pub async fn lock(&self, operation: &'static str) -> Result<Session, Error> {
         self.settings.faults.clone().or_ok(())?;
         let lock_timeout = self.is_locking.then_some(self.lock_timeout);
-        let options = LedgerOptions { operation, lock_timeout, rescue_dir: self.settings.process.base_dir.to_path_buf() };
+        let options = LedgerOptions {
+            operation,
+            lock_timeout,
+            rescue_dir: self.settings.process.base_dir.to_path_buf(),
+        };
         let (ledger, warnings) = Ledger::open(Arc::clone(&self.store), options).await?;
         Ok(Session::new(self, ledger, warnings))
     }

@@ -31,7 +31,10 @@ pub(super) struct Shared {
 }
 
 /// Runs `work` in a task of its own, so that dropping this future only asks it to stop.
-pub(super) async fn supervised<T: Send + 'static>(stop: &Stop, work: impl Future<Output = Result<T, Error>> + Send + 'static) -> Result<T, Error> {
+pub(super) async fn supervised<T: Send + 'static>(
+    stop: &Stop,
+    work: impl Future<Output = Result<T, Error>> + Send + 'static,
+) -> Result<T, Error> {
     struct StopOnDrop<'a>(&'a Stop);
 
     impl Drop for StopOnDrop<'_> {
@@ -41,7 +44,9 @@ pub(super) async fn supervised<T: Send + 'static>(stop: &Stop, work: impl Future
     }
 
     let _guard = StopOnDrop(stop);
-    let ended = |error: tokio::task::JoinError| Diagnostic::error("Internal error").with_detail(format!("The run ended early: {error}."));
+    let ended = |error: tokio::task::JoinError| {
+        Diagnostic::error("Internal error").with_detail(format!("The run ended early: {error}."))
+    };
     tokio::spawn(work.in_current_span()).await.map_err(|error| Error::new(ErrorKind::Failed, ended(error)))?
 }
 
@@ -49,7 +54,16 @@ impl Session {
     pub(super) fn new(engine: &Engine, ledger: Ledger, warnings: Diagnostics) -> Self {
         let (settings, has_chosen_store) = (Arc::clone(&engine.settings), engine.has_chosen_store);
         let providers = Arc::new(Providers::new(Arc::clone(&settings)));
-        Self { shared: Arc::new(Shared { settings, has_chosen_store, providers, ledger, warnings, turn: Mutex::new(()) }) }
+        Self {
+            shared: Arc::new(Shared {
+                settings,
+                has_chosen_store,
+                providers,
+                ledger,
+                warnings,
+                turn: Mutex::new(()),
+            }),
+        }
     }
 
     /// The state as it is now.
@@ -85,13 +99,23 @@ impl Session {
     ///
     /// # Cancel safety
     /// If the future is dropped, the object is either imported whole or not at all.
-    pub async fn import(&mut self, config: &Config, address: InstanceAddr, id: &str, options: PlanOptions) -> Result<Diagnostics, Error> {
-        let (shared, config, id, stop) = (Arc::clone(&self.shared), config.clone(), id.to_owned(), options.stop.child());
+    pub async fn import(
+        &mut self,
+        config: &Config,
+        address: InstanceAddr,
+        id: &str,
+        options: PlanOptions,
+    ) -> Result<Diagnostics, Error> {
+        let (shared, config, id, stop) =
+            (Arc::clone(&self.shared), config.clone(), id.to_owned(), options.stop.child());
         supervised(&stop.clone(), async move {
             let _turn = shared.turn.lock().await;
-            let (object, warnings) = plan::import(shared.request(config, options.stop(stop))?, &address, &id).await?;
+            let (object, warnings) =
+                plan::import(shared.request(config, options.stop(stop))?, &address, &id).await?;
             let (mut state, address) = (shared.ledger.state(), address.object(None));
-            state.retain_pending(|pending| (pending.operation, &pending.address) != (Operation::Create, &address));
+            state.retain_pending(|pending| {
+                (pending.operation, &pending.address) != (Operation::Create, &address)
+            });
             state.set(address, Some(object));
             shared.store(state).await.map(|()| warnings)
         })
@@ -106,7 +130,8 @@ impl Session {
         let _turn = self.shared.turn.lock().await;
         let current = self.state();
         if (state.lineage(), state.serial()) != (current.lineage(), current.serial()) {
-            let error = Diagnostic::error("The edited state is out of date").with_detail("It is not a copy of the session's current state.");
+            let error = Diagnostic::error("The edited state is out of date")
+                .with_detail("It is not a copy of the session's current state.");
             return Err(Error::new(ErrorKind::StalePlan, error));
         }
         self.shared.store(state).await
@@ -128,7 +153,8 @@ impl Session {
     /// If the future is dropped, that is done in the background.
     pub async fn close(self) -> Result<(), Error> {
         let _turn = self.shared.turn.lock().await;
-        let ((), closed) = futures::join!(self.shared.providers.shut_down(), self.shared.ledger.clone().close());
+        let ((), closed) =
+            futures::join!(self.shared.providers.shut_down(), self.shared.ledger.clone().close());
         closed.map_err(Error::store)
     }
 
@@ -148,15 +174,21 @@ impl std::fmt::Debug for Session {
 impl Shared {
     pub(super) async fn plan(&self, config: Config, options: PlanOptions) -> Result<Plan, Error> {
         let (_turn, stop) = (self.turn.lock().await, options.stop.clone());
-        let planned = plan::plan(self.request(config, options)?).instrument(tracing::info_span!("plan")).await;
-        planned.map_err(|errors| Error::new(if stop.is_requested() { ErrorKind::Stopped } else { ErrorKind::Invalid }, errors))
+        let planned =
+            plan::plan(self.request(config, options)?).instrument(tracing::info_span!("plan")).await;
+        planned.map_err(|errors| {
+            Error::new(if stop.is_requested() { ErrorKind::Stopped } else { ErrorKind::Invalid }, errors)
+        })
     }
 
     pub(super) async fn apply(&self, plan: Plan, options: ApplyOptions) -> Result<Report, Error> {
         let _turn = self.turn.lock().await;
         self.check_store(plan.config())?;
-        apply::check_fresh(&plan.0, &self.settings, &self.ledger.state()).map_err(|error| Error::new(ErrorKind::StalePlan, error))?;
-        let applied = apply::apply(&plan, &self.settings, &self.providers, &self.ledger, &options).instrument(tracing::info_span!("apply")).await;
+        apply::check_fresh(&plan.0, &self.settings, &self.ledger.state())
+            .map_err(|error| Error::new(ErrorKind::StalePlan, error))?;
+        let applied = apply::apply(&plan, &self.settings, &self.providers, &self.ledger, &options)
+            .instrument(tracing::info_span!("apply"))
+            .await;
         self.providers.shut_down().await;
         applied.map_err(|shortfall| match shortfall {
             Shortfall::Invalid(errors) => errors.into(),
@@ -170,13 +202,25 @@ impl Shared {
     fn request(&self, config: Config, options: PlanOptions) -> Result<plan::Request, Error> {
         self.check_store(&config)?;
         let (settings, providers) = (Arc::clone(&self.settings), Arc::clone(&self.providers));
-        Ok(plan::Request { settings, providers, config, state: self.ledger.state(), options, warnings: self.warnings.clone() })
+        Ok(plan::Request {
+            settings,
+            providers,
+            config,
+            state: self.ledger.state(),
+            options,
+            warnings: self.warnings.clone(),
+        })
     }
 
     /// A configuration that says where its state is must never be run against an empty one by accident.
     fn check_store(&self, config: &Config) -> Result<(), Diagnostic> {
-        let Some(backend) = config.root().backend.as_ref().filter(|_| !self.has_chosen_store) else { return Ok(()) };
-        let detail = format!("The state is in a {:?} backend. Give the engine that store, from Backend::from_config, or another.", backend.kind);
+        let Some(backend) = config.root().backend.as_ref().filter(|_| !self.has_chosen_store) else {
+            return Ok(());
+        };
+        let detail = format!(
+            "The state is in a {:?} backend. Give the engine that store, from Backend::from_config, or another.",
+            backend.kind
+        );
         Err(Diagnostic::error("No store was chosen").with_detail(detail).at(&backend.body.span))
     }
 
@@ -188,7 +232,8 @@ impl Shared {
 
 impl Drop for Shared {
     fn drop(&mut self) {
-        if let Some(runtime) = tokio::runtime::Handle::try_current().ok().filter(|_| self.providers.has_any()) {
+        if let Some(runtime) = tokio::runtime::Handle::try_current().ok().filter(|_| self.providers.has_any())
+        {
             let providers = Arc::clone(&self.providers);
             runtime.spawn(async move { providers.shut_down().await });
         }

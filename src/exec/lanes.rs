@@ -111,8 +111,14 @@ impl Lanes {
 
     fn most_urgent(&self) -> Option<Lane> {
         let is_full = |pool: &Pool| matches!(self.pools[pool.0], Capacity::Own { free: 0 });
-        let open = self.queues.iter().zip(0..).filter(|(queue, _)| !queue.awaits_permit && !queue.pools.iter().any(is_full));
-        open.filter_map(|(queue, index)| Some((queue.nodes.peek()?, index))).max().map(|(_, index)| Lane(index))
+        let open = self
+            .queues
+            .iter()
+            .zip(0..)
+            .filter(|(queue, _)| !queue.awaits_permit && !queue.pools.iter().any(is_full));
+        open.filter_map(|(queue, index)| Some((queue.nodes.peek()?, index)))
+            .max()
+            .map(|(_, index)| Lane(index))
     }
 
     /// Takes a place in each of the lane's pools, or takes none and joins the line at the shared one that is full.
@@ -152,7 +158,9 @@ impl Lanes {
 
     /// Waits until some lane's turn has come at a shared limit; for ever, if none is in line.
     pub(super) async fn shared_permit(&mut self) {
-        let Some((lane, pool, permit)) = self.grants.next().await else { return std::future::pending().await };
+        let Some((lane, pool, permit)) = self.grants.next().await else {
+            return std::future::pending().await;
+        };
         let queue = &mut self.queues[lane.0 as usize];
         queue.awaits_permit = false;
         queue.granted = permit.map(|permit| (pool, permit));

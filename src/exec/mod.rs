@@ -6,8 +6,8 @@
 mod lanes;
 mod stop;
 
-pub(crate) use lanes::{Lane, Pool};
 pub use lanes::SharedLimit;
+pub(crate) use lanes::{Lane, Pool};
 pub use stop::Stop;
 
 use futures::FutureExt;
@@ -65,7 +65,10 @@ pub(crate) struct Panicked;
 pub(crate) enum Turn<T> {
     /// The caller must `finish` the node, or give it a future with `spawn` or `run_inline`.
     /// `queued` is when it began to wait for its limits.
-    Start { node: NodeId, queued: Option<Instant> },
+    Start {
+        node: NodeId,
+        queued: Option<Instant>,
+    },
     /// The node's future has ended. The caller must `finish` the node.
     Returned(NodeId, Result<T, Panicked>),
     Skipped(NodeId, Cause),

@@ -60,7 +60,8 @@ impl Stop {
 
     /// Whether `request` or `abort` has been called.
     pub fn is_requested(&self) -> bool {
-        self.own.has_reached(REQUESTED) || self.parent.as_ref().is_some_and(|parent| parent.has_reached(REQUESTED))
+        self.own.has_reached(REQUESTED)
+            || self.parent.as_ref().is_some_and(|parent| parent.has_reached(REQUESTED))
     }
 
     /// One run's handle: it follows this one, but stopping it leaves this one alone.

@@ -86,15 +86,23 @@ impl Builder {
         self.push(Op::ReadData { client, desired })
     }
 
-    pub fn open_ephemeral(&mut self, client: ResultRef<Client>, desired: ResultRef<Desired>) -> ResultRef<Lease> {
+    pub fn open_ephemeral(
+        &mut self,
+        client: ResultRef<Client>,
+        desired: ResultRef<Desired>,
+    ) -> ResultRef<Lease> {
         ResultRef::new(self.push(Op::OpenEphemeral { client, desired }))
     }
 
     /// Adds the step that closes what this one opens, if it opens anything.
     pub fn closer_of(&mut self, serial: usize) -> Option<OpId> {
         match self.get(serial) {
-            (id, Op::OpenProvider { .. }) => Some(self.push(Op::CloseProvider { client: ResultRef::new(id) })),
-            (id, Op::OpenEphemeral { .. }) => Some(self.push(Op::CloseEphemeral { lease: ResultRef::new(id) })),
+            (id, Op::OpenProvider { .. }) => {
+                Some(self.push(Op::CloseProvider { client: ResultRef::new(id) }))
+            }
+            (id, Op::OpenEphemeral { .. }) => {
+                Some(self.push(Op::CloseEphemeral { lease: ResultRef::new(id) }))
+            }
             _ => None,
         }
     }

@@ -28,7 +28,9 @@ impl Digraph {
     }
 
     pub fn targets(&self, node: usize) -> impl Iterator<Item = usize> {
-        self.targets[self.starts[node] as usize..self.starts[node + 1] as usize].iter().map(|target| *target as usize)
+        self.targets[self.starts[node] as usize..self.starts[node + 1] as usize]
+            .iter()
+            .map(|target| *target as usize)
     }
 
     /// The nodes that the roots reach, each after its targets; or a cycle, in the direction of the edges.
@@ -51,7 +53,11 @@ impl Digraph {
                 let node = *node;
                 match targets.find(|target| marks[*target] != Mark::Done) {
                     Some(target) if marks[target] == Mark::OnPath => {
-                        return Err(path.iter().map(|(node, _)| *node).skip_while(|node| *node != target).collect());
+                        return Err(path
+                            .iter()
+                            .map(|(node, _)| *node)
+                            .skip_while(|node| *node != target)
+                            .collect());
                     }
                     Some(target) => {
                         marks[target] = Mark::OnPath;
@@ -89,7 +95,9 @@ impl Digraph {
                 let node = *node;
                 match targets.next() {
                     Some(target) if arrival[target] == UNSEEN => entering = Some(target),
-                    Some(target) if component[target] == UNSEEN => lowest[node] = lowest[node].min(arrival[target]),
+                    Some(target) if component[target] == UNSEEN => {
+                        lowest[node] = lowest[node].min(arrival[target])
+                    }
                     Some(_) => {}
                     None => {
                         path.pop();

@@ -34,14 +34,19 @@ pub(crate) fn from_rows(rows: Vec<Row>) -> Result<Graph, Diagnostics> {
     let mut ids = Vec::with_capacity(rows.len());
     for row in rows {
         let id = read_row(&row, &ids, &mut builder).ok_or_else(|| {
-            Diagnostic::error("Invalid opcode graph").with_detail(format!("Step %{} is malformed.", ids.len()))
+            Diagnostic::error("Invalid opcode graph")
+                .with_detail(format!("Step %{} is malformed.", ids.len()))
         })?;
         ids.push(id);
     }
     builder.finish()
 }
 
-fn read_row(Row(name, addresses, operands, waits): &Row, earlier: &[OpId], builder: &mut Builder) -> Option<OpId> {
+fn read_row(
+    Row(name, addresses, operands, waits): &Row,
+    earlier: &[OpId],
+    builder: &mut Builder,
+) -> Option<OpId> {
     fn at<T>(operands: &[Option<OpId>], index: usize) -> Option<ResultRef<T>> {
         operands.get(index).copied().flatten().map(ResultRef::new)
     }

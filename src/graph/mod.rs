@@ -29,8 +29,8 @@ mod text;
 mod verify;
 
 pub(crate) use builder::{Builder, Waiter};
-pub(crate) use op::{OpId, ValueName};
 pub use op::{Op, ResultRef, ValueAddr, yields};
+pub(crate) use op::{OpId, ValueName};
 pub use rule::Rule;
 
 use crate::addr::ObjectAddr;
@@ -120,9 +120,13 @@ impl<'a> Step<'a> {
                 }
                 Op::Apply { plan, .. } => self.graph.step(*plan)?,
                 Op::Depose { object } | Op::Forget { object } => self.graph.step(*object)?,
-                Op::ReadData { desired, .. } | Op::OpenEphemeral { desired, .. } => self.graph.step(*desired)?,
+                Op::ReadData { desired, .. } | Op::OpenEphemeral { desired, .. } => {
+                    self.graph.step(*desired)?
+                }
                 Op::CloseEphemeral { lease } => self.graph.step(*lease)?,
-                Op::OpenProvider { .. } | Op::CloseProvider { .. } | Op::Evaluate { .. } | Op::Wait => return None,
+                Op::OpenProvider { .. } | Op::CloseProvider { .. } | Op::Evaluate { .. } | Op::Wait => {
+                    return None;
+                }
             };
         }
     }

@@ -180,7 +180,9 @@ impl Op {
             Self::FinalPlan { client, desired, prior } => {
                 [Some(client.id), desired.map(ResultRef::id), prior.map(ResultRef::id)]
             }
-            Self::Apply { client, plan, deposed } => [Some(client.id), Some(plan.id), deposed.map(ResultRef::id)],
+            Self::Apply { client, plan, deposed } => {
+                [Some(client.id), Some(plan.id), deposed.map(ResultRef::id)]
+            }
             Self::ReadData { client, desired } | Self::OpenEphemeral { client, desired } => {
                 [Some(client.id), Some(desired.id), None]
             }

@@ -8,7 +8,9 @@ impl Step<'_> {
     pub(super) fn argument(self) -> Option<String> {
         match self.op() {
             Op::OpenProvider { addr } => Some(addr.to_string()),
-            Op::Prior { addr } | Op::Desired { addr } | Op::ChangeAddr { to: addr, .. } => Some(addr.to_string()),
+            Op::Prior { addr } | Op::Desired { addr } | Op::ChangeAddr { to: addr, .. } => {
+                Some(addr.to_string())
+            }
             Op::AlreadyDeposed { addr, key } => Some(addr.object(Some(*key)).to_string()),
             Op::Evaluate { subject } | Op::Check { subject } => Some(subject.to_string()),
             _ => None,
@@ -23,7 +25,9 @@ impl Step<'_> {
 
     /// A few words for people, such as "create aws_vpc.main".
     pub(crate) fn label(self) -> String {
-        let verb = self.operation().map_or_else(|| self.op().name().to_owned(), |op| format!("{op:?}").to_lowercase());
+        let verb = self
+            .operation()
+            .map_or_else(|| self.op().name().to_owned(), |op| format!("{op:?}").to_lowercase());
         match self.subject() {
             Some(subject) => format!("{verb} {subject}"),
             None => verb,
@@ -75,7 +79,12 @@ impl Graph {
                 let _ = writeln!(dot, "  {index} -> {};", operand.index());
             }
             for (before, rule) in step.waits_for() {
-                let _ = writeln!(dot, "  {index} -> {} [style = dashed, label = \"{}\"];", before.index(), rule.name());
+                let _ = writeln!(
+                    dot,
+                    "  {index} -> {} [style = dashed, label = \"{}\"];",
+                    before.index(),
+                    rule.name()
+                );
             }
         }
         dot + "}\n"

@@ -42,14 +42,19 @@ pub(super) fn verify(graph: &Graph) -> Diagnostics {
         if let Some(fault) = shape_fault(graph, step, &mut creates) {
             report(step, fault);
         }
-        if step.operation().is_some_and(|operation| !changed.insert((step.address(), operation == Operation::Delete))) {
+        if step
+            .operation()
+            .is_some_and(|operation| !changed.insert((step.address(), operation == Operation::Delete)))
+        {
             report(step, "changes an object a second time");
         }
     }
     for step in graph.steps() {
         match (step.op(), uses[step.index()]) {
             (Op::Desired { .. } | Op::FinalPlan { .. }, 0 | 2..) => report(step, "must be used exactly once"),
-            (Op::OpenProvider { .. } | Op::OpenEphemeral { .. }, 0 | 2..) => report(step, "must be closed exactly once"),
+            (Op::OpenProvider { .. } | Op::OpenEphemeral { .. }, 0 | 2..) => {
+                report(step, "must be closed exactly once")
+            }
             (Op::Depose { .. }, 0 | 1 | 3..) => report(step, "must be used by one create and one delete"),
             _ => {}
         }
@@ -85,14 +90,17 @@ fn is_well_typed(graph: &Graph, op: &Op) -> bool {
     let is_client: fn(&Op) -> bool = |op| matches!(op, Op::OpenProvider { .. });
     let is_desired: fn(&Op) -> bool = |op| matches!(op, Op::Desired { .. });
     let is_current: fn(&Op) -> bool = |op| matches!(op, Op::Prior { .. } | Op::ChangeAddr { .. });
-    let is_stored: fn(&Op) -> bool = |op| matches!(op, Op::Prior { .. } | Op::ChangeAddr { .. } | Op::AlreadyDeposed { .. });
+    let is_stored: fn(&Op) -> bool =
+        |op| matches!(op, Op::Prior { .. } | Op::ChangeAddr { .. } | Op::AlreadyDeposed { .. });
     match *op {
         Op::CloseProvider { client } => is(graph, Some(client), is_client),
         Op::ChangeAddr { object, .. } => is(graph, Some(object), |op| matches!(op, Op::Prior { .. })),
         Op::Depose { object } => is(graph, Some(object), is_current),
         Op::Forget { object } => is(graph, Some(object), is_stored),
         Op::FinalPlan { client, desired, prior } => {
-            is(graph, Some(client), is_client) && is(graph, desired, is_desired) && is(graph, prior, is_stored)
+            is(graph, Some(client), is_client)
+                && is(graph, desired, is_desired)
+                && is(graph, prior, is_stored)
         }
         Op::Apply { client, plan, deposed } => {
             is(graph, Some(client), is_client)

@@ -28,12 +28,16 @@ impl Planner {
         let outputs = self.output_changes(&items);
         let graph = lower::lower(self, &items, &prior, &outputs).map_err(|errors| run.conclude(errors))?;
         self.warn_of_options(&items);
-        let is_listed = |change: &Change| change.addr.instance().mode() == ResourceMode::Managed || change.action == Action::Read;
+        let is_listed = |change: &Change| {
+            change.addr.instance().mode() == ResourceMode::Managed || change.action == Action::Read
+        };
         let mut changes: Vec<Change> = items.into_iter().map(|item| item.change).filter(is_listed).collect();
         changes.shrink_to_fit();
 
         let variables = &run.catalog.config.root().variables;
-        let ephemeral_inputs = variables.iter().filter(|(name, variable)| variable.ephemeral && options.variables.contains(name));
+        let ephemeral_inputs = variables
+            .iter()
+            .filter(|(name, variable)| variable.ephemeral && options.variables.contains(name));
         Ok(Plan(Arc::new(Parts {
             mode: options.mode,
             config: run.catalog.config.clone(),
@@ -57,11 +61,17 @@ impl Planner {
 
     /// The stored data sources that the configuration no longer has.
     fn stale_readings(&self) -> Vec<ObjectAddr> {
-        let readings = self.stored.objects().map(|(addr, _)| addr).filter(|addr| addr.instance().mode() == ResourceMode::Data);
+        let readings = self
+            .stored
+            .objects()
+            .map(|(addr, _)| addr)
+            .filter(|addr| addr.instance().mode() == ResourceMode::Data);
         let is_stale = |addr: &&ObjectAddr| match self.run.catalog.find_block(addr.instance().resource()) {
             None => self.options.selects(addr.instance()),
             Some(block) => {
-                self.options.mode == Mode::Normal && self.wants(Some(block), addr.instance()) && self.run.find_instance(addr.instance()).is_none()
+                self.options.mode == Mode::Normal
+                    && self.wants(Some(block), addr.instance())
+                    && self.run.find_instance(addr.instance()).is_none()
             }
         };
         readings.filter(is_stale).cloned().collect()
@@ -76,7 +86,10 @@ impl Planner {
                     let item = items.binary_search_by(|item| item.change.addr.cmp(&pending.address)).ok();
                     item.is_some_and(|item| items[item].change.import_id().is_some())
                 }
-                _ => !self.options.skip_refresh && self.wants(self.run.catalog.find_block(addr.resource()), addr),
+                _ => {
+                    !self.options.skip_refresh
+                        && self.wants(self.run.catalog.find_block(addr.resource()), addr)
+                }
             }
         });
         for Pending { operation, address } in open {
@@ -107,20 +120,34 @@ impl Planner {
             let action = match before {
                 None if after.is_null() => Action::NoOp,
                 None => Action::Create,
-                Some(before) if before.marks() == after.marks() && before.equals(after) == Some(true) => Action::NoOp,
+                Some(before) if before.marks() == after.marks() && before.equals(after) == Some(true) => {
+                    Action::NoOp
+                }
                 Some(_) => Action::Update,
             };
-            changes.push(OutputChange { name: name.clone(), action, before: before.cloned().unwrap_or_else(null), after: after.clone() });
+            changes.push(OutputChange {
+                name: name.clone(),
+                action,
+                before: before.cloned().unwrap_or_else(null),
+                after: after.clone(),
+            });
         }
 
         let (on_deleted, on_kept) = self.resting_on_deleted(items);
         let is_gone = |name: &str| match declared.get_index_of(name) {
-            _ if !self.options.is_partial() => self.options.mode == Mode::Destroy || !declared.contains_key(name),
+            _ if !self.options.is_partial() => {
+                self.options.mode == Mode::Destroy || !declared.contains_key(name)
+            }
             Some(index) => on_deleted.get(node(index)) == Some(&true) && !on_kept[node(index)],
             None => false,
         };
         let deleted = self.stored.outputs().filter(|(name, _)| is_gone(name));
-        changes.extend(deleted.map(|(name, before)| OutputChange { name: Name::from(name), action: Action::Delete, before: before.clone(), after: null() }));
+        changes.extend(deleted.map(|(name, before)| OutputChange {
+            name: Name::from(name),
+            action: Action::Delete,
+            before: before.clone(),
+            after: null(),
+        }));
         changes.sort_by(|a, b| a.name.cmp(&b.name));
         changes
     }
@@ -130,10 +157,20 @@ impl Planner {
         if self.options.mode != Mode::Destroy || !self.options.is_partial() {
             return Default::default();
         }
-        let deleted: Set<BlockId> = items.iter().filter(|item| item.slot.is_none()).filter_map(|item| self.run.catalog.find_block(item.change.addr.instance().resource())).collect();
-        let keeps_some = |group: &&Group| group.objects.iter().any(|(addr, _)| !self.wants(group.block, addr.instance()));
-        let kept: Set<BlockId> = self.groups.iter().filter(keeps_some).filter_map(|group| group.block).collect();
-        let resting_on = |blocks: Set<BlockId>| self.references.downstream_of(|node| self.references.block(node).is_some_and(|block| blocks.contains(&block)));
+        let deleted: Set<BlockId> = items
+            .iter()
+            .filter(|item| item.slot.is_none())
+            .filter_map(|item| self.run.catalog.find_block(item.change.addr.instance().resource()))
+            .collect();
+        let keeps_some =
+            |group: &&Group| group.objects.iter().any(|(addr, _)| !self.wants(group.block, addr.instance()));
+        let kept: Set<BlockId> =
+            self.groups.iter().filter(keeps_some).filter_map(|group| group.block).collect();
+        let resting_on = |blocks: Set<BlockId>| {
+            self.references.downstream_of(|node| {
+                self.references.block(node).is_some_and(|block| blocks.contains(&block))
+            })
+        };
         (resting_on(deleted), resting_on(kept))
     }
 
@@ -142,9 +179,12 @@ impl Planner {
             let detail = "Targets or exclusions leave part of the configuration out, so it may ask for more changes than these.";
             self.run.warn(Diagnostic::warning("The plan is partial").with_detail(detail));
         }
-        let is_planned = |addr: &ObjectAddr| items.binary_search_by(|item| item.change.addr.cmp(addr)).is_ok();
+        let is_planned =
+            |addr: &ObjectAddr| items.binary_search_by(|item| item.change.addr.cmp(addr)).is_ok();
         for addr in self.options.replace.iter().filter(|addr| !is_planned(&addr.object(None))) {
-            let detail = format!("The plan has no instance {addr}. If its block has count or for_each, name one instance by its key.");
+            let detail = format!(
+                "The plan has no instance {addr}. If its block has count or for_each, name one instance by its key."
+            );
             self.run.warn(Diagnostic::warning("Nothing to replace").with_detail(detail));
         }
     }
@@ -152,11 +192,16 @@ impl Planner {
     fn schemas(&self) -> Schemas {
         let catalog = &self.run.catalog;
         let mut schemas = catalog.schemas();
-        for (addr, object) in self.groups.iter().filter(|group| group.block.is_none()).filter_map(|group| group.objects.first()) {
+        for (addr, object) in
+            self.groups.iter().filter(|group| group.block.is_none()).filter_map(|group| group.objects.first())
+        {
             let (name, source) = (addr.instance().resource().name(), object.provider.source());
             let provider = catalog.providers.iter().find(|(config, _)| config.source == *source);
-            let schema = provider.and_then(|(_, provider)| provider.schema.get(name.mode, &name.type_name).ok()?);
-            schemas.types.extend(schema.map(|schema| ((name.type_name.clone(), name.mode, source.clone()), schema)));
+            let schema =
+                provider.and_then(|(_, provider)| provider.schema.get(name.mode, &name.type_name).ok()?);
+            schemas
+                .types
+                .extend(schema.map(|schema| ((name.type_name.clone(), name.mode, source.clone()), schema)));
         }
         schemas
     }
@@ -165,10 +210,19 @@ impl Planner {
         let mut layout = Layout::default();
         for (id, node) in self.run.catalog.config.modules().iter().enumerate() {
             for scope in self.run.scopes(ModuleId(id)) {
-                let calls = node.module.calls.keys().zip(&scope.calls).filter_map(|(name, call)| Some((name, call.get()?)));
-                layout.calls.extend(calls.map(|(name, call)| (scope.addr.clone(), name.clone(), call.expansion.keys.clone())));
+                let calls = node
+                    .module
+                    .calls
+                    .keys()
+                    .zip(&scope.calls)
+                    .filter_map(|(name, call)| Some((name, call.get()?)));
+                layout.calls.extend(
+                    calls.map(|(name, call)| (scope.addr.clone(), name.clone(), call.expansion.keys.clone())),
+                );
                 let resources = scope.resources.iter().filter_map(|instances| instances.get());
-                layout.resources.extend(resources.map(|instances| (instances.addr.clone(), instances.keys().clone())));
+                layout
+                    .resources
+                    .extend(resources.map(|instances| (instances.addr.clone(), instances.keys().clone())));
             }
         }
         layout

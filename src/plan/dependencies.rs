@@ -49,7 +49,8 @@ impl Facts {
         let mut lists: Map<Reach, Dependencies> = Map::default();
         let mut list = |node: NodeIndex| {
             let addresses = || {
-                let mut addresses: Vec<BlockAddr> = reach[node].iter().map(|block| catalog.block(*block).addr.clone()).collect();
+                let mut addresses: Vec<BlockAddr> =
+                    reach[node].iter().map(|block| catalog.block(*block).addr.clone()).collect();
                 addresses.sort_unstable();
                 addresses.into()
             };
@@ -59,18 +60,26 @@ impl Facts {
         let blocks = catalog.blocks().map(|(block, _)| {
             let node = references.of_block(catalog, block);
             let deferred_by = deferred_by(catalog, references, &reach, block);
-            BlockFacts { dependencies: list(node), create_first: create_first[node], deferred_by, is_watched: false }
+            BlockFacts {
+                dependencies: list(node),
+                create_first: create_first[node],
+                deferred_by,
+                is_watched: false,
+            }
         });
         let mut blocks: Vec<BlockFacts> = blocks.collect();
         let triggers = catalog.blocks().flat_map(|(id, block)| {
             let position = |name| catalog.module(block.module).resources.get_index_of(name);
             let triggers = catalog.resource(id).lifecycle().replace_triggered_by.iter();
-            triggers.filter_map(move |trigger| Some(catalog.block_id(block.module, position(&trigger.resource)?)))
+            triggers
+                .filter_map(move |trigger| Some(catalog.block_id(block.module, position(&trigger.resource)?)))
         });
-        let watched: Set<BlockId> = blocks.iter().flat_map(|facts| facts.deferred_by.iter().copied()).chain(triggers).collect();
+        let watched: Set<BlockId> =
+            blocks.iter().flat_map(|facts| facts.deferred_by.iter().copied()).chain(triggers).collect();
         watched.into_iter().for_each(|block| blocks[block.0 as usize].is_watched = true);
 
-        let providers = (0..catalog.providers.len()).map(|id| list(references.of_provider(ProviderId(id)))).collect();
+        let providers =
+            (0..catalog.providers.len()).map(|id| list(references.of_provider(ProviderId(id)))).collect();
         Self { blocks, providers, loop_backs: loop_backs(catalog, references, &reach), warning }
     }
 
@@ -86,7 +95,12 @@ impl Facts {
     /// agree with it to this depth.
     pub fn shared_depth(&self, module: &ModuleAddr, block: &BlockAddr) -> usize {
         let path = block.module();
-        let common = module.steps().iter().zip(path.steps()).take_while(|(ours, theirs)| ours.call == theirs.call).count();
+        let common = module
+            .steps()
+            .iter()
+            .zip(path.steps())
+            .take_while(|(ours, theirs)| ours.call == theirs.call)
+            .count();
         if self.loop_backs.is_empty() {
             return common;
         }
@@ -102,12 +116,16 @@ fn reaches(references: &References, budget: Option<usize>) -> Option<Vec<Reach>>
     for &node in &references.order {
         let needs = || references.nodes[node].needs.iter().map(|need| need.node);
         let passes_through = |needed: &NodeIndex| budget.is_some() || references.block(*needed).is_none();
-        let longest = needs().filter(passes_through).map(|needed| &reach[needed]).max_by_key(|reach| reach.len());
+        let longest =
+            needs().filter(passes_through).map(|needed| &reach[needed]).max_by_key(|reach| reach.len());
         let longest = longest.cloned().unwrap_or_default();
 
         merged.clear();
         merged.extend(needs().filter_map(|needed| references.block(needed)));
-        let others = needs().filter(passes_through).map(|needed| &reach[needed]).filter(|other| !Arc::ptr_eq(other, &longest));
+        let others = needs()
+            .filter(passes_through)
+            .map(|needed| &reach[needed])
+            .filter(|other| !Arc::ptr_eq(other, &longest));
         others.for_each(|other| merged.extend_from_slice(other));
         merged.retain(|block| longest.binary_search(block).is_err());
         if merged.is_empty() {
@@ -130,15 +148,24 @@ fn reaches(references: &References, budget: Option<usize>) -> Option<Vec<Reach>>
 fn create_first(catalog: &Catalog, references: &References) -> Vec<Option<BlockId>> {
     let mut origins = vec![None; references.nodes.len()];
     for &node in references.order.iter().rev() {
-        let own = references.block(node).filter(|block| catalog.resource(*block).lifecycle().create_before_destroy);
+        let own =
+            references.block(node).filter(|block| catalog.resource(*block).lifecycle().create_before_destroy);
         let origin = own.or(origins[node]);
         origins[node] = origin;
-        references.nodes[node].needs.iter().for_each(|need| origins[need.node] = origins[need.node].or(origin));
+        references.nodes[node]
+            .needs
+            .iter()
+            .for_each(|need| origins[need.node] = origins[need.node].or(origin));
     }
     origins
 }
 
-fn deferred_by(catalog: &Catalog, references: &References, reach: &[Reach], block: BlockId) -> Box<[BlockId]> {
+fn deferred_by(
+    catalog: &Catalog,
+    references: &References,
+    reach: &[Reach],
+    block: BlockId,
+) -> Box<[BlockId]> {
     let is_managed = |block: &BlockId| catalog.block(*block).kind.mode == ResourceMode::Managed;
     if is_managed(&block) {
         return Box::default();
@@ -156,7 +183,9 @@ fn deferred_by(catalog: &Catalog, references: &References, reach: &[Reach], bloc
         }
     }
     let caller = |module: ModuleId| catalog.config.module(module).parent;
-    for (module, call) in std::iter::successors(caller(catalog.block(block).module), |(module, _)| caller(*module)) {
+    for (module, call) in
+        std::iter::successors(caller(catalog.block(block).module), |(module, _)| caller(*module))
+    {
         let start = &references.nodes[references.find(catalog, module, Kind::CallStart(call))];
         for need in start.needs.iter().filter(|need| need.why == Why::DependsOn) {
             blocks.extend(references.block(need.node).iter().chain(&*reach[need.node]));
@@ -173,13 +202,18 @@ fn loop_backs(catalog: &Catalog, references: &References, reach: &[Reach]) -> Se
     let loops_back = |id: &usize| {
         let Some((parent, call)) = modules[*id].parent else { return false };
         let depth = modules[*id].path.steps().len();
-        let is_repeated = matches!(catalog.module(parent).calls[call].repetition, Repetition::Count(_) | Repetition::ForEach(_));
-        let end = *id + 1 + modules[*id + 1..].iter().take_while(|inner| inner.path.steps().len() > depth).count();
+        let is_repeated = matches!(
+            catalog.module(parent).calls[call].repetition,
+            Repetition::Count(_) | Repetition::ForEach(_)
+        );
+        let end =
+            *id + 1 + modules[*id + 1..].iter().take_while(|inner| inner.path.steps().len() > depth).count();
         let reaches_inside = |reach: &Reach| {
             let first = reach.partition_point(|block| catalog.block(*block).module.0 < *id);
             reach.get(first).is_some_and(|block| catalog.block(*block).module.0 < end)
         };
-        let variables = (0..modules[*id].module.variables.len()).map(|index| references.find(catalog, ModuleId(*id), Kind::Variable(index)));
+        let variables = (0..modules[*id].module.variables.len())
+            .map(|index| references.find(catalog, ModuleId(*id), Kind::Variable(index)));
         is_repeated && variables.map(|node| &reach[node]).any(reaches_inside)
     };
     (0..modules.len()).filter(loops_back).map(|id| modules[id].path.clone()).collect()
@@ -187,7 +221,8 @@ fn loop_backs(catalog: &Catalog, references: &References, reach: &[Reach]) -> Se
 
 /// Both lists together; one of them itself if it already holds the other.
 pub(super) fn union(stored: &Dependencies, configured: &Dependencies) -> Dependencies {
-    let holds = |all: &Dependencies, some: &Dependencies| some.iter().all(|block| all.binary_search(block).is_ok());
+    let holds =
+        |all: &Dependencies, some: &Dependencies| some.iter().all(|block| all.binary_search(block).is_ok());
     if stored == configured || holds(stored, configured) {
         return Arc::clone(stored);
     } else if holds(configured, stored) {

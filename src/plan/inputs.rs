@@ -9,7 +9,11 @@ use crate::value::{Type, Value};
 use std::collections::BTreeMap;
 
 /// The converted and marked value of each variable that is given one, and warnings.
-pub(crate) fn given(catalog: &Catalog, inputs: &Variables, env: &Environment) -> Result<(BTreeMap<Name, Value>, Diagnostics), Diagnostics> {
+pub(crate) fn given(
+    catalog: &Catalog,
+    inputs: &Variables,
+    env: &Environment,
+) -> Result<(BTreeMap<Name, Value>, Diagnostics), Diagnostics> {
     let declared = &catalog.config.root().variables;
     let (mut values, mut found) = (BTreeMap::new(), Diagnostics::new());
     for (name, input) in inputs.iter() {
@@ -25,15 +29,21 @@ pub(crate) fn given(catalog: &Catalog, inputs: &Variables, env: &Environment) ->
             continue;
         };
         let ty = catalog.variable_type(ModuleId::ROOT, index);
-        let is_primitive = ty.constraint.as_ref().is_none_or(|constraint| matches!(constraint.ty(), Type::Bool | Type::Number | Type::String));
+        let is_primitive = ty
+            .constraint
+            .as_ref()
+            .is_none_or(|constraint| matches!(constraint.ty(), Type::Bool | Type::Number | Type::String));
         let span = if let Input::File(expr) = input { &expr.span } else { &variable.span };
-        let value = read(name, input, is_primitive, env)
-            .and_then(|value| Ok(prepare_variable(name, variable, ty, Some(value)).map_err(|error| error.at(span))?));
+        let value = read(name, input, is_primitive, env).and_then(|value| {
+            Ok(prepare_variable(name, variable, ty, Some(value)).map_err(|error| error.at(span))?)
+        });
         match value {
             Ok(value) => drop(values.insert(name.clone(), value)),
             Err(errors) => found.extend(errors),
         }
-        let deprecated = |message: &String| Diagnostic::warning(format!("Variable {name:?} is deprecated")).with_detail(message).at(span);
+        let deprecated = |message: &String| {
+            Diagnostic::warning(format!("Variable {name:?} is deprecated")).with_detail(message).at(span)
+        };
         found.extend(variable.deprecated.as_ref().map(deprecated));
     }
     if found.has_errors() { Err(found) } else { Ok((values, found)) }
@@ -46,7 +56,10 @@ fn read(name: &Name, input: &Input, is_primitive: bool, env: &Environment) -> Re
         Input::Value(value) => value.clone(),
         Input::Flag(text) | Input::Env(text) if is_primitive => text.as_str().into(),
         Input::Flag(text) | Input::Env(text) => {
-            let expr = syntax::parse_expression(&Source::secret(format!("<value for var.{name}>"), text), &env.limits)?;
+            let expr = syntax::parse_expression(
+                &Source::secret(format!("<value for var.{name}>"), text),
+                &env.limits,
+            )?;
             settle(constants.expr(&expr))?
         }
         Input::File(expr) => settle(constants.expr(expr))?,
@@ -56,7 +69,9 @@ fn read(name: &Name, input: &Input, is_primitive: bool, env: &Environment) -> Re
         true => "is nested too deeply",
         false => "is not wholly known",
     };
-    Err(Diagnostic::error("Invalid value for variable").with_detail(format!("The value of var.{name} {why}.")).into())
+    Err(Diagnostic::error("Invalid value for variable")
+        .with_detail(format!("The value of var.{name} {why}."))
+        .into())
 }
 
 /// Adds the defaults, and gives an error for each variable that is left with no value.

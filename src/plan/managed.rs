@@ -12,7 +12,12 @@ use std::sync::Arc;
 impl Planner {
     pub async fn plan_managed(&self, instance: &Instance, client: &Client) -> Result<Planned, Diagnostics> {
         let (addr, facts) = (instance.addr.object(None), self.facts.of(instance.block));
-        let subject = Subject { addr: &addr, block: Some(instance.block), client, kind: &self.run.catalog.block(instance.block).kind };
+        let subject = Subject {
+            addr: &addr,
+            block: Some(instance.block),
+            client,
+            kind: &self.run.catalog.block(instance.block).kind,
+        };
         let stored = self.stored.get(&addr);
         let import_id = self.imports.get(&instance.addr).filter(|_| stored.is_none()).map(|id| id.clone());
         let (mut prior, drift) = match (stored, &import_id) {
@@ -32,7 +37,10 @@ impl Planner {
         change.dependencies = Arc::clone(&facts.dependencies);
         change.create_first = facts.create_first.is_some();
         change.is_validated = config.is_wholly_known() && !config.deep_marks().has(Marks::EPHEMERAL);
-        if let Some(from) = facts.create_first.filter(|from| *from != instance.block && change.action == Action::CreateThenDelete) {
+        if let Some(from) = facts
+            .create_first
+            .filter(|from| *from != instance.block && change.action == Action::CreateThenDelete)
+        {
             change.details_mut().create_first_from = Some(self.run.catalog.block(from).addr.clone());
         }
         if import_id.is_some() {
@@ -45,18 +53,35 @@ impl Planner {
         self.run.check_postconditions(instance, &change.after).await?;
 
         let mut object = prior.map(|prior| self.with_configured_order(prior.object, instance.block));
-        if let Some(object) = object.as_mut().filter(|object| change.action == Action::NoOp && object.dependencies != facts.dependencies) {
+        if let Some(object) = object
+            .as_mut()
+            .filter(|object| change.action == Action::NoOp && object.dependencies != facts.dependencies)
+        {
             Arc::make_mut(object).dependencies = Arc::clone(&facts.dependencies);
         }
         let order = Arc::clone(object.as_ref().map_or(&facts.dependencies, |object| &object.dependencies));
-        let item = Item { change, slot: Some(Slot::of(instance)), order, stored: stored.map(|object| Arc::clone(&object.dependencies)).unwrap_or_default() };
+        let item = Item {
+            change,
+            slot: Some(Slot::of(instance)),
+            order,
+            stored: stored.map(|object| Arc::clone(&object.dependencies)).unwrap_or_default(),
+        };
         Ok(Planned { item: Some(item), drift, object: None }.storing(&addr, stored, object))
     }
 
-    async fn choose_action(&self, instance: &Instance, subject: &Subject<'_>, config: &Value, prior: Option<&Refreshed>) -> Result<Change, Diagnostics> {
+    async fn choose_action(
+        &self,
+        instance: &Instance,
+        subject: &Subject<'_>,
+        config: &Value,
+        prior: Option<&Refreshed>,
+    ) -> Result<Change, Diagnostics> {
         let (run, mut nothing) = (&self.run, Existing::none(&subject.kind.schema));
         let trigger = self.fired_trigger(instance).await?;
-        let mut change = subject.change(prior.map_or_else(|| subject.null(), |prior| prior.existing.value.clone()), subject.null());
+        let mut change = subject.change(
+            prior.map_or_else(|| subject.null(), |prior| prior.existing.value.clone()),
+            subject.null(),
+        );
         change.reason = prior.map(|_| Reason::Tainted);
 
         if let Some(Refreshed { existing, .. }) = prior.filter(|prior| !prior.object.tainted) {
@@ -64,9 +89,14 @@ impl Planner {
             let is_requested = self.options.replace.contains(&instance.addr);
             if trigger.is_none() && !is_requested && update.replace.is_empty() {
                 let is_same = update.remote.value.equals(&existing.remote.value) == Some(true)
-                    && update.value.marked_paths(Marks::SENSITIVE) == existing.value.marked_paths(Marks::SENSITIVE);
+                    && update.value.marked_paths(Marks::SENSITIVE)
+                        == existing.value.marked_paths(Marks::SENSITIVE);
                 // Sharing one value halves what a large unchanged stack holds in memory.
-                let (action, after) = if is_same { (Action::NoOp, existing.value.clone()) } else { (Action::Update, update.value) };
+                let (action, after) = if is_same {
+                    (Action::NoOp, existing.value.clone())
+                } else {
+                    (Action::Update, update.value)
+                };
                 return Ok(Change { action, after, reason: None, ..change });
             }
             change.reason = Some(if is_requested { Reason::Requested } else { Reason::CannotUpdate });

@@ -141,6 +141,9 @@ impl Plan {
 
 impl std::fmt::Debug for Plan {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Plan").field("mode", &self.mode()).field("graph", self.graph()).finish_non_exhaustive()
+        f.debug_struct("Plan")
+            .field("mode", &self.mode())
+            .field("graph", self.graph())
+            .finish_non_exhaustive()
     }
 }

@@ -1,6 +1,9 @@
 //! `moved` and `removed` blocks, and the moves that adding or dropping `count` implies.
 
-use crate::addr::{InstanceAddr, InstanceKey, Map, ModuleAddr, ModuleStep, ResourceAddr, ResourceMode, ResourceName, Set, Target};
+use crate::addr::{
+    InstanceAddr, InstanceKey, Map, ModuleAddr, ModuleStep, ResourceAddr, ResourceMode, ResourceName, Set,
+    Target,
+};
 use crate::config::{Config, ModuleId, Moved, Removed, Repetition};
 use crate::diag::{Diagnostic, Diagnostics};
 use crate::runtime::{Catalog, Run, Scope};
@@ -39,15 +42,21 @@ impl Statement<'_> {
         if let (Some((_, from_key)), Some((to_name, to_key))) = (&from.resource, &to.resource) {
             let key = if self.keeps_keys() { addr.key() } else { to_key };
             let fits = matched == from.module.steps() && (self.keeps_keys() || addr.key() == from_key);
-            return fits.then(|| ResourceAddr::new(ModuleAddr::from_steps(steps), to_name.clone()).instance(key.clone()));
+            return fits.then(|| {
+                ResourceAddr::new(ModuleAddr::from_steps(steps), to_name.clone()).instance(key.clone())
+            });
         }
-        let ((last, leading), (from_last, from_leading)) = (matched.split_last()?, from.module.steps().split_last()?);
+        let ((last, leading), (from_last, from_leading)) =
+            (matched.split_last()?, from.module.steps().split_last()?);
         if self.keeps_keys() {
             steps.last_mut()?.key = last.key.clone();
         }
         steps.extend_from_slice(inner);
         let fits = leading == from_leading && (self.keeps_keys() || last == from_last);
-        fits.then(|| ResourceAddr::new(ModuleAddr::from_steps(steps), addr.resource().name().clone()).instance(addr.key().clone()))
+        fits.then(|| {
+            ResourceAddr::new(ModuleAddr::from_steps(steps), addr.resource().name().clone())
+                .instance(addr.key().clone())
+        })
     }
 }
 
@@ -64,18 +73,24 @@ pub(super) type Origins = BTreeMap<InstanceAddr, InstanceAddr>;
 
 impl<'a> Moves<'a> {
     pub fn new(catalog: &'a Catalog) -> Result<Self, Diagnostics> {
-        let mut moves = Self { config: &catalog.config, statements: Map::default(), mentioned: Set::default() };
+        let mut moves =
+            Self { config: &catalog.config, statements: Map::default(), mentioned: Set::default() };
         let mut errors = Diagnostics::new();
         for (id, node) in catalog.config.modules().iter().enumerate() {
             errors.extend(conflicts(&node.module.moved));
-            errors.extend(node.module.removed.iter().filter_map(|removed| still_declared(catalog, &node.path, removed)));
+            errors.extend(
+                node.module.removed.iter().filter_map(|removed| still_declared(catalog, &node.path, removed)),
+            );
             for moved in &node.module.moved {
                 let statement = Statement { module: ModuleId(id), depth: node.path.steps().len(), moved };
                 moves.statements.entry(place(&node.path, &moved.from)).or_default().push(statement);
                 moves.mentioned.extend([&moved.from, &moved.to].map(|end| place(&node.path, end)));
             }
         }
-        moves.statements.values_mut().for_each(|statements| statements.sort_by_key(|statement| statement.keeps_keys()));
+        moves
+            .statements
+            .values_mut()
+            .for_each(|statements| statements.sort_by_key(|statement| statement.keeps_keys()));
         errors.or_ok(moves)
     }
 
@@ -83,7 +98,11 @@ impl<'a> Moves<'a> {
     pub fn apply(&self, state: &mut State, run: &Run) -> Result<Origins, Diagnostic> {
         let mut wishes: Vec<(InstanceAddr, InstanceAddr)> = Vec::new();
         let mut previous = None;
-        for addr in state.objects().map(|(addr, _)| addr.instance()).filter(|addr| addr.mode() == ResourceMode::Managed) {
+        for addr in state
+            .objects()
+            .map(|(addr, _)| addr.instance())
+            .filter(|addr| addr.mode() == ResourceMode::Managed)
+        {
             if previous.replace(addr) != Some(addr) {
                 wishes.extend(self.destination(addr)?.map(|to| (addr.clone(), to)));
             }
@@ -95,15 +114,22 @@ impl<'a> Moves<'a> {
         let occupied: Set<&InstanceAddr> = state.objects().map(|(addr, _)| addr.instance()).collect();
         for (from, to) in wishes {
             if occupied.contains(&to) || origins.contains_key(&to) {
-                let detail = format!("{from} cannot move to {to}, which already has an object. It stays where it is.");
-                run.warn(Diagnostic::warning("Unresolved resource instance address change").with_detail(detail));
+                let detail =
+                    format!("{from} cannot move to {to}, which already has an object. It stays where it is.");
+                run.warn(
+                    Diagnostic::warning("Unresolved resource instance address change").with_detail(detail),
+                );
             } else {
                 origins.insert(to, from);
             }
         }
-        let destinations: Map<&InstanceAddr, &InstanceAddr> = origins.iter().map(|(to, from)| (from, to)).collect();
+        let destinations: Map<&InstanceAddr, &InstanceAddr> =
+            origins.iter().map(|(to, from)| (from, to)).collect();
         let objects = state.shared_objects().map(|(addr, object)| {
-            (destinations.get(addr.instance()).map_or_else(|| addr.clone(), |to| to.object(addr.deposed)), Arc::clone(object))
+            (
+                destinations.get(addr.instance()).map_or_else(|| addr.clone(), |to| to.object(addr.deposed)),
+                Arc::clone(object),
+            )
         });
         *state = state.with_objects(objects.collect());
         Ok(origins)
@@ -150,7 +176,11 @@ impl<'a> Moves<'a> {
             node = self.config.module(node.children[index]);
         }
         let name = addr.resource().name();
-        let key = node.module.resources.get(name).and_then(|resource| implied_key(&resource.repetition, addr.key()));
+        let key = node
+            .module
+            .resources
+            .get(name)
+            .and_then(|resource| implied_key(&resource.repetition, addr.key()));
         let key = key.filter(|_| is_free(steps.len(), Some(name)));
         let resource = match changed {
             Some(steps) => ResourceAddr::new(ModuleAddr::from_steps(steps), name.clone()),
@@ -162,9 +192,14 @@ impl<'a> Moves<'a> {
     /// After the walk: nothing may move away from an address that the configuration still has.
     pub fn check_vacated(&self, run: &Run) -> Diagnostics {
         let statements = self.statements.values().flatten();
-        let occupied = statements.filter(|statement| run.scopes(statement.module).iter().any(|scope| is_declared(run, scope, **statement)));
+        let occupied = statements.filter(|statement| {
+            run.scopes(statement.module).iter().any(|scope| is_declared(run, scope, **statement))
+        });
         let error = |Statement { moved, .. }: &Statement<'_>| {
-            let detail = format!("The configuration still declares {}. Rename it to {}, or drop the move.", moved.from, moved.to);
+            let detail = format!(
+                "The configuration still declares {}. Rename it to {}, or drop the move.",
+                moved.from, moved.to
+            );
             Diagnostic::error("Moved object still exists").with_detail(detail).at(&moved.span)
         };
         occupied.map(error).collect()
@@ -194,15 +229,23 @@ fn is_declared(run: &Run, scope: &Scope, statement: Statement<'_>) -> bool {
 }
 
 fn conflicts(statements: &[Moved]) -> Diagnostics {
-    let (mut by_source, mut by_destination): (Map<&Target, &Moved>, Map<&Target, &Moved>) = Default::default();
+    let (mut by_source, mut by_destination): (Map<&Target, &Moved>, Map<&Target, &Moved>) =
+        Default::default();
     let mut errors = Diagnostics::new();
     for moved in statements {
         // `a` to `b` moves a whole resource, and `a` to `b[0]` only one instance of it, so they can go together.
         let is_whole = |moved: &Moved| moved.from.last_key().is_none() && moved.to.last_key().is_none();
-        let earlier = [by_source.insert(&moved.from, moved), by_destination.insert(&moved.to, moved)].into_iter().flatten();
-        let clashes = earlier.filter(|other| is_whole(other) == is_whole(moved) && (&other.from, &other.to) != (&moved.from, &moved.to));
+        let earlier = [by_source.insert(&moved.from, moved), by_destination.insert(&moved.to, moved)]
+            .into_iter()
+            .flatten();
+        let clashes = earlier.filter(|other| {
+            is_whole(other) == is_whole(moved) && (&other.from, &other.to) != (&moved.from, &moved.to)
+        });
         errors.extend(clashes.map(|other| {
-            let detail = format!("This moves {} to {}, but {} moves {} to {}.", moved.from, moved.to, other.span, other.from, other.to);
+            let detail = format!(
+                "This moves {} to {}, but {} moves {} to {}.",
+                moved.from, moved.to, other.span, other.from, other.to
+            );
             Diagnostic::error("Ambiguous move statements").with_detail(detail).at(&moved.span)
         }));
     }
@@ -210,7 +253,8 @@ fn conflicts(statements: &[Moved]) -> Diagnostics {
     for (walk, moved) in statements.iter().enumerate() {
         let chain = std::iter::successors(Some(&moved.from), |from| Some(&by_source.get(from)?.to));
         if chain.filter_map(|end| reached_from.insert(end, walk)).next() == Some(walk) {
-            let detail = format!("Following the moves from {} leads back to where they have been.", moved.from);
+            let detail =
+                format!("Following the moves from {} leads back to where they have been.", moved.from);
             errors.push(Diagnostic::error("Cyclic moves").with_detail(detail).at(&moved.span));
         }
     }
@@ -221,7 +265,8 @@ fn still_declared(catalog: &Catalog, declared_in: &ModuleAddr, removed: &Removed
     let (path, name) = place(declared_in, &removed.from);
     let module = catalog.module(catalog.config.find(&path)?);
     name.is_none_or(|name| module.resources.contains_key(&name)).then(|| {
-        let detail = format!("The configuration still declares {}. Take out that block, or this one.", removed.from);
+        let detail =
+            format!("The configuration still declares {}. Take out that block, or this one.", removed.from);
         Diagnostic::error("Removed object still exists").with_detail(detail).at(&removed.span)
     })
 }
@@ -229,12 +274,19 @@ fn still_declared(catalog: &Catalog, declared_in: &ModuleAddr, removed: &Removed
 /// The `removed` block that covers a resource, and the module that declares it.
 pub(crate) fn removal<'a>(config: &'a Config, addr: &ResourceAddr) -> Option<(ModuleId, &'a Removed)> {
     let steps = addr.module().steps();
-    let modules = (0..=steps.len()).rev().filter_map(|depth| Some((depth, config.find(&addr.module().prefix(depth))?)));
+    let modules =
+        (0..=steps.len()).rev().filter_map(|depth| Some((depth, config.find(&addr.module().prefix(depth))?)));
     modules.into_iter().find_map(|(depth, id)| {
         let covers = |removed: &&Removed| {
             let (named, rest) = (removed.from.module.steps(), &steps[depth..]);
-            let is_inside = named.len() <= rest.len() && named.iter().zip(rest).all(|(a, b)| a.call == b.call);
-            is_inside && removed.from.resource.as_ref().is_none_or(|(name, _)| named.len() == rest.len() && name == addr.name())
+            let is_inside =
+                named.len() <= rest.len() && named.iter().zip(rest).all(|(a, b)| a.call == b.call);
+            is_inside
+                && removed
+                    .from
+                    .resource
+                    .as_ref()
+                    .is_none_or(|(name, _)| named.len() == rest.len() && name == addr.name())
         };
         let candidates = config.module(id).module.removed.iter().filter(covers);
         Some((id, candidates.max_by_key(|removed| removed.from.resource.is_some())?))

@@ -45,16 +45,33 @@ pub(crate) async fn plan(request: Request) -> Result<Plan, Diagnostics> {
 }
 
 /// The `import` command: the object, and the warnings. Only what the provider needs can fail it.
-pub(crate) async fn import(mut request: Request, addr: &InstanceAddr, id: &str) -> Result<(Arc<Object>, Diagnostics), Diagnostics> {
-    let refuse = |summary: &str, detail: String| Diagnostics::from(Diagnostic::error(summary).with_detail(detail));
+pub(crate) async fn import(
+    mut request: Request,
+    addr: &InstanceAddr,
+    id: &str,
+) -> Result<(Arc<Object>, Diagnostics), Diagnostics> {
+    let refuse =
+        |summary: &str, detail: String| Diagnostics::from(Diagnostic::error(summary).with_detail(detail));
     if addr.mode() != ResourceMode::Managed {
         return Err(refuse("Invalid import address", format!("{addr} is not a managed resource.")));
     } else if request.state.object(addr).is_some() {
-        return Err(refuse("Resource already managed", format!("{addr} already has an object. Remove it from the state first.")));
+        return Err(refuse(
+            "Resource already managed",
+            format!("{addr} already has an object. Remove it from the state first."),
+        ));
     }
     let PlanOptions { variables, stop, events, .. } = request.options;
     let targets = vec![addr.clone().into()];
-    request.options = PlanOptions { mode: Mode::RefreshOnly, skip_refresh: true, targets, variables, stop, events, is_import: true, ..PlanOptions::default() };
+    request.options = PlanOptions {
+        mode: Mode::RefreshOnly,
+        skip_refresh: true,
+        targets,
+        variables,
+        stop,
+        events,
+        is_import: true,
+        ..PlanOptions::default()
+    };
     let planner = Arc::new(Planner::prepare(request).await?);
     let imported = planner.run.relaying_abort(async {
         let findings = walk::walk(&planner).await;
@@ -62,10 +79,21 @@ pub(crate) async fn import(mut request: Request, addr: &InstanceAddr, id: &str) 
         if findings.is_incomplete {
             return Err(stopped().into());
         }
-        let absent = || refuse("Import target does not exist", format!("The configuration has no instance {addr}. Write its block first."));
+        let absent = || {
+            refuse(
+                "Import target does not exist",
+                format!("The configuration has no instance {addr}. Write its block first."),
+            )
+        };
         let instance = planner.run.find_instance(addr).ok_or_else(absent)?;
-        let (client, kind) = (planner.run.client_for(&instance).await?, &planner.run.catalog.block(instance.block).kind);
-        planner.import(&Subject { addr: &addr.object(None), block: Some(instance.block), client: &client, kind }, id).await
+        let (client, kind) =
+            (planner.run.client_for(&instance).await?, &planner.run.catalog.block(instance.block).kind);
+        planner
+            .import(
+                &Subject { addr: &addr.object(None), block: Some(instance.block), client: &client, kind },
+                id,
+            )
+            .await
     });
     let imported = imported.await;
     planner.finish().await.into_iter().for_each(|failure| planner.run.warn(failure));
@@ -106,19 +134,25 @@ impl Planner {
         stored::adopt_providers(&config, &mut stored);
         let env = settings.environment(Phase::Plan, jiff::Timestamp::now());
         let catalog = Arc::new(Catalog::new(&config, stored::providers_of(&stored), &providers, &env).await?);
-        let used = catalog.providers.iter().filter(|(_, config)| config.serves_resources && !options.is_partial());
+        let used =
+            catalog.providers.iter().filter(|(_, config)| config.serves_resources && !options.is_partial());
         used.for_each(|(addr, _)| providers.warm(&addr.source));
 
         let (references, moves) = (References::new(&catalog), Moves::new(&catalog));
-        let ((references, reference_warnings), moves, (mut inputs, input_warnings)) = all(references, moves, inputs::given(&catalog, &options.variables, &env))?;
+        let ((references, reference_warnings), moves, (mut inputs, input_warnings)) =
+            all(references, moves, inputs::given(&catalog, &options.variables, &env))?;
         let missing = inputs::add_defaults(&catalog, &mut inputs);
         let mut run = Run::new(&settings, &providers, Arc::clone(&catalog), env);
         (run.inputs, run.is_lenient) = (inputs, options.mode != Mode::Normal);
         (run.stop, run.events) = (options.stop.clone(), options.events.clone());
-        [warnings, config.warnings().clone(), reference_warnings, input_warnings].into_iter().flatten().for_each(|warning| run.warn(warning));
+        [warnings, config.warnings().clone(), reference_warnings, input_warnings]
+            .into_iter()
+            .flatten()
+            .for_each(|warning| run.warn(warning));
 
         let plans_all = options.mode == Mode::Normal && !options.is_partial();
-        let mut errors = validate::check_before_plan(&run, &references, plans_all).await.err().unwrap_or_default();
+        let mut errors =
+            validate::check_before_plan(&run, &references, plans_all).await.err().unwrap_or_default();
         errors.extend(missing.into_iter().filter(|_| options.mode == Mode::Normal));
         let origins = if options.is_import { Ok(Origins::new()) } else { moves.apply(&mut stored, &run) };
         let origins = origins.map_err(|error| errors.push(error)).unwrap_or_default();
@@ -127,14 +161,24 @@ impl Planner {
 
         let (facts, groups) = (Facts::new(&catalog, &references), stored::group(&catalog, &stored));
         facts.warning.iter().cloned().for_each(|warning| run.warn(warning));
-        let selection = Selection::new(&Survey { catalog: &catalog, references: &references, facts: &facts, groups: &groups, options: &options });
+        let selection = Selection::new(&Survey {
+            catalog: &catalog,
+            references: &references,
+            facts: &facts,
+            groups: &groups,
+            options: &options,
+        });
         let mut imports_by_block: Map<BlockId, Vec<usize>> = Map::default();
         for (index, import) in config.root().imports.iter().enumerate() {
             let block = catalog.find_block(&import.block.within(import.block.module()));
             block.into_iter().for_each(|block| imports_by_block.entry(block).or_default().push(index));
         }
         Ok(Self {
-            groups_by_block: groups.iter().enumerate().filter_map(|(index, group)| Some((group.block?, index))).collect(),
+            groups_by_block: groups
+                .iter()
+                .enumerate()
+                .filter_map(|(index, group)| Some((group.block?, index)))
+                .collect(),
             run: Arc::new(run),
             options,
             references,
@@ -160,7 +204,11 @@ impl Planner {
 
     pub fn wants(&self, block: Option<BlockId>, addr: &InstanceAddr) -> bool {
         let Self { run, references, facts, groups, options, .. } = self;
-        self.selection.wants(&Survey { catalog: &run.catalog, references, facts, groups, options }, block, addr)
+        self.selection.wants(
+            &Survey { catalog: &run.catalog, references, facts, groups, options },
+            block,
+            addr,
+        )
     }
 
     pub fn is_included(&self, block: BlockId) -> bool {
@@ -176,7 +224,11 @@ impl Planner {
 }
 
 /// All three, or the errors of all that failed.
-fn all<A, B, C>(a: Result<A, Diagnostics>, b: Result<B, Diagnostics>, c: Result<C, Diagnostics>) -> Result<(A, B, C), Diagnostics> {
+fn all<A, B, C>(
+    a: Result<A, Diagnostics>,
+    b: Result<B, Diagnostics>,
+    c: Result<C, Diagnostics>,
+) -> Result<(A, B, C), Diagnostics> {
     match (a, b, c) {
         (Ok(a), Ok(b), Ok(c)) => Ok((a, b, c)),
         (a, b, c) => Err([a.err(), b.err(), c.err()].into_iter().flatten().flatten().collect()),
@@ -201,10 +253,13 @@ fn check_options(options: &PlanOptions) -> Result<(), Diagnostic> {
 /// Every move is recorded, so a partial plan must have looked at both ends of each.
 fn moves_left_out(origins: &Origins, options: &PlanOptions) -> Option<Diagnostic> {
     let ends = origins.iter().flat_map(|(to, from)| [from, to]);
-    let left_out: Vec<String> = ends.filter(|end| !options.selects(end)).map(|end| format!("  {end}")).collect();
+    let left_out: Vec<String> =
+        ends.filter(|end| !options.selects(end)).map(|end| format!("  {end}")).collect();
     (!left_out.is_empty()).then(|| {
-        Diagnostic::error("Moved resource instances excluded by targeting")
-            .with_detail(format!("Both ends of a move must be in the plan, and these are not:\n{}", left_out.join("\n")))
+        Diagnostic::error("Moved resource instances excluded by targeting").with_detail(format!(
+            "Both ends of a move must be in the plan, and these are not:\n{}",
+            left_out.join("\n")
+        ))
     })
 }
 
@@ -218,7 +273,11 @@ pub(super) struct Slot {
 
 impl Slot {
     pub fn of(instance: &Instance) -> Self {
-        Self { block: instance.block, scope: instance.scope.ordinal as u32, position: instance.position as u32 }
+        Self {
+            block: instance.block,
+            scope: instance.scope.ordinal as u32,
+            position: instance.position as u32,
+        }
     }
 }
 
@@ -261,7 +320,8 @@ pub(super) struct Findings {
 
 impl Findings {
     pub fn add(&mut self, planner: &Planner, block: Option<BlockId>, planned: Planned) {
-        if let Some((block, item)) = block.filter(|block| planner.facts.of(*block).is_watched).zip(planned.item.as_ref())
+        if let Some((block, item)) =
+            block.filter(|block| planner.facts.of(*block).is_watched).zip(planned.item.as_ref())
             && planner.options.mode == Mode::Normal
         {
             planner.watch.note(block, &item.change);

@@ -12,7 +12,12 @@ use std::sync::Arc;
 impl Planner {
     pub async fn plan_read(&self, instance: &Instance, client: &Arc<Client>) -> Result<Planned, Diagnostics> {
         let (run, addr) = (&self.run, instance.addr.object(None));
-        let subject = Subject { addr: &addr, block: Some(instance.block), client, kind: &run.catalog.block(instance.block).kind };
+        let subject = Subject {
+            addr: &addr,
+            block: Some(instance.block),
+            client,
+            kind: &run.catalog.block(instance.block).kind,
+        };
         let (schema, stored) = (&subject.kind.schema, self.stored.get(&addr));
         let config = run.desired(instance).await?;
         let unread = || mark_like(schema, &schema.planned_unread(&config.unmarked()), &config);
@@ -51,7 +56,9 @@ impl Planner {
                     Err(errors) => return Err(errors),
                 },
             };
-            change.reason = change.reason.or((is_in_check && self.options.mode == Mode::Normal).then_some(Reason::InCheck));
+            change.reason = change
+                .reason
+                .or((is_in_check && self.options.mode == Mode::Normal).then_some(Reason::InCheck));
             self.settle_read(instance, &value).await?;
             change.action = if change.reason.is_some() { Action::Read } else { Action::NoOp };
             change.after = value;

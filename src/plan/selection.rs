@@ -46,17 +46,28 @@ impl Selection {
             essential: vec![options.mode == Mode::Normal; references.nodes.len()],
             doomed: (is_destroy && options.is_partial()).then(|| survey.doomed()),
         };
-        let active = groups.iter().filter(|group| group.objects.iter().any(|(addr, _)| selection.wants(survey, group.block, addr.instance())));
-        let providers: Vec<usize> = active.filter_map(|group| group.provider).map(|provider| references.of_provider(provider)).collect();
+        let active = groups.iter().filter(|group| {
+            group.objects.iter().any(|(addr, _)| selection.wants(survey, group.block, addr.instance()))
+        });
+        let providers: Vec<usize> = active
+            .filter_map(|group| group.provider)
+            .map(|provider| references.of_provider(provider))
+            .collect();
         for node in providers {
             (selection.included[node], selection.essential[node]) = (true, true);
         }
 
         // When nothing is made, a managed resource's value comes from the state, whatever its block refers to.
-        let stored: Set<BlockId> = groups.iter().filter(|_| options.mode != Mode::Normal).filter_map(|group| group.block).collect();
+        let stored: Set<BlockId> =
+            groups.iter().filter(|_| options.mode != Mode::Normal).filter_map(|group| group.block).collect();
         references.spread(&mut selection.essential, |node, need| {
-            match references.block(node).filter(|block| catalog.block(*block).kind.mode == ResourceMode::Managed) {
-                Some(block) => need.why == Why::Enclosing || (need.why == Why::Provider && stored.contains(&block)),
+            match references
+                .block(node)
+                .filter(|block| catalog.block(*block).kind.mode == ResourceMode::Managed)
+            {
+                Some(block) => {
+                    need.why == Why::Enclosing || (need.why == Why::Provider && stored.contains(&block))
+                }
                 None => need.why == Why::Provider || references.is_evaluated(catalog, need),
             }
         });
@@ -77,7 +88,8 @@ impl Selection {
             (Some(doomed), _) if addr.mode() == ResourceMode::Managed => doomed.contains(addr),
             (_, None) => options.selects(addr),
             (_, Some(block)) => {
-                let is_named = options.targets.iter().any(|target| target.touches(&catalog.block(block).addr));
+                let is_named =
+                    options.targets.iter().any(|target| target.touches(&catalog.block(block).addr));
                 let is_dependency = !options.targets.is_empty() && !is_named;
                 self.included[references.of_block(catalog, block)] && (is_dependency || options.selects(addr))
             }
@@ -96,13 +108,17 @@ impl Survey<'_> {
             return nodes.iter().map(|node| !matches!(node.kind, Kind::Provider(_))).collect();
         }
         let touched = |targets: &[Target], node: usize, counts: fn(&Target) -> bool| {
-            references.block(node).is_some_and(|block| targets.iter().any(|target| counts(target) && target.touches(&catalog.block(block).addr)))
+            references.block(node).is_some_and(|block| {
+                targets.iter().any(|target| counts(target) && target.touches(&catalog.block(block).addr))
+            })
         };
         let after_excluded = references.downstream_of(|node| touched(&options.excludes, node, |_| true));
         let is_root = |node: usize| match options.targets.is_empty() {
             true => {
                 let is_whole = |target: &Target| !target.module.has_keys() && target.last_key().is_none();
-                references.block(node).is_some() && !after_excluded[node] && !touched(&options.excludes, node, is_whole)
+                references.block(node).is_some()
+                    && !after_excluded[node]
+                    && !touched(&options.excludes, node, is_whole)
             }
             false => touched(&options.targets, node, |_| true),
         };
@@ -122,29 +138,49 @@ impl Survey<'_> {
     /// The targets and all that depends on them; or everything but the exclusions and what those depend on.
     fn doomed(&self) -> Set<InstanceAddr> {
         let is_targeted = !self.options.targets.is_empty();
-        let objects: Vec<(&InstanceAddr, Vec<Reach>, Vec<Reach>)> = self.groups.iter().flat_map(|group| {
-            group.objects.iter().map(move |(addr, object)| {
-                let configured = group.block.filter(|_| !self.options.skip_refresh).map(|block| &self.facts.of(block).dependencies);
-                let dependencies = union(&object.dependencies, configured.unwrap_or(&object.dependencies));
-                let module = addr.instance().module();
-                let uses = dependencies.iter().map(|block| (block.clone(), module.prefix(self.facts.shared_depth(module, block))));
-                let is = reaches_of(addr.instance().resource());
-                if is_targeted { (addr.instance(), uses.collect(), is) } else { (addr.instance(), is, uses.collect()) }
+        let objects: Vec<(&InstanceAddr, Vec<Reach>, Vec<Reach>)> = self
+            .groups
+            .iter()
+            .flat_map(|group| {
+                group.objects.iter().map(move |(addr, object)| {
+                    let configured = group
+                        .block
+                        .filter(|_| !self.options.skip_refresh)
+                        .map(|block| &self.facts.of(block).dependencies);
+                    let dependencies =
+                        union(&object.dependencies, configured.unwrap_or(&object.dependencies));
+                    let module = addr.instance().module();
+                    let uses = dependencies
+                        .iter()
+                        .map(|block| (block.clone(), module.prefix(self.facts.shared_depth(module, block))));
+                    let is = reaches_of(addr.instance().resource());
+                    if is_targeted {
+                        (addr.instance(), uses.collect(), is)
+                    } else {
+                        (addr.instance(), is, uses.collect())
+                    }
+                })
             })
-        }).collect();
+            .collect();
 
         // Each object is drawn in through any of its first list, and then draws in others through its second.
         let mut drawn_by: Map<&Reach, Vec<usize>> = Map::default();
         for (index, (_, hooks, _)) in objects.iter().enumerate() {
             hooks.iter().for_each(|hook| drawn_by.entry(hook).or_default().push(index));
         }
-        let mut is_drawn: Vec<bool> = objects.iter().map(|(addr, ..)| self.options.selects(addr) == is_targeted).collect();
+        let mut is_drawn: Vec<bool> =
+            objects.iter().map(|(addr, ..)| self.options.selects(addr) == is_targeted).collect();
         let mut frontier: Vec<usize> = (0..objects.len()).filter(|index| is_drawn[*index]).collect();
         while let Some(index) = frontier.pop() {
             let drawn = objects[index].2.iter().filter_map(|reach| drawn_by.remove(reach)).flatten();
             frontier.extend(drawn.filter(|other| !std::mem::replace(&mut is_drawn[*other], true)));
         }
-        objects.iter().zip(is_drawn).filter(|(_, is_drawn)| *is_drawn == is_targeted).map(|((addr, ..), _)| (*addr).clone()).collect()
+        objects
+            .iter()
+            .zip(is_drawn)
+            .filter(|(_, is_drawn)| *is_drawn == is_targeted)
+            .map(|((addr, ..), _)| (*addr).clone())
+            .collect()
     }
 }
 

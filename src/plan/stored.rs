@@ -25,9 +25,13 @@ pub(super) fn group(catalog: &Catalog, state: &State) -> Vec<Group> {
     let mut groups: Vec<Group> = Vec::new();
     let mut positions: Map<(BlockAddr, Option<ProviderId>), usize> = Map::default();
     let mut previous: Option<(&ObjectAddr, &Arc<Object>, usize)> = None;
-    for (addr, object) in state.shared_objects().filter(|(addr, _)| addr.instance().mode() == ResourceMode::Managed) {
+    for (addr, object) in
+        state.shared_objects().filter(|(addr, _)| addr.instance().mode() == ResourceMode::Managed)
+    {
         let resource = addr.instance().resource();
-        let alike = previous.filter(|(other, stored, _)| other.instance().resource() == resource && stored.provider == object.provider);
+        let alike = previous.filter(|(other, stored, _)| {
+            other.instance().resource() == resource && stored.provider == object.provider
+        });
         let position = alike.map_or_else(
             || {
                 let block = catalog.find_block(resource);
@@ -61,9 +65,12 @@ pub(crate) fn providers_of(state: &State) -> BTreeSet<ProviderSource> {
 /// under ours, unless the configuration asks for Terraform's.
 pub(crate) fn adopt_providers(config: &Config, state: &mut State) {
     let required = config.required_providers();
-    let is_foreign = |source: &ProviderSource| source.host() == ProviderSource::TERRAFORM_HOST && !required.contains_key(source);
+    let is_foreign = |source: &ProviderSource| {
+        source.host() == ProviderSource::TERRAFORM_HOST && !required.contains_key(source)
+    };
     for (addr, object) in state.clone().objects().filter(|(_, object)| is_foreign(object.provider.source())) {
-        let (source, config) = (object.provider.source().under_default_host(), object.provider.config().clone());
+        let (source, config) =
+            (object.provider.source().under_default_host(), object.provider.config().clone());
         let provider = ProviderConfigAddr { source, ..config }.instance(object.provider.key().clone());
         state.set(addr.clone(), Some(Arc::new(Object { provider, ..object.clone() })));
     }
@@ -107,12 +114,20 @@ impl Subject<'_> {
 }
 
 impl Planner {
-    pub fn locator<'a>(&'a self, subject: &'a Subject<'_>, value: &'a Value) -> impl Fn(Diagnostic) -> Diagnostic + 'a {
+    pub fn locator<'a>(
+        &'a self,
+        subject: &'a Subject<'_>,
+        value: &'a Value,
+    ) -> impl Fn(Diagnostic) -> Diagnostic + 'a {
         locate(subject.block.map(|block| &self.run.catalog.resource(block).body), subject.addr, value)
     }
 
     /// The object as it now is, unless it is gone, and how that differs from what was stored.
-    pub async fn refresh(&self, subject: &Subject<'_>, stored: &Arc<Object>) -> Result<(Option<Refreshed>, Option<Box<Change>>), Diagnostics> {
+    pub async fn refresh(
+        &self,
+        subject: &Subject<'_>,
+        stored: &Arc<Object>,
+    ) -> Result<(Option<Refreshed>, Option<Box<Change>>), Diagnostics> {
         let (before, is_as_stored) = self.upgrade(subject, stored).await?;
         let now = match self.options.skip_refresh {
             true => Some(Existing { remote: before.remote.clone(), value: before.value.clone() }),
@@ -120,21 +135,26 @@ impl Planner {
         };
         let has_drifted = now.as_ref().is_none_or(|now| now.remote.value != before.remote.value);
         let origin = self.origins.get(subject.addr.instance());
-        let drift = (has_drifted || (origin.is_some() && self.options.mode == Mode::RefreshOnly)).then(|| {
-            let mut drift = subject.change(before.value.clone(), now.as_ref().map_or_else(|| subject.null(), |now| now.value.clone()));
-            drift.action = match now {
-                None => Action::Delete,
-                Some(_) if has_drifted => Action::Update,
-                Some(_) => Action::NoOp,
-            };
-            drift.details_mut().previous = origin.cloned();
-            Box::new(drift)
-        });
+        let drift =
+            (has_drifted || (origin.is_some() && self.options.mode == Mode::RefreshOnly)).then(|| {
+                let mut drift = subject.change(
+                    before.value.clone(),
+                    now.as_ref().map_or_else(|| subject.null(), |now| now.value.clone()),
+                );
+                drift.action = match now {
+                    None => Action::Delete,
+                    Some(_) if has_drifted => Action::Update,
+                    Some(_) => Action::NoOp,
+                };
+                drift.details_mut().previous = origin.cloned();
+                Box::new(drift)
+            });
         let Some(existing) = now else { return Ok((None, drift)) };
 
         let is_same = is_as_stored
             && !has_drifted
-            && (&stored.provider, &stored.private, &stored.identity) == (&subject.client.addr, &existing.remote.private, &existing.remote.identity)
+            && (&stored.provider, &stored.private, &stored.identity)
+                == (&subject.client.addr, &existing.remote.private, &existing.remote.identity)
             && *stored.sensitive_paths == *existing.value.marked_paths(Marks::SENSITIVE);
         let object = match is_same {
             true => Arc::clone(stored),
@@ -150,14 +170,20 @@ impl Planner {
     }
 
     pub fn store(&self, subject: &Subject<'_>, existing: &Existing) -> Result<Object, Diagnostics> {
-        encode(&subject.client.addr, &subject.kind.schema, &existing.remote, &existing.value).map_err(|error| self.invalid(subject, error))
+        encode(&subject.client.addr, &subject.kind.schema, &existing.remote, &existing.value)
+            .map_err(|error| self.invalid(subject, error))
     }
 
     /// The stored object under today's schema, and whether its stored form is already that.
     async fn upgrade(&self, subject: &Subject<'_>, stored: &Object) -> Result<(Existing, bool), Diagnostics> {
         let Subject { client, kind, addr, .. } = *subject;
         let (schema, nothing) = (&kind.schema, Value::null(Type::Dynamic));
-        let mut remote = RemoteObject { value: nothing.clone(), private: stored.private.clone(), identity: stored.identity.clone(), legacy: false };
+        let mut remote = RemoteObject {
+            value: nothing.clone(),
+            private: stored.private.clone(),
+            identity: stored.identity.clone(),
+            legacy: false,
+        };
         let origin = self.origins.get(addr.instance()).filter(|origin| origin.type_name() != &*kind.name);
         let decoded = self.decode_current(subject, stored).filter(|_| origin.is_none());
         let is_as_stored = decoded.is_some();
@@ -172,28 +198,45 @@ impl Planner {
                 json: Arc::clone(&stored.attributes),
                 private: stored.private.clone(),
             };
-            let reply = Box::pin(self.run.call(client, "move", addr, |provider| provider.move_object(request))).await;
+            let reply =
+                Box::pin(self.run.call(client, "move", addr, |provider| provider.move_object(request))).await;
             remote = self.run.accept(reply, self.locator(subject, &nothing))?;
         } else if stored.schema_version > schema.version {
-            let detail = format!("It was stored with schema version {}, but the provider has only {}.", stored.schema_version, schema.version);
-            let error = Diagnostic::error("Resource instance managed by newer provider version").with_detail(detail);
+            let detail = format!(
+                "It was stored with schema version {}, but the provider has only {}.",
+                stored.schema_version, schema.version
+            );
+            let error =
+                Diagnostic::error("Resource instance managed by newer provider version").with_detail(detail);
             return Err(self.locator(subject, &nothing)(error).into());
         } else {
             let is_current = stored.schema_version == schema.version;
-            let json = if is_current { schema.strip_removed(&stored.attributes).into() } else { Arc::clone(&stored.attributes) };
+            let json = if is_current {
+                schema.strip_removed(&stored.attributes).into()
+            } else {
+                Arc::clone(&stored.attributes)
+            };
             let request = UpgradeRequest { resource: Arc::clone(kind), version: stored.schema_version, json };
-            let reply = Box::pin(self.run.call(client, "upgrade", addr, |provider| provider.upgrade(request))).await;
+            let reply =
+                Box::pin(self.run.call(client, "upgrade", addr, |provider| provider.upgrade(request))).await;
             remote.value = self.run.accept(reply, self.locator(subject, &nothing))?;
         }
         let existing = self.settle(subject, remote, &stored.sensitive_paths)?;
-        Ok((existing.ok_or_else(|| self.invalid(subject, Violation::new("it made nothing of the stored object")))?, is_as_stored))
+        Ok((
+            existing.ok_or_else(|| {
+                self.invalid(subject, Violation::new("it made nothing of the stored object"))
+            })?,
+            is_as_stored,
+        ))
     }
 
     /// An object that today's schema would write in just the same way has nothing to upgrade. Values of no
     /// fixed type are the exception: providers use the call to retype them.
     fn decode_current(&self, subject: &Subject<'_>, stored: &Object) -> Option<Value> {
         let schema = &subject.kind.schema;
-        let value = Value::parse_json(&stored.attributes, schema.ty()).ok().filter(|_| stored.schema_version == schema.version)?;
+        let value = Value::parse_json(&stored.attributes, schema.ty())
+            .ok()
+            .filter(|_| stored.schema_version == schema.version)?;
         if subject.client.addr.source().is_builtin() {
             return Some(value);
         }
@@ -203,17 +246,28 @@ impl Planner {
     }
 
     /// `None` if the object is gone.
-    pub async fn read(&self, subject: &Subject<'_>, prior: &Existing, activity: Activity) -> Result<Option<Existing>, Diagnostics> {
+    pub async fn read(
+        &self,
+        subject: &Subject<'_>,
+        prior: &Existing,
+        activity: Activity,
+    ) -> Result<Option<Existing>, Diagnostics> {
         let end = self.run.begin(subject.addr, activity);
         let request = ReadRequest { resource: Arc::clone(subject.kind), prior: prior.remote.clone() };
-        let reply = self.run.call(subject.client, "read", subject.addr, |provider| provider.read(request)).await;
+        let reply =
+            self.run.call(subject.client, "read", subject.addr, |provider| provider.read(request)).await;
         let read = self.run.accept(reply, self.locator(subject, &prior.value));
         end(read.is_ok().then_some(&prior.value));
         self.settle(subject, read?, &prior.value.marked_paths(Marks::SENSITIVE))
     }
 
     /// Checks, tidies and marks an object that a provider gave.
-    pub fn settle(&self, subject: &Subject<'_>, mut remote: RemoteObject, sensitive: &[Path]) -> Result<Option<Existing>, Diagnostics> {
+    pub fn settle(
+        &self,
+        subject: &Subject<'_>,
+        mut remote: RemoteObject,
+        sensitive: &[Path],
+    ) -> Result<Option<Existing>, Diagnostics> {
         let schema = &subject.kind.schema;
         if remote.value.is_null() {
             return Ok(None);
@@ -228,6 +282,7 @@ impl Planner {
     }
 
     pub fn invalid(&self, subject: &Subject<'_>, violation: Violation) -> Diagnostics {
-        broken_word(subject.client, "Provider produced invalid object", [violation]).map(self.locator(subject, &subject.null()))
+        broken_word(subject.client, "Provider produced invalid object", [violation])
+            .map(self.locator(subject, &subject.null()))
     }
 }

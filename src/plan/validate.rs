@@ -14,7 +14,11 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 /// The whole of `validate`: gives the warnings, or the errors with them.
-pub(crate) async fn validate(settings: &Arc<Settings>, providers: &Arc<Providers>, config: &Config) -> Result<Diagnostics, Diagnostics> {
+pub(crate) async fn validate(
+    settings: &Arc<Settings>,
+    providers: &Arc<Providers>,
+    config: &Config,
+) -> Result<Diagnostics, Diagnostics> {
     let env = settings.environment(Phase::Validate, jiff::Timestamp::default());
     let catalog = Arc::new(Catalog::new(config, BTreeSet::new(), providers, &env).await?);
     let (references, warnings) = References::new(&catalog)?;
@@ -32,7 +36,11 @@ pub(crate) async fn validate(settings: &Arc<Settings>, providers: &Arc<Providers
 
 /// The check before a plan, which asks providers nothing. If the plan is sure to evaluate every plain
 /// block of the root module, those are left to it.
-pub(super) async fn check_before_plan(planning: &Run, references: &References, plans_all: bool) -> Result<(), Diagnostics> {
+pub(super) async fn check_before_plan(
+    planning: &Run,
+    references: &References,
+    plans_all: bool,
+) -> Result<(), Diagnostics> {
     let mut errors = Diagnostics::new();
     // On a failure the first pass is repeated in full, so that all mistakes are reported together.
     for skip_certain in [plans_all, false] {
@@ -86,9 +94,13 @@ impl Checker<'_> {
                 let expansion = run.expand_provider(id).await?;
                 // An empty block may be a placeholder for a configuration that a caller passes in.
                 let block = run.catalog.provider_block(id);
-                if block.is_some_and(|block| !block.body.arguments.is_empty() || !block.body.blocks.is_empty()) {
+                if block
+                    .is_some_and(|block| !block.body.arguments.is_empty() || !block.body.blocks.is_empty())
+                {
                     let config = run.provider_config(id, &expansion, 0).await?;
-                    self.configs.iter_mut().for_each(|configs| configs.extend(config.clone().map(|config| Evaluated::Provider(id, config))));
+                    self.configs.iter_mut().for_each(|configs| {
+                        configs.extend(config.clone().map(|config| Evaluated::Provider(id, config)))
+                    });
                 }
                 Ok(())
             }
@@ -99,23 +111,39 @@ impl Checker<'_> {
         let (run, resource) = (self.run, self.run.catalog.resource(block));
         let (schema, lifecycle) = (&run.catalog.block(block).kind.schema, resource.lifecycle());
         let is_plain = matches!(resource.repetition, Repetition::Once);
-        let instances = run.set_instances(scope, block, if is_plain { Keys::One } else { Keys::Unknown }.into())?;
+        let instances =
+            run.set_instances(scope, block, if is_plain { Keys::One } else { Keys::Unknown }.into())?;
         if self.skip_certain && is_plain && scope.module == ModuleId::ROOT && resource.lifecycle.is_none() {
             return Ok(());
         }
-        let instance = Instance { scope: Arc::clone(scope), block, addr: instances.addr.instance(InstanceKey::None), position: 0 };
+        let instance = Instance {
+            scope: Arc::clone(scope),
+            block,
+            addr: instances.addr.instance(InstanceKey::None),
+            position: 0,
+        };
         let mut errors = run.expand(scope, &resource.repetition).await.err().unwrap_or_default();
         match run.desired(&instance).await {
-            Ok(config) => self.configs.iter_mut().for_each(|configs| configs.push(Evaluated::Resource(instance.clone(), config.clone()))),
+            Ok(config) => self
+                .configs
+                .iter_mut()
+                .for_each(|configs| configs.push(Evaluated::Resource(instance.clone(), config.clone()))),
             Err(found) => errors.extend(found),
         }
         let this = Value::unknown(schema.ty().clone());
         errors.extend(run.check_postconditions(&instance, &this).await.err().unwrap_or_default());
         for provisioner in &lifecycle.provisioners {
-            errors.extend(run.provisioner_config(&run.place(&instance).with_self(&this), provisioner).await.err().unwrap_or_default());
+            errors.extend(
+                run.provisioner_config(&run.place(&instance).with_self(&this), provisioner)
+                    .await
+                    .err()
+                    .unwrap_or_default(),
+            );
         }
         if let Ignored::Paths(paths) = &lifecycle.ignore_changes {
-            let invalid = |why: String| Diagnostic::error("Invalid ignore_changes").with_detail(why).at(&resource.body.span);
+            let invalid = |why: String| {
+                Diagnostic::error("Invalid ignore_changes").with_detail(why).at(&resource.body.span)
+            };
             errors.extend(paths.iter().filter_map(|path| schema.check_path(path).err()).map(invalid));
         }
         errors.or_ok(())

@@ -37,7 +37,9 @@ impl Work {
 impl Planner {
     pub async fn perform(&self, work: &Work) -> Result<Planned, Diagnostics> {
         match work {
-            Work::Instance(instance, client) if instance.addr.mode() == ResourceMode::Managed => self.plan_managed(instance, client).await,
+            Work::Instance(instance, client) if instance.addr.mode() == ResourceMode::Managed => {
+                self.plan_managed(instance, client).await
+            }
             Work::Instance(instance, client) => Box::pin(self.plan_read(instance, client)).await,
             Work::Leftover(leftover) => self.plan_leftover(leftover).await,
         }
@@ -55,7 +57,8 @@ impl Planner {
                 Kind::Check(index) => run.check_block(scope, index).await,
                 Kind::Resource(block) => self.expand_resource(scope, block, &mut work).await,
                 Kind::CallStart(index) => {
-                    let expansion = run.expand(scope, &run.catalog.module(node.module).calls[index].repetition).await;
+                    let expansion =
+                        run.expand(scope, &run.catalog.module(node.module).calls[index].repetition).await;
                     expansion.and_then(|expansion| Ok(run.set_call(scope, index, expansion).map(drop)?))
                 }
                 Kind::CallEnd(_) => break,
@@ -77,13 +80,20 @@ impl Planner {
 
     async fn open_providers(&self, provider: ProviderId) -> Result<(), Diagnostics> {
         let expansion = self.run.expand_provider(provider).await?;
-        let opening = (0..expansion.keys.len()).map(|position| self.run.open_provider(provider, &expansion, position));
-        let errors: Diagnostics = join_all(opening).await.into_iter().filter_map(Result::err).flatten().collect();
+        let opening =
+            (0..expansion.keys.len()).map(|position| self.run.open_provider(provider, &expansion, position));
+        let errors: Diagnostics =
+            join_all(opening).await.into_iter().filter_map(Result::err).flatten().collect();
         self.provider_keys.insert(provider, expansion.keys);
         errors.or_ok(())
     }
 
-    async fn expand_resource(&self, scope: &Arc<Scope>, block: BlockId, work: &mut Vec<Work>) -> Result<(), Diagnostics> {
+    async fn expand_resource(
+        &self,
+        scope: &Arc<Scope>,
+        block: BlockId,
+        work: &mut Vec<Work>,
+    ) -> Result<(), Diagnostics> {
         let (run, kind) = (&self.run, &self.run.catalog.block(block).kind);
         if kind.mode == ResourceMode::Managed && self.options.mode != Mode::Normal {
             return Box::pin(self.expand_from_state(scope, block)).await;
@@ -92,9 +102,13 @@ impl Planner {
         let instances = run.set_instances(scope, block, run.expand(scope, &resource.repetition).await?)?;
         let mut shared: Option<Arc<Client>> = None;
         for (position, key) in instances.keys().iter().enumerate() {
-            let instance = Instance { scope: Arc::clone(scope), block, addr: instances.addr.instance(key), position };
+            let instance =
+                Instance { scope: Arc::clone(scope), block, addr: instances.addr.instance(key), position };
             if !self.wants(Some(block), &instance.addr) {
-                let stored = self.stored.get(&instance.addr.object(None)).and_then(|object| decode(object, &kind.schema).ok());
+                let stored = self
+                    .stored
+                    .get(&instance.addr.object(None))
+                    .and_then(|object| decode(object, &kind.schema).ok());
                 stored.into_iter().for_each(|value| run.set_value(&instance, value));
                 continue;
             }
@@ -112,15 +126,30 @@ impl Planner {
     async fn expand_from_state(&self, scope: &Arc<Scope>, block: BlockId) -> Result<(), Diagnostics> {
         let (run, repetition) = (&self.run, &self.run.catalog.resource(block).repetition);
         let addr = run.catalog.block(block).addr.within(&scope.addr);
-        let stored: Map<InstanceKey, Value> = self.values.remove(&addr).map(|(_, values)| values).unwrap_or_default().into_iter().collect();
-        let configured = if self.options.mode == Mode::RefreshOnly { run.expand(scope, repetition).await.ok() } else { None };
-        let instances = run.set_instances(scope, block, configured.unwrap_or_else(|| keys_of(repetition, &stored).into()))?;
+        let stored: Map<InstanceKey, Value> =
+            self.values.remove(&addr).map(|(_, values)| values).unwrap_or_default().into_iter().collect();
+        let configured = if self.options.mode == Mode::RefreshOnly {
+            run.expand(scope, repetition).await.ok()
+        } else {
+            None
+        };
+        let instances = run.set_instances(
+            scope,
+            block,
+            configured.unwrap_or_else(|| keys_of(repetition, &stored).into()),
+        )?;
         for (position, key) in instances.keys().iter().enumerate() {
             let Some(value) = stored.get(&key) else { continue };
             instances.values.set(position, value.clone());
             if self.options.mode == Mode::RefreshOnly {
-                let instance = Instance { scope: Arc::clone(scope), block, addr: addr.instance(key), position };
-                let failures = run.check_preconditions(&instance).await.err().into_iter().chain(run.check_postconditions(&instance, value).await.err());
+                let instance =
+                    Instance { scope: Arc::clone(scope), block, addr: addr.instance(key), position };
+                let failures = run
+                    .check_preconditions(&instance)
+                    .await
+                    .err()
+                    .into_iter()
+                    .chain(run.check_postconditions(&instance, value).await.err());
                 failures.flatten().for_each(|failure| run.warn(failure));
             }
         }
@@ -133,10 +162,15 @@ impl Planner {
         let is_normal = self.options.mode == Mode::Normal;
         let is_read = !is_normal && group.block.is_some_and(|block| self.is_included(block));
         let objects = group.objects.iter().filter(|(addr, _)| {
-            let is_instance = is_normal && addr.deposed.is_none() && self.run.find_instance(addr.instance()).is_some();
-            !is_instance && ((is_read && self.options.mode == Mode::Destroy) || self.wants(group.block, addr.instance()))
+            let is_instance =
+                is_normal && addr.deposed.is_none() && self.run.find_instance(addr.instance()).is_some();
+            !is_instance
+                && ((is_read && self.options.mode == Mode::Destroy)
+                    || self.wants(group.block, addr.instance()))
         });
-        objects.map(|(addr, object)| Ok(Work::Leftover(Box::new(self.leftover(group, addr, object)?)))).collect()
+        objects
+            .map(|(addr, object)| Ok(Work::Leftover(Box::new(self.leftover(group, addr, object)?))))
+            .collect()
     }
 }
 
@@ -145,11 +179,16 @@ fn keys_of(repetition: &Repetition, stored: &Map<InstanceKey, Value>) -> Keys {
         Repetition::Enabled(_) if stored.is_empty() => Keys::Disabled,
         Repetition::Once | Repetition::Enabled(_) => Keys::One,
         Repetition::Count(_) => {
-            let counts = stored.keys().filter_map(|key| if let InstanceKey::Index(index) = key { usize::try_from(*index).ok() } else { None });
+            let counts = stored.keys().filter_map(|key| {
+                if let InstanceKey::Index(index) = key { usize::try_from(*index).ok() } else { None }
+            });
             Keys::Count(counts.max().map_or(0, |last| last.saturating_add(1)))
         }
         Repetition::ForEach(_) => {
-            let mut names: Vec<Name> = stored.keys().filter_map(|key| if let InstanceKey::Name(name) = key { Some(name.clone()) } else { None }).collect();
+            let mut names: Vec<Name> = stored
+                .keys()
+                .filter_map(|key| if let InstanceKey::Name(name) = key { Some(name.clone()) } else { None })
+                .collect();
             names.sort_unstable();
             Keys::Names(names.into())
         }

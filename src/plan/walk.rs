@@ -16,10 +16,19 @@ enum Job {
     #[default]
     Join,
     /// Evaluates a declaration; the work that it gives ends before `end` does.
-    Visit { node: NodeIndex, end: NodeId },
+    Visit {
+        node: NodeIndex,
+        end: NodeId,
+    },
     /// Hands out the objects of a group that no visit will.
-    Sweep { group: usize, end: NodeId },
-    Call { work: Work, is_essential: bool },
+    Sweep {
+        group: usize,
+        end: NodeId,
+    },
+    Call {
+        work: Work,
+        is_essential: bool,
+    },
 }
 
 enum Output {
@@ -37,15 +46,24 @@ struct Walk {
 
 pub(super) async fn walk(planner: &Arc<Planner>) -> Findings {
     let mut scheduler = Scheduler::new(planner.run.stop.clone());
-    let lanes = Lanes::new(&mut scheduler, planner.run.settings.parallelism, &planner.run.settings.call_limits);
-    let mut walk = Walk { planner: Arc::clone(planner), scheduler, lanes, jobs: Vec::new(), findings: Findings::default() };
+    let lanes =
+        Lanes::new(&mut scheduler, planner.run.settings.parallelism, &planner.run.settings.call_limits);
+    let mut walk = Walk {
+        planner: Arc::clone(planner),
+        scheduler,
+        lanes,
+        jobs: Vec::new(),
+        findings: Findings::default(),
+    };
     walk.lay_out();
     while let Some(turn) = walk.scheduler.next().await {
         match turn {
             Turn::Start { node, .. } => walk.start(node),
             Turn::Returned(node, Ok(output)) => walk.absorb(node, output),
             Turn::Returned(node, Err(_)) => {
-                walk.findings.errors.push(Diagnostic::error("Internal error").with_detail("A step of the plan panicked."));
+                walk.findings
+                    .errors
+                    .push(Diagnostic::error("Internal error").with_detail("A step of the plan panicked."));
                 walk.scheduler.finish(node, false);
             }
             Turn::Skipped(..) => walk.findings.is_incomplete = true,
@@ -85,12 +103,21 @@ impl Walk {
             }
             placed[node] = Some((start, end));
         }
-        for (index, group) in planner.groups.iter().enumerate().filter(|(_, group)| group.block.is_none() || mode != Mode::Normal) {
+        for (index, group) in planner
+            .groups
+            .iter()
+            .enumerate()
+            .filter(|(_, group)| group.block.is_none() || mode != Mode::Normal)
+        {
             let (start, end) = self.add_with_join(|end| Job::Sweep { group: index, end });
-            if let Some((_, opened)) = group.provider.and_then(|provider| placed[references.of_provider(provider)]) {
+            if let Some((_, opened)) =
+                group.provider.and_then(|provider| placed[references.of_provider(provider)])
+            {
                 self.scheduler.order(opened, start, Until::Succeeded);
             }
-            if let Some((visit, _)) = group.block.and_then(|block| placed[references.of_block(&planner.run.catalog, block)]) {
+            if let Some((visit, _)) =
+                group.block.and_then(|block| placed[references.of_block(&planner.run.catalog, block)])
+            {
                 self.scheduler.order(end, visit, Until::Succeeded);
             }
         }
@@ -100,15 +127,20 @@ impl Walk {
         let planner = Arc::clone(&self.planner);
         match std::mem::take(&mut self.jobs[id.index()]) {
             Job::Join => self.scheduler.finish(id, true),
-            Job::Sweep { group, end } => self.absorb(id, Output::Found { work: planner.sweep(group), end, is_essential: true }),
+            Job::Sweep { group, end } => {
+                self.absorb(id, Output::Found { work: planner.sweep(group), end, is_essential: true })
+            }
             Job::Visit { node, end } => {
                 let is_essential = planner.selection.essential[node];
-                let visit = async move { Output::Found { work: planner.visit(node).await, end, is_essential } };
+                let visit =
+                    async move { Output::Found { work: planner.visit(node).await, end, is_essential } };
                 self.scheduler.run_inline(id, Box::pin(visit));
             }
             Job::Call { work, is_essential } => {
                 let (is_quick, block) = (work.client().schema.effect_free, work.block());
-                let call = Box::pin(async move { Output::Planned { planned: planner.perform(&work).await, block, is_essential } });
+                let call = Box::pin(async move {
+                    Output::Planned { planned: planner.perform(&work).await, block, is_essential }
+                });
                 if is_quick { self.scheduler.run_inline(id, call) } else { self.scheduler.spawn(id, call) }
             }
         }
@@ -116,9 +148,10 @@ impl Walk {
 
     fn absorb(&mut self, id: NodeId, output: Output) {
         let (result, is_essential) = match output {
-            Output::Found { work, end, is_essential } => {
-                (work.map(|work| work.into_iter().for_each(|work| self.add_work(work, end, is_essential))), is_essential)
-            }
+            Output::Found { work, end, is_essential } => (
+                work.map(|work| work.into_iter().for_each(|work| self.add_work(work, end, is_essential))),
+                is_essential,
+            ),
             Output::Planned { planned, block, is_essential } => {
                 (planned.map(|planned| self.findings.add(&self.planner, block, planned)), is_essential)
             }
@@ -142,4 +175,3 @@ impl Walk {
         self.scheduler.order(call, end, Until::Succeeded);
     }
 }
-

@@ -20,7 +20,11 @@ pub(super) struct Watch {
 
 impl Default for Watch {
     fn default() -> Self {
-        Self { resources: DashMap::with_shard_amount(SHARDS), blocks: DashMap::with_shard_amount(SHARDS), updates: DashMap::with_shard_amount(SHARDS) }
+        Self {
+            resources: DashMap::with_shard_amount(SHARDS),
+            blocks: DashMap::with_shard_amount(SHARDS),
+            updates: DashMap::with_shard_amount(SHARDS),
+        }
     }
 }
 
@@ -29,7 +33,8 @@ impl Watch {
         if change.action == Action::NoOp {
             return;
         }
-        let (addr, is_update) = (change.addr.instance(), change.action == Action::Update || change.action.is_replacement());
+        let (addr, is_update) =
+            (change.addr.instance(), change.action == Action::Update || change.action.is_replacement());
         self.blocks.insert(block, ());
         *self.resources.entry(addr.resource().clone()).or_default() |= is_update;
         if is_update {
@@ -62,17 +67,30 @@ impl Planner {
 
     async fn fires(&self, instance: &Instance, trigger: &Trigger) -> Result<bool, Diagnostics> {
         let index = self.run.catalog.module(instance.scope.module).resources.get_index_of(&trigger.resource);
-        let Some(instances) = index.and_then(|index| instance.scope.resources[index].get()) else { return Ok(false) };
-        let invalid = |why: &str| Diagnostic::error("Invalid replace_triggered_by").with_detail(why).at(&trigger.span).about(&instance.addr);
+        let Some(instances) = index.and_then(|index| instance.scope.resources[index].get()) else {
+            return Ok(false);
+        };
+        let invalid = |why: &str| {
+            Diagnostic::error("Invalid replace_triggered_by")
+                .with_detail(why)
+                .at(&trigger.span)
+                .about(&instance.addr)
+        };
         let place = self.run.place(instance);
 
         let (key, rest) = match (trigger.steps.split_first(), instances.keys()) {
-            (None, _) | (_, Keys::Disabled) => return Ok(self.watch.resources.get(&instances.addr).is_some_and(|is_updated| *is_updated)),
-            (Some(_), Keys::One) => (InstanceKey::None, &trigger.steps[..]),
-            (Some((Step::Index(key), rest)), keys) => {
-                (keys.select(&self.run.evaluate(&place, key).await?).ok_or_else(|| invalid("The resource has no such instance."))?, rest)
+            (None, _) | (_, Keys::Disabled) => {
+                return Ok(self.watch.resources.get(&instances.addr).is_some_and(|is_updated| *is_updated));
             }
-            (Some(_), _) => return Err(invalid("The resource has count or for_each, so name an instance.").into()),
+            (Some(_), Keys::One) => (InstanceKey::None, &trigger.steps[..]),
+            (Some((Step::Index(key), rest)), keys) => (
+                keys.select(&self.run.evaluate(&place, key).await?)
+                    .ok_or_else(|| invalid("The resource has no such instance."))?,
+                rest,
+            ),
+            (Some(_), _) => {
+                return Err(invalid("The resource has count or for_each, so name an instance.").into());
+            }
         };
         let mut path = Path::default();
         for step in rest {
@@ -80,13 +98,17 @@ impl Planner {
                 Step::Attribute(name) => PathStep::Attribute(name.clone()),
                 Step::Index(key) => match key_of(&self.run.evaluate(&place, key).await?) {
                     Some(InstanceKey::Name(name)) => PathStep::Key(name),
-                    Some(InstanceKey::Index(index)) => PathStep::Index(usize::try_from(index).unwrap_or(usize::MAX)),
+                    Some(InstanceKey::Index(index)) => {
+                        PathStep::Index(usize::try_from(index).unwrap_or(usize::MAX))
+                    }
                     _ => return Err(invalid("An index must be a known string or whole number.").into()),
                 },
                 Step::Splat(_) => return Err(invalid("A splat cannot be used here.").into()),
             });
         }
-        let schema = index.map(|index| &self.run.catalog.block(self.run.catalog.block_id(instance.scope.module, index)).kind.schema);
+        let schema = index.map(|index| {
+            &self.run.catalog.block(self.run.catalog.block_id(instance.scope.module, index)).kind.schema
+        });
         schema.map_or(Ok(()), |schema| schema.check_path(&path)).map_err(|why| invalid(&why))?;
         let update = self.watch.updates.get(&instances.addr.instance(key));
         Ok(update.is_some_and(|update| rest.is_empty() || update.0.at(&path) != update.1.at(&path)))

@@ -18,7 +18,8 @@ mod traits;
 pub(crate) use calls::Identity;
 pub use calls::{
     ApplyRequest, ConfigRequest, FunctionRequest, ImportRequest, Lease, LeaseRequest, MoveRequest, Opened,
-    PlanRequest, PlannedObject, Private, ReadRequest, RemoteObject, ResourceType, StartRequest, UpgradeRequest,
+    PlanRequest, PlannedObject, Private, ReadRequest, RemoteObject, ResourceType, StartRequest,
+    UpgradeRequest,
 };
 pub use reply::{Call, Reply};
 pub use simple::{DataSource, Failure, Resource, SimpleProvider};

@@ -13,8 +13,10 @@ use std::sync::Arc;
 pub(super) fn factory(settings: &Settings) -> Arc<dyn ProviderFactory> {
     let limits = settings.input_limits.clone();
     let decode = move |text: &str| {
-        let describe = |errors: Diagnostics| errors.iter().map(Diagnostic::summary).collect::<Vec<&str>>().join("; ");
-        decode_tfvars(text, &limits).map_err(|errors| Diagnostic::error("Invalid tfvars text").with_detail(describe(errors)))
+        let describe =
+            |errors: Diagnostics| errors.iter().map(Diagnostic::summary).collect::<Vec<&str>>().join("; ");
+        decode_tfvars(text, &limits)
+            .map_err(|errors| Diagnostic::error("Invalid tfvars text").with_detail(describe(errors)))
     };
     Arc::new(Builtin::new(remote_outputs(settings.process.clone())).with_decode_tfvars(Arc::new(decode)))
 }
@@ -25,8 +27,9 @@ fn remote_outputs(process: StartRequest) -> RemoteOutputs {
         Box::pin(async move {
             let (state, _) = crate::state::read(&*store?).await?;
             if state.lineage().is_empty() {
-                return Err(Diagnostic::error("Unable to find remote state")
-                    .with_detail(format!("The {backend} backend holds no state for the workspace {workspace:?}.")));
+                return Err(Diagnostic::error("Unable to find remote state").with_detail(format!(
+                    "The {backend} backend holds no state for the workspace {workspace:?}."
+                )));
             }
             Ok(Value::object(state.outputs().map(|(name, value)| (name, value.unmarked()))))
         })
@@ -40,6 +43,9 @@ fn decode_tfvars(text: &str, limits: &Limits) -> Result<Value, Diagnostics> {
     }
     let env = Environment { limits: limits.clone(), ..Environment::default() };
     let constants = Evaluator { env: &env, scope: &NoReferences };
-    let values = body.arguments.iter().map(|argument| Ok((argument.name.clone(), settle(constants.expr(&argument.expr))?)));
+    let values = body
+        .arguments
+        .iter()
+        .map(|argument| Ok((argument.name.clone(), settle(constants.expr(&argument.expr))?)));
     Ok(Value::object(values.collect::<Result<Vec<_>, Diagnostics>>()?))
 }

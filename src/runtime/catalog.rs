@@ -1,7 +1,10 @@
 //! A configuration joined to its providers: which one serves each block, and with what schema.
 
 use super::{Providers, Schemas, settle};
-use crate::addr::{BlockAddr, Map, Name, OrderedMap, ProviderConfigAddr, ProviderSource, ResourceAddr, ResourceMode, ResourceName};
+use crate::addr::{
+    BlockAddr, Map, Name, OrderedMap, ProviderConfigAddr, ProviderSource, ResourceAddr, ResourceMode,
+    ResourceName,
+};
 use crate::config::{Config, LocalProvider, Module, ModuleId, ProviderBlock, Resource, Variable};
 use crate::diag::{Diagnostic, Diagnostics, did_you_mean};
 use crate::eval::{Environment, Evaluator, NoReferences};
@@ -90,22 +93,34 @@ impl Catalog {
         errors.or_ok(catalog)
     }
 
-    fn add_providers(&mut self, schemas: &BTreeMap<ProviderSource, Arc<ProviderSchema>>, stored: &BTreeSet<ProviderSource>) {
+    fn add_providers(
+        &mut self,
+        schemas: &BTreeMap<ProviderSource, Arc<ProviderSchema>>,
+        stored: &BTreeSet<ProviderSource>,
+    ) {
         for (id, node) in self.config.modules().iter().enumerate() {
             for (index, local) in node.module.providers.keys().enumerate() {
                 let source = source_of(&node.module, &local.name);
                 let Some(schema) = schemas.get(&source).cloned() else { continue };
-                let addr = ProviderConfigAddr { module: node.path.clone(), source, alias: local.alias.clone() };
-                let config = ProviderConfig { module: ModuleId(id), block: Some(index), schema, serves_resources: true };
+                let addr =
+                    ProviderConfigAddr { module: node.path.clone(), source, alias: local.alias.clone() };
+                let config = ProviderConfig {
+                    module: ModuleId(id),
+                    block: Some(index),
+                    schema,
+                    serves_resources: true,
+                };
                 self.providers.insert(addr, config);
             }
         }
         for (source, schema) in schemas {
-            self.providers.entry(ProviderConfigAddr::default_for(source.clone())).or_insert_with(|| ProviderConfig {
-                module: ModuleId::ROOT,
-                block: None,
-                schema: Arc::clone(schema),
-                serves_resources: stored.contains(source),
+            self.providers.entry(ProviderConfigAddr::default_for(source.clone())).or_insert_with(|| {
+                ProviderConfig {
+                    module: ModuleId::ROOT,
+                    block: None,
+                    schema: Arc::clone(schema),
+                    serves_resources: stored.contains(source),
+                }
             });
         }
     }
@@ -113,11 +128,13 @@ impl Catalog {
     fn add_blocks(&mut self, id: ModuleId, constants: Evaluator<'_>, errors: &mut Diagnostics) {
         let config = self.config.clone();
         let node = config.module(id);
-        let mut known: Map<(&LocalProvider, ResourceMode, &Name), (Binding, Arc<ResourceType>)> = Map::default();
+        let mut known: Map<(&LocalProvider, ResourceMode, &Name), (Binding, Arc<ResourceType>)> =
+            Map::default();
         self.first_blocks.push(self.blocks.len());
         for (index, (name, resource)) in node.module.resources.iter().enumerate() {
             let key = (&resource.provider.provider, name.mode, &name.type_name);
-            let resolved = known.get(&key).cloned().map_or_else(|| self.resolve(id, name, resource, constants), Ok);
+            let resolved =
+                known.get(&key).cloned().map_or_else(|| self.resolve(id, name, resource, constants), Ok);
             match resolved {
                 Ok((binding, kind)) => {
                     known.entry(key).or_insert_with(|| (binding, Arc::clone(&kind)));
@@ -144,7 +161,8 @@ impl Catalog {
         kind.meta = match (self.module(id).provider_metas.get(&local.name), meta_schema) {
             (Some(body), Some(schema)) => Some(settle(constants.body(body, schema))?.unmarked()),
             (Some(body), None) => {
-                let error = Diagnostic::error(format!("Provider {} does not take a provider_meta block", local.name));
+                let error =
+                    Diagnostic::error(format!("Provider {} does not take a provider_meta block", local.name));
                 return Err(error.at(&body.span).into());
             }
             (None, _) => None,
@@ -155,20 +173,31 @@ impl Catalog {
     /// Follows `providers` maps and inheritance up to the configuration that a module's name stands for.
     pub fn bind(&self, mut id: ModuleId, local: &LocalProvider) -> Result<Binding, Diagnostic> {
         let source = source_of(self.module(id), &local.name);
-        let mut addr = ProviderConfigAddr { module: self.config.module(id).path.clone(), source, alias: local.alias.clone() };
+        let mut addr = ProviderConfigAddr {
+            module: self.config.module(id).path.clone(),
+            source,
+            alias: local.alias.clone(),
+        };
         let mut keyed_by_call = None;
         loop {
             let node = self.config.module(id);
             let passed = node.parent.and_then(|(parent, call)| {
-                let is_ours = |inner: &LocalProvider| inner.alias == addr.alias && source_of(&node.module, &inner.name) == addr.source;
-                self.module(parent).calls[call].providers.iter().enumerate().find(|(_, (inner, _))| is_ours(inner))
+                let is_ours = |inner: &LocalProvider| {
+                    inner.alias == addr.alias && source_of(&node.module, &inner.name) == addr.source
+                };
+                self.module(parent).calls[call]
+                    .providers
+                    .iter()
+                    .enumerate()
+                    .find(|(_, (inner, _))| is_ours(inner))
             });
             if let Some(provider) = self.providers.get_index_of(&addr).filter(|_| passed.is_none()) {
                 return Ok(Binding { provider: ProviderId(provider), keyed_by_call });
             }
             let Some((parent, _)) = node.parent.filter(|_| passed.is_some() || addr.alias.is_none()) else {
-                return Err(Diagnostic::error("Provider configuration not present")
-                    .with_detail(format!("No provider block declares {addr}, and no module call passes it in.")));
+                return Err(Diagnostic::error("Provider configuration not present").with_detail(format!(
+                    "No provider block declares {addr}, and no module call passes it in."
+                )));
             };
             if let Some((entry, (_, outer))) = passed {
                 addr.alias = outer.provider.alias.clone();
@@ -180,7 +209,11 @@ impl Catalog {
     }
 
     /// A type without any `provider_meta`.
-    pub fn resource_type(&self, provider: ProviderId, name: &ResourceName) -> Result<ResourceType, Diagnostic> {
+    pub fn resource_type(
+        &self,
+        provider: ProviderId,
+        name: &ResourceName,
+    ) -> Result<ResourceType, Diagnostic> {
         let (addr, config) = self.provider(provider);
         let schema = config.schema.get(name.mode, &name.type_name)?.ok_or_else(|| {
             let kind = match name.mode {
@@ -189,8 +222,10 @@ impl Catalog {
                 ResourceMode::Ephemeral => "ephemeral resource type",
             };
             let suggestion = did_you_mean(&name.type_name, config.schema.type_names(name.mode));
-            Diagnostic::error(format!("Invalid {kind}"))
-                .with_detail(format!("The provider {} has no {kind} {:?}.{suggestion}", addr.source, name.type_name))
+            Diagnostic::error(format!("Invalid {kind}")).with_detail(format!(
+                "The provider {} has no {kind} {:?}.{suggestion}",
+                addr.source, name.type_name
+            ))
         })?;
         Ok(ResourceType { mode: name.mode, name: name.type_name.clone(), schema, meta: None })
     }
@@ -222,7 +257,7 @@ impl Catalog {
     }
 
     pub fn provider(&self, id: ProviderId) -> (&ProviderConfigAddr, &ProviderConfig) {
-        (&self.providers.keys()[id.0], &self.providers[id.0])
+        entry(&self.providers, id.0)
     }
 
     pub fn find_provider(&self, addr: &ProviderConfigAddr) -> Option<ProviderId> {
@@ -246,14 +281,25 @@ impl Catalog {
             let source = self.provider(binding.provider).0.source.clone();
             schemas.types.insert((kind.name.clone(), kind.mode, source), Arc::clone(&kind.schema));
         }
-        let configs = self.providers.iter().map(|(addr, config)| (addr.source.clone(), Arc::clone(&config.schema.config)));
+        let configs = self
+            .providers
+            .iter()
+            .map(|(addr, config)| (addr.source.clone(), Arc::clone(&config.schema.config)));
         schemas.providers.extend(configs);
         schemas
     }
 }
 
+/// Ids are positions that this catalog gave out.
+fn entry<K, V>(map: &OrderedMap<K, V>, index: usize) -> (&K, &V) {
+    map.get_index(index).unwrap_or_else(|| unreachable!("no provider has the id {index}"))
+}
+
 fn source_of(module: &Module, local_name: &str) -> ProviderSource {
-    module.required_providers.get(local_name).map_or_else(|| ProviderSource::implied(local_name), |entry| entry.source.clone())
+    module
+        .required_providers
+        .get(local_name)
+        .map_or_else(|| ProviderSource::implied(local_name), |entry| entry.source.clone())
 }
 
 async fn load_schemas(
@@ -265,7 +311,8 @@ async fn load_schemas(
     for source in stored.iter().cloned().chain([ProviderSource::builtin()]) {
         wanted.entry(source).or_default();
     }
-    let loaded = join_all(wanted.iter().map(|(source, constraints)| providers.schema(source, constraints))).await;
+    let loaded =
+        join_all(wanted.iter().map(|(source, constraints)| providers.schema(source, constraints))).await;
     let (mut schemas, mut errors) = (BTreeMap::new(), Diagnostics::new());
     for (source, loaded) in wanted.into_keys().zip(loaded) {
         let mut entries = config.modules().iter().flat_map(|node| node.module.required_providers.values());
@@ -278,16 +325,23 @@ async fn load_schemas(
     errors.or_ok(schemas)
 }
 
-fn variable_type(name: &Name, variable: &Variable, constants: Evaluator<'_>) -> Result<VariableType, Diagnostics> {
+fn variable_type(
+    name: &Name,
+    variable: &Variable,
+    constants: Evaluator<'_>,
+) -> Result<VariableType, Diagnostics> {
     let constraint = variable.constraint.as_ref().map(|ty| settle(constants.constraint(ty))).transpose()?;
     let Some(expr) = &variable.default else { return Ok(VariableType { constraint, default: None }) };
     let invalid = |why: String| {
-        let error = Diagnostic::error("Invalid default value for variable").with_detail(format!("The default of var.{name} {why}."));
+        let error = Diagnostic::error("Invalid default value for variable")
+            .with_detail(format!("The default of var.{name} {why}."));
         error.at(&variable.span)
     };
     let mut default = settle(constants.expr(expr))?;
     if let Some(constraint) = &constraint {
-        default = constraint.apply(&default).map_err(|error| invalid(format!("does not fit its type: {}", error.message)))?;
+        default = constraint
+            .apply(&default)
+            .map_err(|error| invalid(format!("does not fit its type: {}", error.message)))?;
     }
     if default.is_null() && !variable.nullable {
         return Err(invalid("is null, but the variable is not nullable".into()).into());

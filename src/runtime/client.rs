@@ -75,7 +75,11 @@ impl Run {
     }
 
     /// The reply's value, unless it has errors. Its warnings join the run's.
-    pub fn accept<T>(&self, reply: Reply<T>, locate: impl Fn(Diagnostic) -> Diagnostic) -> Result<T, Diagnostics> {
+    pub fn accept<T>(
+        &self,
+        reply: Reply<T>,
+        locate: impl Fn(Diagnostic) -> Diagnostic,
+    ) -> Result<T, Diagnostics> {
         let errors = self.keep_warnings(reply.diagnostics.map(&locate));
         match reply.value {
             Some(value) => errors.or_ok(value),

@@ -28,7 +28,11 @@ pub(crate) struct Lanes {
 }
 
 impl Lanes {
-    pub fn new<T: Send + 'static>(scheduler: &mut Scheduler<T>, parallelism: usize, limits: &[(Calls, Limit)]) -> Self {
+    pub fn new<T: Send + 'static>(
+        scheduler: &mut Scheduler<T>,
+        parallelism: usize,
+        limits: &[(Calls, Limit)],
+    ) -> Self {
         let mut pools = vec![(Calls::All, scheduler.lanes().pool(parallelism))];
         pools.extend(limits.iter().map(|(calls, limit)| match limit {
             Limit::Own(count) => (calls.clone(), scheduler.lanes().pool(*count)),
@@ -37,7 +41,12 @@ impl Lanes {
         Self { pools, known: Map::default() }
     }
 
-    pub fn lane<T: Send + 'static>(&mut self, scheduler: &mut Scheduler<T>, source: &ProviderSource, type_name: &Name) -> Lane {
+    pub fn lane<T: Send + 'static>(
+        &mut self,
+        scheduler: &mut Scheduler<T>,
+        source: &ProviderSource,
+        type_name: &Name,
+    ) -> Lane {
         let mut known = self.known.get(type_name).into_iter().flatten();
         if let Some((_, lane)) = known.find(|(of, _)| of == source) {
             return *lane;

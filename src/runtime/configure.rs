@@ -1,7 +1,9 @@
 //! Opening and closing the provider configurations of a run, and picking an instance's.
 
 use super::providers::shut_down;
-use super::{Client, Expansion, Instance, Keys, Place, ProviderId, Run, client::contained, locate, run::each};
+use super::{
+    Client, Expansion, Instance, Keys, Place, ProviderId, Run, client::contained, locate, run::each,
+};
 use crate::addr::{InstanceKey, ProviderAddr};
 use crate::config::{Expr, Repetition};
 use crate::diag::{Diagnostic, Diagnostics};
@@ -19,23 +21,36 @@ impl Run {
     }
 
     /// `None` for a provider that is not to be configured.
-    pub async fn provider_config(&self, id: ProviderId, expansion: &Expansion, position: usize) -> Result<Option<Value>, Diagnostics> {
+    pub async fn provider_config(
+        &self,
+        id: ProviderId,
+        expansion: &Expansion,
+        position: usize,
+    ) -> Result<Option<Value>, Diagnostics> {
         let (addr, config) = self.catalog.provider(id);
         let schema = &config.schema.config;
-        if let Some((block, scope)) = self.catalog.provider_block(id).zip(self.scopes(config.module).first()) {
+        if let Some((block, scope)) = self.catalog.provider_block(id).zip(self.scopes(config.module).first())
+        {
             let place = Place { scope, each: each(expansion, position, &block.repetition), this: None };
             return self.evaluate_body(&place, &block.body, schema).await.map(Some);
         }
         match schema.attributes.iter().find(|(_, attribute)| attribute.required) {
             _ if !config.serves_resources => Ok(None),
             Some((name, _)) => Err(Diagnostic::error("Missing provider configuration")
-                .with_detail(format!("{addr} needs a provider block, because its argument {name:?} is required."))
+                .with_detail(format!(
+                    "{addr} needs a provider block, because its argument {name:?} is required."
+                ))
                 .into()),
             None => Ok(Some(schema.empty_value())),
         }
     }
 
-    pub async fn open_provider(&self, id: ProviderId, expansion: &Expansion, position: usize) -> Result<Arc<Client>, Diagnostics> {
+    pub async fn open_provider(
+        &self,
+        id: ProviderId,
+        expansion: &Expansion,
+        position: usize,
+    ) -> Result<Arc<Client>, Diagnostics> {
         let addr = self.catalog.provider(id).0.instance(expansion.keys.key(position));
         let config = self.provider_config(id, expansion, position).await?;
         let unmarked = config.as_ref().map(Value::unmarked);
@@ -48,7 +63,10 @@ impl Run {
         let configured = async {
             self.validate_provider(id, &client, &config).await?;
             let reply = self.call(&client, "configure", &addr, |provider| provider.configure(unmarked)).await;
-            self.accept(reply, locate(self.catalog.provider_block(id).map(|block| &block.body), &addr, &config))
+            self.accept(
+                reply,
+                locate(self.catalog.provider_block(id).map(|block| &block.body), &addr, &config),
+            )
         };
         if let Err(errors) = configured.await {
             self.close_provider(&addr).await;
@@ -58,7 +76,11 @@ impl Run {
     }
 
     /// Starts a provider, which the run then owns, without configuring it.
-    pub async fn start_provider(&self, addr: &ProviderAddr, config: Option<Value>) -> Result<Arc<Client>, Diagnostic> {
+    pub async fn start_provider(
+        &self,
+        addr: &ProviderAddr,
+        config: Option<Value>,
+    ) -> Result<Arc<Client>, Diagnostic> {
         let client = tokio::select! {
             biased;
             client = self.providers.fresh(addr, config) => Arc::new(client?),
@@ -68,9 +90,16 @@ impl Run {
         Ok(client)
     }
 
-    pub async fn validate_provider(&self, id: ProviderId, client: &Client, config: &Value) -> Result<(), Diagnostics> {
+    pub async fn validate_provider(
+        &self,
+        id: ProviderId,
+        client: &Client,
+        config: &Value,
+    ) -> Result<(), Diagnostics> {
         let (addr, _) = self.catalog.provider(id);
-        let reply = self.call(client, "validate_provider", addr, |provider| provider.validate_provider(config.unmarked())).await;
+        let reply = self
+            .call(client, "validate_provider", addr, |provider| provider.validate_provider(config.unmarked()))
+            .await;
         self.accept(reply, locate(self.catalog.provider_block(id).map(|block| &block.body), addr, config))
     }
 
@@ -112,12 +141,14 @@ impl Run {
 
     /// The provider instance that the configuration gives a resource instance.
     pub async fn client_for(&self, instance: &Instance) -> Result<Arc<Client>, Diagnostics> {
-        let (binding, resource) = (self.catalog.block(instance.block).binding, self.catalog.resource(instance.block));
+        let (binding, resource) =
+            (self.catalog.block(instance.block).binding, self.catalog.resource(instance.block));
         let mut key = InstanceKey::None;
         if let Some(expr) = &resource.provider.key {
             key = Box::pin(self.provider_key(&self.place(instance), expr)).await?;
         } else if let Some((module, entry)) = binding.keyed_by_call
-            && let Some((parent, each)) = instance.scope.enclosing(module).and_then(|scope| self.caller(&scope))
+            && let Some((parent, each)) =
+                instance.scope.enclosing(module).and_then(|scope| self.caller(&scope))
             && let Some((caller, call)) = self.catalog.config.module(module).parent
             && let Some(expr) = &self.catalog.module(caller).calls[call].providers[entry].1.key
         {
@@ -128,9 +159,15 @@ impl Run {
     }
 
     async fn provider_key(&self, place: &Place<'_>, expr: &Expr) -> Result<InstanceKey, Diagnostics> {
-        let key = self.evaluate(place, expr).await?.convert(&Type::String).ok().filter(|key| key.marks().is_empty());
+        let key = self
+            .evaluate(place, expr)
+            .await?
+            .convert(&Type::String)
+            .ok()
+            .filter(|key| key.marks().is_empty());
         key.as_ref().and_then(Value::as_name).map(|name| InstanceKey::Name(name.clone())).ok_or_else(|| {
-            let detail = "The key must be a string that is known while planning, and neither sensitive nor ephemeral.";
+            let detail =
+                "The key must be a string that is known while planning, and neither sensitive nor ephemeral.";
             Diagnostic::error("Invalid provider instance key").with_detail(detail).at(&expr.span).into()
         })
     }

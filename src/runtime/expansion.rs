@@ -19,7 +19,8 @@ fn invalid<T>(why: &str) -> Result<T, Fault> {
 impl Run {
     /// While validating, a repeated block has [`Keys::Unknown`] whatever its argument says.
     pub async fn expand(&self, scope: &Scope, repetition: &Repetition) -> Result<Expansion, Diagnostics> {
-        let (argument, expr, interpret): (&str, _, fn(&Value) -> Result<Expansion, Fault>) = match repetition {
+        let (argument, expr, interpret): (&str, _, fn(&Value) -> Result<Expansion, Fault>) = match repetition
+        {
             Repetition::Once => return Ok(Keys::One.into()),
             Repetition::Count(expr) => ("count", expr, count),
             Repetition::ForEach(expr) => ("for_each", expr, for_each),
@@ -35,18 +36,22 @@ impl Run {
             Ok(_) | Err(Fault::Unknown) if self.is_validating() => return Ok(Keys::Unknown.into()),
             Ok(expansion) => return Ok(expansion),
             Err(Fault::Invalid(why)) => why,
-            Err(Fault::Unknown) => "depends on something that will be known only after the apply. Derive it from \
+            Err(Fault::Unknown) => {
+                "depends on something that will be known only after the apply. Derive it from \
                 values that are known now, or first apply what it depends on with -target"
-                .to_owned(),
+                    .to_owned()
+            }
         };
-        let error = Diagnostic::error(format!("Invalid {argument} argument")).with_detail(format!("The value of {argument} {why}."));
+        let error = Diagnostic::error(format!("Invalid {argument} argument"))
+            .with_detail(format!("The value of {argument} {why}."));
         let error = error.at(&expr.span);
         Err(if scope.addr.is_root() { error } else { error.about(&scope.addr) }.into())
     }
 }
 
 fn primitive(value: &Value, ty: &Type) -> Result<Value, Fault> {
-    let converted = value.convert(ty).or_else(|_| invalid(&format!("must be a {ty}, not a {}", value.ty())))?;
+    let converted =
+        value.convert(ty).or_else(|_| invalid(&format!("must be a {ty}, not a {}", value.ty())))?;
     if converted.is_known() { Ok(converted) } else { Err(Fault::Unknown) }
 }
 
@@ -76,10 +81,15 @@ fn for_each(value: &Value) -> Result<Expansion, Fault> {
             Some(names) => (names, elements),
             None => return invalid("is a set that holds a null, or something other than strings"),
         },
-        View::Unknown if matches!(value.ty(), Type::Dynamic | Type::Map(_) | Type::Object(_) | Type::Set(_)) => {
+        View::Unknown
+            if matches!(value.ty(), Type::Dynamic | Type::Map(_) | Type::Object(_) | Type::Set(_)) =>
+        {
             return Err(Fault::Unknown);
         }
         _ => return invalid(&format!("must be a map or a set of strings, not a {}", value.ty())),
     };
-    Ok(Expansion { keys: Keys::Names(names.into()), each_values: OnceLock::from(Box::<[Value]>::from(values)) })
+    Ok(Expansion {
+        keys: Keys::Names(names.into()),
+        each_values: OnceLock::from(Box::<[Value]>::from(values)),
+    })
 }

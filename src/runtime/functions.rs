@@ -29,7 +29,11 @@ impl Default for Answers {
 }
 
 impl Run {
-    pub(super) fn recall_signature(&self, provider: ProviderId, name: &Name) -> Result<Evaluated<Option<Signature>>, Question> {
+    pub(super) fn recall_signature(
+        &self,
+        provider: ProviderId,
+        name: &Name,
+    ) -> Result<Evaluated<Option<Signature>>, Question> {
         let listed = self.catalog.provider(provider).1.schema.functions.get(name);
         if listed.is_some() || self.is_validating() {
             return Ok(Ok(listed.cloned()));
@@ -39,10 +43,17 @@ impl Run {
         Ok(answer.clone().map(Some).map_err(Failure::Errors))
     }
 
-    pub(super) fn recall_result(&self, provider: ProviderId, name: &Name, arguments: Vec<Value>) -> Result<Evaluated, Question> {
+    pub(super) fn recall_result(
+        &self,
+        provider: ProviderId,
+        name: &Name,
+        arguments: Vec<Value>,
+    ) -> Result<Evaluated, Question> {
         let signature = match self.recall_signature(provider, name)? {
             Ok(Some(signature)) if !self.is_validating() => signature,
-            Ok(signature) => return Ok(Ok(Value::unknown(signature.map_or(crate::value::Type::Dynamic, |s| s.returns)))),
+            Ok(signature) => {
+                return Ok(Ok(Value::unknown(signature.map_or(crate::value::Type::Dynamic, |s| s.returns))));
+            }
             Err(failure) => return Ok(Err(failure)),
         };
         let key = (provider, name.clone(), arguments);
@@ -71,23 +82,30 @@ impl Run {
         let reply = self.call(&client, "signature", name, |provider| provider.signature(name.clone())).await;
         self.accept(reply, |diagnostic| diagnostic)?.ok_or_else(|| {
             let suggestion = did_you_mean(name, client.schema.functions.keys().map(|name| &**name));
-            let detail = format!("The provider {} has no function {name:?}.{suggestion}", client.addr.source());
+            let detail =
+                format!("The provider {} has no function {name:?}.{suggestion}", client.addr.source());
             Diagnostic::error("Call to unknown function").with_detail(detail).into()
         })
     }
 
     async fn ask_result(&self, provider: ProviderId, request: FunctionRequest) -> Answer<Value> {
         let (client, name) = (self.any_client(provider)?, request.name.clone());
-        let reply = self.call(&client, "call_function", &name, |provider| provider.call_function(request)).await;
+        let reply =
+            self.call(&client, "call_function", &name, |provider| provider.call_function(request)).await;
         self.accept(reply, |diagnostic| diagnostic)
     }
 
     /// Functions are pure, so any instance of the provider's configuration will do.
     fn any_client(&self, provider: ProviderId) -> Result<Arc<Client>, Diagnostic> {
         let (addr, _) = self.catalog.provider(provider);
-        let instances = self.clients.iter().filter(|client| client.addr.config() == addr).map(|client| Arc::clone(&client));
+        let instances = self
+            .clients
+            .iter()
+            .filter(|client| client.addr.config() == addr)
+            .map(|client| Arc::clone(&client));
         instances.min_by(|a, b| a.addr.cmp(&b.addr)).ok_or_else(|| {
-            Diagnostic::error("Provider instance not present").with_detail(format!("{addr} has no instance to call the function on."))
+            Diagnostic::error("Provider instance not present")
+                .with_detail(format!("{addr} has no instance to call the function on."))
         })
     }
 }

@@ -41,7 +41,9 @@ impl Keys {
     pub fn position(&self, key: &InstanceKey) -> Option<usize> {
         match (self, key) {
             (Self::One, InstanceKey::None) => Some(0),
-            (Self::Count(count), InstanceKey::Index(index)) => usize::try_from(*index).ok().filter(|index| index < count),
+            (Self::Count(count), InstanceKey::Index(index)) => {
+                usize::try_from(*index).ok().filter(|index| index < count)
+            }
             (Self::Names(names), InstanceKey::Name(name)) => names.binary_search(name).ok(),
             _ => None,
         }

@@ -28,7 +28,12 @@ impl OpenLease {
 
 impl Run {
     /// Opens an instance and gives it its value. The run closes it at its end if nobody has before.
-    pub async fn open_lease(self: &Arc<Self>, client: &Arc<Client>, instance: &Instance, config: &Value) -> Result<Arc<OpenLease>, Diagnostics> {
+    pub async fn open_lease(
+        self: &Arc<Self>,
+        client: &Arc<Client>,
+        instance: &Instance,
+        config: &Value,
+    ) -> Result<Arc<OpenLease>, Diagnostics> {
         self.validate(client, instance, config).await?;
         let address = instance.addr.object(None);
         let end = self.begin(&address, Activity::Open);
@@ -39,7 +44,8 @@ impl Run {
         let opened = opened?;
 
         let (release, released) = oneshot::channel();
-        let keeper = tokio::spawn(Arc::clone(self).keep(Arc::clone(client), instance.clone(), opened.lease, released));
+        let keeper =
+            tokio::spawn(Arc::clone(self).keep(Arc::clone(client), instance.clone(), opened.lease, released));
         let lease = Arc::new(OpenLease { keeper: Mutex::new(Some((release, keeper))) });
         lock(&self.leases).push(Arc::clone(&lease));
 
@@ -49,26 +55,42 @@ impl Run {
         Ok(lease)
     }
 
-    async fn keep(self: Arc<Self>, client: Arc<Client>, instance: Instance, mut lease: Lease, mut released: oneshot::Receiver<()>) -> Diagnostics {
+    async fn keep(
+        self: Arc<Self>,
+        client: Arc<Client>,
+        instance: Instance,
+        mut lease: Lease,
+        mut released: oneshot::Receiver<()>,
+    ) -> Diagnostics {
         let nothing = Value::null(Type::Dynamic);
-        let request = |private: &Private| LeaseRequest { resource: Arc::clone(&self.catalog.block(instance.block).kind), private: private.clone() };
+        let request = |private: &Private| LeaseRequest {
+            resource: Arc::clone(&self.catalog.block(instance.block).kind),
+            private: private.clone(),
+        };
         let mut errors = Diagnostics::new();
         loop {
-            let wait = lease.renew_at.take().map(|at| at.duration_since(SystemTime::now()).unwrap_or_default());
+            let wait =
+                lease.renew_at.take().map(|at| at.duration_since(SystemTime::now()).unwrap_or_default());
             tokio::select! {
                 biased;
                 _ = &mut released => break,
                 () = tokio::time::sleep(wait.unwrap_or_default().max(LEAST_RENEWAL_GAP)), if wait.is_some() => {}
             }
-            let reply = self.call(&client, "renew", &instance.addr, |provider| provider.renew(request(&lease.private))).await;
+            let reply = self
+                .call(&client, "renew", &instance.addr, |provider| provider.renew(request(&lease.private)))
+                .await;
             match self.accept(reply, self.locator(&instance, &nothing)) {
-                Ok(renewed) => lease = Lease { private: renewed.private.or(lease.private), renew_at: renewed.renew_at },
+                Ok(renewed) => {
+                    lease = Lease { private: renewed.private.or(lease.private), renew_at: renewed.renew_at }
+                }
                 Err(found) => errors.extend(found),
             }
         }
         let address = instance.addr.object(None);
         let end = self.begin(&address, Activity::Close);
-        let reply = self.call(&client, "close", &instance.addr, |provider| provider.close(request(&lease.private))).await;
+        let reply = self
+            .call(&client, "close", &instance.addr, |provider| provider.close(request(&lease.private)))
+            .await;
         let closed = self.accept(reply, self.locator(&instance, &nothing));
         end(closed.is_ok().then_some(&nothing));
         errors.extend(closed.err().unwrap_or_default());

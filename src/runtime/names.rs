@@ -32,12 +32,21 @@ impl Run {
         self.evaluate_with(place, |evaluator| evaluator.expr(expr)).await
     }
 
-    pub async fn evaluate_body(&self, place: &Place<'_>, body: &Body, schema: &Schema) -> Result<Value, Diagnostics> {
+    pub async fn evaluate_body(
+        &self,
+        place: &Place<'_>,
+        body: &Body,
+        schema: &Schema,
+    ) -> Result<Value, Diagnostics> {
         self.evaluate_with(place, |evaluator| evaluator.body(body, schema)).await
     }
 
     /// Evaluation never waits. When it needs a provider's function it stops, and starts again with the answer.
-    async fn evaluate_with(&self, place: &Place<'_>, attempt: impl Fn(Evaluator<'_>) -> Evaluated) -> Result<Value, Diagnostics> {
+    async fn evaluate_with(
+        &self,
+        place: &Place<'_>,
+        attempt: impl Fn(Evaluator<'_>) -> Evaluated,
+    ) -> Result<Value, Diagnostics> {
         loop {
             let question = {
                 let names = Names { run: self, place, question: Cell::new(None) };
@@ -70,8 +79,14 @@ impl Names<'_> {
     fn resource(&self, name: &ResourceName) -> Option<Value> {
         let index = self.module().resources.get_index_of(name)?;
         let marks = if name.mode == ResourceMode::Ephemeral { Marks::EPHEMERAL } else { Marks::NONE };
-        let instances = self.place.scope.resources[index].get().filter(|instances| *instances.keys() != Keys::Unknown);
-        Some(instances.map_or_else(|| Value::unknown(Type::Dynamic).marked(marks), |instances| instances.read_all()))
+        let instances =
+            self.place.scope.resources[index].get().filter(|instances| *instances.keys() != Keys::Unknown);
+        Some(
+            instances.map_or_else(
+                || Value::unknown(Type::Dynamic).marked(marks),
+                |instances| instances.read_all(),
+            ),
+        )
     }
 
     fn call(&self, name: &Name, named: Option<&(Route, Name)>) -> Option<Value> {
@@ -88,7 +103,9 @@ impl Names<'_> {
         };
         let with_outputs = |chosen: std::ops::Range<usize>| {
             call.expansion.keys.collect(call.children.iter().map(|child| {
-                Value::object(chosen.clone().map(|output| (outputs.keys()[output].clone(), child.outputs.read(output))))
+                Value::object(
+                    chosen.clone().map(|output| (outputs.keys()[output].clone(), child.outputs.read(output))),
+                )
             }))
         };
         let named = named.filter(|(route, _)| reaches_output(&block.repetition, *route));
@@ -113,26 +130,43 @@ impl crate::eval::Scope for Names<'_> {
     fn resolve(&self, reference: &Reference) -> Result<Value, Diagnostic> {
         let Place { scope, each, this } = self.place;
         let misplaced = |name: &str, only: &str| {
-            Err(Diagnostic::error(format!("Invalid reference to {name}")).with_detail(format!("It can be used only {only}.")))
+            Err(Diagnostic::error(format!("Invalid reference to {name}"))
+                .with_detail(format!("It can be used only {only}.")))
         };
         let value = match (reference, each) {
-            (Reference::Variable(name), _) => self.module().variables.get_index_of(name).map(|index| scope.variables.read(index)),
-            (Reference::Local(name), _) => self.module().locals.get_index_of(name).map(|index| scope.locals.read(index)),
+            (Reference::Variable(name), _) => {
+                self.module().variables.get_index_of(name).map(|index| scope.variables.read(index))
+            }
+            (Reference::Local(name), _) => {
+                self.module().locals.get_index_of(name).map(|index| scope.locals.read(index))
+            }
             (Reference::Resource { name, .. }, _) => self.resource(name),
             (Reference::Module { call, output }, _) => self.call(call, output.as_ref()),
             (Reference::CountIndex, Each::Index(value))
             | (Reference::EachKey, Each::Entry(value, _))
             | (Reference::EachValue, Each::Entry(_, Some(value))) => Some(value.clone()),
-            (Reference::CountIndex, _) => return misplaced("count.index", "in the arguments of a block that has count"),
-            (Reference::EachKey, _) => return misplaced("each.key", "in the arguments of a block that has for_each"),
-            (Reference::EachValue, _) => return misplaced("each.value", "in the arguments of a block that has for_each"),
-            (Reference::SelfObject, _) if this.is_none() => return misplaced("self", "in provisioners and postconditions"),
+            (Reference::CountIndex, _) => {
+                return misplaced("count.index", "in the arguments of a block that has count");
+            }
+            (Reference::EachKey, _) => {
+                return misplaced("each.key", "in the arguments of a block that has for_each");
+            }
+            (Reference::EachValue, _) => {
+                return misplaced("each.value", "in the arguments of a block that has for_each");
+            }
+            (Reference::SelfObject, _) if this.is_none() => {
+                return misplaced("self", "in provisioners and postconditions");
+            }
             (Reference::SelfObject, _) => this.cloned(),
-            (Reference::PathModule, _) => Some(self.run.catalog.config.module(scope.module).dir.as_str().into()),
+            (Reference::PathModule, _) => {
+                Some(self.run.catalog.config.module(scope.module).dir.as_str().into())
+            }
             (Reference::PathRoot, _) => Some(".".into()),
             (Reference::PathCwd, _) => Some(self.run.settings.cwd().into()),
             (Reference::Workspace, _) => Some(self.run.settings.workspace.clone().into()),
-            (Reference::Applying, _) => Some(Value::from(self.run.env.phase == Phase::Apply).marked(Marks::EPHEMERAL)),
+            (Reference::Applying, _) => {
+                Some(Value::from(self.run.env.phase == Phase::Apply).marked(Marks::EPHEMERAL))
+            }
             (Reference::ProviderFunction(_), _) => None,
         };
         value.ok_or_else(|| Diagnostic::error("Reference to something that is not declared"))

@@ -37,7 +37,11 @@ impl Providers {
     }
 
     /// Starts the provider only if its factory does not know the schema, and then keeps it for later use.
-    pub async fn schema(&self, source: &ProviderSource, constraints: &[String]) -> Result<Arc<ProviderSchema>, Diagnostics> {
+    pub async fn schema(
+        &self,
+        source: &ProviderSource,
+        constraints: &[String],
+    ) -> Result<Arc<ProviderSchema>, Diagnostics> {
         if let Some(known) = self.known.get(source) {
             return Ok(Arc::clone(&known.1));
         }
@@ -60,7 +64,11 @@ impl Providers {
         Ok(schema)
     }
 
-    async fn find(&self, source: &ProviderSource, constraints: &[String]) -> Result<Arc<dyn ProviderFactory>, Diagnostic> {
+    async fn find(
+        &self,
+        source: &ProviderSource,
+        constraints: &[String],
+    ) -> Result<Arc<dyn ProviderFactory>, Diagnostic> {
         if let Some(factory) = self.settings.factories.get(source) {
             return Ok(Arc::clone(factory));
         }
@@ -70,10 +78,13 @@ impl Providers {
         #[cfg(feature = "plugin")]
         if let Some(installed) = self.settings.installed.clone() {
             let (wanted, constraints) = (source.clone(), constraints.to_vec());
-            let find = move || installed.factory(&wanted, &constraints.iter().map(String::as_str).collect::<Vec<&str>>());
+            let find = move || {
+                installed.factory(&wanted, &constraints.iter().map(String::as_str).collect::<Vec<&str>>())
+            };
             return tokio::task::spawn_blocking(find).await.map_err(|_| panicked(source))?;
         }
-        let wanted = if constraints.is_empty() { String::new() } else { format!(" ({})", constraints.join(", ")) };
+        let wanted =
+            if constraints.is_empty() { String::new() } else { format!(" ({})", constraints.join(", ")) };
         Err(Diagnostic::error(format!("Provider {source} is missing")).with_detail(format!(
             "Register {source}{wanted} with Engine::provider, or name the installed plugins with Engine::plugins."
         )))
@@ -102,10 +113,15 @@ impl Providers {
     }
 
     /// A provider that has not been configured.
-    pub(super) async fn fresh(&self, addr: &ProviderAddr, config: Option<Value>) -> Result<Client, Diagnostic> {
+    pub(super) async fn fresh(
+        &self,
+        addr: &ProviderAddr,
+        config: Option<Value>,
+    ) -> Result<Client, Diagnostic> {
         let source = addr.source();
         let known = self.known.get(source).map(|known| known.clone());
-        let (factory, schema) = known.ok_or_else(|| Diagnostic::error(format!("Provider {source} is missing")))?;
+        let (factory, schema) =
+            known.ok_or_else(|| Diagnostic::error(format!("Provider {source} is missing")))?;
         let provider = match self.spare.remove(source) {
             Some((_, starting)) => starting.await.map_err(|_| panicked(source))??,
             None => start(&self.settings, source, &factory).await?,
@@ -124,8 +140,10 @@ impl Providers {
     /// Ends every provider that no run is using.
     pub async fn shut_down(&self) {
         let spare: Vec<ProviderSource> = self.spare.iter().map(|entry| entry.key().clone()).collect();
-        let starting = spare.iter().filter_map(|source| self.spare.remove(source)).map(|(_, starting)| starting);
-        let mut running: Vec<Arc<dyn Provider>> = join_all(starting).await.into_iter().flatten().flatten().collect();
+        let starting =
+            spare.iter().filter_map(|source| self.spare.remove(source)).map(|(_, starting)| starting);
+        let mut running: Vec<Arc<dyn Provider>> =
+            join_all(starting).await.into_iter().flatten().flatten().collect();
         running.extend(self.idle.iter().map(|client| Arc::clone(&client.provider)));
         self.idle.clear();
         join_all(running.iter().map(|provider| shut_down(&**provider))).await;
@@ -137,7 +155,10 @@ async fn start(settings: &Settings, source: &ProviderSource, factory: &Arc<dyn P
 }
 
 pub(super) async fn shut_down(provider: &dyn Provider) {
-    if !matches!(tokio::time::timeout(SHUTDOWN_PATIENCE, contained(|| provider.shut_down())).await, Ok(Some(()))) {
+    if !matches!(
+        tokio::time::timeout(SHUTDOWN_PATIENCE, contained(|| provider.shut_down())).await,
+        Ok(Some(()))
+    ) {
         tracing::warn!("a provider panicked or hung while shutting down");
     }
 }

@@ -20,7 +20,11 @@ const LINES_IN_ERROR: usize = 20;
 const OUTPUT_GRACE: Duration = Duration::from_millis(200);
 
 impl Run {
-    pub async fn provisioner_config(&self, place: &Place<'_>, provisioner: &Provisioner) -> Result<Value, Diagnostics> {
+    pub async fn provisioner_config(
+        &self,
+        place: &Place<'_>,
+        provisioner: &Provisioner,
+    ) -> Result<Value, Diagnostics> {
         let schema = Schema::new()
             .attribute("command", Attribute::required(Type::String))
             .attribute("interpreter", Attribute::optional(Type::list(Type::String)))
@@ -31,11 +35,19 @@ impl Run {
     }
 
     /// Runs them in order, up to the first that fails and does not say to go on.
-    pub async fn provision(&self, place: &Place<'_>, address: &ObjectAddr, provisioners: Vec<&Provisioner>) -> Result<(), Diagnostics> {
+    pub async fn provision(
+        &self,
+        place: &Place<'_>,
+        address: &ObjectAddr,
+        provisioners: Vec<&Provisioner>,
+    ) -> Result<(), Diagnostics> {
         for provisioner in provisioners {
             let config = self.provisioner_config(place, provisioner).await?;
             let Err(why) = self.run_command(address, &config).await else { continue };
-            let error = Diagnostic::error("local-exec provisioner error").with_detail(why).at(&provisioner.body.span).about(address);
+            let error = Diagnostic::error("local-exec provisioner error")
+                .with_detail(why)
+                .at(&provisioner.body.span)
+                .about(address);
             if !provisioner.continue_on_failure {
                 return Err(error.into());
             }
@@ -46,15 +58,20 @@ impl Run {
 
     async fn run_command(&self, address: &ObjectAddr, config: &Value) -> Result<(), String> {
         let is_secret = !config.deep_marks().is_empty();
-        let say = |line: &str| self.emit(|| Event::Output { address: address.clone(), line: line.to_owned() });
+        let say =
+            |line: &str| self.emit(|| Event::Output { address: address.clone(), line: line.to_owned() });
         let script = config.get("command").and_then(Value::as_str).filter(|script| !script.is_empty());
-        let script = script.filter(|_| config.is_wholly_known()).ok_or("The command is empty, or not known.")?;
+        let script =
+            script.filter(|_| config.is_wholly_known()).ok_or("The command is empty, or not known.")?;
         if is_secret {
             say("(output withheld, because the configuration is sensitive or ephemeral)");
         } else if config.get("quiet").and_then(Value::as_bool) != Some(true) {
             say(&format!("Executing: {script}"));
         }
-        let mut child = self.command(config, script).spawn().map_err(|error| format!("The command could not be started: {error}."))?;
+        let mut child = self
+            .command(config, script)
+            .spawn()
+            .map_err(|error| format!("The command could not be started: {error}."))?;
 
         let (sender, mut lines) = mpsc::channel(64);
         child.stdout.take().map(|output| tokio::spawn(forward_lines(output, sender.clone())));
@@ -76,7 +93,9 @@ impl Run {
             }
             Either::Right(((), exit)) => exit.await,
         };
-        result.map_err(|why| format!("The command {why}.\n{}", Vec::from(tail).join("\n")).trim_end().to_owned())
+        result.map_err(|why| {
+            format!("The command {why}.\n{}", Vec::from(tail).join("\n")).trim_end().to_owned()
+        })
     }
 
     async fn await_exit(&self, child: &mut Child) -> Result<(), String> {
@@ -92,13 +111,16 @@ impl Run {
         let interpreter = config.get("interpreter").and_then(Value::elements).unwrap_or_default();
         let interpreter: Vec<&str> = interpreter.iter().filter_map(Value::as_str).collect();
         let (program, arguments) = interpreter.split_first().unwrap_or((&"/bin/sh", &["-c"]));
-        let environment = config.get("environment").and_then(Value::entries).into_iter().flat_map(|entries| entries.iter());
+        let environment =
+            config.get("environment").and_then(Value::entries).into_iter().flat_map(|entries| entries.iter());
         let process = &self.settings.process;
         let mut command = Command::new(program);
         command
             .args(arguments)
             .arg(script)
-            .current_dir(process.base_dir.join(config.get("working_dir").and_then(Value::as_str).unwrap_or(".")))
+            .current_dir(
+                process.base_dir.join(config.get("working_dir").and_then(Value::as_str).unwrap_or(".")),
+            )
             .env_clear()
             .envs(process.env.iter())
             .envs(environment.filter_map(|(name, value)| Some((name, value.as_str()?))))

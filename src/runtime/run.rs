@@ -2,7 +2,9 @@
 
 use super::functions::Answers;
 use super::scope::{Call, Slots};
-use super::{Activity, BlockId, Catalog, Client, Each, Event, EventSender, Expansion, Instance, Instances, Keys};
+use super::{
+    Activity, BlockId, Catalog, Client, Each, Event, EventSender, Expansion, Instance, Instances, Keys,
+};
 use super::{OpenLease, Place, Providers, SHARDS, Scope, Settings, lock};
 use crate::addr::{InstanceAddr, ModuleAddr, Name, ObjectAddr, ProviderAddr, ResourceMode, Set};
 use crate::config::{ModuleId, Repetition};
@@ -38,9 +40,15 @@ pub(crate) struct Run {
 }
 
 impl Run {
-    pub fn new(settings: &Arc<Settings>, providers: &Arc<Providers>, catalog: Arc<Catalog>, env: Environment) -> Self {
+    pub fn new(
+        settings: &Arc<Settings>,
+        providers: &Arc<Providers>,
+        catalog: Arc<Catalog>,
+        env: Environment,
+    ) -> Self {
         let root = Arc::new(Scope::new(ModuleAddr::ROOT, ModuleId::ROOT, catalog.config.root()));
-        let scopes: Vec<Mutex<Vec<Arc<Scope>>>> = catalog.config.modules().iter().map(|_| Mutex::default()).collect();
+        let scopes: Vec<Mutex<Vec<Arc<Scope>>>> =
+            catalog.config.modules().iter().map(|_| Mutex::default()).collect();
         lock(&scopes[ModuleId::ROOT.0]).push(Arc::clone(&root));
         Self {
             settings: Arc::clone(settings),
@@ -72,7 +80,8 @@ impl Run {
 
     pub fn find_scope(&self, addr: &ModuleAddr) -> Option<&Arc<Scope>> {
         addr.steps().iter().try_fold(&self.root, |scope, step| {
-            let call = scope.calls[self.catalog.module(scope.module).calls.get_index_of(&step.call)?].get()?;
+            let call =
+                scope.calls[self.catalog.module(scope.module).calls.get_index_of(&step.call)?].get()?;
             call.children.get(call.expansion.keys.position(&step.key)?)
         })
     }
@@ -95,7 +104,12 @@ impl Run {
     }
 
     /// Gives a module call its instances.
-    pub fn set_call<'a>(&self, scope: &'a Arc<Scope>, index: usize, expansion: Expansion) -> Result<&'a Call, Diagnostic> {
+    pub fn set_call<'a>(
+        &self,
+        scope: &'a Arc<Scope>,
+        index: usize,
+        expansion: Expansion,
+    ) -> Result<&'a Call, Diagnostic> {
         let node = self.catalog.config.module(scope.module);
         let (name, id) = (&node.module.calls.keys()[index], node.children[index]);
         let module = self.catalog.module(id);
@@ -104,7 +118,12 @@ impl Run {
             let mut siblings = lock(&self.scopes[id.0]);
             let children = expansion.keys.iter().enumerate().map(|(position, key)| {
                 let child = Scope::new(scope.addr.child(name.clone(), key), id, module);
-                let child = Arc::new(Scope { ordinal: siblings.len(), position, parent: Arc::downgrade(scope), ..child });
+                let child = Arc::new(Scope {
+                    ordinal: siblings.len(),
+                    position,
+                    parent: Arc::downgrade(scope),
+                    ..child
+                });
                 siblings.push(Arc::clone(&child));
                 child
             });
@@ -114,9 +133,15 @@ impl Run {
     }
 
     /// Gives a resource its instances.
-    pub fn set_instances<'a>(&self, scope: &'a Scope, id: BlockId, expansion: Expansion) -> Result<&'a Instances, Diagnostic> {
+    pub fn set_instances<'a>(
+        &self,
+        scope: &'a Scope,
+        id: BlockId,
+        expansion: Expansion,
+    ) -> Result<&'a Instances, Diagnostic> {
         let block = self.catalog.block(id);
-        self.count_instances(&expansion.keys).map_err(|error| error.at(&self.catalog.resource(id).body.span))?;
+        self.count_instances(&expansion.keys)
+            .map_err(|error| error.at(&self.catalog.resource(id).body.span))?;
         let marks = if block.kind.mode == ResourceMode::Ephemeral { Marks::EPHEMERAL } else { Marks::NONE };
         Ok(scope.resources[block.index].get_or_init(|| Instances {
             addr: block.addr.within(&scope.addr),
@@ -135,7 +160,9 @@ impl Run {
 
     fn count_instances(&self, keys: &Keys) -> Result<(), Diagnostic> {
         let limit = self.env.limits.instances;
-        if keys.len() <= limit && self.instance_count.fetch_add(keys.len(), Ordering::Relaxed) + keys.len() <= limit {
+        if keys.len() <= limit
+            && self.instance_count.fetch_add(keys.len(), Ordering::Relaxed) + keys.len() <= limit
+        {
             return Ok(());
         }
         Err(Diagnostic::error("Too many instances").with_detail(format!(
@@ -148,7 +175,8 @@ impl Run {
     pub fn place<'a>(&self, instance: &'a Instance) -> Place<'a> {
         let repetition = &self.catalog.resource(instance.block).repetition;
         let instances = self.instances(&instance.scope, instance.block);
-        let each = instances.map_or(Each::None, |instances| each(&instances.expansion, instance.position, repetition));
+        let each = instances
+            .map_or(Each::None, |instances| each(&instances.expansion, instance.position, repetition));
         Place { scope: &instance.scope, each, this: None }
     }
 
@@ -167,17 +195,21 @@ impl Run {
 
     /// Adds the warnings among these to the run's, and gives back the errors.
     pub fn keep_warnings(&self, diagnostics: Diagnostics) -> Diagnostics {
-        let (errors, warnings): (Diagnostics, Diagnostics) = diagnostics.into_iter().partition(Diagnostic::is_error);
+        let (errors, warnings): (Diagnostics, Diagnostics) =
+            diagnostics.into_iter().partition(Diagnostic::is_error);
         warnings.into_iter().for_each(|warning| self.warn(warning));
         errors
     }
 
     /// The warnings so far and then these errors, each said once, in the order of the source.
     pub fn conclude(&self, errors: Diagnostics) -> Diagnostics {
-        let mut all: Vec<Diagnostic> = std::mem::take(&mut *lock(&self.warnings)).into_iter().chain(errors).collect();
+        let mut all: Vec<Diagnostic> =
+            std::mem::take(&mut *lock(&self.warnings)).into_iter().chain(errors).collect();
         let mut seen = Set::default();
         all.retain(|diagnostic| seen.insert(diagnostic.clone()));
-        all.sort_by_cached_key(|d| (d.is_error(), d.span().map(|span| (span.source().name.clone(), span.range().start))));
+        all.sort_by_cached_key(|d| {
+            (d.is_error(), d.span().map(|span| (span.source().name.clone(), span.range().start)))
+        });
         all.into_iter().collect()
     }
 
@@ -188,15 +220,26 @@ impl Run {
     }
 
     /// Announces an activity. The function that it gives announces the end, with the object if all went well.
-    pub fn begin<'a>(&'a self, address: &'a ObjectAddr, activity: Activity) -> impl FnOnce(Option<&Value>) + 'a {
+    pub fn begin<'a>(
+        &'a self,
+        address: &'a ObjectAddr,
+        activity: Activity,
+    ) -> impl FnOnce(Option<&Value>) + 'a {
         self.emit(|| Event::Started { address: address.clone(), activity });
         let began = self.events.is_some().then(Instant::now);
         move |object| {
             self.emit(|| {
-                let id = object.filter(|object| object.marks().is_empty()).and_then(|object| object.get("id"));
+                let id =
+                    object.filter(|object| object.marks().is_empty()).and_then(|object| object.get("id"));
                 let id = id.filter(|id| id.marks().is_empty()).and_then(Value::as_name).cloned();
                 let elapsed = began.map(|began| began.elapsed()).unwrap_or_default();
-                Event::Finished { address: address.clone(), activity, succeeded: object.is_some(), elapsed, id }
+                Event::Finished {
+                    address: address.clone(),
+                    activity,
+                    succeeded: object.is_some(),
+                    elapsed,
+                    id,
+                }
             });
         }
     }
@@ -205,11 +248,14 @@ impl Run {
 pub(super) fn each(expansion: &Expansion, position: usize, repetition: &Repetition) -> Each {
     match (&expansion.keys, repetition) {
         (Keys::Count(_), _) => Each::Index(position.into()),
-        (Keys::Names(names), _) => {
-            Each::Entry(names[position].clone().into(), expansion.each_values.get().map(|values| values[position].clone()))
-        }
+        (Keys::Names(names), _) => Each::Entry(
+            names[position].clone().into(),
+            expansion.each_values.get().map(|values| values[position].clone()),
+        ),
         (Keys::Unknown, Repetition::Count(_)) => Each::Index(Value::unknown(Type::Number)),
-        (Keys::Unknown, Repetition::ForEach(_)) => Each::Entry(Value::unknown(Type::String), Some(Value::unknown(Type::Dynamic))),
+        (Keys::Unknown, Repetition::ForEach(_)) => {
+            Each::Entry(Value::unknown(Type::String), Some(Value::unknown(Type::Dynamic)))
+        }
         _ => Each::None,
     }
 }

@@ -1,10 +1,10 @@
 //! The schemas of the resource types that a plan or a state uses.
 
+use super::Providers;
 use crate::addr::{InstanceAddr, Name, ProviderAddr, ProviderSource, ResourceMode, ResourceName};
+use crate::diag::Diagnostics;
 use crate::provider::RemoteObject;
 use crate::schema::Schema;
-use super::Providers;
-use crate::diag::Diagnostics;
 use crate::state::{Extra, Object, State};
 use crate::value::{Marks, Value, ValueError};
 use std::collections::BTreeMap;
@@ -31,14 +31,18 @@ impl Schemas {
                 continue;
             }
             let provider = match providers.schema(source, &[]).await {
-                Err(errors) if source.host() == ProviderSource::TERRAFORM_HOST => providers.schema(&source.under_default_host(), &[]).await.or(Err(errors)),
+                Err(errors) if source.host() == ProviderSource::TERRAFORM_HOST => {
+                    providers.schema(&source.under_default_host(), &[]).await.or(Err(errors))
+                }
                 found => found,
             };
             let schema = match provider {
                 Err(_) if name.mode == ResourceMode::Data => None,
                 provider => provider?.get(name.mode, &name.type_name)?,
             };
-            schemas.types.extend(schema.map(|schema| ((name.type_name.clone(), name.mode, source.clone()), schema)));
+            schemas
+                .types
+                .extend(schema.map(|schema| ((name.type_name.clone(), name.mode, source.clone()), schema)));
         }
         Ok(schemas)
     }
@@ -56,7 +60,12 @@ pub(crate) fn decode(object: &Object, schema: &Schema) -> Result<Value, ValueErr
 }
 
 /// The stored form of a known value, which is `remote`'s with its marks. It has no dependencies or flags yet.
-pub(crate) fn encode(provider: &ProviderAddr, schema: &Schema, remote: &RemoteObject, value: &Value) -> Result<Object, ValueError> {
+pub(crate) fn encode(
+    provider: &ProviderAddr,
+    schema: &Schema,
+    remote: &RemoteObject,
+    value: &Value,
+) -> Result<Object, ValueError> {
     let mut attributes = String::with_capacity(256);
     schema.without_write_only(value).write_json(schema.ty(), &mut attributes)?;
     Ok(Object {

@@ -50,7 +50,8 @@ impl Scope {
 
     /// The instance of `module` that this one lies in, or is.
     pub fn enclosing(self: &Arc<Self>, module: ModuleId) -> Option<Arc<Scope>> {
-        std::iter::successors(Some(Arc::clone(self)), |scope| scope.parent()).find(|scope| scope.module == module)
+        std::iter::successors(Some(Arc::clone(self)), |scope| scope.parent())
+            .find(|scope| scope.module == module)
     }
 }
 

@@ -32,7 +32,10 @@ pub(crate) struct Settings {
 impl Default for Settings {
     fn default() -> Self {
         Self {
-            process: StartRequest { base_dir: PathBuf::from(".").into(), env: Arc::new(std::env::vars_os().collect()) },
+            process: StartRequest {
+                base_dir: PathBuf::from(".").into(),
+                env: Arc::new(std::env::vars_os().collect()),
+            },
             original_dir: None,
             workspace: "default".into(),
             parallelism: 10,

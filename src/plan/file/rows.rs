@@ -91,12 +91,17 @@ pub(super) enum Keys {
     Names(Vec<String>),
 }
 
-pub(super) const MODES: &[(Mode, &str)] = &[(Mode::Normal, "normal"), (Mode::Destroy, "destroy"), (Mode::RefreshOnly, "refresh-only")];
+pub(super) const MODES: &[(Mode, &str)] =
+    &[(Mode::Normal, "normal"), (Mode::Destroy, "destroy"), (Mode::RefreshOnly, "refresh-only")];
 
-pub(super) const RESOURCE_MODES: &[(ResourceMode, &str)] =
-    &[(ResourceMode::Managed, "managed"), (ResourceMode::Data, "data"), (ResourceMode::Ephemeral, "ephemeral")];
+pub(super) const RESOURCE_MODES: &[(ResourceMode, &str)] = &[
+    (ResourceMode::Managed, "managed"),
+    (ResourceMode::Data, "data"),
+    (ResourceMode::Ephemeral, "ephemeral"),
+];
 
-pub(super) const OPERATIONS: &[(Operation, &str)] = &[(Operation::Create, "create"), (Operation::Update, "update"), (Operation::Delete, "delete")];
+pub(super) const OPERATIONS: &[(Operation, &str)] =
+    &[(Operation::Create, "create"), (Operation::Update, "update"), (Operation::Delete, "delete")];
 
 pub(super) const ACTIONS: &[(Action, &str)] = &[
     (Action::NoOp, "no-op"),

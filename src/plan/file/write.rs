@@ -46,27 +46,76 @@ pub(super) fn rows(plan: &Parts) -> rows::File {
         partial: plan.is_partial,
         base: (plan.base.lineage.clone(), plan.base.serial, plan.base.fingerprint),
         module_dirs: snapshot.dirs.clone(),
-        sources: snapshot.files.iter().map(|(dir, files)| (dir.clone(), files.iter().map(|file| (file.name.clone(), file.text.clone())).collect())).collect(),
+        sources: snapshot
+            .files
+            .iter()
+            .map(|(dir, files)| {
+                (dir.clone(), files.iter().map(|file| (file.name.clone(), file.text.clone())).collect())
+            })
+            .collect(),
         variables: lasting.map(|(name, given)| (name.to_string(), value(given, &Type::Dynamic))).collect(),
         ephemeral_inputs: plan.ephemeral_inputs.iter().map(ToString::to_string).collect(),
         prior_state: plan.prior.to_tfstate(),
-        settled: plan.settled.iter().map(|pending| (name_of(OPERATIONS, pending.operation), pending.address.to_string())).collect(),
-        schemas: plan.schemas.types.iter().map(|((name, mode, source), schema)| {
-            (name.to_string(), name_of(RESOURCE_MODES, *mode), source.to_string(), json(|out| schema.write_stored(out)))
-        }).collect(),
-        provider_schemas: plan.schemas.providers.iter().map(|(source, schema)| (source.to_string(), json(|out| schema.write_stored(out)))).collect(),
+        settled: plan
+            .settled
+            .iter()
+            .map(|pending| (name_of(OPERATIONS, pending.operation), pending.address.to_string()))
+            .collect(),
+        schemas: plan
+            .schemas
+            .types
+            .iter()
+            .map(|((name, mode, source), schema)| {
+                (
+                    name.to_string(),
+                    name_of(RESOURCE_MODES, *mode),
+                    source.to_string(),
+                    json(|out| schema.write_stored(out)),
+                )
+            })
+            .collect(),
+        provider_schemas: plan
+            .schemas
+            .providers
+            .iter()
+            .map(|(source, schema)| (source.to_string(), json(|out| schema.write_stored(out))))
+            .collect(),
         providers: tables.providers.keys().map(ToString::to_string).collect(),
         blocks: tables.blocks.keys().map(ToString::to_string).collect(),
         dependency_lists: tables.lists.into_values().collect(),
         changes,
         drift,
-        outputs: plan.outputs.iter().map(|output| {
-            (output.name.to_string(), name_of(ACTIONS, output.action), value(&output.before, &Type::Dynamic), value(&output.after, &Type::Dynamic))
-        }).collect(),
-        calls: plan.layout.calls.iter().map(|(module, name, of)| (module.to_string(), name.to_string(), keys(of))).collect(),
+        outputs: plan
+            .outputs
+            .iter()
+            .map(|output| {
+                (
+                    output.name.to_string(),
+                    name_of(ACTIONS, output.action),
+                    value(&output.before, &Type::Dynamic),
+                    value(&output.after, &Type::Dynamic),
+                )
+            })
+            .collect(),
+        calls: plan
+            .layout
+            .calls
+            .iter()
+            .map(|(module, name, of)| (module.to_string(), name.to_string(), keys(of)))
+            .collect(),
         resources: plan.layout.resources.iter().map(|(addr, of)| (addr.to_string(), keys(of))).collect(),
         graph: graph::file::rows(&plan.graph).collect(),
-        warnings: plan.warnings.iter().map(|warning| (warning.summary().to_owned(), warning.detail().to_owned(), warning.subject().map(str::to_owned))).collect(),
+        warnings: plan
+            .warnings
+            .iter()
+            .map(|warning| {
+                (
+                    warning.summary().to_owned(),
+                    warning.detail().to_owned(),
+                    warning.subject().map(str::to_owned),
+                )
+            })
+            .collect(),
     }
 }
 
@@ -87,7 +136,10 @@ impl Tables {
                     previous: details.previous.as_ref().map(ToString::to_string),
                     replace_paths: details.replace_paths.iter().map(path).collect(),
                     import_id: details.import_id.clone(),
-                    delete_private: details.delete_private.as_ref().map(|bytes| base64::prelude::BASE64_STANDARD.encode(bytes)),
+                    delete_private: details
+                        .delete_private
+                        .as_ref()
+                        .map(|bytes| base64::prelude::BASE64_STANDARD.encode(bytes)),
                     cause: details.cause.clone(),
                     create_first_from: details.create_first_from.as_ref().map(ToString::to_string),
                 })

@@ -11,16 +11,20 @@ impl Lowering<'_> {
     pub fn add_closers(&mut self) {
         let steps = self.builder.len();
         let users = Digraph::new(steps, || self.builder.edges().map(|(step, before)| (before, step)));
-        let closers: OrderedMap<usize, OpId> = (0..steps).filter_map(|step| Some((step, self.builder.closer_of(step)?))).collect();
+        let closers: OrderedMap<usize, OpId> =
+            (0..steps).filter_map(|step| Some((step, self.builder.closer_of(step)?))).collect();
 
-        let mut ends = Ends { users: &users, closers: &closers, waiters: Map::default(), unfilled: Vec::new() };
+        let mut ends =
+            Ends { users: &users, closers: &closers, waiters: Map::default(), unfilled: Vec::new() };
         for (&opener, &closer) in &closers {
             let is_provider = matches!(self.builder.get(opener).1, Op::OpenProvider { .. });
             let rule = if is_provider { Rule::Provider } else { Rule::Lease };
             for user in users.targets(opener) {
                 let (id, op) = self.builder.get(user);
                 // A call is over when it ends. A function or a lease may still be in use further on.
-                let is_call = is_provider && !closers.contains_key(&user) && op.operands().any(|operand| self.builder.serial(operand) == opener);
+                let is_call = is_provider
+                    && !closers.contains_key(&user)
+                    && op.operands().any(|operand| self.builder.serial(operand) == opener);
                 match op {
                     // The apply of a final plan ends later than the plan does.
                     Op::FinalPlan { .. } if is_call => {}

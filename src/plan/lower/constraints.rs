@@ -21,8 +21,13 @@ pub(super) enum Strength {
     User,
 }
 
-const STRONGEST_FIRST: [Strength; 5] =
-    [Strength::User, Strength::UserAcrossProviders, Strength::Linked, Strength::LinkedAcrossProviders, Strength::NewlyConfigured];
+const STRONGEST_FIRST: [Strength; 5] = [
+    Strength::User,
+    Strength::UserAcrossProviders,
+    Strength::Linked,
+    Strength::LinkedAcrossProviders,
+    Strength::NewlyConfigured,
+];
 
 /// One step by its serial, or from the builder's length upwards a set of them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -87,18 +92,27 @@ impl<'a> Constraints<'a> {
             let component = components[self.edges.join(constraint.first)];
             let is_on_cycle = component == components[self.edges.fork(constraint.then)];
             let is_rule_three = strength >= Strength::UserAcrossProviders;
-            if !is_on_cycle || (*victims.entry(component).or_insert(constraint.then) != constraint.then && is_rule_three) {
+            if !is_on_cycle
+                || (*victims.entry(component).or_insert(constraint.then) != constraint.then && is_rule_three)
+            {
                 self.edges.list.push(constraint);
                 continue;
             }
             let is_inside = |step: &u32| components[*step as usize] == component;
-            let inside = |steps: &Steps| self.edges.members(steps).iter().find(|step| is_inside(step)).map(|step| self.builder.get(*step as usize).0);
+            let inside = |steps: &Steps| {
+                self.edges
+                    .members(steps)
+                    .iter()
+                    .find(|step| is_inside(step))
+                    .map(|step| self.builder.get(*step as usize).0)
+            };
             if is_rule_three {
                 reversed.extend(inside(&constraint.first).zip(inside(&constraint.then)));
             }
             let [first, then] = [constraint.first, constraint.then].map(|steps| {
                 *remainders.entry((steps, component)).or_insert_with(|| {
-                    let outside: Vec<u32> = self.edges.members(&steps).iter().copied().filter(|step| !is_inside(step)).collect();
+                    let outside: Vec<u32> =
+                        self.edges.members(&steps).iter().copied().filter(|step| !is_inside(step)).collect();
                     (!outside.is_empty()).then(|| self.edges.intern(outside))
                 })
             });
@@ -113,9 +127,16 @@ impl<'a> Constraints<'a> {
         let edges = &self.edges;
         Digraph::new(edges.steps + 2 * edges.sets.len(), || {
             let sets = edges.sets.iter().zip(edges.steps as u32..).flat_map(|(members, set)| {
-                members.iter().flat_map(move |step| [(edges.join(Steps(set)), *step as usize), (*step as usize, edges.fork(Steps(set)))])
+                members.iter().flat_map(move |step| {
+                    [(edges.join(Steps(set)), *step as usize), (*step as usize, edges.fork(Steps(set)))]
+                })
             });
-            self.builder.edges().chain(sets).chain(edges.list.iter().map(|constraint| (edges.fork(constraint.then), edges.join(constraint.first))))
+            self.builder.edges().chain(sets).chain(
+                edges
+                    .list
+                    .iter()
+                    .map(|constraint| (edges.fork(constraint.then), edges.join(constraint.first))),
+            )
         })
     }
 }
@@ -130,7 +151,9 @@ impl Edges {
     }
 
     fn members<'a>(&'a self, steps: &'a Steps) -> &'a [u32] {
-        (steps.0 as usize).checked_sub(self.steps).map_or(std::slice::from_ref(&steps.0), |set| &self.sets[set])
+        (steps.0 as usize)
+            .checked_sub(self.steps)
+            .map_or(std::slice::from_ref(&steps.0), |set| &self.sets[set])
     }
 
     /// The node that waits for all these steps.
@@ -147,19 +170,25 @@ impl Edges {
     pub fn add_to(self, builder: &mut Builder) {
         let mut waiters: Map<(usize, Rule), OpId> = Map::default();
         for Constraint { first, then, rule, .. } in &self.list {
-            let [join, fork] = [(first, self.join(*first), true), (then, self.fork(*then), false)].map(|(steps, node, is_join)| {
-                if node < self.steps {
-                    return builder.get(node).0;
-                }
-                *waiters.entry((node, *rule)).or_insert_with(|| {
-                    let waiter = builder.growable_waiter().id();
-                    for step in self.members(steps) {
-                        let step = builder.get(*step as usize).0;
-                        if is_join { builder.wait(waiter, step, *rule) } else { builder.wait(step, waiter, *rule) }
+            let [join, fork] = [(first, self.join(*first), true), (then, self.fork(*then), false)].map(
+                |(steps, node, is_join)| {
+                    if node < self.steps {
+                        return builder.get(node).0;
                     }
-                    waiter
-                })
-            });
+                    *waiters.entry((node, *rule)).or_insert_with(|| {
+                        let waiter = builder.growable_waiter().id();
+                        for step in self.members(steps) {
+                            let step = builder.get(*step as usize).0;
+                            if is_join {
+                                builder.wait(waiter, step, *rule)
+                            } else {
+                                builder.wait(step, waiter, *rule)
+                            }
+                        }
+                        waiter
+                    })
+                },
+            );
             builder.wait(fork, join, *rule);
         }
     }

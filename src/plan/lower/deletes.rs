@@ -59,17 +59,22 @@ impl Lowering<'_> {
         let mut constraints = Constraints::new(&self.builder);
         let alike = |a: &Member<'_>, b: &Member<'_>| {
             let (ours, theirs) = (&a.item.change, &b.item.change);
-            (a.role, ours.addr.instance().resource(), ours.provider.config()) == (b.role, theirs.addr.instance().resource(), theirs.provider.config())
+            (a.role, ours.addr.instance().resource(), ours.provider.config())
+                == (b.role, theirs.addr.instance().resource(), theirs.provider.config())
                 && (a.order, &a.item.stored) == (b.order, &b.item.stored)
         };
-        let cohorts: Vec<Cohort<'_>> = members.chunk_by(alike).map(|members| Cohort { party: party(&mut constraints, &members[0], members.iter()), members }).collect();
+        let cohorts: Vec<Cohort<'_>> = members
+            .chunk_by(alike)
+            .map(|members| Cohort { party: party(&mut constraints, &members[0], members.iter()), members })
+            .collect();
         let mut groups = Groups::new(&cohorts);
         for cohort in &cohorts {
             self.constrain(cohort, &mut groups, &mut constraints);
         }
 
         let (edges, reversed) = constraints.resolve();
-        let names: Map<OpId, &Item> = members.iter().filter(|_| !reversed.is_empty()).map(|member| (member.end, member.item)).collect();
+        let names: Map<OpId, &Item> =
+            members.iter().filter(|_| !reversed.is_empty()).map(|member| (member.end, member.item)).collect();
         for (user, used) in reversed.iter().filter_map(|(user, used)| names.get(user).zip(names.get(used))) {
             self.planner.run.warn(Diagnostic::warning("An object may be deleted before one that depends on it").with_detail(format!(
                 "{} depends on {}, but deleting it first would close a cycle, so that order is not kept.",
@@ -86,7 +91,9 @@ impl Lowering<'_> {
             let addr = &item.change.addr;
             if addr.deposed.is_none() {
                 current = subgraph.make.map(|make| (addr.instance(), make.end));
-            } else if let Some(((_, make), delete)) = current.filter(|(instance, _)| *instance == addr.instance()).zip(subgraph.delete) {
+            } else if let Some(((_, make), delete)) =
+                current.filter(|(instance, _)| *instance == addr.instance()).zip(subgraph.delete)
+            {
                 self.builder.wait(delete, make, Rule::Replacement);
             }
         }
@@ -96,8 +103,13 @@ impl Lowering<'_> {
         let (planner, Member { item, order, .. }) = (self.planner, &cohort.members[0]);
         let own = item.change.addr.instance().resource().block();
         // Rule 7: in a destroy, what a provider is configured from outlasts its objects, whatever they have stored.
-        let provider = planner.run.catalog.find_provider(cohort.party.provider).filter(|_| planner.options.mode == Mode::Destroy);
-        let behind_provider = provider.iter().flat_map(|provider| planner.facts.of_provider(*provider).iter());
+        let provider = planner
+            .run
+            .catalog
+            .find_provider(cohort.party.provider)
+            .filter(|_| planner.options.mode == Mode::Destroy);
+        let behind_provider =
+            provider.iter().flat_map(|provider| planner.facts.of_provider(*provider).iter());
         let unlisted = behind_provider.filter(|block| order.binary_search(block).is_err());
 
         // A deposed object may be ordered by another's list, so the two can differ with no new configuration.
@@ -134,21 +146,40 @@ fn link(constraints: &mut Constraints<'_>, user: Party<'_>, used: Party<'_>, is_
 
 fn members<'a>(items: &'a [Item], subgraphs: &[super::Subgraph], prior: &'a State) -> Vec<Member<'a>> {
     let all = || items.iter().zip(subgraphs);
-    let makes = all().filter(|(item, _)| item.change.addr.instance().mode() != ResourceMode::Ephemeral).filter_map(|(item, subgraph)| {
-        subgraph.make.map(|make| Member { item, role: Role::Make, order: &item.order, gate: make.gate, end: make.end })
-    });
+    let makes = all()
+        .filter(|(item, _)| item.change.addr.instance().mode() != ResourceMode::Ephemeral)
+        .filter_map(|(item, subgraph)| {
+            subgraph.make.map(|make| Member {
+                item,
+                role: Role::Make,
+                order: &item.order,
+                gate: make.gate,
+                end: make.end,
+            })
+        });
     let deletes = all().filter_map(|(item, subgraph)| {
         let (change, delete) = (&item.change, subgraph.delete?);
-        let is_late = change.action == Action::CreateThenDelete || (change.action == Action::Delete && change.create_first);
+        let is_late = change.action == Action::CreateThenDelete
+            || (change.action == Action::Delete && change.create_first);
         let current = change.addr.deposed.and_then(|_| prior.get(&change.addr.instance().object(None)));
         let order = current.map_or(&item.order, |current| &current.dependencies);
-        Some(Member { item, role: if is_late { Role::LateDelete } else { Role::Delete }, order, gate: delete, end: delete })
+        Some(Member {
+            item,
+            role: if is_late { Role::LateDelete } else { Role::Delete },
+            order,
+            gate: delete,
+            end: delete,
+        })
     });
     makes.chain(deletes).collect()
 }
 
 /// The members are all like `first` in role and provider.
-fn party<'a>(constraints: &mut Constraints<'_>, first: &Member<'a>, members: impl Iterator<Item = &'a Member<'a>> + Clone) -> Party<'a> {
+fn party<'a>(
+    constraints: &mut Constraints<'_>,
+    first: &Member<'a>,
+    members: impl Iterator<Item = &'a Member<'a>> + Clone,
+) -> Party<'a> {
     let gates = constraints.steps(members.clone().map(|member| member.gate));
     let is_same = members.clone().all(|member| member.gate == member.end);
     let ends = if is_same { gates } else { constraints.steps(members.clone().map(|member| member.end)) };
@@ -166,29 +197,47 @@ impl<'a> Groups<'a> {
     fn new(all: &'a [Cohort<'a>]) -> Self {
         let mut cohorts: Map<BlockAddr, Vec<&Cohort<'_>>> = Map::default();
         for cohort in all {
-            cohorts.entry(cohort.members[0].item.change.addr.instance().resource().block()).or_default().push(cohort);
+            cohorts
+                .entry(cohort.members[0].item.change.addr.instance().resource().block())
+                .or_default()
+                .push(cohort);
         }
         Self { cohorts, formed: Set::default(), parties: Map::default() }
     }
 
-    fn get(&mut self, block: &BlockAddr, within: ModuleAddr, constraints: &mut Constraints<'_>) -> &[Party<'a>] {
+    fn get(
+        &mut self,
+        block: &BlockAddr,
+        within: ModuleAddr,
+        constraints: &mut Constraints<'_>,
+    ) -> &[Party<'a>] {
         let depth = within.steps().len();
         let key = (block.clone(), within);
-        if !self.parties.contains_key(&key) && self.cohorts.contains_key(block) && self.formed.insert((block.clone(), depth)) {
+        if !self.parties.contains_key(&key)
+            && self.cohorts.contains_key(block)
+            && self.formed.insert((block.clone(), depth))
+        {
             self.form(block, depth, constraints);
         }
         self.parties.get(&key).map_or(&[], Vec::as_slice)
     }
 
     fn form(&mut self, block: &BlockAddr, depth: usize, constraints: &mut Constraints<'_>) {
-        let mut cohorts: Vec<(ModuleAddr, &Cohort<'a>)> = self.cohorts[block].iter().map(|cohort| (cohort.module().prefix(depth), *cohort)).collect();
-        let likeness = |(within, cohort): &(ModuleAddr, &Cohort<'a>)| (within.clone(), cohort.party.role as u8, cohort.party.provider);
+        let mut cohorts: Vec<(ModuleAddr, &Cohort<'a>)> =
+            self.cohorts[block].iter().map(|cohort| (cohort.module().prefix(depth), *cohort)).collect();
+        let likeness = |(within, cohort): &(ModuleAddr, &Cohort<'a>)| {
+            (within.clone(), cohort.party.role as u8, cohort.party.provider)
+        };
         cohorts.sort_by_key(likeness);
         for alike in cohorts.chunk_by(|a, b| likeness(a) == likeness(b)) {
             let (within, first) = &alike[0];
             let members = alike.iter().flat_map(|(_, cohort)| cohort.members);
-            let party = if alike.len() == 1 { first.party } else { party(constraints, &first.members[0], members) };
-            self.parties.entry((block.clone(), within.clone())).or_insert_with(|| Vec::with_capacity(2)).push(party);
+            let party =
+                if alike.len() == 1 { first.party } else { party(constraints, &first.members[0], members) };
+            self.parties
+                .entry((block.clone(), within.clone()))
+                .or_insert_with(|| Vec::with_capacity(2))
+                .push(party);
         }
     }
 }

@@ -76,9 +76,15 @@ impl Lowering<'_> {
     /// Rule 9: works out what the apply has to evaluate, and which providers it has to open.
     fn survey(&self, outputs: &[OutputChange]) -> Progress {
         let (references, catalog) = (&self.planner.references, &self.planner.run.catalog);
-        let mut slots: Vec<(Slot, usize)> = self.items.iter().enumerate().filter_map(|(index, item)| Some((item.slot?, index))).collect();
+        let mut slots: Vec<(Slot, usize)> =
+            self.items.iter().enumerate().filter_map(|(index, item)| Some((item.slot?, index))).collect();
         slots.sort_unstable();
-        let acting = || self.items.iter().map(|item| &item.change).filter(|change| change.action.makes() || change.action.deletes());
+        let acting = || {
+            self.items
+                .iter()
+                .map(|item| &item.change)
+                .filter(|change| change.action.makes() || change.action.deletes())
+        };
         let mut providers = BTreeSet::new();
         for change in acting() {
             if !providers.contains(&change.provider) {
@@ -91,33 +97,55 @@ impl Lowering<'_> {
         made.for_each(|(slot, _)| making[references.of_block(catalog, slot.block)] = true);
         let is_normal = self.planner.options.mode == Mode::Normal;
         let follows_make = references.downstream_of(|node| making[node]);
-        let is_changed = |name: &str| outputs.binary_search_by(|output| output.name().cmp(name)).is_ok_and(|at| outputs[at].action != Action::NoOp);
-        let is_active = |node: NodeIndex| making[node] || references.block(node).is_some_and(|block| is_normal && self.has_conditions(block));
+        let is_changed = |name: &str| {
+            outputs
+                .binary_search_by(|output| output.name().cmp(name))
+                .is_ok_and(|at| outputs[at].action != Action::NoOp)
+        };
+        let is_active = |node: NodeIndex| {
+            making[node]
+                || references.block(node).is_some_and(|block| is_normal && self.has_conditions(block))
+        };
         let is_root = |node: NodeIndex| {
             let (id, kind) = (references.nodes[node].module, references.nodes[node].kind);
             let module = catalog.module(id);
             match kind {
                 Kind::Variable(index) => !module.variables[index].validations.is_empty(),
                 Kind::Output(index) if !module.outputs[index].preconditions.is_empty() => true,
-                Kind::Output(index) => id == ModuleId::ROOT && (follows_make[node] || is_changed(&module.outputs.keys()[index])),
+                Kind::Output(index) => {
+                    id == ModuleId::ROOT && (follows_make[node] || is_changed(&module.outputs.keys()[index]))
+                }
                 Kind::Resource(block) => is_active(node) && !self.is_ephemeral(block),
                 Kind::Check(_) => true,
                 Kind::Local(_) | Kind::CallStart(_) | Kind::CallEnd(_) | Kind::Provider(_) => false,
             }
         };
-        let mut evaluated: Vec<bool> = (0..making.len()).map(|node| is_normal && self.planner.selection.included[node] && is_root(node)).collect();
+        let mut evaluated: Vec<bool> = (0..making.len())
+            .map(|node| is_normal && self.planner.selection.included[node] && is_root(node))
+            .collect();
         let used = providers.iter().filter_map(|addr| catalog.find_provider(addr.config()));
         used.for_each(|provider| evaluated[references.of_provider(provider)] = true);
         references.spread(&mut evaluated, |node, need| match references.block(node) {
-            Some(block) if self.is_ephemeral(block) => need.why == Why::Provider || references.is_evaluated(catalog, need),
+            Some(block) if self.is_ephemeral(block) => {
+                need.why == Why::Provider || references.is_evaluated(catalog, need)
+            }
             Some(_) => is_active(node) && references.is_evaluated(catalog, need),
             None => references.is_evaluated(catalog, need),
         });
 
-        let opened = slots.iter().filter(|(slot, _)| self.is_ephemeral(slot.block) && evaluated[references.of_block(catalog, slot.block)]);
+        let opened = slots.iter().filter(|(slot, _)| {
+            self.is_ephemeral(slot.block) && evaluated[references.of_block(catalog, slot.block)]
+        });
         providers.extend(opened.map(|(_, item)| self.items[*item].change.provider.clone()));
         let ready = vec![Box::default(); making.len()];
-        Progress { evaluated, ready, gathered: Map::default(), slots, providers, function_hosts: Map::default() }
+        Progress {
+            evaluated,
+            ready,
+            gathered: Map::default(),
+            slots,
+            providers,
+            function_hosts: Map::default(),
+        }
     }
 
     fn has_conditions(&self, block: BlockId) -> bool {
@@ -129,12 +157,20 @@ impl Lowering<'_> {
         self.planner.run.catalog.block(block).kind.mode == ResourceMode::Ephemeral
     }
 
-    fn add_node(&mut self, progress: &mut Progress, node: NodeIndex, scope: &Arc<Scope>) -> Result<Ready, Diagnostic> {
-        let (declared, module) = (&self.planner.references.nodes[node], self.planner.run.catalog.module(scope.module));
+    fn add_node(
+        &mut self,
+        progress: &mut Progress,
+        node: NodeIndex,
+        scope: &Arc<Scope>,
+    ) -> Result<Ready, Diagnostic> {
+        let (declared, module) =
+            (&self.planner.references.nodes[node], self.planner.run.catalog.module(scope.module));
         let mut inputs = Inputs::default();
         declared.needs.iter().for_each(|need| self.add_input(progress, need, scope, &mut inputs));
         let name = match declared.kind {
-            Kind::Resource(block) => return self.add_resource(progress, block, scope, progress.evaluated[node], inputs),
+            Kind::Resource(block) => {
+                return self.add_resource(progress, block, scope, progress.evaluated[node], inputs);
+            }
             _ if !progress.evaluated[node] => None,
             Kind::Provider(provider) => return Ok(self.add_provider(progress, provider, inputs)),
             Kind::Variable(index) => Some(ValueName::Variable(module.variables.keys()[index].clone())),
@@ -145,7 +181,10 @@ impl Lowering<'_> {
             }
             Kind::CallStart(_) | Kind::CallEnd(_) => None,
             Kind::Check(index) => {
-                let check = self.builder.check(ValueAddr::new(&scope.addr, ValueName::Check(module.checks.keys()[index].clone())));
+                let check = self.builder.check(ValueAddr::new(
+                    &scope.addr,
+                    ValueName::Check(module.checks.keys()[index].clone()),
+                ));
                 self.checks.push(check);
                 return Ok(self.attach(check, &inputs));
             }
@@ -170,16 +209,23 @@ impl Lowering<'_> {
             Some((parent, call)) => {
                 let caller = scope.enclosing(parent);
                 // With no instances, the output still waits for what decided that there are none.
-                let start = &progress.ready[self.planner.references.find(&self.planner.run.catalog, parent, Kind::CallStart(call))];
-                let start = caller.as_ref().and_then(|caller| start.get(caller.ordinal).copied()).unwrap_or_default();
-                caller.map_or(start, |caller| self.gather(progress, need.node, &caller, call).unwrap_or(start))
+                let start = &progress.ready
+                    [self.planner.references.find(&self.planner.run.catalog, parent, Kind::CallStart(call))];
+                let start =
+                    caller.as_ref().and_then(|caller| start.get(caller.ordinal).copied()).unwrap_or_default();
+                caller
+                    .map_or(start, |caller| self.gather(progress, need.node, &caller, call).unwrap_or(start))
             }
             None => scope.enclosing(needed.module).map_or_else(Ready::default, |home| {
                 let whole = progress.ready[need.node].get(home.ordinal).copied().unwrap_or_default();
                 self.one_instance(progress, need, &home).unwrap_or(whole)
             }),
         };
-        let host = if let (Why::Function, Kind::Provider(provider)) = (need.why, needed.kind) { progress.function_hosts.get(&provider) } else { None };
+        let host = if let (Why::Function, Kind::Provider(provider)) = (need.why, needed.kind) {
+            progress.function_hosts.get(&provider)
+        } else {
+            None
+        };
         let rule = if matches!(needed.kind, Kind::Provider(_)) { Rule::Provider } else { Rule::Reference };
         inputs.steps.extend(host.copied().or(ready.step).map(|step| (step, rule)));
         inputs.follows_make |= ready.follows_make;
@@ -190,12 +236,19 @@ impl Lowering<'_> {
         let block = self.planner.references.block(need.node).filter(|_| !need.key.is_none())?;
         let position = self.planner.run.instances(scope, block)?.keys().position(&need.key)?;
         let items = progress.items_of(block, scope);
-        let (_, item) = items[items.binary_search_by_key(&(position as u32), |(slot, _)| slot.position).ok()?];
+        let (_, item) =
+            items[items.binary_search_by_key(&(position as u32), |(slot, _)| slot.position).ok()?];
         let make = self.subgraphs[item].make.filter(|_| !self.is_ephemeral(block))?;
         Some(Ready { step: Some(make.end), follows_make: true })
     }
 
-    fn gather(&mut self, progress: &mut Progress, node: NodeIndex, caller: &Scope, call: usize) -> Option<Ready> {
+    fn gather(
+        &mut self,
+        progress: &mut Progress,
+        node: NodeIndex,
+        caller: &Scope,
+        call: usize,
+    ) -> Option<Ready> {
         let children = &caller.calls[call].get().filter(|call| !call.children.is_empty())?.children;
         if let Some(ready) = progress.gathered.get(&(node, caller.ordinal)) {
             return Some(*ready);
@@ -215,7 +268,14 @@ impl Lowering<'_> {
     fn add_provider(&mut self, progress: &mut Progress, provider: ProviderId, inputs: Inputs) -> Ready {
         let ready = self.join(inputs);
         let (config, _) = self.planner.run.catalog.provider(provider);
-        let all: Vec<ProviderAddr> = self.planner.provider_keys.get(&provider).iter().flat_map(|keys| keys.iter()).map(|key| config.instance(key)).collect();
+        let all: Vec<ProviderAddr> = self
+            .planner
+            .provider_keys
+            .get(&provider)
+            .iter()
+            .flat_map(|keys| keys.iter())
+            .map(|key| config.instance(key))
+            .collect();
         let used: Vec<&ProviderAddr> = all.iter().filter(|addr| progress.providers.contains(*addr)).collect();
         for addr in if used.is_empty() { all.iter().take(1).collect() } else { used } {
             let client = self.builder.open_provider(addr.clone());
@@ -226,19 +286,37 @@ impl Lowering<'_> {
         ready
     }
 
-    fn add_resource(&mut self, progress: &Progress, block: BlockId, scope: &Scope, is_evaluated: bool, mut inputs: Inputs) -> Result<Ready, Diagnostic> {
+    fn add_resource(
+        &mut self,
+        progress: &Progress,
+        block: BlockId,
+        scope: &Scope,
+        is_evaluated: bool,
+        mut inputs: Inputs,
+    ) -> Result<Ready, Diagnostic> {
         let (resource, items) = (self.planner.run.catalog.resource(block), progress.items_of(block, scope));
         let is_opened = is_evaluated && self.is_ephemeral(block);
-        let is_checked = is_evaluated && self.has_conditions(block) && self.planner.options.mode == Mode::Normal;
-        let acting = items.iter().filter(|(_, item)| is_opened || is_checked || self.items[*item].change.action.makes()).count();
+        let is_checked =
+            is_evaluated && self.has_conditions(block) && self.planner.options.mode == Mode::Normal;
+        let acting = items
+            .iter()
+            .filter(|(_, item)| is_opened || is_checked || self.items[*item].change.action.makes())
+            .count();
         let follows_make = inputs.follows_make;
-        if let (Repetition::ForEach(_), Some(instances), 1..) = (&resource.repetition, self.planner.run.instances(scope, block), acting) {
-            let step = self.builder.evaluate(ValueAddr::new(&scope.addr, ValueName::ResourceForEach(instances.addr.clone())));
+        if let (Repetition::ForEach(_), Some(instances), 1..) =
+            (&resource.repetition, self.planner.run.instances(scope, block), acting)
+        {
+            let step = self
+                .builder
+                .evaluate(ValueAddr::new(&scope.addr, ValueName::ResourceForEach(instances.addr.clone())));
             self.attach(step, &inputs);
             inputs.steps = vec![(step, Rule::Reference)];
         } else if acting > 1 {
             let shared = self.join(inputs).step;
-            inputs = Inputs { steps: shared.map(|step| (step, Rule::Reference)).into_iter().collect(), follows_make };
+            inputs = Inputs {
+                steps: shared.map(|step| (step, Rule::Reference)).into_iter().collect(),
+                follows_make,
+            };
         }
 
         let mut ends = Inputs { steps: Vec::new(), follows_make };
@@ -254,7 +332,9 @@ impl Lowering<'_> {
                 if !is_checked {
                     continue;
                 }
-                let check = self.builder.check(ValueAddr::new(&scope.addr, ValueName::Instance(change.addr.instance().clone())));
+                let check = self
+                    .builder
+                    .check(ValueAddr::new(&scope.addr, ValueName::Instance(change.addr.instance().clone())));
                 (check, check)
             };
             self.attach(first, &inputs);
@@ -266,7 +346,10 @@ impl Lowering<'_> {
 
     fn add_change(&mut self, index: usize, follows_make: bool) -> Result<subgraph::Subgraph, Diagnostic> {
         let change = &self.items[index].change;
-        let client = *self.clients.get(&change.provider).ok_or_else(|| Diagnostic::error("Provider instance not present").about(&change.addr))?;
+        let client = *self
+            .clients
+            .get(&change.provider)
+            .ok_or_else(|| Diagnostic::error("Provider instance not present").about(&change.addr))?;
         subgraph::lower(&mut self.builder, change, client, follows_make)
     }
 
@@ -279,7 +362,9 @@ impl Lowering<'_> {
     fn join(&mut self, mut inputs: Inputs) -> Ready {
         inputs.steps.dedup_by_key(|(step, _)| *step);
         match inputs.steps[..] {
-            [] | [_] => Ready { step: inputs.steps.first().map(|(step, _)| *step), follows_make: inputs.follows_make },
+            [] | [_] => {
+                Ready { step: inputs.steps.first().map(|(step, _)| *step), follows_make: inputs.follows_make }
+            }
             _ => {
                 let waiter = self.builder.growable_waiter();
                 self.attach(waiter.id(), &inputs)

@@ -9,8 +9,8 @@ mod deletes;
 mod makes;
 mod subgraph;
 
-use super::planner::{Item, Planner};
 use super::OutputChange;
+use super::planner::{Item, Planner};
 use crate::addr::{OrderedMap, ProviderAddr};
 use crate::diag::Diagnostics;
 use crate::graph::yields::Client;
@@ -31,7 +31,12 @@ struct Lowering<'a> {
     checks: Vec<OpId>,
 }
 
-pub(super) fn lower(planner: &Planner, items: &[Item], prior: &State, outputs: &[OutputChange]) -> Result<Graph, Diagnostics> {
+pub(super) fn lower(
+    planner: &Planner,
+    items: &[Item],
+    prior: &State,
+    outputs: &[OutputChange],
+) -> Result<Graph, Diagnostics> {
     let mut lowering = Lowering {
         planner,
         items,
@@ -55,7 +60,10 @@ impl Lowering<'_> {
             return;
         }
         let changes = self.items.iter().zip(&self.subgraphs).filter(|(item, _)| !self.is_in_check(item));
-        let changes: Vec<OpId> = changes.flat_map(|(_, subgraph)| [subgraph.make.map(|make| make.end), subgraph.delete]).flatten().collect();
+        let changes: Vec<OpId> = changes
+            .flat_map(|(_, subgraph)| [subgraph.make.map(|make| make.end), subgraph.delete])
+            .flatten()
+            .collect();
         if let Some(all) = self.builder.fixed_waiter(&changes, Rule::ChecksLast) {
             self.checks.iter().for_each(|check| self.builder.wait(*check, all, Rule::ChecksLast));
         }

@@ -24,7 +24,12 @@ pub(super) struct Make {
 }
 
 /// Lowers a change that acts. `follows_make` says whether its configuration waits for another change.
-pub(super) fn lower(builder: &mut Builder, change: &Change, client: ResultRef<Client>, follows_make: bool) -> Result<Subgraph, Diagnostic> {
+pub(super) fn lower(
+    builder: &mut Builder,
+    change: &Change,
+    client: ResultRef<Client>,
+    follows_make: bool,
+) -> Result<Subgraph, Diagnostic> {
     check(change)?;
     if change.action == Action::Delete {
         let prior = prior(builder, change);
@@ -32,13 +37,16 @@ pub(super) fn lower(builder: &mut Builder, change: &Change, client: ResultRef<Cl
         return Ok(Subgraph { make: None, delete: Some(builder.apply(client, plan, None).id()) });
     }
     let desired = builder.desired(change.addr.instance().clone());
-    let simple = |end: OpId| Subgraph { make: Some(Make { desired: desired.id(), gate: end, end }), delete: None };
+    let simple =
+        |end: OpId| Subgraph { make: Some(Make { desired: desired.id(), gate: end, end }), delete: None };
     let prior = (!change.before.is_null()).then(|| prior(builder, change));
     let replaced = prior.filter(|_| change.action.is_replacement());
     let plan = match change.addr.instance().mode() {
         ResourceMode::Data => return Ok(simple(builder.read_data(client, desired))),
         ResourceMode::Ephemeral => return Ok(simple(builder.open_ephemeral(client, desired).id())),
-        ResourceMode::Managed => builder.final_plan(client, Some(desired), prior.filter(|_| replaced.is_none())),
+        ResourceMode::Managed => {
+            builder.final_plan(client, Some(desired), prior.filter(|_| replaced.is_none()))
+        }
     };
     let Some(old) = replaced else { return Ok(simple(builder.apply(client, plan, None).id())) };
 
@@ -50,7 +58,8 @@ pub(super) fn lower(builder: &mut Builder, change: &Change, client: ResultRef<Cl
     }
     let delete_plan = builder.final_plan(client, None, Some(old));
     if change.action == Action::DeleteThenCreate {
-        let (delete, create) = (builder.apply(client, delete_plan, None).id(), builder.apply(client, plan, None).id());
+        let (delete, create) =
+            (builder.apply(client, delete_plan, None).id(), builder.apply(client, plan, None).id());
         // Otherwise the create's plan may need a change that itself has to wait for this delete.
         if !follows_make {
             builder.wait(delete, plan.id(), Rule::PlannedFirst);
@@ -64,7 +73,10 @@ pub(super) fn lower(builder: &mut Builder, change: &Change, client: ResultRef<Cl
     let create = builder.apply(client, plan, Some(deposed)).id();
     let delete = builder.apply(client, delete_plan, Some(deposed)).id();
     builder.wait(delete, create, Rule::Replacement);
-    Ok(Subgraph { make: Some(Make { desired: desired.id(), gate: deposed.id(), end: create }), delete: Some(delete) })
+    Ok(Subgraph {
+        make: Some(Make { desired: desired.id(), gate: deposed.id(), end: create }),
+        delete: Some(delete),
+    })
 }
 
 /// Lowers a forget, or a move with no other change. Neither needs a provider.
@@ -96,7 +108,9 @@ pub(in crate::plan) fn check(change: &Change) -> Result<(), Diagnostic> {
     let (has_before, has_after) = (!change.before.is_null(), !change.after.is_null());
     let is_managed = change.addr.instance().mode() == ResourceMode::Managed;
     let fault = match change.action {
-        Action::Delete | Action::Forget if !has_before || has_after => "needs an object before, and none after",
+        Action::Delete | Action::Forget if !has_before || has_after => {
+            "needs an object before, and none after"
+        }
         Action::Delete | Action::Forget if is_managed => return Ok(()),
         _ if change.addr.deposed.is_some() => "is not something to do to a deposed object",
         Action::NoOp => return Ok(()),
@@ -106,5 +120,7 @@ pub(in crate::plan) fn check(change: &Change) -> Result<(), Diagnostic> {
         _ if !has_before || !has_after => "needs an object both before and after",
         _ => return Ok(()),
     };
-    Err(Diagnostic::error("Invalid change").with_detail(format!("{:?} {fault}.", change.action)).about(&change.addr))
+    Err(Diagnostic::error("Invalid change")
+        .with_detail(format!("{:?} {fault}.", change.action))
+        .about(&change.addr))
 }

@@ -10,7 +10,10 @@ const LONGEST_PATH_SHOWN: usize = 50;
 
 fn digraph(nodes: &[Node], keep: impl Fn(NodeIndex, NodeIndex) -> bool) -> Digraph {
     Digraph::new(nodes.len(), || {
-        let edges = nodes.iter().enumerate().flat_map(|(index, node)| node.needs.iter().map(move |need| (index, need.node)));
+        let edges = nodes
+            .iter()
+            .enumerate()
+            .flat_map(|(index, node)| node.needs.iter().map(move |need| (index, need.node)));
         edges.filter(|(node, needed)| keep(*node, *needed))
     })
 }
@@ -32,7 +35,8 @@ pub(super) fn sort(nodes: &mut [Node], catalog: &Catalog) -> Result<Vec<NodeInde
         let components = graph.components();
         let inside = digraph(nodes, |node, needed| components[node] == components[needed]);
         let mut reported = Set::default();
-        let starts = (0..nodes.len()).filter(|node| inside.targets(*node).next().is_some() && reported.insert(components[*node]));
+        let starts = (0..nodes.len())
+            .filter(|node| inside.targets(*node).next().is_some() && reported.insert(components[*node]));
         let cycles = starts.take(20).filter_map(|start| inside.post_order(std::iter::once(start)).err());
         cycles.map(|cycle| describe(&cycle, nodes, catalog)).collect()
     })
@@ -40,20 +44,29 @@ pub(super) fn sort(nodes: &mut [Node], catalog: &Catalog) -> Result<Vec<NodeInde
 
 fn describe(cycle: &[NodeIndex], nodes: &[Node], catalog: &Catalog) -> Diagnostic {
     let links = cycle.iter().zip(cycle.iter().cycle().skip(1)).map(|(from, to)| {
-        let span = nodes[*from].needs.iter().filter(|need| need.node == *to).find_map(|need| need.span.as_ref());
+        let span =
+            nodes[*from].needs.iter().filter(|need| need.node == *to).find_map(|need| need.span.as_ref());
         (&nodes[*from], &nodes[*to], span)
     });
-    let mut lines: Vec<String> = links.clone().take(LONGEST_PATH_SHOWN).map(|(from, to, span)| {
-        let (from, to) = (name(from, catalog), name(to, catalog));
-        match span {
-            Some(span) => format!("  {from} refers to {to} ({span}: {})", span.text().lines().next().unwrap_or_default()),
-            None => format!("  {from} waits for {to}"),
-        }
-    }).collect();
+    let mut lines: Vec<String> = links
+        .clone()
+        .take(LONGEST_PATH_SHOWN)
+        .map(|(from, to, span)| {
+            let (from, to) = (name(from, catalog), name(to, catalog));
+            match span {
+                Some(span) => format!(
+                    "  {from} refers to {to} ({span}: {})",
+                    span.text().lines().next().unwrap_or_default()
+                ),
+                None => format!("  {from} waits for {to}"),
+            }
+        })
+        .collect();
     if cycle.len() > LONGEST_PATH_SHOWN {
         lines.push(format!("  and {} more", cycle.len() - LONGEST_PATH_SHOWN));
     }
-    let error = Diagnostic::error("Cycle of references").with_detail(format!("Nothing here can come first:\n{}", lines.join("\n")));
+    let error = Diagnostic::error("Cycle of references")
+        .with_detail(format!("Nothing here can come first:\n{}", lines.join("\n")));
     links.filter_map(|(.., span)| span).take(1).fold(error, Diagnostic::at)
 }
 

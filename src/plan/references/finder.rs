@@ -46,7 +46,10 @@ impl<'a> Finder<'a> {
                 let call = &module.calls[index];
                 self.depends_on(site, &call.depends_on);
                 self.repetition(&call.repetition);
-                call.providers.iter().filter_map(|(_, choice)| choice.key.as_ref()).for_each(|key| self.expr(key));
+                call.providers
+                    .iter()
+                    .filter_map(|(_, choice)| choice.key.as_ref())
+                    .for_each(|key| self.expr(key));
             }
             Kind::CallEnd(index) => self.members(id, index),
             Kind::Check(index) => self.conditions(&module.checks[index].asserts),
@@ -65,14 +68,16 @@ impl<'a> Finder<'a> {
         let variables = &self.catalog.module(site.module).variables;
         let (name, variable) = (&variables.keys()[index], &variables[index]);
         if let Some((parent, call)) = self.catalog.config.module(site.module).parent
-            && let Some(argument) = self.catalog.module(parent).calls[call].arguments.iter().find(|given| given.name == *name)
+            && let Some(argument) =
+                self.catalog.module(parent).calls[call].arguments.iter().find(|given| given.name == *name)
         {
             self.deprecated(&format!("Variable {name:?}"), variable.deprecated.as_ref(), &argument.name_span);
             self.expr(&argument.expr);
             self.resolve(Site { module: parent, kind: Kind::CallStart(call) }, Why::Value);
         }
         self.conditions(&variable.validations);
-        self.mentions.retain(|mention| !matches!(&mention.reference, Reference::Variable(other) if other == name));
+        self.mentions
+            .retain(|mention| !matches!(&mention.reference, Reference::Variable(other) if other == name));
     }
 
     fn resource(&mut self, site: Site, block: BlockId) {
@@ -101,8 +106,14 @@ impl<'a> Finder<'a> {
                 Some(Step::Index(Expr { kind: ExprKind::Literal(key), .. })) => key_of(key),
                 _ => None,
             };
-            let reference = Reference::Resource { name: trigger.resource.clone(), key: key.unwrap_or_default() };
-            self.mentions.push(Mention { reference, attribute: None, indexed: true, span: trigger.span.clone() });
+            let reference =
+                Reference::Resource { name: trigger.resource.clone(), key: key.unwrap_or_default() };
+            self.mentions.push(Mention {
+                reference,
+                attribute: None,
+                indexed: true,
+                span: trigger.span.clone(),
+            });
         }
     }
 
@@ -123,14 +134,22 @@ impl<'a> Finder<'a> {
     pub fn add_imports(&mut self, nodes: &mut [Node]) {
         for import in &self.catalog.config.root().imports {
             let Some(block) = self.catalog.find_block(&import.block.within(import.block.module())) else {
-                let detail = format!("The configuration has no block for {}. Write one; it cannot be generated.", import.block);
-                self.found.push(Diagnostic::error("Import block target does not exist").with_detail(detail).at(&import.span));
+                let detail = format!(
+                    "The configuration has no block for {}. Write one; it cannot be generated.",
+                    import.block
+                );
+                self.found.push(
+                    Diagnostic::error("Import block target does not exist")
+                        .with_detail(detail)
+                        .at(&import.span),
+                );
                 continue;
             };
             self.repetition(&import.repetition);
             import.keys.iter().flatten().chain([&import.id]).for_each(|expr| self.expr(expr));
             self.resolve(Site { module: ModuleId::ROOT, kind: Kind::Resource(block) }, Why::Import);
-            let node = &mut nodes[self.index.of(self.catalog, self.catalog.block(block).module, Kind::Resource(block))];
+            let node = &mut nodes
+                [self.index.of(self.catalog, self.catalog.block(block).module, Kind::Resource(block))];
             node.needs = std::mem::take(&mut node.needs).into_iter().chain(self.needs.drain(..)).collect();
         }
     }
@@ -144,7 +163,10 @@ impl<'a> Finder<'a> {
     }
 
     fn conditions(&mut self, conditions: &[Condition]) {
-        conditions.iter().flat_map(|condition| [&condition.condition, &condition.error_message]).for_each(|expr| self.expr(expr));
+        conditions
+            .iter()
+            .flat_map(|condition| [&condition.condition, &condition.error_message])
+            .for_each(|expr| self.expr(expr));
     }
 
     fn repetition(&mut self, repetition: &Repetition) {
@@ -159,7 +181,9 @@ impl<'a> Finder<'a> {
     }
 
     fn deprecated(&mut self, what: &str, message: Option<&String>, span: &Span) {
-        self.found.extend(message.map(|message| Diagnostic::warning(format!("{what} is deprecated")).with_detail(message).at(span)));
+        self.found.extend(message.map(|message| {
+            Diagnostic::warning(format!("{what} is deprecated")).with_detail(message).at(span)
+        }));
     }
 
     /// Turns the mentions gathered so far into needs.
@@ -181,26 +205,38 @@ impl<'a> Finder<'a> {
             Reference::Variable(name) => on(Kind::Variable(position("variable", name, &module.variables)?)),
             Reference::Local(name) => on(Kind::Local(position("local value", name, &module.locals)?)),
             Reference::Resource { name, key } => {
-                let block = module.resources.get_index_of(name).map(|index| catalog.block_id(site.module, index)).ok_or_else(|| {
-                    // Suggestions cost a pass over the module, so only the first few errors get one.
-                    let worth_it = if self.found.len() < 20 { usize::MAX } else { 0 };
-                    let declared: Vec<String> = module.resources.keys().take(worth_it).map(ToString::to_string).collect();
-                    undeclared("resource", &name.to_string(), declared.iter().map(String::as_str))
-                })?;
+                let block = module
+                    .resources
+                    .get_index_of(name)
+                    .map(|index| catalog.block_id(site.module, index))
+                    .ok_or_else(|| {
+                        // Suggestions cost a pass over the module, so only the first few errors get one.
+                        let worth_it = if self.found.len() < 20 { usize::MAX } else { 0 };
+                        let declared: Vec<String> =
+                            module.resources.keys().take(worth_it).map(ToString::to_string).collect();
+                        undeclared("resource", &name.to_string(), declared.iter().map(String::as_str))
+                    })?;
                 check_resource_use(catalog, site, block, mention)?;
                 Need { key: key.clone(), ..on(Kind::Resource(block)) }
             }
             Reference::Module { call, output } => {
                 let call = position("module", call, &module.calls)?;
                 let child = catalog.config.module(site.module).children[call];
-                let named = output.as_ref().filter(|(route, _)| reaches_output(&module.calls[call].repetition, *route));
-                let named = named.and_then(|(route, name)| Some((route, catalog.module(child).outputs.get_full(name)?)));
-                let Some((route, (position, name, output))) = named else { return Ok(Some(on(Kind::CallEnd(call)))) };
+                let named = output
+                    .as_ref()
+                    .filter(|(route, _)| reaches_output(&module.calls[call].repetition, *route));
+                let named = named
+                    .and_then(|(route, name)| Some((route, catalog.module(child).outputs.get_full(name)?)));
+                let Some((route, (position, name, output))) = named else {
+                    return Ok(Some(on(Kind::CallEnd(call))));
+                };
                 self.deprecated(&format!("Output {name:?}"), output.deprecated.as_ref(), &mention.span);
                 let output = index.of(catalog, child, Kind::Output(position));
                 match route {
                     Route::Direct | Route::LiteralKey => Need::on(output, why),
-                    Route::ComputedKey | Route::Splat => Need { narrower: Some(output as u32), ..on(Kind::CallEnd(call)) },
+                    Route::ComputedKey | Route::Splat => {
+                        Need { narrower: Some(output as u32), ..on(Kind::CallEnd(call)) }
+                    }
                 }
             }
             Reference::ProviderFunction(local) => {
@@ -212,7 +248,9 @@ impl<'a> Finder<'a> {
 }
 
 fn position<T>(what: &str, name: &str, declared: &OrderedMap<Name, T>) -> Result<usize, Diagnostic> {
-    declared.get_index_of(name).ok_or_else(|| undeclared(what, name, declared.keys().take(10_000).map(|name| &**name)))
+    declared
+        .get_index_of(name)
+        .ok_or_else(|| undeclared(what, name, declared.keys().take(10_000).map(|name| &**name)))
 }
 
 fn undeclared<'a>(what: &str, name: &str, declared: impl Iterator<Item = &'a str>) -> Diagnostic {
@@ -221,7 +259,12 @@ fn undeclared<'a>(what: &str, name: &str, declared: impl Iterator<Item = &'a str
 }
 
 /// Checks what evaluation would let pass in an arm that is not taken, or inside `try`.
-fn check_resource_use(catalog: &Catalog, site: Site, id: BlockId, mention: &Mention) -> Result<(), Diagnostic> {
+fn check_resource_use(
+    catalog: &Catalog,
+    site: Site,
+    id: BlockId,
+    mention: &Mention,
+) -> Result<(), Diagnostic> {
     let (block, resource) = (catalog.block(id), catalog.resource(id));
     let name = block.addr.name();
     if let Some(check) = &resource.check
@@ -233,13 +276,20 @@ fn check_resource_use(catalog: &Catalog, site: Site, id: BlockId, mention: &Ment
     let Some(attribute) = &mention.attribute else { return Ok(()) };
     let schema = &block.kind.schema;
     match resource.repetition {
-        Repetition::Count(_) | Repetition::ForEach(_) if !mention.indexed => Err(Diagnostic::error("Missing resource instance key")
-            .with_detail(format!("{name} has count or for_each, so name an instance, as in {name}[key].{attribute}."))),
+        Repetition::Count(_) | Repetition::ForEach(_) if !mention.indexed => {
+            Err(Diagnostic::error("Missing resource instance key").with_detail(format!(
+                "{name} has count or for_each, so name an instance, as in {name}[key].{attribute}."
+            )))
+        }
         Repetition::Once | Repetition::Enabled(_) if mention.indexed => Ok(()),
         _ if schema.attributes.contains_key(attribute) || schema.blocks.contains_key(attribute) => Ok(()),
         _ => {
-            let suggestion = did_you_mean(attribute, schema.attributes.keys().chain(schema.blocks.keys()).map(|name| &**name));
-            Err(Diagnostic::error("Unsupported attribute").with_detail(format!("{name} has no attribute {attribute:?}.{suggestion}")))
+            let suggestion = did_you_mean(
+                attribute,
+                schema.attributes.keys().chain(schema.blocks.keys()).map(|name| &**name),
+            );
+            Err(Diagnostic::error("Unsupported attribute")
+                .with_detail(format!("{name} has no attribute {attribute:?}.{suggestion}")))
         }
     }
 }

@@ -81,7 +81,17 @@ impl Index {
         let mut next = 0;
         let modules = catalog.config.modules().iter().map(|node| {
             let (m, calls) = (&node.module, node.module.calls.len());
-            [m.variables.len(), m.locals.len(), m.outputs.len(), m.resources.len(), calls, calls, m.checks.len(), 0].map(|count| {
+            [
+                m.variables.len(),
+                m.locals.len(),
+                m.outputs.len(),
+                m.resources.len(),
+                calls,
+                calls,
+                m.checks.len(),
+                0,
+            ]
+            .map(|count| {
                 next += count;
                 next - count
             })
@@ -120,10 +130,17 @@ impl References {
     /// Also gives the warnings.
     pub fn new(catalog: &Catalog) -> Result<(Self, Diagnostics), Diagnostics> {
         let index = Index::new(catalog);
-        let declared = (0..index.modules.len()).map(ModuleId).flat_map(|id| kinds(catalog, id).map(move |kind| (id, kind)));
-        let providers = catalog.providers.values().enumerate().map(|(id, config)| (config.module, Kind::Provider(ProviderId(id))));
+        let declared = (0..index.modules.len())
+            .map(ModuleId)
+            .flat_map(|id| kinds(catalog, id).map(move |kind| (id, kind)));
+        let providers = catalog
+            .providers
+            .values()
+            .enumerate()
+            .map(|(id, config)| (config.module, Kind::Provider(ProviderId(id))));
         let mut finder = Finder::new(catalog, &index);
-        let mut nodes: Vec<Node> = declared.chain(providers).map(|(module, kind)| finder.node(module, kind)).collect();
+        let mut nodes: Vec<Node> =
+            declared.chain(providers).map(|(module, kind)| finder.node(module, kind)).collect();
         finder.add_imports(&mut nodes);
 
         let mut found = finder.found;
@@ -154,7 +171,9 @@ impl References {
     pub fn is_evaluated(&self, catalog: &Catalog, need: &Need) -> bool {
         match need.why {
             Why::Value | Why::Enclosing | Why::Function => true,
-            Why::DependsOn => self.block(need.node).is_some_and(|block| catalog.block(block).kind.mode == ResourceMode::Ephemeral),
+            Why::DependsOn => self
+                .block(need.node)
+                .is_some_and(|block| catalog.block(block).kind.mode == ResourceMode::Ephemeral),
             Why::Member | Why::Provider | Why::Import => false,
         }
     }
@@ -163,7 +182,11 @@ impl References {
     pub fn spread(&self, marked: &mut [bool], follows: impl Fn(NodeIndex, &Need) -> bool) {
         for &node in self.order.iter().rev() {
             if marked[node] {
-                self.nodes[node].needs.iter().filter(|need| follows(node, need)).for_each(|need| marked[need.node] = true);
+                self.nodes[node]
+                    .needs
+                    .iter()
+                    .filter(|need| follows(node, need))
+                    .for_each(|need| marked[need.node] = true);
             }
         }
     }
@@ -172,9 +195,9 @@ impl References {
     pub fn downstream_of(&self, is_source: impl Fn(NodeIndex) -> bool) -> Vec<bool> {
         let mut reached = vec![false; self.nodes.len()];
         for &node in &self.order {
-            reached[node] = self.nodes[node].needs.iter().any(|need| reached[need.node] || is_source(need.node));
+            reached[node] =
+                self.nodes[node].needs.iter().any(|need| reached[need.node] || is_source(need.node));
         }
         reached
     }
 }
-

@@ -152,7 +152,8 @@ async fn panics_hangs_and_dropped_calls_have_no_effect() {
         1s Create Abandoned h None Some("east")
         1s Create Started h None Some("east")
         61s Create Refused h None Some("east")
-    "#]].assert_eq(&changes(&cloud));
+    "#]]
+    .assert_eq(&changes(&cloud));
 }
 
 #[tokio::test(start_paused = true)]
@@ -169,7 +170,8 @@ async fn the_log_shows_latency_and_overlap() {
         15ms Create Done a Some("a#1") Some("east")
         15ms Delete Started a Some("a#1") Some("east")
         30ms Delete Done a Some("a#1") Some("east")
-    "#]].assert_eq(&changes(&cloud));
+    "#]]
+    .assert_eq(&changes(&cloud));
     assert_eq!(cloud.peak_concurrency(), 2);
     assert_eq!(cloud.take_log().first().map(|entry| entry.operation), Some(Operation::Configure));
     cloud.set_logging(false);

@@ -42,7 +42,8 @@ fn plans_of_attributes() {
         arg: the planned value is neither the configured one nor the prior one
         it is configured, but the plan leaves it out
         ok
-    "#]].assert_eq(&plans(&schema, cases));
+    "#]]
+    .assert_eq(&plans(&schema, cases));
 }
 
 #[test]
@@ -96,7 +97,8 @@ fn plans_of_blocks_and_nested_attributes() {
         --
         b: the plan has a key that is not configured
         b["k"].arg: the plan has a value for it, but it is neither configured nor computed
-    "#]].assert_eq(&found);
+    "#]]
+    .assert_eq(&found);
 }
 
 #[test]
@@ -220,5 +222,6 @@ fn types_of_replies() {
         the attribute "extra" is not expected
         b: in its elements, the attribute "both" is missing
         expected object, but found string
-    "#]].assert_eq(&lines(cases.map(|case| schema.check_type(&case).err().into_iter().collect())));
+    "#]]
+    .assert_eq(&lines(cases.map(|case| schema.check_type(&case).err().into_iter().collect())));
 }

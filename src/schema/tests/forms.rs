@@ -67,7 +67,8 @@ fn paths_that_cannot_exist_are_explained() {
         The "list" blocks are a list: pick one, as in list[0].
         A block has no keys or indexes: name one of its attributes after a dot.
         The "set" blocks are a set, so none can be picked out.
-    "#]].assert_eq(&unsound.map(|it| varied().check_path(&path(it)).unwrap_err() + "\n").concat());
+    "#]]
+    .assert_eq(&unsound.map(|it| varied().check_path(&path(it)).unwrap_err() + "\n").concat());
 }
 
 #[test]

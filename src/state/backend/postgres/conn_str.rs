@@ -108,7 +108,9 @@ fn configure(parameters: &Parameters, settings: &Settings<'_>) -> Result<Server,
         ("verify-full", _) | ("require", Some("system")) => (SslMode::Require, Checks::IssuerAndName),
         ("require" | "verify-ca", _) => (SslMode::Require, Checks::Issuer),
         _ => {
-            return Err("has an sslmode other than disable, prefer, require, verify-ca and verify-full".into());
+            return Err(
+                "has an sslmode other than disable, prefer, require, verify-ca and verify-full".into()
+            );
         }
     };
     let file = |name: &str| get(name).filter(|path| *path != "system").map(|path| settings.path(path));
