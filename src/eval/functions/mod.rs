@@ -10,6 +10,7 @@ mod text;
 use super::{Evaluator, Failure};
 use crate::value::{Type, Value};
 pub use custom::Function;
+pub(crate) use text::decode_tfvars;
 
 /// What is costly to make again in one run. Dereferences to the part that the functions keep.
 #[derive(Default)]

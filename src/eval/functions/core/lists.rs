@@ -178,7 +178,7 @@ fn flatten(cx: &Evaluator<'_>, args: &[Value]) -> Outcome {
                 continue;
             }
         }
-        marks = marks | item.marks();
+        marks |= item.marks();
     }
     Ok(if is_known { Value::tuple(flat) } else { pending(Type::Dynamic) }.marked(marks))
 }

@@ -150,7 +150,7 @@ fn merge(cx: &Evaluator<'_>, args: &[Value]) -> Outcome {
             }
             continue;
         }
-        marks = marks | map.marks();
+        marks |= map.marks();
         if follows_untyped && map.elements().is_some_and(<[_]>::is_empty) {
             continue;
         }

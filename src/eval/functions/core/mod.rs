@@ -7,6 +7,8 @@ mod lists;
 mod maps;
 pub(super) mod memo;
 mod numbers;
+#[cfg(all(test, feature = "functions"))]
+pub(super) mod recorded;
 mod search;
 mod sets;
 

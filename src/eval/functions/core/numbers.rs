@@ -79,6 +79,19 @@ fn ln(x: f64) -> f64 {
     k * LN2_HIGH - ((half_square - (s * (half_square + rest) + k * LN2_LOW)) - f)
 }
 
+/// The exponential of a moderate number, rounded as OpenTofu's is on x86-64: Taylor's series for a
+/// sixteenth of the remainder by ln 2, then squared four times.
+fn exp(x: f64) -> f64 {
+    const LN2_HIGH: f64 = 0.693_147_180_559_663;
+    const LN2_LOW: f64 = 2.823_529_056_303_157_7e-13;
+    const FACTORIALS: [f64; 8] = [40320.0, 5040.0, 720.0, 120.0, 24.0, 6.0, 2.0, 1.0];
+    let k = (x * std::f64::consts::LOG2_E).round_ties_even();
+    let r = k.mul_add(-LN2_LOW, k.mul_add(-LN2_HIGH, x)) / 16.0;
+    let less_one = r * FACTORIALS.iter().fold(0.0, |sum, factorial| r.mul_add(sum, 1.0 / factorial));
+    let less_one = (0..3).fold(less_one, |less_one, _| less_one * (less_one + 2.0));
+    less_one.mul_add(less_one + 2.0, 1.0) * 2f64.powi(k as i32)
+}
+
 /// A power by repeated squaring, which rounds as OpenTofu does: `pow(1.1, 10)` differs from `powf`.
 fn pow(x: f64, y: f64) -> f64 {
     let exact = x.powf(y);
@@ -92,7 +105,7 @@ fn pow(x: f64, y: f64) -> f64 {
     if fraction > 0.5 {
         (whole, fraction) = (whole + 1, fraction - 1.0);
     }
-    let mut result = if fraction == 0.0 { 1.0 } else { (fraction * ln(x)).exp() };
+    let mut result = if fraction == 0.0 { 1.0 } else { exp(fraction * ln(x)) };
     let mut square = x;
     while whole > 0 {
         if whole & 1 == 1 {

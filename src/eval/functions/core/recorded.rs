@@ -8,8 +8,9 @@ use serde_json::value::RawValue;
 use std::collections::BTreeMap;
 
 /// The value of an expression, or the text of its errors.
-pub(super) fn evaluate(env: &Environment, text: &str) -> Result<Value, String> {
-    let expr = parse_expression(&Source::new("test", text), &env.limits).map_err(|errors| errors.to_string())?;
+pub(in crate::eval::functions) fn evaluate(env: &Environment, text: &str) -> Result<Value, String> {
+    let expr =
+        parse_expression(&Source::new("test", text), &env.limits).map_err(|errors| errors.to_string())?;
     Evaluator { env, scope: &NoReferences }.expr(&expr).map_err(|failure| match failure {
         Failure::Errors(errors) => errors.to_string(),
         Failure::Suspended => "suspended".to_owned(),
@@ -24,6 +25,8 @@ fn mismatch(line: &str) -> Option<String> {
     let outcome = evaluate(&Environment { phase, ..Environment::default() }, &text);
     let agrees = match (&outcome, case.get("type")) {
         (Err(_), _) => case.contains_key("error"),
+        // The cases were recorded as outputs, which must not hold a secret.
+        (Ok(value), _) if value.is_sensitive() => case.contains_key("error"),
         (Ok(value), None) => case.contains_key("unknown") && !value.is_wholly_known(),
         (Ok(value), Some(ty)) => {
             let json = |text: &str| Value::parse_plain_json(text).unwrap();
@@ -32,7 +35,11 @@ fn mismatch(line: &str) -> Option<String> {
                 && json(&value.to_json_string()) == json(case["value"].get())
         }
     };
-    let got = || outcome.map(|value| format!("{} {}", value.ty(), value.to_json_string())).unwrap_or_else(|error| error);
+    let got = || {
+        outcome
+            .map(|value| format!("{} {}", value.ty(), value.to_json_string()))
+            .unwrap_or_else(|error| error)
+    };
     (!agrees).then(|| format!("{line}\n  but got {}\n", got()))
 }
 

@@ -1,4 +1,5 @@
 //! Finding values in collections.
+#![allow(clippy::mutable_key_type, reason = "a number only caches its digits, which leaves its hash alone")]
 
 use super::args::{Args, BOOL, NUMBER, Outcome, any, bad, converted, element_type, failed, pending};
 use crate::addr::{Map, Set};

@@ -1,4 +1,5 @@
 //! Set algebra.
+#![allow(clippy::mutable_key_type, reason = "a number only caches its digits, which leaves its hash alone")]
 
 use super::args::{
     Args, Outcome, any, bad, check_elements, converted, element_type, failed, is_opaque, known_length,
@@ -100,7 +101,9 @@ fn product(cx: &Evaluator<'_>, args: &[Value]) -> Outcome {
 fn product_bounds(args: &[Value]) -> Refinement {
     let bounds = || args.iter().map(length_bounds);
     let max_length = bounds().try_fold(1_usize, |most, (_, factor)| most.checked_mul(factor?));
-    let min_length = usize::from(bounds().all(|(least, _)| least > 0));
+    let max_length =
+        max_length.filter(|_| args.iter().all(|set| !set.is_known() || known_length(set).is_some()));
+    let min_length = usize::from(max_length.is_some() && bounds().all(|(least, _)| least > 0));
     Refinement { not_null: true, min_length, max_length, ..Refinement::default() }
 }
 

@@ -32,6 +32,8 @@ const REFUSED: &[&str] = &[
     "mac",
 ];
 
+const REFUSED_STARTS: &[&str] = &["x-", "cp125", "iso8859"];
+
 enum Charset {
     Utf16 {
         is_big_endian: bool,
@@ -70,7 +72,7 @@ impl Charset {
             "ibm437" | "cp437" | "437" => table(IBM437),
             "ibm850" | "cp850" | "850" => table(IBM850),
             "latin-9" => Self::from_web(encoding_rs::ISO_8859_15, name),
-            _ if REFUSED.contains(&name) || name.starts_with("x-") || name.starts_with("cp125") => {
+            _ if REFUSED.contains(&name) || REFUSED_STARTS.iter().any(|start| name.starts_with(start)) => {
                 return None;
             }
             _ => {
@@ -100,8 +102,7 @@ impl Charset {
     fn encode(&self, text: &str) -> Option<Vec<u8>> {
         match self {
             Self::Utf16 { is_big_endian, has_mark } => {
-                let units =
-                    (*has_mark && !text.is_empty()).then_some(0xfeff).into_iter().chain(text.encode_utf16());
+                let units = has_mark.then_some(0xfeff).into_iter().chain(text.encode_utf16());
                 Some(
                     units
                         .flat_map(if *is_big_endian { u16::to_be_bytes } else { u16::to_le_bytes })

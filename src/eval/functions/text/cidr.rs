@@ -75,21 +75,25 @@ impl Network {
         self.first & !low_bits(32) == IPV4
     }
 
+    fn bits(self) -> u32 {
+        if self.is_ipv4() { 32 } else { 128 }
+    }
+
     fn last(self) -> u128 {
         self.first | low_bits(self.host_bits)
     }
 
     /// The host bits that are left when the argument at `index` extends the prefix.
     fn extended(self, args: &[Value], index: usize) -> Outcome<u32> {
-        let left = u32::try_from(args.size(index)?).ok().and_then(|bits| self.host_bits.checked_sub(bits));
+        let left = i64::from(self.host_bits).saturating_sub(args.integer(index)?);
+        let left = u32::try_from(left).ok().filter(|left| *left <= self.bits());
         left.ok_or_else(|| bad(index, format!("{self} can be extended by at most {} bits", self.host_bits)))
     }
 }
 
 impl fmt::Display for Network {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let bits: u32 = if self.is_ipv4() { 32 } else { 128 };
-        write!(f, "{}/{}", show(self.first), bits.saturating_sub(self.host_bits))
+        write!(f, "{}/{}", show(self.first), self.bits().saturating_sub(self.host_bits))
     }
 }
 
@@ -118,7 +122,7 @@ fn netmask(_: &Evaluator<'_>, args: &[Value]) -> Outcome {
 fn subnet(_: &Evaluator<'_>, args: &[Value]) -> Outcome {
     let network = Network::of(args)?;
     let host_bits = network.extended(args, 1)?;
-    let highest = low_bits(network.host_bits - host_bits);
+    let highest = low_bits(network.host_bits.saturating_sub(host_bits));
     let place = u128::try_from(whole(args, 2)?).ok().filter(|place| *place <= highest);
     let place = place.ok_or_else(|| bad(2, format!("it must be from 0 to {highest}")))?;
     let first = network.first | place.checked_shl(host_bits).unwrap_or(0);

@@ -13,6 +13,9 @@ mod moment;
 mod paths;
 mod strings;
 mod templates;
+#[cfg(all(test, feature = "functions"))]
+mod tests;
+mod tfvars;
 mod time;
 
 #[cfg(feature = "functions")]
@@ -34,6 +37,7 @@ mod yaml;
 
 use super::Builtin;
 pub(crate) use cache::Caches;
+pub(crate) use tfvars::decode_tfvars;
 
 pub(super) const FAMILIES: &[&[Builtin]] = &[
     base64::FUNCTIONS,

@@ -1,12 +1,13 @@
 //! From the events of a YAML document to a value.
 
-use super::scalar;
+use super::{repair, scalar};
 use crate::addr::{Map, Name};
 use crate::eval::Evaluator;
 use crate::eval::functions::core::args::{Outcome, bad};
 use crate::limits::Limits;
 use crate::value::{Type, Value};
-use saphyr_parser::{Event, Parser, ScalarStyle, Tag};
+use saphyr_parser::{Event, Parser, ScalarStyle, ScanError, Tag};
+use std::borrow::Cow;
 
 type Built<T = ()> = Result<T, String>;
 
@@ -16,17 +17,37 @@ pub(super) fn decode(cx: &Evaluator<'_>, text: &str) -> Outcome {
     if !text.chars().all(is_allowed) {
         return Err(bad(0, "YAML cannot hold control characters"));
     }
-    let mut builder =
-        Builder { limits: &cx.env.limits, open: Vec::new(), anchors: Map::default(), nodes: 0, root: None };
-    for event in Parser::new_from_str(text.strip_prefix('\u{feff}').unwrap_or(text)) {
-        let (place, built) = match event {
-            Ok((event, span)) => (span.start, builder.accept(event)),
-            Err(error) => (*error.marker(), Err(error.info().to_owned())),
+    let mut text = Cow::from(text.strip_prefix('\u{feff}').unwrap_or(text));
+    let mut reread = 0;
+    loop {
+        let error = match read(&cx.env.limits, &text) {
+            Ok(root) => return root.ok_or_else(|| bad(0, "it holds no YAML document")),
+            Err(error) => error,
         };
-        built
-            .map_err(|why| bad(0, format!("on line {}, column {}: {why}", place.line(), place.col() + 1)))?;
+        reread += text.len();
+        match (reread <= repair::MOST_REREAD).then(|| repair::repaired(&text, &error)).flatten() {
+            Some(repaired) => text = repaired.into(),
+            None => return Err(bad(0, format!("on line {}, {}", error.marker().line(), error.info()))),
+        }
     }
-    builder.root.ok_or_else(|| bad(0, "it holds no YAML document"))
+}
+
+fn read(limits: &Limits, text: &str) -> Result<Option<Value>, ScanError> {
+    let mut builder = Builder { limits, open: Vec::new(), anchors: Map::default(), nodes: 0, root: None };
+    let last_line = text.rsplit('\n').next().filter(|line| !line.trim().is_empty());
+    let bare_end = last_line.map(|line| (text.lines().count(), line.chars().count()));
+    for event in Parser::new_from_str(text) {
+        let (mut event, span) = event?;
+        if let Event::Scalar(content, ScalarStyle::Literal | ScalarStyle::Folded, ..) = &mut event
+            && bare_end == Some((span.end.line(), span.end.col()))
+            && content.ends_with('\n')
+        {
+            // The parser adds the line break that the text lacks; OpenTofu does not.
+            content.to_mut().pop();
+        }
+        builder.accept(event).map_err(|why| ScanError::new(span.start, why))?;
+    }
+    Ok(builder.root)
 }
 
 struct Builder<'a> {

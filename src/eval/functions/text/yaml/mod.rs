@@ -2,6 +2,7 @@
 
 mod decode;
 mod encode;
+mod repair;
 mod scalar;
 
 use crate::eval::functions::core::args::{ANY, Args, STRING, any, string};
