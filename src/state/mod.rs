@@ -4,7 +4,7 @@
 //! it, and a [`Backend`] finds the store that a configuration names.
 
 mod backend;
-#[cfg(test)]
+#[cfg(all(test, feature = "hcl", feature = "sim"))]
 mod crash_tests;
 mod edit;
 mod fingerprint;
