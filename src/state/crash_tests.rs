@@ -1,6 +1,7 @@
 //! Fails each file operation of a real apply in turn, and checks that no object of the cloud is lost.
 //!
-//! `OPGRAPH_CRASH_SEEDS` sets in how many ways each power cut tears what was not synced.
+//! Each recovery is crashed too: for one kind of loss at each point, or, if `OPGRAPH_CRASH_SEEDS` is set, for
+//! every kind. That variable also says in how many ways each power cut tears what was not synced.
 
 use super::store::file::fake_disk::{FakeDisk, Fault, Loss};
 use super::{Operation, State};
@@ -107,20 +108,29 @@ async fn check(disk: &FakeDisk, cloud: &Cloud, case: &str) -> State {
 /// Returns the number of crash points in the apply, and the number of crashes tried.
 async fn crash_everywhere(version: i64) -> (usize, usize) {
     let bench = Bench { config: Config::parse(CONFIG).unwrap(), rescue_dir: tempfile::tempdir().unwrap() };
-    let seeds: u64 = std::env::var("OPGRAPH_CRASH_SEEDS").map_or(1, |seeds| seeds.parse().unwrap());
+    let seeds: Option<u64> = std::env::var("OPGRAPH_CRASH_SEEDS").ok().map(|seeds| seeds.parse().unwrap());
     let (steps, mut crashes) = (bench.run(version, None).await.0.log(), 0);
     assert!(steps.iter().any(|step| step.starts_with("rename")), "no fold in mid-run: {steps:#?}");
     // One step past the end is a power cut just after the run.
     for step in 0..=steps.len() {
         let (disk, cloud) = bench.run(version, Some((step, Fault::Once))).await;
         let state = check(&disk.restart(Loss::Everything), &cloud, &format!("step {step} fails once")).await;
-        assert_eq!((state.objects().len(), state.pending().count()), (cloud.objects().len(), 0), "step {step}");
+        assert_eq!(
+            (state.objects().len(), state.pending().count()),
+            (cloud.objects().len(), 0),
+            "step {step}"
+        );
 
         let (disk, cloud) = bench.run(version, Some((step, Fault::Stop))).await;
-        let torn = (0..seeds).map(|seed| Loss::Torn(seed << 16 | step as u64));
-        for loss in [Loss::Nothing, Loss::Everything].into_iter().chain(torn) {
+        let torn = (0..seeds.unwrap_or(1)).map(|seed| Loss::Torn(seed << 16 | step as u64));
+        for (kind, loss) in [Loss::Nothing, Loss::Everything].into_iter().chain(torn).enumerate() {
             let case = format!("{loss:?} at step {step} ({:?})", disk.log().get(step));
-            crashes += 1 + crash_in_recovery(&bench, &disk.restart(loss), &cloud, &case, crashes as u64).await;
+            let crashed = disk.restart(loss);
+            check(&crashed, &cloud, &case).await;
+            crashes += 1;
+            if seeds.is_some() || kind == step % 3 {
+                crashes += crash_in_recovery(&bench, &crashed, &cloud, &case, crashes as u64).await;
+            }
         }
         let resumed = disk.restart(Loss::Torn(step as u64));
         assert!(bench.apply(&resumed, &cloud, version).await, "no resume after step {step}");

@@ -113,6 +113,8 @@ pub(super) struct Writer {
     journal: Option<Box<dyn DiskFile>>,
     /// A failed append is repeated from here, over whatever it left.
     journal_length: u64,
+    /// Whether the journal is as another process left it, perhaps with an end that was never synced.
+    is_inherited: bool,
     is_backed_up: bool,
 }
 
@@ -126,7 +128,7 @@ impl Writer {
             // The note is a courtesy: the lock holds without it, and a full disk should not stop a plan.
             _ = files.write(&files.lock_note, &[holder.to_json(&files.state.to_string_lossy()).as_bytes()]);
         }
-        Ok(Self { files, lock, journal: None, journal_length: 0, is_backed_up: false })
+        Ok(Self { files, lock, journal: None, journal_length: 0, is_inherited: false, is_backed_up: false })
     }
 
     pub fn load(&mut self) -> io::Result<Stored> {
@@ -134,11 +136,15 @@ impl Writer {
             self.files.repair()?;
         }
         let stored = self.files.load()?;
-        self.journal_length = stored.journal.len() as u64;
+        (self.journal_length, self.is_inherited) = (stored.journal.len() as u64, !stored.journal.is_empty());
         Ok(stored)
     }
 
     pub fn append(&mut self, bytes: &[u8]) -> io::Result<()> {
+        if self.is_inherited {
+            // Only the last append may ever be torn. A sync would not do: one that failed leaves no trace.
+            self.checkpoint(None, &self.files.read(&self.files.journal)?)?;
+        }
         let (file, is_named) = match self.journal.take() {
             Some(file) => (file, true),
             None => (self.files.disk.open(&self.files.journal)?, false),
@@ -165,7 +171,7 @@ impl Writer {
         }
         self.journal = None;
         self.files.replace_journal(journal)?;
-        self.journal_length = journal.len() as u64;
+        (self.journal_length, self.is_inherited) = (journal.len() as u64, false);
         Ok(())
     }
 
