@@ -137,7 +137,8 @@ impl<'a> Progress<'a> {
         let is_refresh = notice.activity == Activity::Refresh;
         let is_shown = match notice.moment {
             Moment::Started => !self.concise && !self.has_bar && !is_refresh,
-            Moment::Succeeded(..) => !self.concise && !(self.has_bar && is_refresh),
+            Moment::Succeeded(..) if is_refresh => !self.concise && !self.has_bar,
+            Moment::Succeeded(..) => !self.concise,
             Moment::Running(_) | Moment::Failed(_) => true,
         };
         if is_shown {

@@ -1,0 +1,109 @@
+//! `-json`.
+
+use crate::folder::{Folder, PAIR};
+use expect_test::expect;
+use serde_json::{Value, json};
+
+fn messages(text: &str) -> Vec<Value> {
+    text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+fn of_type<'a>(messages: &'a [Value], kind: &str) -> &'a Value {
+    messages.iter().find(|message| message["type"] == kind).unwrap()
+}
+
+#[test]
+fn an_apply_is_a_stream_of_messages() {
+    let folder = Folder::new(
+        r#"
+        module "m" { source = "./m" }
+        output "big" { value = 123456789012345678901234567890 }
+        output "secret" {
+          value     = "hunter2"
+          sensitive = true
+        }
+        "#,
+    );
+    folder.write("m/main.tf", "resource \"terraform_data\" \"a\" { count = 1 }");
+    let text = folder.ok("apply -auto-approve -json");
+    assert!(
+        text.contains(r#""type":"number","value":123456789012345678901234567890}"#)
+            && !text.contains("hunter2")
+    );
+    let messages = messages(&text);
+    let kinds: Vec<&str> = messages.iter().map(|message| message["type"].as_str().unwrap()).collect();
+    expect![
+        "version planned_change change_summary outputs apply_start apply_complete change_summary outputs"
+    ]
+    .assert_eq(&kinds.join(" "));
+    let resource = json!({
+        "addr": "module.m.terraform_data.a[0]",
+        "module": "module.m",
+        "resource": "terraform_data.a[0]",
+        "implied_provider": "terraform",
+        "resource_type": "terraform_data",
+        "resource_name": "a",
+        "resource_key": 0,
+    });
+    assert_eq!(
+        of_type(&messages, "planned_change")["change"],
+        json!({"resource": resource, "action": "create"})
+    );
+    assert_eq!(of_type(&messages, "apply_complete")["hook"]["id_key"], "id");
+    assert_eq!(
+        of_type(&messages, "change_summary")["changes"],
+        json!({"add": 1, "change": 0, "import": 0, "remove": 0, "forget": 0, "operation": "plan"})
+    );
+}
+
+#[test]
+fn a_replacement_gives_its_reason() {
+    let messages = messages(&Folder::applied(PAIR).ok("plan -json -var v=2"));
+    let change = &of_type(&messages, "planned_change")["change"];
+    assert_eq!((&change["action"], &change["reason"]), (&json!("replace"), &json!("cannot_update")));
+    assert_eq!(of_type(&messages, "refresh_complete")["hook"]["resource"]["resource_type"], "terraform_data");
+}
+
+#[test]
+fn errors_are_messages_too() {
+    let folder = Folder::new("\noutput \"o\" { value = var.absent }\n");
+    let ran = folder.run("plan -json");
+    assert_eq!((ran.status, &*ran.err), (Some(1), ""));
+    assert_eq!(of_type(&messages(&ran.out), "diagnostic")["@level"], "error");
+
+    let ran = folder.run("validate -json");
+    let result: Value = serde_json::from_str(&ran.out).unwrap();
+    assert_eq!((ran.status, &result["valid"], &result["error_count"]), (Some(1), &json!(false), &json!(1)));
+    let range = &result["diagnostics"][0]["range"];
+    assert_eq!((&range["filename"], &range["start"]["line"]), (&json!("main.tf"), &json!(2)));
+
+    let ran = Folder::new(PAIR).run("apply -json");
+    assert_eq!(
+        of_type(&messages(&ran.out), "diagnostic")["diagnostic"]["summary"],
+        "-json cannot ask for approval"
+    );
+}
+
+#[test]
+fn documents_have_the_fields_that_clients_read() {
+    let folder = Folder::new(PAIR);
+    assert_eq!(folder.json("version -json")["terraform_version"], "1.11.5");
+    assert_eq!(folder.json("validate -json")["valid"], true);
+    assert_eq!(folder.json("output -json"), json!({}));
+    folder.ok("plan -out=saved");
+    assert_eq!(
+        folder.json("show -json saved")["resource_changes"][0]["change"]["actions"],
+        json!(["create"])
+    );
+    folder.ok("apply saved");
+    assert_eq!(
+        folder.json("output -json"),
+        json!({"v": {"sensitive": false, "type": "string", "value": "1"}})
+    );
+    assert_eq!(folder.json("output -json v"), "1");
+    assert_eq!(folder.json("show -json"), folder.json("show -json terraform.tfstate"));
+    assert_eq!(
+        folder.json("show -json")["values"]["root_module"]["resources"][1]["address"],
+        "terraform_data.b"
+    );
+}

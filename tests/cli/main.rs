@@ -1,0 +1,11 @@
+//! The `opgraph` command, driven as a user or a script would, on `terraform_data`.
+#![cfg(feature = "cli")]
+
+mod arguments;
+mod backends;
+mod client;
+mod folder;
+mod machine_output;
+mod runs;
+mod signals;
+mod state;
