@@ -192,13 +192,3 @@ pub fn limited_calls(name: &str, config: &Config) -> Result<Vec<Calls>> {
     let providers: Vec<Calls> = providers.map(Calls::Provider).collect();
     Ok(if providers.is_empty() { vec![Calls::ResourceType(name.to_owned())] } else { providers })
 }
-
-/// Stands in until the engine has its own `plugins`, which then takes precedence.
-#[allow(dead_code)]
-trait Plugins: Sized {
-    fn plugins(self, _: Installed) -> Self {
-        todo!()
-    }
-}
-
-impl Plugins for Engine {}

@@ -9,7 +9,7 @@ use crate::flags::VariableFlags;
 use crate::project::Project;
 use opgraph::config::{LoadOptions, Variables};
 use opgraph::diag::Diagnostic;
-use opgraph::state::Backend;
+use opgraph::state::{Backend, State};
 use opgraph::{Config, Value};
 use record::{Record, Settings};
 use std::collections::BTreeMap;
@@ -82,11 +82,11 @@ impl Block {
             (has_block && !arguments.is_empty()).then(|| overrides(project, arguments)).transpose()?;
         let earlier = if reconfigure { None } else { Record::load(&project.data_dir, &self.settings)? };
         let found = self.find(project, earlier, given)?;
+        // An unreachable backend is better found out now than remembered.
+        found.backend.workspaces().await?;
         if !reconfigure && found.has_changed() {
             check_nothing_is_left(project, &found).await?;
         }
-        // An unreachable backend is better found out now than remembered.
-        found.backend.workspaces().await?;
         if has_block || found.has_changed() || (reconfigure && project.data_dir.exists()) {
             found.now.save(&project.data_dir)?;
         }
@@ -168,16 +168,21 @@ async fn check_nothing_is_left(project: &Project<'_>, found: &Found) -> Result {
     Err(Failure::new("The backend has changed, and the old one holds state", detail))
 }
 
-/// The places of the old backend's states that are in use and that the new one does not share.
+/// The places of the old backend's states that are in use and that the new one does not have too.
 async fn states_left(project: &Project<'_>, old: &Backend, new: &Backend) -> Result<Vec<String>> {
     let mut left = Vec::new();
     for workspace in old.workspaces().await? {
-        let location = old.store(&workspace)?.location();
-        if location != new.store(&workspace)?.location() {
-            let (state, _) = project.engine_on(old, &workspace, None)?.state().await?;
-            if !state.is_empty() || state.pending().next().is_some() {
-                left.push(format!("{location} (workspace {workspace})"));
-            }
+        let (state, _) = project.engine_on(old, &workspace, None)?.state().await?;
+        if state.is_empty() && state.pending().next().is_none() {
+            continue;
+        }
+        let is_as_good = |(other, _): (State, _)| {
+            other.lineage() == state.lineage()
+                && other.serial() >= state.serial()
+                && other.pending().eq(state.pending())
+        };
+        if !project.engine_on(new, &workspace, None)?.state().await.is_ok_and(is_as_good) {
+            left.push(old.store(&workspace)?.location());
         }
     }
     Ok(left)
