@@ -7,6 +7,7 @@ use std::io::{self, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::filter::Targets;
+use tracing_subscriber::fmt::format::FmtSpan;
 use tracing_subscriber::fmt::writer::BoxMakeWriter;
 use tracing_subscriber::layer::SubscriberExt;
 
@@ -32,8 +33,9 @@ pub fn start(console: &Console) -> Result<(), Diagnostic> {
     };
     // Other crates' detailed logs can hold what was sent to a server.
     let targets = Targets::new().with_target("opgraph", level).with_default(level.min(LevelFilter::WARN));
-    let subscriber =
-        tracing_subscriber::fmt().with_max_level(level).with_writer(writer).finish().with(targets);
+    // A provider call is a span, whose end says how long it took.
+    let format = tracing_subscriber::fmt().with_span_events(FmtSpan::NEW | FmtSpan::CLOSE);
+    let subscriber = format.with_max_level(level).with_writer(writer).finish().with(targets);
     tracing::subscriber::set_global_default(subscriber)
         .map_err(|error| Diagnostic::error("Cannot start logging").with_detail(error.to_string()))
 }

@@ -53,7 +53,7 @@ impl Signals {
         // Under the status's lock, so that no shield can go up between the check and the exit.
         self.status.send_modify(|status| {
             if status.shields == 0 {
-                prompt::restore_echo();
+                prompt::abandon();
                 std::process::exit(1);
             } else if !status.is_interrupted {
                 ui.note("\nStopping once the calls under way have ended. Interrupt again to cut them short.");

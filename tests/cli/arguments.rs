@@ -111,7 +111,7 @@ fn logs_go_to_standard_error_only_when_asked_for() {
     let mut folder = Folder::new(PAIR);
     assert_eq!(folder.run("plan").err, "");
     folder.set_env("TF_LOG", "debug");
-    assert_has(&folder.run("plan").err, "opgraph");
+    assert_has(&folder.run("plan").err, "provider_call");
     folder.set_env("OPGRAPH_LOG", "off");
     assert_eq!(folder.run("plan").err, "");
 }

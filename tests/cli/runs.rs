@@ -45,7 +45,7 @@ fn a_saved_plan_is_private_and_applies_once_whatever_the_files_say() {
     let folder = Folder::new(PAIR);
     folder.write("terraform.tfvars", "v = \"overridden\"");
     folder.ok("plan -var v=saved -out=saved");
-    folder.refuses("apply -var v=other saved", "\"v\"");
+    folder.refuses("apply -var v=other saved", "var.v");
     assert_eq!(folder.path("saved").metadata().unwrap().permissions().mode() & 0o077, 0);
     folder.write("main.tf", "no longer a configuration");
     assert_has(&folder.ok("show saved"), "2 to add");

@@ -2,7 +2,7 @@
 
 use super::{Stream, Ui};
 use opgraph::diag::printable;
-use std::io;
+use std::io::{self, IsTerminal, Write};
 use std::mem::MaybeUninit;
 use std::sync::{Mutex, PoisonError};
 
@@ -35,11 +35,16 @@ pub async fn ask(ui: &Ui, question: &str, echo: Echo) -> Option<String> {
     answer
 }
 
-/// Turns echo back on, if a question turned it off.
-pub fn restore_echo() {
-    if let Some(settings) = ECHOING.lock().unwrap_or_else(PoisonError::into_inner).take() {
-        set_terminal(&settings);
+/// Leaves the terminal fit for the shell, if the process is ending in the middle of a silent question.
+pub fn abandon() {
+    if restore_echo() && io::stderr().is_terminal() {
+        let _ = io::stderr().write_all(b"\n");
     }
+}
+
+/// Turns echo back on, and says whether a question had turned it off.
+fn restore_echo() -> bool {
+    ECHOING.lock().unwrap_or_else(PoisonError::into_inner).take().inspect(set_terminal).is_some()
 }
 
 fn stop_echo() {
