@@ -52,15 +52,29 @@ impl<'a> Pair<'a> {
 
     fn sequence(&self, ty: &Type) -> Diff<'a> {
         let mut elements = Vec::new();
+        let secrets = self.elements().map(secret_elements);
         for positions in self.alignment(ty) {
+            let element = self.element(positions);
             let element_type = match ty {
                 Type::List(element) | Type::Set(element) => Some(&**element),
                 Type::Tuple(types) => positions.0.or(positions.1).and_then(|at| types.get(at)),
                 _ => None,
             };
-            elements.push(self.element(positions).diff(element_type.unwrap_or(&Type::Dynamic)));
+            elements.push(match element.moves_secret(&secrets) {
+                true => element.whole(true, Shape::Hidden { is_block: false, mark: None }),
+                false => element.diff(element_type.unwrap_or(&Type::Dynamic)),
+            });
         }
         self.container(Shape::Sequence { is_ordered: !matches!(ty, Type::Set(_)), elements })
+    }
+
+    /// Whether this is the unmarked end of a move, whose other end is among the secrets before or after.
+    fn moves_secret(&self, [old_secrets, new_secrets]: &[Set<Value>; 2]) -> bool {
+        match self.sides() {
+            [Some(removed), None] => new_secrets.contains(removed),
+            [None, Some(added)] => old_secrets.contains(added),
+            _ => false,
+        }
     }
 
     fn alignment(&self, ty: &Type) -> Vec<Positions> {
@@ -99,6 +113,10 @@ impl<'a> Pair<'a> {
 /// Elements are paired without their marks, lest one that becomes sensitive be shown as removed.
 fn unmarked(elements: &[Value]) -> Vec<Value> {
     elements.iter().map(Value::unmarked).collect()
+}
+
+fn secret_elements(elements: &[Value]) -> Set<Value> {
+    elements.iter().filter(|element| element.is_sensitive()).map(Value::unmarked).collect()
 }
 
 /// Whether one element is better shown as an edit of the other than as its replacement.
