@@ -53,7 +53,8 @@ impl Stack {
     async fn applied(config: &str) -> Self {
         let cloud = Cloud::new();
         let shapes = SimpleProvider::new().resource("test_shapes", Shapes);
-        let stack = Self { engine: Engine::new().provider("sim", cloud.clone()).provider("test", shapes), cloud };
+        let stack =
+            Self { engine: Engine::new().provider("sim", cloud.clone()).provider("test", shapes), cloud };
         stack.engine.apply(&stack.plan(config).await, ApplyOptions::new()).await.unwrap();
         stack
     }
@@ -90,7 +91,9 @@ fn json(plan: &Plan) -> serde_json::Value {
 /// One line for each element or member.
 fn lines(json: &serde_json::Value) -> String {
     match json {
-        serde_json::Value::Object(members) => members.iter().map(|(key, value)| format!("{key}: {value}\n")).collect(),
+        serde_json::Value::Object(members) => {
+            members.iter().map(|(key, value)| format!("{key}: {value}\n")).collect()
+        }
         _ => json.as_array().unwrap().iter().map(|element| format!("{element}\n")).collect(),
     }
 }
@@ -261,13 +264,15 @@ async fn every_action_as_text() {
               - true,
             ] -> null
           + secret  = (sensitive value)
-    "#]].assert_eq(&plan.to_string());
+    "#]]
+    .assert_eq(&plan.to_string());
 
     let mut colored = Vec::new();
     plan.write_text(&mut colored, Style::Color).unwrap();
     let colored = String::from_utf8(colored).unwrap();
     assert!(colored.contains("\x1b[32m+\x1b[0m resource"));
-    let stripped: String = colored.split('\x1b').skip(1).map(|part| part.split_once('m').unwrap().1).collect();
+    let stripped: String =
+        colored.split('\x1b').skip(1).map(|part| part.split_once('m').unwrap().1).collect();
     assert!(plan.to_string().ends_with(&stripped));
 }
 
@@ -295,7 +300,8 @@ async fn every_action_as_json() {
         changed: {"sensitive":false}
         same: {"sensitive":false,"type":"string","value":"same"}
         secret: {"sensitive":true,"type":"string","value":"hunter2"}
-    "#]].assert_eq(&lines(&json["planned_values"]["outputs"]));
+    "#]]
+    .assert_eq(&lines(&json["planned_values"]["outputs"]));
     assert_eq!(json["planned_values"]["root_module"]["resources"].as_array().unwrap().len(), 8);
     assert_eq!(json["prior_state"]["values"]["root_module"]["resources"].as_array().unwrap().len(), 7);
 }
@@ -330,7 +336,7 @@ async fn the_configuration_as_json() {
         resources: [{"address":"sim_firewall.wall","count_expression":{"references":["var.site.size","var.site"]},"expressions":{"name":{"references":["var.site.name","var.site","count.index"]},"rule":[{"port":{"constant_value":80}}]},"mode":"managed","name":"wall","provider_config_key":"sim.east","schema_version":0,"type":"sim_firewall"}]
         variables: {"site":{"default":{"name":"a","size":2},"type":["object",{"name":"string","size":"number"},["size"]]}}
     "#]].assert_eq(&(lines(&json["variables"]) + &lines(&json["configuration"]["provider_config"]) + &lines(&json["configuration"]["root_module"])));
-    assert!(json.get("prior_state").is_none());
+    assert!(json.get("prior_state").is_none(), "nothing is stored, and no output is known yet");
 }
 
 #[tokio::test]
@@ -383,7 +389,8 @@ async fn collections_fold_what_is_unchanged() {
                 ]
                 # (1 unchanged attribute hidden)
             }
-    "#]].assert_eq(&edit(before, after).await);
+    "#]]
+    .assert_eq(&edit(before, after).await);
 }
 
 #[tokio::test]
@@ -432,7 +439,8 @@ async fn nested_blocks_follow_the_schema() {
 
                 # (2 unchanged blocks hidden)
             }
-    "#]].assert_eq(&edit(&body(1), &body(2)).await);
+    "#]]
+    .assert_eq(&edit(&body(1), &body(2)).await);
 }
 
 #[tokio::test]
@@ -475,7 +483,8 @@ async fn strings_are_compared_inside() {
                     three
                 EOT
             }
-    "#]].assert_eq(&edit(before, after).await);
+    "#]]
+    .assert_eq(&edit(before, after).await);
 }
 
 #[tokio::test]
@@ -496,7 +505,8 @@ async fn a_value_that_becomes_or_stops_being_sensitive_is_hidden_on_both_sides()
                   ~ (sensitive value),
                 ]
             }
-    "#]].assert_eq(&(edit(plain, marked).await + &edit(marked, plain).await));
+    "#]]
+    .assert_eq(&(edit(plain, marked).await + &edit(marked, plain).await));
 
     let [last, first] = [r#"list = ["a", "b", "hunter2"]"#, r#"list = [sensitive("hunter2"), "a", "b"]"#];
     let moves = edit(last, first).await + &edit(first, last).await;
@@ -525,7 +535,9 @@ async fn no_edit_shows_a_secret() {
             let plan = plan_edit(before, after).await;
             let said = plan.to_string() + &explain(&plan, "test_shapes.x");
             // An element that is replaced by another has no counterpart, so only the marked one is hidden.
-            let is_public = |body: &str, secret| form.starts_with("list") && body.contains(secret) && !body.contains("sensitive");
+            let is_public = |body: &str, secret| {
+                form.starts_with("list") && body.contains(secret) && !body.contains("sensitive")
+            };
             assert!(!said.contains("hunter1") || is_public(before, "hunter1"), "{said}");
             assert!(!said.contains("hunter2") || is_public(after, "hunter2"), "{said}");
             assert!(said.contains("sensitive"), "{said}");
@@ -554,12 +566,17 @@ async fn control_characters_are_escaped_everywhere() {
                     two\u000d\u0007
                 EOT
             }
-    "#]].assert_eq(&edit("", after).await);
+    "#]]
+    .assert_eq(&edit("", after).await);
 }
 
 #[tokio::test]
 async fn a_long_list_shows_only_its_edits() {
-    let list = |edited| format!(r#"list = [for i in flatten([for a in range(100) : range(a * 500, a * 500 + 500)]) : contains({edited}, i) ? "x${{i}}" : i]"#);
+    let list = |edited| {
+        format!(
+            r#"list = [for i in flatten([for a in range(100) : range(a * 500, a * 500 + 500)]) : contains({edited}, i) ? "x${{i}}" : i]"#
+        )
+    };
     expect![[r#"
           ~ resource "test_shapes" "x" {
               ~ list = [
@@ -574,7 +591,8 @@ async fn a_long_list_shows_only_its_edits() {
                     "49999",
                 ]
             }
-    "#]].assert_eq(&edit(&list("[-1]"), &list("[1, 49998]")).await);
+    "#]]
+    .assert_eq(&edit(&list("[-1]"), &list("[1, 49998]")).await);
 }
 
 #[tokio::test]
@@ -601,7 +619,8 @@ async fn drift_is_shown_where_it_matters() {
     let stack = Stack::applied(config).await;
     expect![[r#"
         No changes. Your infrastructure matches the configuration.
-    "#]].assert_eq(&stack.plan(config).await.to_string());
+    "#]]
+    .assert_eq(&stack.plan(config).await.to_string());
 
     stack.cloud.update("ignored", "2");
     stack.cloud.delete("undone");
@@ -659,12 +678,17 @@ async fn drift_is_shown_where_it_matters() {
             }
 
         Applying this plan records that in the state, and changes no real object.
-    "#]].assert_eq(&stack.plan_with(config, PlanOptions::new().mode(Mode::RefreshOnly)).await.to_string());
+    "#]]
+    .assert_eq(&stack.plan_with(config, PlanOptions::new().mode(Mode::RefreshOnly)).await.to_string());
 }
 
 #[tokio::test]
 async fn a_deposed_object_is_named_by_its_key() {
-    let config = |name| format!("resource \"sim_object\" \"a\" {{\nname = \"{name}\"\nlifecycle {{ create_before_destroy = true }}\n}}");
+    let config = |name| {
+        format!(
+            "resource \"sim_object\" \"a\" {{\nname = \"{name}\"\nlifecycle {{ create_before_destroy = true }}\n}}"
+        )
+    };
     let stack = Stack::applied(&config("old")).await;
     stack.cloud.inject(Fault::Delete, "old");
     stack.engine.apply(&stack.plan(&config("new")).await, ApplyOptions::new()).await.unwrap_err();
@@ -693,7 +717,8 @@ async fn a_deposed_object_is_named_by_its_key() {
           It is create-first because it is a deposed object.
 
         delete sim_object.a (deposed object KEY) waits for no other change.
-    "#]].assert_eq(&(plan.to_string() + &explain(&plan, "sim_object.a")).replace(&key, "KEY"));
+    "#]]
+    .assert_eq(&(plan.to_string() + &explain(&plan, "sim_object.a")).replace(&key, "KEY"));
 }
 
 #[tokio::test]
@@ -744,7 +769,8 @@ async fn a_state_and_its_outputs() {
             ]
         }
         secret = (sensitive value)
-    "##]].assert_eq(&view.text());
+    "##]]
+    .assert_eq(&view.text());
     assert!(view.text().starts_with(&view.instance_text(&"sim_firewall.wall".parse().unwrap()).unwrap()));
     assert_eq!(view.instance_text(&"sim_firewall.other".parse().unwrap()), None);
 
@@ -770,7 +796,8 @@ async fn a_state_and_its_outputs() {
           "set" = toset([
             1,
           ])
-        }"#]].assert_eq(&value_text(state.output("mixed").unwrap(), false));
+        }"#]]
+    .assert_eq(&value_text(state.output("mixed").unwrap(), false));
     let secret = state.output("secret").unwrap();
     assert_eq!([false, true].map(|reveal| value_text(secret, reveal)), ["(sensitive value)", "\"hunter2\""]);
 }
@@ -799,6 +826,10 @@ async fn explanations_name_causes_waits_and_rules() {
             }}
             resource "sim_object" "cache" {{
               name = "cache{rev}"
+            }}
+            resource "sim_object" "dns" {{
+              name  = "dns"
+              value = local.uses[0]
             }}
             resource "sim_object" "idle" {{ name = "idle" }}"#
         )
@@ -879,7 +910,9 @@ async fn explanations_name_causes_waits_and_rules() {
         create sim_object.cache waits for:
           by rule 2 (replacement): one half of a replacement follows the other
             delete sim_object.cache
-    "#]].assert_eq(&explain(&plan, "sim_object.cache"));
+    "#]]
+    .assert_eq(&explain(&plan, "sim_object.cache"));
+    expect![""].assert_eq(&explain(&plan, "sim_object.dns"));
     assert_eq!(explain(&plan, "sim_object.idle"), "sim_object.idle does not change.\n");
     assert_eq!(plan.explain(&"sim_object.absent".parse().unwrap()), None);
 }

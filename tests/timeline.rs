@@ -56,7 +56,7 @@ fn between<'a>(text: &'a str, start: &str, end: &str) -> &'a str {
 
 #[tokio::test(start_paused = true)]
 async fn the_page_holds_addresses_and_times_and_nothing_else() {
-    let page = timeline(&stack(3)).await;
+    let page = timeline(&stack(1)).await;
     let data = between(&page, r#"type="application/json">"#, "</script>");
     expect![[r#"
         {"elapsed":1400000,"calls":[

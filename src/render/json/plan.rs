@@ -6,7 +6,8 @@ use super::writer::Json;
 use crate::addr::ResourceMode;
 use crate::plan::{Action, Change, Mode, OutputChange, Plan, Reason};
 use crate::render::{is_empty, listed};
-use crate::value::{Marks, Value};
+use crate::state::State;
+use crate::value::{Marks, Type, Value};
 use crate::version::COMPATIBLE_WITH;
 
 const FORMAT_VERSION: &str = "1.2";
@@ -34,13 +35,26 @@ pub(super) fn write(json: &mut Json<'_>, plan: &Plan) {
         let outputs = parts.outputs.iter().map(|output| (output.name(), output));
         json.optional_map("output_changes", outputs, write_output_change);
 
-        if !is_empty(&parts.prior) {
-            super::state::write(json.key("prior_state"), &parts.prior, &parts.schemas);
+        let prior = prior_state(plan);
+        if !is_empty(&prior) {
+            super::state::write(json.key("prior_state"), &prior, &parts.schemas);
         }
         Configuration::new(&parts.config, &parts.schemas).write(json.key("configuration"));
         json.key("timestamp").string_of(parts.timestamp.strftime("%Y-%m-%dT%H:%M:%SZ"));
         json.key("errored").bool(false);
     });
+}
+
+/// In this format the prior state already has the outputs that could be computed while planning.
+fn prior_state(plan: &Plan) -> State {
+    let mut state = plan.prior_state().clone();
+    for output in plan.output_changes() {
+        if matches!(output.action, Action::Create | Action::Update) && output.after.is_wholly_known() {
+            state
+                .set_output(output.name.clone(), Some(output.after.clone()).filter(|value| !value.is_null()));
+        }
+    }
+    state
 }
 
 /// A data source is reported only if it is still to be read.
@@ -55,7 +69,8 @@ fn is_sensitive(output: &OutputChange) -> bool {
 fn write_planned_values(json: &mut Json<'_>, plan: &Plan) {
     let outputs = plan.output_changes().iter().filter(|output| output.action != Action::Delete);
     json.optional_map("outputs", outputs.map(|output| (output.name(), output)), |json, output| {
-        json.output(&output.after, is_sensitive(output));
+        let untyped_null = output.after.is_null().then(|| Value::null(Type::Dynamic));
+        json.output(untyped_null.as_ref().unwrap_or(&output.after), is_sensitive(output));
     });
 
     let remains = |change: &&Change| change.addr.deposed().is_none() && change.action != Action::Delete;

@@ -108,7 +108,9 @@ impl Sink<'_> {
         for (rule, steps) in &search.found {
             self.show(format_args!("  by rule {} ({}): {}\n", rule.number(), rule.name(), meaning(*rule)));
             for step in steps.iter().take(MAX_LISTED) {
-                self.show(format_args!("    {}{}\n", step.label(), search.route_to(*step)));
+                let label =
+                    if is_action(*step) { step.label() } else { "the plan for the new object".into() };
+                self.show(format_args!("    {label}{}\n", search.route_to(*step)));
             }
             if steps.len() > MAX_LISTED {
                 self.show(format_args!("    and {} more\n", steps.len() - MAX_LISTED));
@@ -172,6 +174,10 @@ impl<'a> From<Step<'a>> for Search<'a> {
         let mut search = Self { found: BTreeMap::new(), reached_from: Map::default() };
         let mut queue = VecDeque::from([(start, None)]);
         while let Some((step, rule)) = queue.pop_front() {
+            // It waits only for the final plans of its own replacement, which go without saying.
+            if matches!(step.op(), Op::Depose { .. }) {
+                continue;
+            }
             let operands = step.operands().map(|operand| {
                 (operand, matches!(operand.op(), Op::OpenProvider { .. }).then_some(Rule::Provider))
             });

@@ -192,9 +192,11 @@ impl Printer<'_> {
 }
 
 fn output_diff(output: &OutputChange) -> Diff<'_> {
-    let before = Some(&output.before).filter(|_| output.action != Action::Create);
-    let after = Some(&output.after).filter(|_| output.action != Action::Delete);
-    let mut diff = Pair::new(before, after).diff(&Type::Dynamic);
+    let pair = match output.before.is_null() {
+        true => Pair::new(None, Some(&output.after)),
+        false => Pair::of(&output.before, &output.after),
+    };
+    let mut diff = pair.diff(&Type::Dynamic);
     if !diff.is_edited() {
         // Only its type changes.
         diff.edit = Edit::Change;
