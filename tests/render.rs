@@ -842,9 +842,7 @@ async fn explanations_name_causes_waits_and_rules() {
           Known after apply: echo, id
           It is create-first because sim_object.server has create_before_destroy and depends on it.
 
-        create sim_object.network waits for:
-          by rule 6 (planned-first): nothing is deleted before its replacement has been planned
-            final_plan sim_object.network
+        create sim_object.network waits for no other change.
 
         delete sim_object.network waits for:
           by rule 2 (replacement): one half of a replacement follows the other
@@ -862,6 +860,7 @@ async fn explanations_name_causes_waits_and_rules() {
             delete sim_object.server[9]
             and 2 more
           by rule 4 (delete-last): a create-first object is deleted after the changes of those that it is linked to
+            update sim_object.dns
             create sim_object.server[0]
             create sim_object.server[1]
             create sim_object.server[2]
@@ -871,10 +870,7 @@ async fn explanations_name_causes_waits_and_rules() {
             create sim_object.server[6]
             create sim_object.server[7]
             create sim_object.server[8]
-            create sim_object.server[9]
-            and 2 more
-          by rule 6 (planned-first): nothing is deleted before its replacement has been planned
-            final_plan sim_object.network
+            and 3 more
     "#]].assert_eq(&explain(&plan, "sim_object.network"));
     expect![[r#"
         sim_object.server[3] will be replaced due to changes in replace_triggered_by.
@@ -886,16 +882,12 @@ async fn explanations_name_causes_waits_and_rules() {
         create sim_object.server[3] waits for:
           by rule 1 (reference): what it refers to is made first
             create sim_object.network
-          by rule 6 (planned-first): nothing is deleted before its replacement has been planned
-            final_plan sim_object.server[3]
 
         delete sim_object.server[3] waits for:
           by rule 2 (replacement): one half of a replacement follows the other
             create sim_object.server[3]
           by rule 4 (delete-last): a create-first object is deleted after the changes of those that it is linked to
             create sim_object.network
-          by rule 6 (planned-first): nothing is deleted before its replacement has been planned
-            final_plan sim_object.server[3]
     "#]].assert_eq(&explain(&plan, "sim_object.server[3]"));
     expect![[r#"
         sim_object.cache must be replaced.
@@ -905,14 +897,22 @@ async fn explanations_name_causes_waits_and_rules() {
 
         delete sim_object.cache waits for:
           by rule 6 (planned-first): nothing is deleted before its replacement has been planned
-            final_plan sim_object.cache
+            the plan for the new object
 
         create sim_object.cache waits for:
           by rule 2 (replacement): one half of a replacement follows the other
             delete sim_object.cache
     "#]]
     .assert_eq(&explain(&plan, "sim_object.cache"));
-    expect![""].assert_eq(&explain(&plan, "sim_object.dns"));
+    expect![[r#"
+        sim_object.dns will be updated in-place.
+          Known after apply: echo, value
+
+        update sim_object.dns waits for:
+          by rule 1 (reference): what it refers to is made first
+            create sim_object.network, through local.uses -> local.network
+    "#]]
+    .assert_eq(&explain(&plan, "sim_object.dns"));
     assert_eq!(explain(&plan, "sim_object.idle"), "sim_object.idle does not change.\n");
     assert_eq!(plan.explain(&"sim_object.absent".parse().unwrap()), None);
 }

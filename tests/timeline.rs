@@ -59,13 +59,11 @@ async fn the_page_holds_addresses_and_times_and_nothing_else() {
     let page = timeline(&stack(1)).await;
     let data = between(&page, r#"type="application/json">"#, "</script>");
     expect![[r#"
-        {"elapsed":1400000,"calls":[
+        {"elapsed":1200000,"calls":[
         {"activity":"create","status":"failed","address":"sim_object.broken[\"\u003c/script>\u003cscript>document.title = 'ran'\u003c/script>\u003c!--\"]","ready":0,"started":0,"ended":500000,"critical":false},
         {"activity":"create","status":"skipped","address":"sim_object.user","because":"sim_object.broken[\"\u003c/script>\u003cscript>document.title = 'ran'\u003c/script>\u003c!--\"]"},
         {"activity":"create","status":"succeeded","address":"sim_object.network","ready":0,"started":0,"ended":1000000,"critical":true},
-        {"activity":"create","status":"succeeded","address":"sim_object.worker[1]","ready":1000000,"started":1000000,"ended":1200000,"critical":false},
-        {"activity":"create","status":"succeeded","address":"sim_object.worker[0]","ready":1000000,"started":1000000,"ended":1200000,"critical":false},
-        {"activity":"create","status":"succeeded","address":"sim_object.worker[2]","ready":1200000,"started":1200000,"ended":1400000,"critical":true}]}"#]].assert_eq(data);
+        {"activity":"create","status":"succeeded","address":"sim_object.worker[0]","ready":1000000,"started":1000000,"ended":1200000,"critical":true}]}"#]].assert_eq(data);
     serde_json::from_str::<serde_json::Value>(data).unwrap();
     assert!(!page.contains("hunter2"));
     assert_eq!(page.matches("<script").count(), 2);
