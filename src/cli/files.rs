@@ -1,6 +1,7 @@
 //! The small files that the command reads and writes itself. Errors name the file.
 
 use opgraph::diag::Diagnostic;
+use opgraph::state::State;
 use std::io::{self, Write};
 use std::path::Path;
 
@@ -10,6 +11,13 @@ pub fn error(verb: &str, path: &Path, error: &io::Error) -> Diagnostic {
 
 pub fn read(path: &Path) -> Result<Vec<u8>, Diagnostic> {
     std::fs::read(path).map_err(|cause| error("read", path, &cause))
+}
+
+/// The state in the bytes of a file from the command line.
+pub fn state(path: &Path, bytes: &[u8]) -> Result<State, Diagnostic> {
+    State::from_tfstate(bytes).map_err(|cause| {
+        Diagnostic::error(format!("Cannot read {}", path.display())).with_detail(cause.detail())
+    })
 }
 
 /// Without its byte-order mark.

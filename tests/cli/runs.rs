@@ -57,6 +57,27 @@ fn a_saved_plan_is_private_and_applies_once_whatever_the_files_say() {
 }
 
 #[test]
+fn a_saved_plan_needs_its_ephemeral_variables_again() {
+    let folder = Folder::new("variable \"token\" { ephemeral = true }\nresource \"terraform_data\" \"a\" {}");
+    folder.ok("plan -var token=one -out=saved");
+    folder.refuses("apply saved", "token");
+    folder.ok("apply -var token=two saved");
+}
+
+#[test]
+fn fail_fast_starts_nothing_after_a_failure() {
+    let folder = Folder::new(
+        r#"
+        resource "terraform_data" "bad" {
+          count = 3
+          provisioner "local-exec" { command = "exit 3" }
+        }
+        "#,
+    );
+    folder.refuses("apply -auto-approve -parallelism=1 -fail-fast", "0 done, 1 failed, 2 not started");
+}
+
+#[test]
 fn a_saved_plan_is_drawn_and_explained() {
     let folder = Folder::applied(PAIR);
     folder.ok("plan -var v=2 -out=saved");

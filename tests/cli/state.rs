@@ -44,6 +44,8 @@ fn a_push_is_checked_against_the_stored_state() {
     let (ours, theirs) = (Folder::applied(PAIR), Folder::applied(PAIR));
     ours.write("theirs", &theirs.ok("state pull"));
     ours.refuses("state push theirs", "lineage");
+    ours.refuses("state push main.tf", "Cannot read main.tf");
+    ours.refuses("show main.tf", "Cannot read main.tf");
     ours.refuses("state push -force -", "is empty");
     assert_eq!(ours.answer("state push -force -", &ours.read("theirs")).status, Some(0));
     assert_eq!(ours.json("state pull")["resources"], theirs.json("state pull")["resources"]);

@@ -6,19 +6,21 @@ use crate::files;
 use crate::flags::StateFlags;
 use crate::project::Project;
 use opgraph::Plan;
-use opgraph::state::State;
 
 pub async fn show(project: &Project<'_>, args: Show) -> Result {
     if let Some(path) = &args.plan {
         show_plan(project, project.saved_plan(path)?, args.json);
         return Ok(());
     }
-    let state = match args.file.as_ref().map(|path| files::read(&project.path(path))).transpose()? {
-        Some(bytes) if Plan::is_saved_plan(&bytes) => {
-            show_plan(project, crate::keep(Plan::from_bytes(&bytes)?), args.json);
-            return Ok(());
+    let state = match &args.file {
+        Some(path) => {
+            let bytes = files::read(&project.path(path))?;
+            if Plan::is_saved_plan(&bytes) {
+                show_plan(project, crate::keep(Plan::from_bytes(&bytes)?), args.json);
+                return Ok(());
+            }
+            crate::keep(files::state(path, &bytes)?)
         }
-        Some(bytes) => crate::keep(State::from_tfstate(&bytes)?),
         None => {
             let flags = StateFlags { variables: args.variables, state: None };
             project.read_state(&project.state_engine(&flags)?).await?

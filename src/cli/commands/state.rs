@@ -103,7 +103,7 @@ pub fn read_file(project: &Project<'_>, file: &Path) -> Result<State> {
     if bytes.trim_ascii().is_empty() {
         return Err(Failure::new("Not a state file", format!("{} is empty.", file.display())));
     }
-    Ok(State::from_tfstate(&bytes)?)
+    Ok(files::state(file, &bytes)?)
 }
 
 /// Changes a copy of the state under the lock, and stores it unless this is a dry run.
