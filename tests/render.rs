@@ -78,8 +78,8 @@ async fn plan_edit(before: &str, after: &str) -> Plan {
 async fn edit(before: &str, after: &str) -> String {
     let text = plan_edit(before, after).await.to_string();
     let lines = text.lines().skip_while(|line| !line.contains("resource \""));
-    let block: Vec<&str> = lines.take_while(|line| !line.starts_with("Plan:")).collect();
-    block.join("\n")
+    let block = lines.take_while(|line| !line.starts_with("Plan:"));
+    block.map(|line| line.strip_prefix("  ").unwrap_or(line)).collect::<Vec<_>>().join("\n")
 }
 
 fn json(plan: &Plan) -> serde_json::Value {

@@ -19,8 +19,8 @@ pub(in crate::render) fn align<T: Hash + Eq>(
     let mut aligned = Vec::with_capacity(before.len().max(after.len()));
     let (mut old, mut new) = (0, 0);
     for (old_end, new_end) in common(before, after).into_iter().chain([(before.len(), after.len())]) {
-        for position in old..old_end {
-            let is_paired = new < new_end && are_alike(&before[position], &after[new]);
+        for (position, element) in (old..).zip(&before[old..old_end]) {
+            let is_paired = new < new_end && are_alike(element, &after[new]);
             aligned.push((Some(position), is_paired.then_some(new)));
             new += usize::from(is_paired);
         }

@@ -115,6 +115,7 @@ fn unmarked(elements: &[Value]) -> Vec<Value> {
     elements.iter().map(Value::unmarked).collect()
 }
 
+#[allow(clippy::mutable_key_type, reason = "the type that a value caches is not hashed")]
 fn secret_elements(elements: &[Value]) -> Set<Value> {
     elements.iter().filter(|element| element.is_sensitive()).map(Value::unmarked).collect()
 }

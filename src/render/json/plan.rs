@@ -69,7 +69,9 @@ fn is_sensitive(output: &OutputChange) -> bool {
 fn write_planned_values(json: &mut Json<'_>, plan: &Plan) {
     let outputs = plan.output_changes().iter().filter(|output| output.action != Action::Delete);
     json.optional_map("outputs", outputs.map(|output| (output.name(), output)), |json, output| {
-        let untyped_null = output.after.is_null().then(|| Value::null(Type::Dynamic));
+        // An output that stays null is never stored, and so has no type.
+        let stays_null = output.before.is_null() && output.after.is_null();
+        let untyped_null = stays_null.then(|| Value::null(Type::Dynamic));
         json.output(untyped_null.as_ref().unwrap_or(&output.after), is_sensitive(output));
     });
 
