@@ -186,6 +186,25 @@ impl Expr {
         self.as_literal()?.as_str()
     }
 
+    /// Refuses an object key such as `a.b`, which could be meant as a reference or as text.
+    pub fn check_as_key(&self) -> Result<(), Diagnostic> {
+        let is_fixed = |step: &Step| match step {
+            Step::Attribute(_) => true,
+            Step::Index(key) => key.as_literal().is_some(),
+            Step::Splat(_) => false,
+        };
+        match &self.kind {
+            ExprKind::Named { steps, .. } if !steps.is_empty() && steps.iter().all(is_fixed) => {
+                Err(Diagnostic::error("Ambiguous attribute key")
+                    .with_detail(
+                        "Put the key in parentheses to make it a reference, or in quotes to make it text.",
+                    )
+                    .at(&self.span))
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// Calls `visit` with each expression directly inside this one, in the order written.
     pub fn for_each_child<'a>(&'a self, visit: &mut dyn FnMut(&'a Expr)) {
         match &self.kind {

@@ -80,8 +80,10 @@ impl Folder<'_> {
                 items.iter().map(|item| self.value(item, scope)).collect::<Folded<Vec<_>>>().map(Value::tuple)
             }
             ExprKind::Object(entries) => {
-                let entry =
-                    |(key, value): &(Expr, Expr)| Ok((self.text(key, scope)?, self.value(value, scope)?));
+                let entry = |(key, value): &(Expr, Expr)| {
+                    key.check_as_key()?;
+                    Ok((self.text(key, scope)?, self.value(value, scope)?))
+                };
                 entries.iter().map(entry).collect::<Folded<Vec<_>>>().map(Value::object)
             }
             ExprKind::Named { root, steps } => self.named(root, steps, scope),

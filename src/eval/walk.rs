@@ -110,7 +110,13 @@ impl<'a> Walk<'a> {
     fn object(&mut self, entries: &[(Expr, Expr)], span: &Span) -> Value {
         let (mut attributes, mut marks) = (Vec::with_capacity(entries.len()), Marks::NONE);
         for (key, value) in entries {
-            let key = self.required(key, &Type::String, "Invalid object key");
+            let key = match key.check_as_key() {
+                Ok(()) => self.required(key, &Type::String, "Invalid object key"),
+                Err(error) => {
+                    self.errors.push(Some(error));
+                    anything()
+                }
+            };
             let value = self.value(value);
             marks |= key.marks();
             attributes.extend(key.as_name().map(|name| (name.clone(), value)));

@@ -65,9 +65,19 @@ impl Reader<'_> {
             Token::String(text) => Ok(Value::from(&*text)),
             Token::Array => self.array(|reader, _| reader.plain()).map(Value::tuple),
             Token::Object => {
-                self.object(|reader, key| Ok((Name::from(key), reader.plain()?))).map(Value::object)
+                self.object(|reader, key| Ok((Name::from(key), reader.plain()?))).and_then(plain_object)
             }
         }
+    }
+}
+
+/// A key may repeat only with values of one type, and then the last one counts.
+fn plain_object(entries: Vec<(Name, Value)>) -> Read<Value> {
+    let object = Value::object(entries.iter().cloned());
+    let differs = |(key, value): &(Name, Value)| object.get(key).is_some_and(|kept| kept.ty() != value.ty());
+    match object.children().len() < entries.len() && entries.iter().any(differs) {
+        true => Err(ValueError::new("an object repeats a key, with values of different types")),
+        false => Ok(object),
     }
 }
 
