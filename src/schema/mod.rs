@@ -24,6 +24,7 @@ mod paths;
 mod plan_validity;
 mod propose;
 mod provider;
+mod required;
 mod secrets;
 mod signature;
 mod stored;

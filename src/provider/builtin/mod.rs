@@ -88,7 +88,8 @@ impl Provider for Builtin {
 
     fn validate(&self, request: ConfigRequest) -> Call<'_, ()> {
         ready(match request.resource.mode {
-            ResourceMode::Data => remote_state::validate(&request.config),
+            ResourceMode::Data => (request.resource.schema.check_required(&request.config))
+                .and_then(|()| remote_state::validate(&request.config)),
             _ => data::validate(&request.config),
         })
     }

@@ -32,7 +32,8 @@ impl Provider for Connection {
     }
 
     fn validate(&self, request: ConfigRequest) -> Call<'_, ()> {
-        ready(self.begin_about(Operation::Validate, &request.config).end(|_, _| Ok(())))
+        let call = self.begin_about(Operation::Validate, &request.config);
+        ready(call.end(|_, _| request.resource.schema.check_required(&request.config)))
     }
 
     fn upgrade(&self, request: UpgradeRequest) -> Call<'_, Value> {

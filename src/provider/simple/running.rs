@@ -72,6 +72,9 @@ impl<C: Send + Sync + 'static> Provider for Running<C> {
             if !config.is_wholly_known() {
                 return Reply::ok(());
             }
+            if let Err(error) = self.provider.schema.config.check_required(&config) {
+                return Reply::failed(error);
+            }
             match (self.provider.connect)(config).await.map(|client| self.client.set(client)) {
                 Ok(Ok(())) => Reply::ok(()),
                 Ok(Err(_)) => Reply::failed(Diagnostic::error("The provider is already configured")),
@@ -81,6 +84,9 @@ impl<C: Send + Sync + 'static> Provider for Running<C> {
     }
 
     fn validate(&self, request: ConfigRequest) -> Call<'_, ()> {
+        if let Err(error) = request.resource.schema.check_required(&request.config) {
+            return ready(Err(error));
+        }
         match request.resource.mode {
             ResourceMode::Managed => self.offline(&request.resource, |resource| resource.validate(&request)),
             _ => ready(Reply::ok(())),

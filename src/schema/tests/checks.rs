@@ -225,3 +225,22 @@ fn types_of_replies() {
     "#]]
     .assert_eq(&lines(cases.map(|case| schema.check_type(&case).err().into_iter().collect())));
 }
+
+#[test]
+fn a_required_attribute_is_not_null_at_any_depth() {
+    let inner = Schema::new().attribute("port", Attribute::required(Type::Number));
+    for (nesting, good, bad) in [
+        (Nesting::Single, json!({"port": "?"}), json!({})),
+        (Nesting::Set, json!([{"port": 1}]), json!([{"port": 1}, {}])),
+    ] {
+        for schema in both_kinds(nesting, inner.clone()) {
+            let check = |json| schema.check_required(&value(&schema, json));
+            assert!(
+                [json!({}), json!({"b": "?"}), json!({"b": good})].into_iter().all(|it| check(it).is_ok())
+            );
+            let error = check(json!({"b": bad})).unwrap_err();
+            assert_eq!(error.detail(), "The argument \"port\" is required, but is null.");
+            assert_eq!(error.attribute(), Some("b"));
+        }
+    }
+}
