@@ -14,11 +14,10 @@ pub use options::ApplyOptions;
 pub use report::{Outcome, Report, Status, Timing};
 pub(crate) use setup::check_fresh;
 
-use crate::addr::ResourceMode;
 use crate::diag::{Diagnostic, Diagnostics};
 use crate::plan::{Mode, Plan};
 use crate::runtime::{Providers, Settings};
-use crate::state::{Ledger, Record};
+use crate::state::Ledger;
 use std::sync::Arc;
 use steps::Applier;
 use tokio::time::Instant;
@@ -51,12 +50,8 @@ pub(crate) async fn apply(
     errors.extend(applier.run.close_leases().await);
     applier.run.release_providers();
     let (elapsed, has_failed) = (began.elapsed(), !errors.is_empty());
-    if plan.mode() == Mode::Destroy && !plan.0.is_partial && !has_failed && !was_stopped {
-        for (addr, _) in
-            plan.prior_state().objects().filter(|(addr, _)| addr.instance().mode() == ResourceMode::Data)
-        {
-            ledger.record(Record::Outcome { addr: addr.clone(), object: None });
-        }
+    if plan.mode() == Mode::Destroy {
+        applier.clear_after_destroy(&outcomes, !has_failed && !was_stopped);
     }
 
     let saved = ledger.checkpoint().await;

@@ -40,13 +40,12 @@ pub(crate) fn check_fresh(plan: &Parts, settings: &Settings, state: &State) -> R
     Err(Diagnostic::error(summary).with_detail(detail))
 }
 
-/// What is recorded before the first change: the refresh, moves and imports, and outputs that need no step.
+/// What is recorded before the first change: the refresh, the moves, the imports and the outputs that are
+/// already known. A destroy keeps its outputs until it is clear which objects are gone.
 pub(super) fn starting_state(plan: &Parts, current: &State) -> State {
     let mut state = plan.prior.with_pending_of(current);
     state.retain_pending(|pending| !plan.settled.contains(pending));
-    for output in
-        plan.outputs.iter().filter(|output| output.action == Action::Delete || plan.mode == Mode::RefreshOnly)
-    {
+    for output in plan.outputs.iter().filter(|output| plan.mode != Mode::Destroy && output.after.is_wholly_known()) {
         state.set_output(output.name.clone(), Some(output.after.clone()).filter(|after| !after.is_null()));
     }
     state

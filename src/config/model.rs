@@ -122,6 +122,12 @@ pub(crate) struct Lifecycle {
     pub provisioners: Vec<Provisioner>,
 }
 
+impl Lifecycle {
+    pub fn has_conditions(&self) -> bool {
+        !self.preconditions.is_empty() || !self.postconditions.is_empty()
+    }
+}
+
 impl Resource {
     pub fn lifecycle(&self) -> &Lifecycle {
         static PLAIN: Lifecycle = Lifecycle {

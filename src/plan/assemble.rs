@@ -25,6 +25,7 @@ impl Planner {
         let settled = self.settle_pending(&items);
         prior.retain_pending(|pending| !settled.contains(pending));
 
+        self.narrow_create_first(&mut items);
         let outputs = self.output_changes(&items);
         let graph = lower::lower(self, &items, &prior, &outputs).map_err(|errors| run.conclude(errors))?;
         self.warn_of_options(&items);
@@ -57,6 +58,35 @@ impl Planner {
             graph,
             warnings: run.conclude(Diagnostics::new()),
         })))
+    }
+
+    /// As in OpenTofu, a made object is stored with an inherited create-first flag only if it is replaced, or
+    /// if what passes the flag on takes part in the apply. The next plan sets the flag again in any case.
+    fn narrow_create_first(&self, items: &mut [Item]) {
+        let (catalog, references) = (&self.run.catalog, &self.references);
+        let mut forcing = vec![false; references.nodes.len()];
+        for Item { change, slot, .. } in items.iter().filter(|item| item.change.create_first) {
+            let node = match slot {
+                Some(slot) => {
+                    let lifecycle = catalog.resource(slot.block).lifecycle();
+                    let takes_part = change.action.makes() || lifecycle.has_conditions();
+                    let forces = change.action == Action::CreateThenDelete || (lifecycle.create_before_destroy && takes_part);
+                    forces.then(|| references.of_block(catalog, slot.block))
+                }
+                None => catalog.find_provider(change.provider.config()).map(|provider| references.of_provider(provider)),
+            };
+            node.into_iter().for_each(|node| forcing[node] = true);
+        }
+        let mut forced = vec![false; forcing.len()];
+        for (node, _) in references.nodes.iter().zip(forcing).filter(|(_, is_forcing)| *is_forcing) {
+            node.needs.iter().for_each(|need| forced[need.node] = true);
+        }
+        references.spread(&mut forced, |_, _| true);
+        for Item { change, slot, .. } in items {
+            if let Some(slot) = slot.filter(|_| change.create_first && change.action != Action::CreateThenDelete) {
+                change.create_first = catalog.resource(slot.block).lifecycle().create_before_destroy || forced[references.of_block(catalog, slot.block)];
+            }
+        }
     }
 
     /// The stored data sources that the configuration no longer has.

@@ -172,7 +172,7 @@ fn deferred_by(
     }
     let (node, lifecycle) = (references.of_block(catalog, block), catalog.resource(block).lifecycle());
     let mut blocks: Vec<BlockId> = Vec::new();
-    if !lifecycle.preconditions.is_empty() || !lifecycle.postconditions.is_empty() {
+    if lifecycle.has_conditions() {
         blocks.extend_from_slice(&reach[node]);
     }
     for need in &references.nodes[node].needs {

@@ -28,5 +28,6 @@ pub use model::{Mode, Plan};
 pub(crate) use moves::removal;
 pub use options::PlanOptions;
 pub(crate) use planner::{Request, import, plan};
+pub(crate) use references::outputs_resting_on;
 pub(crate) use stored::{adopt_providers, providers_of};
 pub(crate) use validate::validate;

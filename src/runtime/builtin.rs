@@ -1,10 +1,8 @@
 //! What the built-in provider needs from the layers below it: other stacks' states, and the parser.
 
-use super::{Settings, settle};
-use crate::config::syntax;
-use crate::diag::{Diagnostic, Diagnostics, Source};
-use crate::eval::{Environment, Evaluator, NoReferences};
-use crate::limits::Limits;
+use super::Settings;
+use crate::diag::Diagnostic;
+use crate::eval::functions::decode_tfvars;
 use crate::provider::builtin::{Builtin, RemoteOutputs};
 use crate::provider::{ProviderFactory, StartRequest};
 use crate::value::Value;
@@ -12,12 +10,7 @@ use std::sync::Arc;
 
 pub(super) fn factory(settings: &Settings) -> Arc<dyn ProviderFactory> {
     let limits = settings.input_limits.clone();
-    let decode = move |text: &str| {
-        let describe =
-            |errors: Diagnostics| errors.iter().map(Diagnostic::summary).collect::<Vec<&str>>().join("; ");
-        decode_tfvars(text, &limits)
-            .map_err(|errors| Diagnostic::error("Invalid tfvars text").with_detail(describe(errors)))
-    };
+    let decode = move |text: &str| decode_tfvars(text, &limits);
     Arc::new(Builtin::new(remote_outputs(settings.process.clone())).with_decode_tfvars(Arc::new(decode)))
 }
 
@@ -34,18 +27,4 @@ fn remote_outputs(process: StartRequest) -> RemoteOutputs {
             Ok(Value::object(state.outputs().map(|(name, value)| (name, value.unmarked()))))
         })
     })
-}
-
-fn decode_tfvars(text: &str, limits: &Limits) -> Result<Value, Diagnostics> {
-    let body = syntax::parse_body(&Source::secret("<tfvars>", text), limits)?;
-    if !body.blocks.is_empty() {
-        return Err(Diagnostic::error("Blocks are not allowed").into());
-    }
-    let env = Environment { limits: limits.clone(), ..Environment::default() };
-    let constants = Evaluator { env: &env, scope: &NoReferences };
-    let values = body
-        .arguments
-        .iter()
-        .map(|argument| Ok((argument.name.clone(), settle(constants.expr(&argument.expr))?)));
-    Ok(Value::object(values.collect::<Result<Vec<_>, Diagnostics>>()?))
 }

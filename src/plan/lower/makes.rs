@@ -149,8 +149,7 @@ impl Lowering<'_> {
     }
 
     fn has_conditions(&self, block: BlockId) -> bool {
-        let lifecycle = self.planner.run.catalog.resource(block).lifecycle();
-        !lifecycle.preconditions.is_empty() || !lifecycle.postconditions.is_empty()
+        self.planner.run.catalog.resource(block).lifecycle().has_conditions()
     }
 
     fn is_ephemeral(&self, block: BlockId) -> bool {

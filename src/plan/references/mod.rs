@@ -3,7 +3,7 @@
 mod cycles;
 mod finder;
 
-use crate::addr::{InstanceKey, ResourceMode};
+use crate::addr::{InstanceAddr, InstanceKey, Name, ResourceMode, Set};
 use crate::config::ModuleId;
 use crate::diag::{Diagnostics, Span};
 use crate::runtime::{BlockId, Catalog, ProviderId};
@@ -200,4 +200,13 @@ impl References {
         }
         reached
     }
+}
+
+/// The root outputs that refer, directly or not, to the block of any of these instances.
+pub(crate) fn outputs_resting_on<'a>(catalog: &Catalog, instances: impl Iterator<Item = &'a InstanceAddr>) -> Vec<Name> {
+    let Ok((references, _)) = References::new(catalog) else { return Vec::new() };
+    let blocks: Set<BlockId> = instances.filter_map(|addr| catalog.find_block(addr.resource())).collect();
+    let resting = references.downstream_of(|node| references.block(node).is_some_and(|block| blocks.contains(&block)));
+    let outputs = catalog.config.root().outputs.keys().enumerate();
+    outputs.filter(|(index, _)| resting[references.find(catalog, ModuleId::ROOT, Kind::Output(*index))]).map(|(_, name)| name.clone()).collect()
 }
