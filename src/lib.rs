@@ -1,5 +1,4 @@
 //! An apply runtime for infrastructure.
-#![allow(dead_code, unused_imports)]
 
 pub mod addr;
 pub mod apply;

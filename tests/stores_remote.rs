@@ -5,7 +5,7 @@
 mod servers;
 
 use opgraph::diag::Diagnostic;
-use opgraph::state::{Backend, LockInfo, Session, State, Store, StoreError, check_store};
+use opgraph::state::{Backend, LockInfo, State, Store, StoreError, StoreSession, check_store};
 use serde_json::{Value as Json, json};
 use servers::{Link, Postgres, Relay, S3, SECRET, free_port, s3_settings};
 use std::process::{Command, Stdio};
@@ -27,7 +27,7 @@ fn with(mut settings: Json, changes: Json) -> Json {
     settings
 }
 
-async fn begin(store: &dyn Store) -> Result<Box<dyn Session>, StoreError> {
+async fn begin(store: &dyn Store) -> Result<Box<dyn StoreSession>, StoreError> {
     let mut session = store.open(Some(LockInfo::new("apply"))).await?;
     session.load().await.map(|_| session)
 }

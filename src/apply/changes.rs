@@ -181,7 +181,12 @@ impl Applier {
                 );
                 return Err(errors);
             }
-            _ => return Err(errors),
+            _ => {
+                if let Some(key) = depose {
+                    self.ledger.record(Record::Reinstate { addr: instance.addr.clone(), key });
+                }
+                return Err(errors);
+            }
         };
 
         // Until its provisioners have run it is tainted, so that a crash among them leaves it so.

@@ -224,7 +224,12 @@ impl Driver<'_> {
 
     fn report(&mut self, node: NodeId, status: Status, timing: Option<Timing>) {
         let step = self.graph.at(node.index());
-        if let Some((address, activity)) = step.address().zip(activity(step)) {
+        if let Some((mut address, activity)) = step.address().zip(activity(step)) {
+            if let (Op::Apply { deposed: Some(deposed), .. }, Activity::Delete, Some(_)) =
+                (step.op(), activity, timing)
+            {
+                address.deposed = self.results.get(*deposed).ok();
+            }
             self.driven.outcomes.push(Outcome { address, activity, status, timing });
             self.outcome_steps.push(node.index() as u32);
         }

@@ -43,7 +43,7 @@ impl Report {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Outcome {
-    /// The object.
+    /// The object. One that this run deposed has its key here if its delete was tried.
     pub address: ObjectAddr,
     /// What was to be done.
     pub activity: Activity,

@@ -5,7 +5,7 @@ use crate::addr::{Name, ObjectAddr};
 use crate::config::Input;
 use crate::diag::{Diagnostic, Diagnostics};
 use crate::eval::{Environment, Phase};
-use crate::plan::{self, Action, Base, Change, Mode, Parts};
+use crate::plan::{self, Base, Change, Mode, Parts};
 use crate::runtime::{Catalog, Providers, Run, Settings, decode};
 use crate::state::State;
 use crate::value::Value;
@@ -45,7 +45,9 @@ pub(crate) fn check_fresh(plan: &Parts, settings: &Settings, state: &State) -> R
 pub(super) fn starting_state(plan: &Parts, current: &State) -> State {
     let mut state = plan.prior.with_pending_of(current);
     state.retain_pending(|pending| !plan.settled.contains(pending));
-    for output in plan.outputs.iter().filter(|output| plan.mode != Mode::Destroy && output.after.is_wholly_known()) {
+    for output in
+        plan.outputs.iter().filter(|output| plan.mode != Mode::Destroy && output.after.is_wholly_known())
+    {
         state.set_output(output.name.clone(), Some(output.after.clone()).filter(|after| !after.is_null()));
     }
     state

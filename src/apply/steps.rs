@@ -131,13 +131,21 @@ impl Applier {
     /// Drops the outputs and data sources of a destroy; after one that fell short, only the outputs whose
     /// objects are gone.
     pub fn clear_after_destroy(&self, outcomes: &[Outcome], is_complete: bool) {
-        let deleted = outcomes.iter().filter(|outcome| outcome.status == Status::Succeeded).map(|outcome| outcome.address.instance());
+        let deleted = outcomes
+            .iter()
+            .filter(|outcome| outcome.status == Status::Succeeded)
+            .map(|outcome| outcome.address.instance());
         let orphaned = (!is_complete).then(|| outputs_resting_on(&self.run.catalog, deleted));
         let outputs = self.plan.output_changes().iter().map(|output| &output.name);
         for name in outputs.filter(|name| orphaned.as_ref().is_none_or(|orphaned| orphaned.contains(name))) {
             self.ledger.record(Record::Output { name: name.clone(), value: None });
         }
-        let objects = self.plan.prior_state().objects().map(|(addr, _)| addr).filter(|_| is_complete && !self.plan.0.is_partial);
+        let objects = self
+            .plan
+            .prior_state()
+            .objects()
+            .map(|(addr, _)| addr)
+            .filter(|_| is_complete && !self.plan.0.is_partial);
         for addr in objects.filter(|addr| addr.instance().mode() == ResourceMode::Data) {
             self.ledger.record(Record::Outcome { addr: addr.clone(), object: None });
         }

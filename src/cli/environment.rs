@@ -48,3 +48,18 @@ pub fn boolean(text: &str) -> Option<bool> {
 fn not_text(name: &str) -> Diagnostic {
     Diagnostic::error(format!("Invalid {name}")).with_detail("This environment variable is not UTF-8.")
 }
+
+/// Refuses the variables that would change what OpenTofu does, and that cannot be honoured.
+pub fn refuse_unsupported() -> Result<(), Diagnostic> {
+    let unsupported = [
+        ("TF_ENCRYPTION", "State cannot be encrypted, and is never written in clear in its place."),
+        (
+            "TF_REATTACH_PROVIDERS",
+            "To run a provider of your own, use dev_overrides in the CLI configuration.",
+        ),
+    ];
+    match unsupported.into_iter().find(|(name, _)| env::var_os(name).is_some_and(|value| !value.is_empty())) {
+        Some((name, why)) => Err(Diagnostic::error(format!("{name} is not supported")).with_detail(why)),
+        None => Ok(()),
+    }
+}

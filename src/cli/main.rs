@@ -91,6 +91,7 @@ fn run(cli: Cli, console: &Console, signals: &Signals) -> io::Result<Status> {
         signals.listen(Arc::clone(&ui))?;
         let outcome = async {
             logging::start(console)?;
+            environment::refuse_unsupported()?;
             commands::run(cli.command, &Project::new(cli.chdir, &ui, signals)?).await
         };
         Ok(outcome.await.unwrap_or_else(|Failure(diagnostics)| {

@@ -9,6 +9,7 @@ use crate::exec::Stop;
 use crate::plan::{self, Plan, PlanOptions};
 use crate::runtime::{Providers, Settings};
 use crate::state::{Ledger, Operation, State};
+use std::path::Path;
 use std::sync::Arc;
 use tokio::sync::Mutex;
 use tracing::Instrument;
@@ -212,16 +213,23 @@ impl Shared {
         })
     }
 
-    /// A configuration that says where its state is must never be run against an empty one by accident.
+    /// A stack that has its state elsewhere must never be run against an empty one by accident.
     fn check_store(&self, config: &Config) -> Result<(), Diagnostic> {
-        let Some(backend) = config.root().backend.as_ref().filter(|_| !self.has_chosen_store) else {
+        if self.has_chosen_store {
             return Ok(());
-        };
-        let detail = format!(
-            "The state is in a {:?} backend. Give the engine that store, from Backend::from_config, or another.",
-            backend.kind
-        );
-        Err(Diagnostic::error("No store was chosen").with_detail(detail).at(&backend.body.span))
+        }
+        let error = |detail: String| Diagnostic::error("No store was chosen").with_detail(detail);
+        let (base_dir, advice) =
+            (&self.settings.process.base_dir, "Give the engine that store, from state::Backend, or another.");
+        let local = base_dir.join("terraform.tfstate");
+        match &config.root().backend {
+            Some(backend) => Err(error(format!("The state is in a {:?} backend. {advice}", backend.kind))
+                .at(&backend.body.span)),
+            None if **base_dir != *Path::new(".") && local.exists() => {
+                Err(error(format!("There is a state in {}. {advice}", local.display())))
+            }
+            None => Ok(()),
+        }
     }
 
     async fn store(&self, state: State) -> Result<(), Error> {

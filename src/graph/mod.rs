@@ -28,7 +28,7 @@ mod rule;
 mod text;
 mod verify;
 
-pub(crate) use builder::{Builder, Waiter};
+pub(crate) use builder::Builder;
 pub use op::{Op, ResultRef, ValueAddr, yields};
 pub(crate) use op::{OpId, ValueName};
 pub use rule::Rule;

@@ -70,10 +70,13 @@ impl Planner {
                 Some(slot) => {
                     let lifecycle = catalog.resource(slot.block).lifecycle();
                     let takes_part = change.action.makes() || lifecycle.has_conditions();
-                    let forces = change.action == Action::CreateThenDelete || (lifecycle.create_before_destroy && takes_part);
+                    let forces = change.action == Action::CreateThenDelete
+                        || (lifecycle.create_before_destroy && takes_part);
                     forces.then(|| references.of_block(catalog, slot.block))
                 }
-                None => catalog.find_provider(change.provider.config()).map(|provider| references.of_provider(provider)),
+                None => catalog
+                    .find_provider(change.provider.config())
+                    .map(|provider| references.of_provider(provider)),
             };
             node.into_iter().for_each(|node| forcing[node] = true);
         }
@@ -83,8 +86,11 @@ impl Planner {
         }
         references.spread(&mut forced, |_, _| true);
         for Item { change, slot, .. } in items {
-            if let Some(slot) = slot.filter(|_| change.create_first && change.action != Action::CreateThenDelete) {
-                change.create_first = catalog.resource(slot.block).lifecycle().create_before_destroy || forced[references.of_block(catalog, slot.block)];
+            if let Some(slot) =
+                slot.filter(|_| change.create_first && change.action != Action::CreateThenDelete)
+            {
+                change.create_first = catalog.resource(slot.block).lifecycle().create_before_destroy
+                    || forced[references.of_block(catalog, slot.block)];
             }
         }
     }

@@ -51,6 +51,23 @@ impl Action {
     }
 }
 
+/// A few words in lower case, such as "create then delete".
+impl std::fmt::Display for Action {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.pad(match self {
+            Self::NoOp => "no change",
+            Self::Create => "create",
+            Self::Read => "read",
+            Self::Update => "update",
+            Self::Delete => "delete",
+            Self::DeleteThenCreate => "delete then create",
+            Self::CreateThenDelete => "create then delete",
+            Self::Forget => "forget",
+            Self::ForgetThenCreate => "forget then create",
+        })
+    }
+}
+
 /// Why an action was chosen, where the difference in values does not show it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -101,7 +118,7 @@ impl Reason {
         (Self::Disabled, "delete_because_enabled_false"),
         (Self::ConfigUnknown, "read_because_config_unknown"),
         (Self::DependencyPending, "read_because_dependency_pending"),
-        (Self::InCheck, "read_because_check_nested_block"),
+        (Self::InCheck, "read_because_check_nested"),
     ];
 
     pub(crate) fn name(self) -> &'static str {

@@ -29,5 +29,5 @@ pub(crate) use moves::removal;
 pub use options::PlanOptions;
 pub(crate) use planner::{Request, import, plan};
 pub(crate) use references::outputs_resting_on;
-pub(crate) use stored::{adopt_providers, providers_of};
+pub(crate) use stored::providers_of;
 pub(crate) use validate::validate;

@@ -63,7 +63,7 @@ pub(crate) fn providers_of(state: &State) -> BTreeSet<ProviderSource> {
 
 /// As in OpenTofu, a provider that Terraform recorded under its own registry is the one of the same name
 /// under ours, unless the configuration asks for Terraform's.
-pub(crate) fn adopt_providers(config: &Config, state: &mut State) {
+pub(super) fn adopt_providers(config: &Config, state: &mut State) {
     let required = config.required_providers();
     let is_foreign = |source: &ProviderSource| {
         source.host() == ProviderSource::TERRAFORM_HOST && !required.contains_key(source)

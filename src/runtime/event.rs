@@ -32,6 +32,23 @@ pub enum Activity {
     Close,
 }
 
+/// A verb in lower case, such as "create".
+impl std::fmt::Display for Activity {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.pad(match self {
+            Self::Refresh => "refresh",
+            Self::Import => "import",
+            Self::Read => "read",
+            Self::Create => "create",
+            Self::Update => "update",
+            Self::Delete => "delete",
+            Self::Forget => "forget",
+            Self::Open => "open",
+            Self::Close => "close",
+        })
+    }
+}
+
 impl From<Operation> for Activity {
     fn from(operation: Operation) -> Self {
         match operation {

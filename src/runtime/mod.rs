@@ -21,7 +21,7 @@ mod scope;
 mod settings;
 mod values;
 
-pub(crate) use calls::{Existing, Proposal, broken_word, locate, mark_like};
+pub(crate) use calls::{Existing, broken_word, locate, mark_like};
 pub(crate) use catalog::{BlockId, Catalog, ProviderId, VariableType};
 pub(crate) use client::Client;
 pub use concurrency::Calls;

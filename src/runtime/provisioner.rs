@@ -99,12 +99,20 @@ impl Run {
     }
 
     async fn await_exit(&self, child: &mut Child) -> Result<(), String> {
-        let status = tokio::select! {
-            status = child.wait() => status.map_err(|error| format!("was lost: {error}"))?,
-            () = self.stop.aborted() => return Err("was aborted".to_owned()),
-            why = self.patience_ends() => return Err(why.to_owned()),
+        let why = tokio::select! {
+            status = child.wait() => {
+                let status = status.map_err(|error| format!("was lost: {error}"))?;
+                return if status.success() { Ok(()) } else { Err(format!("ended with {status}")) };
+            }
+            () = self.stop.aborted() => "was aborted",
+            why = self.patience_ends() => why,
         };
-        if status.success() { Ok(()) } else { Err(format!("ended with {status}")) }
+        #[cfg(unix)]
+        if let Some(group) = child.id().and_then(|id| libc::pid_t::try_from(id).ok()) {
+            // SAFETY: `killpg` takes no pointers, and the unreaped child keeps its group's id from being reused.
+            unsafe { libc::killpg(group, libc::SIGKILL) };
+        }
+        Err(why.to_owned())
     }
 
     fn command(&self, config: &Value, script: &str) -> Command {
@@ -128,6 +136,9 @@ impl Run {
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())
             .kill_on_drop(true);
+        // A terminal's Ctrl-C asks the run to stop, and must not cut short a command that is under way.
+        #[cfg(unix)]
+        command.process_group(0);
         command
     }
 }

@@ -203,10 +203,17 @@ impl References {
 }
 
 /// The root outputs that refer, directly or not, to the block of any of these instances.
-pub(crate) fn outputs_resting_on<'a>(catalog: &Catalog, instances: impl Iterator<Item = &'a InstanceAddr>) -> Vec<Name> {
+pub(crate) fn outputs_resting_on<'a>(
+    catalog: &Catalog,
+    instances: impl Iterator<Item = &'a InstanceAddr>,
+) -> Vec<Name> {
     let Ok((references, _)) = References::new(catalog) else { return Vec::new() };
     let blocks: Set<BlockId> = instances.filter_map(|addr| catalog.find_block(addr.resource())).collect();
-    let resting = references.downstream_of(|node| references.block(node).is_some_and(|block| blocks.contains(&block)));
+    let resting =
+        references.downstream_of(|node| references.block(node).is_some_and(|block| blocks.contains(&block)));
     let outputs = catalog.config.root().outputs.keys().enumerate();
-    outputs.filter(|(index, _)| resting[references.find(catalog, ModuleId::ROOT, Kind::Output(*index))]).map(|(_, name)| name.clone()).collect()
+    outputs
+        .filter(|(index, _)| resting[references.find(catalog, ModuleId::ROOT, Kind::Output(*index))])
+        .map(|(_, name)| name.clone())
+        .collect()
 }

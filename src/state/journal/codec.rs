@@ -98,6 +98,9 @@ impl Encoder<'_> {
             Record::Restore { addr, key } => {
                 self.begin("restore").string("address", addr).string("deposed", key);
             }
+            Record::Reinstate { addr, key } => {
+                self.begin("reinstate").string("address", addr).string("deposed", key);
+            }
             Record::Output { name, value } => {
                 self.begin("output").string("name", name);
                 if let Some(value) = value {
@@ -171,6 +174,7 @@ impl<'a> Decoder<'a> {
                 object: raw.object.map(|json| self.0.standalone(json)).transpose().ok()?.map(Arc::new),
             },
             "restore" => Record::Restore { addr: raw.address.parse().ok()?, key: deposed? },
+            "reinstate" => Record::Reinstate { addr: raw.address.parse().ok()?, key: deposed? },
             "output" => Record::Output {
                 name: raw.name.as_str().into(),
                 value: raw.output.map(read_output).transpose().ok()?.map(|(value, _)| value),

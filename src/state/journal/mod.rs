@@ -26,6 +26,8 @@ pub(crate) enum Record {
     Outcome { addr: ObjectAddr, object: Option<Arc<Object>> },
     /// A create left nothing: settles its intent, and makes the deposed object current again.
     Restore { addr: InstanceAddr, key: DeposedKey },
+    /// Nobody knows what a create did: its intent stays, and the deposed object is current again.
+    Reinstate { addr: InstanceAddr, key: DeposedKey },
     /// A root output is now this, or gone.
     Output { name: Name, value: Option<Value> },
 }
@@ -80,6 +82,7 @@ impl Tally {
                 self.running.remove(&addr.object(None));
                 self.shift(&addr, Some(key), None);
             }
+            Record::Reinstate { addr, key } => self.shift(&addr, Some(key), None),
             Record::Output { name, value } => self.state.set_output(name, value),
         }
     }

@@ -4,7 +4,7 @@ use super::writer::Writer;
 use super::{Ledger, Memory, Progress, SharedMemory, closed, compute};
 use crate::diag::{Diagnostic, Diagnostics};
 use crate::state::journal::{Recovered, Tally, recover};
-use crate::state::{LockInfo, Session, State, Store, StoreError, Stored};
+use crate::state::{LockInfo, State, Store, StoreError, StoreSession, Stored};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -75,7 +75,7 @@ async fn lock(
     operation: &str,
     timeout: Duration,
     is_abandoned: impl Fn() -> bool,
-) -> Result<Box<dyn Session>, OpenError> {
+) -> Result<Box<dyn StoreSession>, OpenError> {
     let (started, mut pause) = (Instant::now(), Duration::from_millis(20));
     loop {
         let error = match store.open(Some(LockInfo::new(operation))).await {

@@ -4,7 +4,7 @@ use super::{Progress, Request, SharedMemory, compute, rescue};
 use crate::addr::Name;
 use crate::diag::Diagnostic;
 use crate::state::journal::{Entry, Recovered, Tally, encode};
-use crate::state::{Operation, Session, State, Store, StoreError};
+use crate::state::{Operation, State, Store, StoreError, StoreSession};
 use futures::FutureExt;
 use std::panic::AssertUnwindSafe;
 use std::path::PathBuf;
@@ -40,7 +40,7 @@ enum Write {
 
 pub(super) struct Writer {
     store: Arc<dyn Store>,
-    session: Box<dyn Session>,
+    session: Box<dyn StoreSession>,
     memory: SharedMemory,
     progress: watch::Sender<Progress>,
     rescue_dir: PathBuf,
@@ -62,7 +62,7 @@ pub(super) struct Writer {
 impl Writer {
     pub fn new(
         store: Arc<dyn Store>,
-        session: Box<dyn Session>,
+        session: Box<dyn StoreSession>,
         found: Recovered,
         memory: SharedMemory,
         progress: watch::Sender<Progress>,

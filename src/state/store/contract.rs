@@ -1,9 +1,9 @@
 //! The behaviour that every store must have, as a test.
 
-use super::{LockInfo, Session, Store, StoreError, Stored};
+use super::{LockInfo, Store, StoreError, StoreSession, Stored};
 use std::sync::Arc;
 
-/// Tests a store against the contract of [`Store`] and [`Session`], and returns the first rule it breaks.
+/// Tests a store against the contract of [`Store`] and [`StoreSession`], and returns the first rule it breaks.
 ///
 /// `connect` is called several times, and each result must be a handle on the same, empty store, as separate
 /// processes would have. The test leaves a state there. What happens in a crash is beyond its reach.
@@ -97,7 +97,7 @@ async fn check_force_unlock(first: &dyn Store, second: &dyn Store) -> Result<(),
     holds(first, &newer, "", "a session whose lock was broken changes nothing").await
 }
 
-async fn begin(store: &dyn Store) -> Result<Box<dyn Session>, StoreError> {
+async fn begin(store: &dyn Store) -> Result<Box<dyn StoreSession>, StoreError> {
     let mut session = store.open(store.can_lock().then(|| LockInfo::new("test"))).await?;
     session.load().await?;
     Ok(session)

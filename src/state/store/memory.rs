@@ -1,6 +1,6 @@
 //! A store in memory.
 
-use super::{LockInfo, Session, Store, StoreCall, StoreError, Stored};
+use super::{LockInfo, Store, StoreCall, StoreError, StoreSession, Stored};
 use crate::state::State;
 use futures::future::ready;
 use std::fmt;
@@ -53,7 +53,7 @@ impl Store for MemoryStore {
         Box::pin(ready(Ok(Stored::new(content.state.to_vec(), content.journal.concat()))))
     }
 
-    fn open(&self, lock: Option<LockInfo>) -> StoreCall<'_, Box<dyn Session>> {
+    fn open(&self, lock: Option<LockInfo>) -> StoreCall<'_, Box<dyn StoreSession>> {
         Box::pin(async move {
             if let Some(lock) = &lock {
                 let holder = &mut self.content().holder;
@@ -62,7 +62,7 @@ impl Store for MemoryStore {
                 }
                 *holder = Some(lock.clone());
             }
-            Ok(Box::new(MemorySession { store: self.clone(), lock }) as Box<dyn Session>)
+            Ok(Box::new(MemorySession { store: self.clone(), lock }) as Box<dyn StoreSession>)
         })
     }
 
@@ -88,7 +88,7 @@ impl MemorySession {
     }
 }
 
-impl Session for MemorySession {
+impl StoreSession for MemorySession {
     fn load(&mut self) -> StoreCall<'_, Stored> {
         self.store.load()
     }

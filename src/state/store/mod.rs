@@ -36,7 +36,7 @@ pub trait Store: Send + Sync + 'static {
 
     /// Takes the lock, without waiting for it, and begins a session. If the lock is held, the error is
     /// [`StoreError::locked`]. With `None`, begins a session that neither takes nor heeds the lock.
-    fn open(&self, lock: Option<LockInfo>) -> StoreCall<'_, Box<dyn Session>>;
+    fn open(&self, lock: Option<LockInfo>) -> StoreCall<'_, Box<dyn StoreSession>>;
 
     /// Breaks the lock with this id, whose holder has died. That holder's session must fail from then on.
     fn force_unlock<'a>(&'a self, id: &'a str) -> StoreCall<'a, ()> {
@@ -60,7 +60,7 @@ pub trait Store: Send + Sync + 'static {
 /// A write that returns `Ok` must survive a crash or a loss of power. One that fails may have happened in
 /// part; it is then repeated with the same bytes, or followed by a checkpoint, and must not count twice.
 /// A session that has lost its lock must refuse to write.
-pub trait Session: Send + Sync + 'static {
+pub trait StoreSession: Send + Sync + 'static {
     /// Reads the state and the journal.
     fn load(&mut self) -> StoreCall<'_, Stored>;
 
@@ -107,7 +107,7 @@ impl<S: Store + ?Sized> Store for Arc<S> {
         S::load(self)
     }
 
-    fn open(&self, lock: Option<LockInfo>) -> StoreCall<'_, Box<dyn Session>> {
+    fn open(&self, lock: Option<LockInfo>) -> StoreCall<'_, Box<dyn StoreSession>> {
         S::open(self, lock)
     }
 

@@ -3,7 +3,7 @@
 use super::Postgres;
 use super::connection::{Connection, column, text};
 use super::tables::Tables;
-use crate::state::{LockInfo, Session, Store, StoreCall, StoreError, Stored};
+use crate::state::{LockInfo, Store, StoreCall, StoreError, StoreSession, Stored};
 use std::sync::Arc;
 use tokio_postgres::types::Type;
 
@@ -37,7 +37,7 @@ impl Store for PostgresStore {
         })
     }
 
-    fn open(&self, lock: Option<LockInfo>) -> StoreCall<'_, Box<dyn Session>> {
+    fn open(&self, lock: Option<LockInfo>) -> StoreCall<'_, Box<dyn StoreSession>> {
         Box::pin(async move {
             let holder = lock.as_ref().map(|lock| format!("{} {}", lock.operation, lock.who));
             let mut connection = self.backend.server.connect(holder).await?;
@@ -46,7 +46,7 @@ impl Store for PostgresStore {
             if lock.is_some() {
                 self.lock(&mut connection).await?;
             }
-            Ok(Box::new(PostgresSession { store: self.clone(), connection }) as Box<dyn Session>)
+            Ok(Box::new(PostgresSession { store: self.clone(), connection }) as Box<dyn StoreSession>)
         })
     }
 }
@@ -124,7 +124,7 @@ struct PostgresSession {
     connection: Connection,
 }
 
-impl Session for PostgresSession {
+impl StoreSession for PostgresSession {
     fn load(&mut self) -> StoreCall<'_, Stored> {
         Box::pin(self.store.read(&mut self.connection, true))
     }

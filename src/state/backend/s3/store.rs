@@ -3,7 +3,7 @@
 
 use super::bucket::{Bucket, ETag};
 use super::journal::{Head, taken_over};
-use crate::state::{LockInfo, Session, Store, StoreCall, StoreError, Stored};
+use crate::state::{LockInfo, Store, StoreCall, StoreError, StoreSession, Stored};
 use std::sync::Arc;
 
 #[derive(Clone)]
@@ -48,12 +48,12 @@ impl Store for S3Store {
         Box::pin(async { self.session(None).load().await })
     }
 
-    fn open(&self, lock: Option<LockInfo>) -> StoreCall<'_, Box<dyn Session>> {
+    fn open(&self, lock: Option<LockInfo>) -> StoreCall<'_, Box<dyn StoreSession>> {
         Box::pin(async move {
             if let Some(lock) = &lock {
                 self.lock(lock).await?;
             }
-            Ok(Box::new(self.session(lock)) as Box<dyn Session>)
+            Ok(Box::new(self.session(lock)) as Box<dyn StoreSession>)
         })
     }
 
@@ -114,7 +114,7 @@ impl S3Session {
     }
 }
 
-impl Session for S3Session {
+impl StoreSession for S3Session {
     fn load(&mut self) -> StoreCall<'_, Stored> {
         Box::pin(async {
             let journal = self.head.load(&self.store.bucket, self.lock.is_some()).await?;

@@ -6,7 +6,7 @@ pub(in crate::state) mod disk;
 pub(in crate::state) mod fake_disk;
 mod files;
 
-use super::{LockInfo, Session, Store, StoreCall, StoreError, Stored, blocking};
+use super::{LockInfo, Store, StoreCall, StoreError, StoreSession, Stored, blocking};
 use disk::{Disk, RealDisk};
 use files::{Files, Writer};
 use std::fmt;
@@ -48,11 +48,11 @@ impl Store for FileStore {
         Box::pin(blocking(move || files.load().map_err(StoreError::unavailable)))
     }
 
-    fn open(&self, lock: Option<LockInfo>) -> StoreCall<'_, Box<dyn Session>> {
+    fn open(&self, lock: Option<LockInfo>) -> StoreCall<'_, Box<dyn StoreSession>> {
         let files = self.0.clone();
         Box::pin(blocking(move || {
             let writer = Writer::open(files, lock.as_ref())?;
-            Ok(Box::new(FileSession(Arc::new(Mutex::new(writer)))) as Box<dyn Session>)
+            Ok(Box::new(FileSession(Arc::new(Mutex::new(writer)))) as Box<dyn StoreSession>)
         }))
     }
 
@@ -76,7 +76,7 @@ impl FileSession {
     }
 }
 
-impl Session for FileSession {
+impl StoreSession for FileSession {
     fn load(&mut self) -> StoreCall<'_, Stored> {
         self.run(Writer::load)
     }
