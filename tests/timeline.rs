@@ -125,18 +125,18 @@ async fn ten_thousand_calls_can_be_explored_in_a_browser() {
     assert!(output.status.success() && !log.contains("CONSOLE"), "{log}");
     let seen = String::from_utf8(output.stdout).unwrap().replace("&lt;", "<").replace("&gt;", ">");
     expect![[r#"
-        10,000 calls in 16 min 41 s: 9,998 succeeded, 1 failed, 1 skipped. The critical path has 2 calls, which ran for 1.2 s and waited on limits for 0 s. up to 0 waiting on a limit, up to 2 running
+        10,000 calls in 16 min 41 s: 9,998 succeeded, 1 failed, 1 skipped. The critical path has 2 calls, which ran for 1.2 s and waited on limits for 16 min 40 s. up to 9,995 waiting on a limit, up to 2 running
         few rows exist: true
         last: create | sim_object.user | skipped, because sim_object.broken["</script><script>document.title = 'ran'</script><!--"] failed
         trouble: create | sim_object.broken["</script><script>document.title = 'ran'</script><!--"] | failed after 500 ms
         trouble: create | sim_object.user | skipped, because sim_object.broken["</script><script>document.title = 'ran'</script><!--"] failed
         critical: 2 of 10,000 calls / create | sim_object.network | 1 s
         filtered: 1 of 10,000 calls / create | sim_object.worker[777] | 200 ms
-        parts: dependencies=true limit=false run succeeded=true
+        parts: dependencies=true limit=true run succeeded=true
         create sim_object.worker[777]
         succeeded
-        waited on dependencies for 78.6 s
-        waited on a limit for 0 s
+        waited on dependencies for 1 s
+        waited on a limit for 77.6 s
         ran for 200 ms, from 78.6 s to 78.8 s
         zoomed: true 16 min 32 s
         reset: true title: Apply timeline

@@ -36,6 +36,8 @@ struct Driver<'a> {
     began: Instant,
     /// When each running activity became ready and started.
     running: Map<NodeId, (Duration, Duration)>,
+    /// How long each final plan waited on a limit, until the change that it plans starts.
+    plan_waits: Map<usize, Duration>,
     /// By step: its place in the order of ending, from one up.
     ended: Vec<u32>,
     ends: u32,
@@ -55,6 +57,7 @@ pub(super) async fn drive(applier: &Arc<Applier>, options: &ApplyOptions) -> Dri
         fail_fast: options.fail_fast,
         began: Instant::now(),
         running: Map::default(),
+        plan_waits: Map::default(),
         ended: vec![0; graph.steps().len()],
         ends: 0,
         outcome_steps: Vec::new(),
@@ -144,7 +147,17 @@ impl Driver<'_> {
         let work = self.applier.start(step.op(), &mut self.results);
         if matches!(step.op(), Op::Apply { .. } | Op::ReadData { .. } | Op::Forget { .. }) {
             let now = self.began.elapsed();
-            self.running.insert(node, (queued.map_or(now, |queued| queued - self.began), now));
+            let ready = queued.map_or(now, |queued| queued - self.began);
+            // The wait of its final plan held it up only if that plan was the last thing that it waited for.
+            let last = predecessors(step).max_by_key(|before| self.ended[before.index()]);
+            let last = last.map(|last| match last.op() {
+                Op::Depose { .. } => step.operands().nth(1).unwrap_or(last),
+                _ => last,
+            });
+            let plan_wait = last.and_then(|last| self.plan_waits.remove(&last.index())).unwrap_or_default();
+            self.running.insert(node, (ready.saturating_sub(plan_wait), now));
+        } else if let (Op::FinalPlan { .. }, Some(queued)) = (step.op(), queued) {
+            self.plan_waits.insert(node.index(), queued.elapsed());
         }
         match work {
             Ok(Work::Done(yielded)) => self.returned(node, Ok(yielded)),
