@@ -116,15 +116,8 @@ fn write_resource_change(json: &mut Json<'_>, change: &Change) {
                 json.key("importing").object(|json| json.optional_string("id", Some(id)));
             }
         });
-        json.optional_string("action_reason", change.reason.map(reason_name));
+        json.optional_string("action_reason", change.reason.map(Reason::name));
     });
-}
-
-fn reason_name(reason: Reason) -> &'static str {
-    match reason {
-        Reason::InCheck => "read_because_check_nested",
-        _ => reason.name(),
-    }
 }
 
 fn write_output_change(json: &mut Json<'_>, output: &OutputChange) {
