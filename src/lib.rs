@@ -1,4 +1,50 @@
-//! An apply runtime for infrastructure.
+//! Plans and applies infrastructure from inside a Rust program. It runs OpenTofu's configurations, provider
+//! plugins and state, or configurations and providers written in Rust.
+//!
+//! An [`Engine`] stands for one stack. It turns a [`Config`] into a [`Plan`], and applies that to give a
+//! [`Report`]. Each change is journaled before it is made, so a crash loses no object.
+//!
+//! ```
+//! use opgraph::config::build::{Resource, expr};
+//! use opgraph::{ApplyOptions, Config, Engine, PlanOptions, Value};
+//!
+//! # #[tokio::main(flavor = "current_thread")]
+//! # async fn main() -> Result<(), opgraph::Error> {
+//! let config = Config::builder()
+//!     .resource(Resource::new("terraform_data", "greeting").set("input", "hello"))
+//!     .output("greeting", expr("terraform_data.greeting.output"))
+//!     .build()?;
+//!
+//! let engine = Engine::new();
+//! let plan = engine.plan(&config, PlanOptions::new()).await?;
+//! let report = engine.apply(&plan, ApplyOptions::new()).await?;
+//! assert_eq!(report.state().output("greeting"), Some(&Value::from("hello")));
+//! # Ok(())
+//! # }
+//! ```
+//!
+//! | To | See |
+//! |---|---|
+//! | Load or build a configuration | [`config`], [`config::build`] |
+//! | Write a provider, or run a plugin | [`provider`], [`schema`] |
+//! | Keep the state somewhere other than in memory | [`state`], [`Engine::store`] |
+//! | Inspect or show a plan | [`plan`], [`graph`], [`render`] |
+//! | Follow, limit or stop a run | [`events`], [`Engine::limit`], [`Stop`] |
+//! | Handle a failure | [`Error`], [`apply::Outcome`], [`diag`] |
+//!
+//! The library needs a tokio runtime. It does not print, exit, change the working directory, install a signal
+//! handler or keep global state.
+//!
+//! # Features
+//!
+//! | Feature | Default | Adds |
+//! |---|---|---|
+//! | `functions` | yes | The built-in functions that need further crates: regular expressions, hashes, YAML |
+//! | `hcl` | yes | Loading folders and variable files |
+//! | `plugin` | yes | Running, installing and serving provider plugins |
+//! | `sim` | yes | A simulated cloud, for tests |
+//! | `cli` | yes | The `opgraph` command |
+//! | `postgres`, `s3` | no | State in PostgreSQL or in S3 |
 
 pub mod addr;
 pub mod apply;
@@ -29,3 +75,16 @@ pub use limits::Limits;
 pub use plan::{Plan, PlanOptions};
 pub use runtime::{Activity, Calls, Event, EventSender, Events, events};
 pub use value::{Type, Value};
+
+/// Compiles and runs the manual's samples.
+#[cfg(all(doctest, feature = "hcl", feature = "plugin", feature = "sim"))]
+mod manual {
+    #[doc = include_str!("../README.md")]
+    mod readme {}
+    #[doc = include_str!("../docs/embedding.md")]
+    mod embedding {}
+    #[doc = include_str!("../docs/providers.md")]
+    mod providers {}
+    #[doc = include_str!("../docs/ordering.md")]
+    mod ordering {}
+}
