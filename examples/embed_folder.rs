@@ -44,7 +44,7 @@ fn engine_for(dir: &Path, config: &Config, variables: &Variables) -> Result<Engi
     let backend = Backend::from_config(config, &settings, dir, &std::env::vars_os().collect())?;
     Ok(Engine::new()
         .base_dir(dir)
-        .shared_store(backend.store("default")?)
+        .store(backend.store("default")?)
         .plugins(Installed::new(dir, dir.join(".terraform"))))
 }
 
