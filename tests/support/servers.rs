@@ -8,6 +8,7 @@ use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 /// The password and the secret key of both servers, which must never be seen in a message.
@@ -139,10 +140,19 @@ impl S3 {
 
     /// Creates an object behind the backend's back. The key must need no escaping.
     pub fn put(&self, key: &str, body: &[u8]) {
+        self.request(&format!("PUT /{}/{key}", Self::BUCKET), body);
+    }
+
+    /// From now on the server checks access keys, and it knows none.
+    pub fn refuse_credentials(&self) {
+        self.request("POST /moto-api/reset-auth", b"0");
+    }
+
+    fn request(&self, line: &str, body: &[u8]) {
         let mut stream = TcpStream::connect(("127.0.0.1", self.port)).unwrap();
-        let (path, length) = (format!("/{}/{key}", Self::BUCKET), body.len());
+        let length = body.len();
         let head = format!(
-            "PUT {path} HTTP/1.1\r\nHost: 127.0.0.1\r\nConnection: close\r\nContent-Length: {length}\r\n\r\n"
+            "{line} HTTP/1.1\r\nHost: 127.0.0.1\r\nConnection: close\r\nContent-Length: {length}\r\n\r\n"
         );
         stream.write_all(&[head.as_bytes(), body].concat()).unwrap();
         let mut answer = String::new();
@@ -189,9 +199,11 @@ pub fn write_backend(dir: &Path, kind: &str, settings: &Json) {
 }
 
 /// Stands between a client and a server that would forget everything if it were really restarted.
+///
+/// It passes on one request at a time, because moto tests a write's condition and then writes in two steps.
 pub struct Relay {
     pub port: u16,
-    mode: std::sync::Arc<std::sync::Mutex<Option<Link>>>,
+    mode: Arc<Mutex<Option<Link>>>,
 }
 
 /// What a [`Relay`] does with traffic.
@@ -207,15 +219,14 @@ pub enum Link {
 impl Relay {
     pub fn to(server: u16) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let relay = Self {
-            port: listener.local_addr().unwrap().port(),
-            mode: std::sync::Arc::new(Some(Link::Up).into()),
-        };
-        let mode = relay.mode.clone();
+        let relay =
+            Self { port: listener.local_addr().unwrap().port(), mode: Arc::new(Some(Link::Up).into()) };
+        let (mode, turn) = (relay.mode.clone(), Arc::new(Mutex::new(())));
         std::thread::spawn(move || {
             for client in listener.incoming().flatten() {
                 let Some(link) = *mode.lock().unwrap() else { return };
-                std::thread::spawn(move || Self::serve(client, server, link));
+                let turn = turn.clone();
+                std::thread::spawn(move || Self::serve(client, server, link, &turn));
             }
         });
         relay
@@ -226,16 +237,22 @@ impl Relay {
         *self.mode.lock().unwrap() = Some(link);
     }
 
-    fn serve(mut client: TcpStream, server: u16, link: Link) -> std::io::Result<()> {
+    fn serve(mut client: TcpStream, server: u16, link: Link, turn: &Mutex<()>) -> std::io::Result<()> {
         let mut method = [0; 3];
         client.read_exact(&mut method)?;
         if link != Link::Down {
+            let turn = turn.lock().unwrap();
             let mut server = TcpStream::connect(("127.0.0.1", server))?;
             let (from, mut to) = (client.try_clone()?, server.try_clone()?);
-            std::thread::spawn(move || std::io::copy(&mut method.chain(from), &mut to));
-            match link == Link::LosesAnswers && method == *b"PUT" {
-                true => server.read_exact(&mut [0])?,
-                false => _ = std::io::copy(&mut server, &mut client)?,
+            std::thread::spawn(move || {
+                // A client that dies in mid-request must not keep the server waiting for the rest.
+                _ = std::io::copy(&mut method.chain(from), &mut to);
+                to.shutdown(std::net::Shutdown::Write)
+            });
+            server.peek(&mut [0])?;
+            drop(turn);
+            if link != Link::LosesAnswers || method != *b"PUT" {
+                std::io::copy(&mut server, &mut client)?;
             }
         }
         client.shutdown(std::net::Shutdown::Both)

@@ -1,0 +1,100 @@
+//! One test's world: a cloud, a server for its state, and folders that use the two.
+
+use crate::cloud::{Cloud, STACK};
+use crate::folder::Folder;
+use crate::servers::{self, Link, Postgres, Relay, S3};
+use serde_json::{Value as Json, json};
+use std::path::PathBuf;
+use tempfile::TempDir;
+
+pub enum Server {
+    None,
+    Postgres(Postgres),
+    /// moto keeps its bucket in memory, so it is the relay in front of it that goes away and comes back.
+    S3(Relay, S3),
+}
+
+pub struct Site {
+    pub server: Server,
+    pub cloud: Cloud,
+    dir: TempDir,
+}
+
+impl Site {
+    pub fn without_server() -> Self {
+        Self::new(Server::None)
+    }
+
+    pub fn on_postgres() -> Self {
+        Self::new(Server::Postgres(Postgres::start()))
+    }
+
+    pub fn on_s3() -> Self {
+        let server = S3::start();
+        Self::new(Server::S3(Relay::to(server.port), server))
+    }
+
+    fn new(server: Server) -> Self {
+        let dir = tempfile::tempdir().unwrap();
+        Self { server, cloud: Cloud::create_in(dir.path()), dir }
+    }
+
+    /// The type and the settings of the backend.
+    pub fn backend(&self) -> (&'static str, Json) {
+        match &self.server {
+            Server::None => ("local", json!({})),
+            Server::Postgres(server) => ("pg", server.settings()),
+            Server::S3(relay, _) => ("s3", servers::s3_settings(relay.port, "stack/state")),
+        }
+    }
+
+    /// Whether a lock outlives the process that took it.
+    pub fn keeps_dead_locks(&self) -> bool {
+        matches!(self.server, Server::S3(..))
+    }
+
+    pub fn halt_server(&self) {
+        match &self.server {
+            Server::None => panic!("there is no server"),
+            Server::Postgres(server) => server.halt(),
+            Server::S3(relay, _) => relay.set(Link::Down),
+        }
+    }
+
+    pub fn resume_server(&self) {
+        match &self.server {
+            Server::None => panic!("there is no server"),
+            Server::Postgres(server) => server.resume(),
+            Server::S3(relay, _) => relay.set(Link::Up),
+        }
+    }
+
+    /// The folder that holds all the others.
+    pub fn folders(&self) -> PathBuf {
+        self.dir.path().join("folders")
+    }
+
+    /// A new folder with the stack in it, and no backend block.
+    pub fn bare_folder(&self) -> Folder {
+        let folder = Folder::create(self.folders().join(uuid::Uuid::new_v4().to_string()), self.dir.path());
+        folder.write("main.tf", STACK);
+        folder
+    }
+
+    pub fn folder(&self) -> Folder {
+        let (folder, (kind, settings)) = (self.bare_folder(), self.backend());
+        servers::write_backend(&folder.dir, kind, &settings);
+        folder
+    }
+
+    pub fn initialized_folder(&self) -> Folder {
+        let folder = self.folder();
+        folder.opgraph(&self.init()).succeeds();
+        folder
+    }
+
+    /// The arguments of `init`, for either tool.
+    pub fn init(&self) -> String {
+        format!("init '-plugin-dir={}'", self.cloud.mirror().display())
+    }
+}
