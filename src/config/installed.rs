@@ -84,9 +84,36 @@ fn canonical(source: &str) -> (Vec<String>, Vec<String>) {
     let (place, query) = source.split_once('?').unwrap_or((source, ""));
     let place = place.split_once("::").map_or(place, |(_getter, rest)| rest);
     let place = place.split_once("://").map_or(place, |(_scheme, rest)| rest);
+    let place = with_bucket_in_path(place).unwrap_or_else(|| place.to_owned());
     let parts =
         place.split(['/', ':']).filter(|part| !matches!(*part, "" | "." | ProviderSource::DEFAULT_HOST));
     let mut parameters: Vec<String> = query.split('&').map(decoded).collect();
     parameters.sort();
     (parts.map(|part| decoded(part.trim_end_matches(".git"))).collect(), parameters)
+}
+
+/// OpenTofu records `BUCKET.s3-REGION.amazonaws.com/KEY` as `s3-REGION.amazonaws.com/BUCKET/KEY`.
+fn with_bucket_in_path(place: &str) -> Option<String> {
+    let (host, key) = place.split_once('/')?;
+    let (bucket, service) = host.split_once('.')?;
+    (service.starts_with("s3") && service.ends_with(".amazonaws.com"))
+        .then(|| format!("{service}/{bucket}/{key}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::canonical;
+
+    #[test]
+    fn short_forms_match_the_address_that_is_recorded() {
+        for (short, recorded) in [
+            ("b.s3-eu-west-1.amazonaws.com/m.zip", "s3::https://s3-eu-west-1.amazonaws.com/b/m.zip"),
+            ("b.s3.eu-west-1.amazonaws.com/m.zip", "s3::https://s3.eu-west-1.amazonaws.com/b/m.zip"),
+            ("www.googleapis.com/storage/v1/b/m", "gcs::https://www.googleapis.com/storage/v1/b/m"),
+            ("git@example.com:b/m.git//sub?ref=1", "git::ssh://git@example.com/b/m.git//sub?ref=1"),
+        ] {
+            assert_eq!(canonical(short), canonical(recorded));
+            assert_ne!(canonical(&short.replacen('b', "c", 1)), canonical(recorded));
+        }
+    }
 }
