@@ -162,10 +162,31 @@ value_from! {
     bool => |flag| Repr::Bool(flag).into();
     Number => |number| Repr::Number(number).into();
     i32 => |number| i64::from(number).into();
+    u16 => |number| i64::from(number).into();
+    u32 => |number| i64::from(number).into();
     i64 => |number| Number::from(number).into();
     u64 => |number| i64::try_from(number).map_or_else(|_| Number::from_integer(number.into()), Number::from).into();
     usize => |number| (number as u64).into();
     Arc<str> => |text| Repr::String(normalized(text)).into();
     &str => |text| Name::from(text).into();
     String => |text| Name::from(text).into();
+}
+
+/// A tuple, which converts to a list or a set wherever one is wanted.
+impl<T: Into<Value>> From<Vec<T>> for Value {
+    fn from(elements: Vec<T>) -> Self {
+        Self::tuple(elements.into_iter().map(Into::into))
+    }
+}
+
+/// A tuple, which converts to a list or a set wherever one is wanted.
+///
+/// ```
+/// # use opgraph::Value;
+/// assert_eq!(Value::from([vec![80u16, 443], vec![]]).to_string(), "[[80, 443], []]");
+/// ```
+impl<T: Into<Value>, const N: usize> From<[T; N]> for Value {
+    fn from(elements: [T; N]) -> Self {
+        Self::tuple(elements.map(Into::into))
+    }
 }
