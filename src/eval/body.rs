@@ -79,9 +79,6 @@ impl Walk<'_> {
             });
         };
         let value = if enclosure.is_unknown { anything() } else { self.value(&argument.expr) };
-        if !value.is_null() {
-            self.check_settable(name, attribute, &argument.name_span);
-        }
         match attribute.convert(&value) {
             Ok(value) => value.marked(enclosure.marks),
             Err(error) => {
@@ -90,13 +87,6 @@ impl Walk<'_> {
                 self.fail(&argument.expr.span, "Incorrect attribute value type", detail);
                 Value::unknown(attribute.ty.clone())
             }
-        }
-    }
-
-    fn check_settable(&mut self, name: &str, attribute: &Attribute, span: &Span) {
-        if !attribute.required && !attribute.optional {
-            let detail = || format!("The provider decides {name:?}, so it cannot be set.");
-            self.fail(span, "Value for unconfigurable attribute", detail);
         }
     }
 
@@ -166,7 +156,6 @@ impl Walk<'_> {
                 ),
             });
         };
-        self.check_settable(kind, attribute, span);
         let instances = self.instances(blocks, &nested, enclosure, false);
         match instances.made.is_empty() && !instances.is_unknown {
             true if attribute.required => self.missing_argument(kind, &body.span),

@@ -51,10 +51,11 @@ pub trait Provider: Send + Sync + 'static {
         ready(Reply::ok(()))
     }
 
-    /// Checks a `resource`, `data` or `ephemeral` block beyond what its schema says.
+    /// Checks a `resource`, `data` or `ephemeral` block, whose names and types already fit the schema.
+    ///
+    /// The default refuses null for a required attribute, and a value for one that is only computed.
     fn validate(&self, request: ConfigRequest) -> Call<'_, ()> {
-        let _ = request;
-        ready(Reply::ok(()))
+        ready(request.resource.schema.check_config(&request.config))
     }
 
     /// Decodes a stored object, whatever its schema version. The default is [`UpgradeRequest::decode`].

@@ -45,7 +45,7 @@ fn arguments_are_converted_and_checked_together() {
         .attribute("id", Attribute::computed(Type::String));
     let texts = [
         "name = 1; port = sensitive(\"80\")",
-        "name = local.any; id = null",
+        "name = local.any; id = local.any",
         "prot = 1; id = 2; port = []; name {}",
     ];
     check_bodies(
@@ -53,9 +53,8 @@ fn arguments_are_converted_and_checked_together() {
         &[&texts[..], &["", r#"{"name": "${1 + 1}", "//": "note"}"#]].concat(),
         expect![[r#"
         {id = null, name = "1", port = sensitive(80)}
-        {id = null, name = ?(string), port = null}
+        {id = ?(string), name = ?(string), port = null}
         line 1: There is no argument "prot" here. Did you mean "port"?
-          and line 2: The provider decides "id", so it cannot be set.
           and line 3: The value of "port" is not suitable: a number is required, not a tuple.
           and line 4: There are no "name" blocks here, but there is such an argument. Set it with "=".
         line 1: The argument "name" is required, but is not set.

@@ -88,7 +88,7 @@ impl Provider for Builtin {
 
     fn validate(&self, request: ConfigRequest) -> Call<'_, ()> {
         ready(match request.resource.mode {
-            ResourceMode::Data => (request.resource.schema.check_required(&request.config))
+            ResourceMode::Data => (request.resource.schema.check_config(&request.config))
                 .and_then(|()| remote_state::validate(&request.config)),
             _ => data::validate(&request.config),
         })

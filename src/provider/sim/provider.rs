@@ -33,7 +33,7 @@ impl Provider for Connection {
 
     fn validate(&self, request: ConfigRequest) -> Call<'_, ()> {
         let call = self.begin_about(Operation::Validate, &request.config);
-        ready(call.end(|_, _| request.resource.schema.check_required(&request.config)))
+        ready(call.end(|_, _| request.resource.schema.check_config(&request.config)))
     }
 
     fn upgrade(&self, request: UpgradeRequest) -> Call<'_, Value> {

@@ -72,7 +72,7 @@ impl<C: Send + Sync + 'static> Provider for Running<C> {
             if !config.is_wholly_known() {
                 return Reply::ok(());
             }
-            if let Err(error) = self.provider.schema.config.check_required(&config) {
+            if let Err(error) = self.provider.schema.config.check_config(&config) {
                 return Reply::failed(error);
             }
             match (self.provider.connect)(config).await.map(|client| self.client.set(client)) {
@@ -84,7 +84,7 @@ impl<C: Send + Sync + 'static> Provider for Running<C> {
     }
 
     fn validate(&self, request: ConfigRequest) -> Call<'_, ()> {
-        if let Err(error) = request.resource.schema.check_required(&request.config) {
+        if let Err(error) = request.resource.schema.check_config(&request.config) {
             return ready(Err(error));
         }
         match request.resource.mode {

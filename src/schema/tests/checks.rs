@@ -234,7 +234,7 @@ fn a_required_attribute_is_not_null_at_any_depth() {
         (Nesting::Set, json!([{"port": 1}]), json!([{"port": 1}, {}])),
     ] {
         for schema in both_kinds(nesting, inner.clone()) {
-            let check = |json| schema.check_required(&value(&schema, json));
+            let check = |json| schema.check_config(&value(&schema, json));
             assert!(
                 [json!({}), json!({"b": "?"}), json!({"b": good})].into_iter().all(|it| check(it).is_ok())
             );
@@ -242,5 +242,15 @@ fn a_required_attribute_is_not_null_at_any_depth() {
             assert_eq!(error.detail(), "The argument \"port\" is required, but is null.");
             assert_eq!(error.attribute(), Some("b"));
         }
+    }
+}
+
+#[test]
+fn a_computed_attribute_may_be_given_only_what_could_be_null() {
+    for schema in both_kinds(Nesting::List, leaf()) {
+        let check = |element| schema.check_config(&value(&schema, json!({"b": [element]})));
+        assert!(check(json!({"both": "x", "out": null})).is_ok() && check(json!({"out": "?"})).is_ok());
+        let error = check(json!({"out": "x"})).unwrap_err();
+        assert_eq!(error.detail(), "The provider decides \"out\", so it cannot be set.");
     }
 }
