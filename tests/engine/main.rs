@@ -3,5 +3,20 @@
 // Configurations with modules are loaded from folders.
 #![cfg(feature = "hcl")]
 
+mod conditions;
+mod controls;
+mod durability;
+mod ephemeral;
+mod functions;
+mod listings;
+mod order;
+mod refactoring;
+mod saved;
+mod scheduling;
+mod secrets;
+mod size;
+mod stopping;
 mod stress;
 mod support;
+mod unblocked;
+mod yielding;

@@ -217,7 +217,10 @@ impl History {
             audit::check_users_go_first(&objects, &calls);
         }
         let after = self.state().await;
-        self.check_nothing_is_lost(&after, &calls, &mishaps);
+        match applied.as_ref().is_err_and(|error| error.report().is_none()) {
+            true => assert_eq!(after.to_tfstate(), before.to_tfstate(), "an apply that never began wrote"),
+            false => self.check_nothing_is_lost(&after, &calls, &mishaps),
+        }
         self.is_settled = applied.is_ok();
         if self.is_settled {
             self.check_settled(&after, mode);

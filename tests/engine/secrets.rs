@@ -1,0 +1,86 @@
+//! Sensitive values stay out of plans as shown, errors, events and `Debug` forms.
+
+use crate::support::{Stack, config};
+use futures::StreamExt;
+use opgraph::provider::sim::Fault;
+use opgraph::schema::Signature;
+use opgraph::{ApplyOptions, Function, PlanOptions, Type};
+
+const SECRET: &str = "hunter2";
+
+/// All that a plan and an apply give an embedder to print, and whether both succeeded.
+async fn shown(blocks: &str, fault: Option<(Fault, &str)>) -> (String, bool) {
+    let signature = Signature::returning(Type::String).parameter("text", Type::String);
+    let repeat = Function::new(signature, |arguments| Err(format!("cannot use {:?}", arguments[0].as_str())));
+    let stack = Stack::new().with(|engine| engine.function("refuse", repeat));
+    let config = config(&format!("variable \"s\" {{ sensitive = true }}\n{blocks}"));
+    let (sender, events) = opgraph::events();
+    let options = PlanOptions::new().variable("s", SECRET).events(sender.clone());
+    let mut text = format!("{options:?}");
+    let plan = match stack.engine.plan(&config, options).await {
+        Ok(plan) => plan,
+        Err(error) => return (format!("{text}{error}{:?}", error.diagnostics()), false),
+    };
+    text +=
+        &format!("{plan}{plan:?}{:?}{:?}{}", plan.changes(), plan.output_changes(), plan.graph().to_dot());
+    fault.into_iter().for_each(|(fault, name)| stack.cloud.inject(fault, name));
+    let applied = stack.engine.apply(&plan, ApplyOptions::new().events(sender)).await;
+    let report = applied.as_ref().map_or_else(|error| error.report(), Some);
+    text += &format!("{applied:?}{report:?}{:?}", events.collect::<Vec<_>>().await);
+    (text, applied.is_ok())
+}
+
+async fn check(blocks: &str, fault: Option<(Fault, &str)>, succeeds: bool) {
+    let (text, succeeded) = shown(blocks, fault).await;
+    assert!(!text.contains(SECRET), "{blocks} discloses it:\n{text}");
+    assert_eq!(succeeded, succeeds, "{text}");
+}
+
+#[tokio::test(start_paused = true)]
+async fn in_a_run_that_succeeds() {
+    let blocks = r#"
+        object a { rev = var.s }
+        object b { rev = templatestring(local.template, { user = @a.rev }) }
+        locals { template = "user=$${user}" }
+        resource "sim_firewall" "f" { name = "f"; password = nonsensitive(var.s) }
+        output "s" { value = [@b.rev]; sensitive = true }"#;
+    check(blocks, None, true).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn in_the_errors_of_a_plan() {
+    for blocks in [
+        "output \"s\" { value = var.s }",
+        "object a { delay_ms = var.s }",
+        "object a { count = var.s }",
+        "object a { for_each = toset([var.s]) }",
+        "object a { value = { x = 1 }[var.s] }",
+        "object a { value = tonumber(var.s) }",
+        "object a { value = file(var.s) }",
+        "object a { value = jsonencode({ for it in [1, 2] : var.s => it }) }",
+        "lookup a { name = var.s }",
+        "object a {}\nimport { to = @a; id = var.s }",
+        "output \"s\" {\nvalue = 1\nprecondition { condition = var.s == \"\"; error_message = \"Got ${var.s}.\" }\n}",
+    ] {
+        check(blocks, None, false).await;
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn in_the_error_of_a_function_that_repeats_its_argument() {
+    check("object a { value = refuse(var.s) }", None, false).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn in_the_errors_of_a_provider() {
+    check("object a { name = var.s }", Some((Fault::Create, SECRET)), false).await;
+    check("object a { uses = [var.s] }", None, false).await;
+    check("object a { value = var.s }", Some((Fault::Lie, "a")), false).await;
+    check("object a { value = var.s }", Some((Fault::Waver, "a")), false).await;
+}
+
+#[tokio::test]
+async fn in_the_output_of_a_provisioner() {
+    check("object a { provisioner \"local-exec\" { command = \"echo ${var.s} && false\" } }", None, false)
+        .await;
+}

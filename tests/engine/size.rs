@@ -1,0 +1,45 @@
+//! Deep chains, which must not overflow a stack, and limits on instances.
+
+use crate::support::{Stack, assert_mentions, destroy, summaries};
+use opgraph::provider::sim::Operation;
+use opgraph::{Limits, PlanOptions};
+use std::time::Duration;
+
+#[tokio::test(start_paused = true)]
+async fn a_chain_of_20_000_locals() {
+    let links: String = (1..=20_000).map(|n| format!("l{n} = local.l{}\n", n - 1)).collect();
+    let text =
+        format!("object a {{}}\nlocals {{\nl0 = @a.id\n{links}}}\nobject b {{ value = local.l20000 }}");
+    let stack = Stack::new();
+    assert_eq!(stack.apply(&text).await, "create a | create b");
+    assert_eq!(stack.attribute("b#1", "value"), "a#1");
+    let refusal = stack.refusal(&text.replace("@a.id", "local.l20000"), PlanOptions::new()).await;
+    assert!(refusal.contains("Cycle") && refusal.lines().count() < 100, "{}", &refusal[..500]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_chain_of_3_000_resources() {
+    let links: String = (1..3_000).map(|n| format!("object r{n} {{ uses = [@r{}.id] }}\n", n - 1)).collect();
+    let (stack, text) = (Stack::new(), format!("object r0 {{}}\n{links}"));
+    stack.cloud.set_latency(Duration::ZERO);
+    stack.cloud.set_refuse_in_use(true);
+    let plan = stack.plan(&text).await;
+    assert_eq!(summaries(plan.warnings()), ["Only direct dependencies are stored"]);
+    assert_eq!(stack.run(&plan).await.unwrap().state().objects().len(), 3_000);
+    stack.apply_with("", destroy().refresh(false)).await;
+    assert!(stack.end_of(Operation::Delete, "r2999") < stack.end_of(Operation::Delete, "r0"));
+    assert_eq!(stack.alive(), "");
+}
+
+#[tokio::test(start_paused = true)]
+async fn too_many_instances_are_refused() {
+    let refusal = Stack::new().refusal("object a { count = 1e15 }", PlanOptions::new()).await;
+    assert_mentions(refusal, &["Too many instances", "1000000000000000"]);
+    let mut limits = Limits::default();
+    limits.instances = 12;
+    let stack = Stack::new().with(|engine| engine.input_limits(limits));
+    let text = "module \"m\" { source = \"./m\"; count = 3 }\n--- m\nobject a { count = N }";
+    assert_mentions(stack.refusal(&text.replace('N', "4"), PlanOptions::new()).await, &["limit of 12"]);
+    stack.apply(&text.replace('N', "3")).await;
+    assert_eq!(stack.cloud.objects().len(), 9);
+}
