@@ -66,7 +66,11 @@ impl Folder {
 
     /// The ids of the objects in the state, deposed ones included.
     pub fn tracked(&self) -> BTreeSet<String> {
-        let state: Json = serde_json::from_str(&self.opgraph("state pull").succeeds()).unwrap();
+        let state = self.opgraph("state pull").succeeds();
+        if state.is_empty() {
+            return BTreeSet::new();
+        }
+        let state: Json = serde_json::from_str(&state).unwrap();
         let objects =
             state["resources"].as_array().unwrap().iter().flat_map(|of| of["instances"].as_array().unwrap());
         objects.map(|object| object["attributes"]["id"].as_str().unwrap().to_owned()).collect()
