@@ -1,6 +1,6 @@
 //! Functions of providers and of the embedder.
 
-use crate::support::{Stack, assert_mentions};
+use crate::support::{Stack, assert_mentions, destroy};
 use opgraph::provider::sim::Operation;
 use opgraph::schema::Signature;
 use opgraph::{Function, PlanOptions, Type, Value};
@@ -24,6 +24,19 @@ async fn a_provider_stays_open_for_a_function_after_its_last_change() {
     let stack = Stack::of(&text).await;
     assert_eq!(stack.state().await.output("echo"), Some(&"echo:echo:a#1".into()));
     assert!(stack.end_of(Operation::Function, "echo") < stack.end_of(Operation::ShutDown, ""));
+}
+
+#[tokio::test]
+async fn a_destroy_provisioner_may_call_a_function_of_another_provider() {
+    let text = format!(
+        "{REQUIRED}
+        resource \"terraform_data\" \"a\" {{
+          provisioner \"local-exec\" {{ when = destroy; command = \"true ${{provider::sim::echo(self.id)}}\" }}
+        }}"
+    );
+    let stack = Stack::of(&text).await;
+    stack.apply_with(&text, destroy()).await;
+    assert_eq!(stack.stored().await, "");
 }
 
 #[tokio::test(start_paused = true)]

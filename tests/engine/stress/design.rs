@@ -249,6 +249,11 @@ impl Design {
         self.blocks.iter().filter(|block| block.kind != Kind::Provider).flat_map(Block::names).collect()
     }
 
+    /// The addresses of its managed resources and module calls.
+    pub fn addresses(&self) -> Vec<String> {
+        self.blocks.iter().filter(|block| block.is_managed()).map(Block::address).collect()
+    }
+
     pub fn object_names(&self) -> BTreeSet<String> {
         self.blocks.iter().filter(|block| block.is_managed()).flat_map(Block::names).collect()
     }
@@ -276,6 +281,10 @@ impl Design {
             }
         }
         reach
+    }
+
+    pub fn asks_create_first(&self, resource: &str) -> bool {
+        self.blocks.iter().any(|block| block.create_first && block.address() == resource)
     }
 
     /// The resources that have `create_before_destroy`, or inherit it.

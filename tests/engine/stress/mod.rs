@@ -130,6 +130,9 @@ impl History {
             names.extend(self.design.names());
             loaded = self.load();
             self.drift();
+            if self.rng.u8(..4) == 0 {
+                self.run_in_part(&loaded).await;
+            }
             let mishaps = self.mishaps(&names);
             if self.rng.u8(..8) == 0 {
                 self.plan_with(&loaded, &mishaps).await;
@@ -193,10 +196,30 @@ impl History {
         assert!(!self.audit(&mishaps.victims()).iter().any(|call| call.operation.is_change()));
     }
 
+    /// A refresh, or a run that targets or excludes one block.
+    async fn run_in_part(&mut self, config: &Config) {
+        let Some(address) = self.rng.choice(self.design.addresses()) else { return };
+        let (target, is_excluded) = (address.parse().unwrap(), self.rng.bool());
+        let mode = self.rng.choice([Mode::Normal, Mode::Normal, Mode::Destroy, Mode::RefreshOnly]).unwrap();
+        self.story += &format!("=== {mode:?} {} {address}\n", if is_excluded { "without" } else { "of" });
+        let options = PlanOptions::new().mode(mode);
+        let options = if is_excluded { options.exclude(target) } else { options.target(target) };
+        self.plan_and_apply(config, options, &Mishaps::default()).await;
+        self.is_settled = false;
+    }
+
     async fn run(&mut self, config: &Config, mode: Mode, mishaps: Mishaps) {
         self.story += &format!("=== {mode:?} with {mishaps:?}\n");
+        self.is_settled = self.plan_and_apply(config, PlanOptions::new().mode(mode), &mishaps).await;
+        if self.is_settled {
+            self.check_settled(&self.state().await, mode);
+        }
+    }
+
+    /// Says whether all of the plan was done.
+    async fn plan_and_apply(&mut self, config: &Config, options: PlanOptions, mishaps: &Mishaps) -> bool {
         let (before, objects) = (self.state().await, self.cloud.objects());
-        let (plan, session) = self.plan(config, mode).await;
+        let (plan, session) = self.plan(config, options).await;
         let order = Order::new(&self.design, &before, &plan);
         mishaps.faults.iter().for_each(|(fault, name)| self.cloud.inject(*fault, name));
         let applied = self.apply(&plan, session, mishaps.stop_after).await;
@@ -219,12 +242,9 @@ impl History {
         let after = self.state().await;
         match applied.as_ref().is_err_and(|error| error.report().is_none()) {
             true => assert_eq!(after.to_tfstate(), before.to_tfstate(), "an apply that never began wrote"),
-            false => self.check_nothing_is_lost(&after, &calls, &mishaps),
+            false => self.check_nothing_is_lost(&after, &calls, mishaps),
         }
-        self.is_settled = applied.is_ok();
-        if self.is_settled {
-            self.check_settled(&after, mode);
-        }
+        applied.is_ok()
     }
 
     async fn state(&self) -> State {
@@ -232,9 +252,9 @@ impl History {
     }
 
     /// Half of the plans are saved and loaded, and some keep their lock and providers for the apply.
-    async fn plan(&mut self, config: &Config, mode: Mode) -> (Plan, Option<Session>) {
+    async fn plan(&mut self, config: &Config, options: PlanOptions) -> (Plan, Option<Session>) {
         let mut session = self.engine.lock("plan").await.unwrap();
-        let mut plan = session.plan(config, PlanOptions::new().mode(mode)).await.unwrap();
+        let mut plan = session.plan(config, options).await.unwrap();
         if self.rng.bool() {
             plan = Plan::from_bytes(&plan.to_bytes()).unwrap();
         }
@@ -307,9 +327,12 @@ impl History {
                 );
             }
         }
-        for id in stored {
+        let is_deleted = |id: &&String| {
+            calls.iter().any(|call| call.operation == Operation::Delete && call.id.as_deref() == Some(id))
+        };
+        for id in stored.iter().filter(is_deleted) {
             let name = id.split('#').next().unwrap();
-            assert!(is_pending(state::Operation::Delete, name), "{id} is stored, and does not exist");
+            assert!(is_pending(state::Operation::Delete, name), "{id} is deleted, and still stored");
         }
     }
 
@@ -324,11 +347,9 @@ impl History {
             assert!(wanted.remove(&name_of(&address)) && !object.is_tainted(), "{address} should be gone");
             let resource = resource_of(&address);
             assert_eq!(order::dependencies(object), reach[&resource], "the dependencies of {address}");
-            assert_eq!(
-                object.create_before_destroy(),
-                create_first.contains(&resource),
-                "the flag of {address}"
-            );
+            // As in OpenTofu, a flag that is only inherited is not always stored.
+            let allowed = self.design.asks_create_first(&resource)..=create_first.contains(&resource);
+            assert!(allowed.contains(&object.create_before_destroy()), "the flag of {address}");
         }
         assert!(wanted.is_empty(), "{wanted:?} should exist");
     }
