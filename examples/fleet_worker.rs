@@ -51,9 +51,13 @@ async fn reconcile_all() -> Result<()> {
         places: Semaphore::new(STACKS_AT_ONCE),
     };
     let stacks = find_stacks(&root).map_err(|error| format!("Cannot read {}: {error}.", root.display()))?;
-    let runs = stacks.iter().map(async |(name, dir)| match worker.reconcile(name, dir).await {
-        Ok(changes) => Ok(println!("{name:?}: up to date after {changes} changes")),
-        Err(error) => Err(eprintln!("{name:?}: {error}")),
+    let runs = stacks.iter().map(async |(name, dir)| {
+        let outcome = worker.reconcile(name, dir).await;
+        match &outcome {
+            Ok(changes) => println!("{name:?}: up to date after {changes} changes"),
+            Err(error) => eprintln!("{name:?}: {error}"),
+        }
+        outcome
     });
     match join_all(runs).await.iter().filter(|run| run.is_err()).count() {
         0 => Ok(()),
