@@ -27,6 +27,10 @@ use std::sync::Arc;
 use std::time::Duration;
 use ui::{Console, Ui};
 
+/// A run is mostly small allocations, which this makes far cheaper than the system's allocator does.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Room for the most deeply nested input that the limits allow, whatever `ulimit` says.
 const STACK_SIZE: usize = 8 << 20;
 /// More threads than this would only slow the start, since providers do the heavy work.
