@@ -181,7 +181,7 @@ impl Driver<'_> {
             // Others may use its place while it waits for the disk.
             Ok(Yielded::Recorded(ticket)) => {
                 let ledger = self.applier.ledger.clone();
-                self.scheduler.free_limits(node);
+                self.scheduler.offer_limits(node);
                 self.scheduler.run_inline(
                     node,
                     Box::pin(async move { Returned::Recorded(ledger.durable(ticket).await) }),

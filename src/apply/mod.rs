@@ -55,7 +55,10 @@ pub(crate) async fn apply(
     }
 
     let saved = ledger.checkpoint().await;
-    errors.extend(saved.clone().err());
+    if let Err(error) = &saved {
+        // The steps that met the same failure add nothing to it.
+        errors = errors.into_iter().filter(|earlier| earlier.summary() != error.summary()).chain([error.clone()]).collect();
+    }
     if was_stopped && errors.is_empty() {
         errors.push(
             Diagnostic::error("The apply was stopped")

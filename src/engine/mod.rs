@@ -71,12 +71,7 @@ impl Engine {
 
     /// Keeps the state in this store, whatever `backend` block a configuration has.
     pub fn store(self, store: impl Store) -> Self {
-        self.shared_store(Arc::new(store))
-    }
-
-    /// The same, for a store that a [`Backend`](crate::state::Backend) gave.
-    pub fn shared_store(self, store: Arc<dyn Store>) -> Self {
-        Self { store, has_chosen_store: true, ..self }
+        Self { store: Arc::new(store), has_chosen_store: true, ..self }
     }
 
     /// Registers a provider, ahead of any plugin of that name. `source` is as `required_providers` spells

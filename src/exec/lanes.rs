@@ -80,6 +80,10 @@ impl Lanes {
         self.queued == 0
     }
 
+    pub(super) fn highest_priority(&self) -> Option<u64> {
+        self.queues.iter().filter_map(|queue| queue.nodes.peek()).map(|(priority, ..)| *priority).max()
+    }
+
     pub(super) fn enqueue(&mut self, lane: Lane, node: NodeId, priority: u64) {
         self.queues[lane.0 as usize].nodes.push((priority, Reverse(node), Instant::now()));
         self.queued += 1;

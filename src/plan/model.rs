@@ -69,7 +69,10 @@ pub(crate) struct Base {
 
 impl Base {
     pub fn of(state: &State) -> Self {
-        Self { lineage: state.lineage().to_owned(), serial: state.serial(), fingerprint: state.fingerprint() }
+        // A call with no known outcome changes nothing else, yet the plan that made it must not run again.
+        let pending: String = state.pending().map(|pending| format!("{pending}\n")).collect();
+        let fingerprint = state.fingerprint() ^ u64::from(crc32fast::hash(pending.as_bytes()));
+        Self { lineage: state.lineage().to_owned(), serial: state.serial(), fingerprint }
     }
 }
 

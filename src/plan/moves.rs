@@ -94,34 +94,27 @@ impl<'a> Moves<'a> {
         errors.or_ok(moves)
     }
 
-    /// Rebinds the objects of a state. One whose new address is taken stays, with a warning.
+    /// Rebinds the objects of a state. Each stops short of an address that is taken, with a warning.
     pub fn apply(&self, state: &mut State, run: &Run) -> Result<Origins, Diagnostic> {
-        let mut wishes: Vec<(InstanceAddr, InstanceAddr)> = Vec::new();
+        let mut trails: Vec<(&InstanceAddr, Vec<InstanceAddr>)> = Vec::new();
         let mut previous = None;
-        for addr in state
-            .objects()
-            .map(|(addr, _)| addr.instance())
-            .filter(|addr| addr.mode() == ResourceMode::Managed)
-        {
+        for addr in state.objects().map(|(addr, _)| addr.instance()).filter(|addr| addr.mode() == ResourceMode::Managed) {
             if previous.replace(addr) != Some(addr) {
-                wishes.extend(self.destination(addr)?.map(|to| (addr.clone(), to)));
+                trails.extend(Some((addr, self.trail(addr)?)).filter(|(_, trail)| !trail.is_empty()));
             }
         }
         let mut origins = Origins::new();
-        if wishes.is_empty() {
+        if trails.is_empty() {
             return Ok(origins);
         }
         let occupied: Set<&InstanceAddr> = state.objects().map(|(addr, _)| addr.instance()).collect();
-        for (from, to) in wishes {
-            if occupied.contains(&to) || origins.contains_key(&to) {
-                let detail =
-                    format!("{from} cannot move to {to}, which already has an object. It stays where it is.");
-                run.warn(
-                    Diagnostic::warning("Unresolved resource instance address change").with_detail(detail),
-                );
-            } else {
-                origins.insert(to, from);
+        for (from, trail) in trails {
+            let free = trail.iter().take_while(|to| !occupied.contains(to) && !origins.contains_key(to)).count();
+            if let Some(taken) = trail.get(free) {
+                let detail = format!("{from} cannot move to {taken}, which already has an object.");
+                run.warn(Diagnostic::warning("Unresolved resource instance address change").with_detail(detail));
             }
+            origins.extend(trail[..free].last().map(|to| (to.clone(), from.clone())));
         }
         let destinations: Map<&InstanceAddr, &InstanceAddr> =
             origins.iter().map(|(to, from)| (from, to)).collect();
@@ -135,7 +128,8 @@ impl<'a> Moves<'a> {
         Ok(origins)
     }
 
-    fn destination(&self, origin: &InstanceAddr) -> Result<Option<InstanceAddr>, Diagnostic> {
+    /// The addresses that an instance is to pass through, in order.
+    fn trail(&self, origin: &InstanceAddr) -> Result<Vec<InstanceAddr>, Diagnostic> {
         let mut trail: Vec<InstanceAddr> = self.implied(origin).into_iter().collect();
         let mut used: Vec<*const Moved> = Vec::new();
         while let Some((statement, next)) = self.next_move(trail.last().unwrap_or(origin)) {
@@ -146,7 +140,7 @@ impl<'a> Moves<'a> {
             used.push(statement.moved);
             trail.push(next);
         }
-        Ok(trail.pop().filter(|last| last != origin))
+        Ok(trail)
     }
 
     /// The most specific statement that fits: for the resource, and then for each module from the inside out.

@@ -6,6 +6,7 @@ use crate::addr::{InstanceKey, ProviderAddr, ProviderConfigAddr};
 use crate::config::{Config, ModuleId, Repetition};
 use crate::diag::{Diagnostic, Diagnostics};
 use crate::eval::{Environment, Phase};
+use crate::exec::Stop;
 use crate::runtime::{BlockId, Catalog, Instance, Keys, ProviderId, Providers, Run, Scope, Settings};
 use crate::schema::Ignored;
 use crate::value::Value;
@@ -20,7 +21,7 @@ pub(crate) async fn validate(
     config: &Config,
 ) -> Result<Diagnostics, Diagnostics> {
     let env = settings.environment(Phase::Validate, jiff::Timestamp::default());
-    let catalog = Arc::new(Catalog::new(config, BTreeSet::new(), providers, &env).await?);
+    let catalog = Arc::new(Catalog::new(config, BTreeSet::new(), providers, &env, &Stop::new()).await?);
     let (references, warnings) = References::new(&catalog)?;
     let mut errors = Moves::new(&catalog).err().unwrap_or_default();
 

@@ -8,6 +8,7 @@ use crate::addr::{
 use crate::config::{Config, LocalProvider, Module, ModuleId, ProviderBlock, Resource, Variable};
 use crate::diag::{Diagnostic, Diagnostics, did_you_mean};
 use crate::eval::{Environment, Evaluator, NoReferences};
+use crate::exec::Stop;
 use crate::provider::ResourceType;
 use crate::schema::ProviderSchema;
 use crate::value::{Constraint, Value};
@@ -68,8 +69,13 @@ impl Catalog {
         stored: BTreeSet<ProviderSource>,
         providers: &Providers,
         env: &Environment,
+        stop: &Stop,
     ) -> Result<Self, Diagnostics> {
-        let schemas = load_schemas(config, &stored, providers).await?;
+        let schemas = tokio::select! {
+            biased;
+            schemas = load_schemas(config, &stored, providers) => schemas?,
+            () = stop.aborted() => return Err(Diagnostic::error("Aborted while a provider was starting").into()),
+        };
         let mut catalog = Self {
             config: config.clone(),
             providers: OrderedMap::default(),

@@ -45,6 +45,13 @@ impl Providers {
         if let Some(known) = self.known.get(source) {
             return Ok(Arc::clone(&known.1));
         }
+        let loading = self.load_schema(source, constraints);
+        let Some(timeout) = self.settings.call_timeout else { return loading.await };
+        let late = || Diagnostic::error(format!("Provider {source} passed the deadline while starting"));
+        tokio::time::timeout(timeout, loading).await.map_err(|_| late())?
+    }
+
+    async fn load_schema(&self, source: &ProviderSource, constraints: &[String]) -> Result<Arc<ProviderSchema>, Diagnostics> {
         let factory = self.find(source, constraints).await?;
         let schema = match contained(|| factory.known_schema()).await.flatten() {
             Some(schema) => schema,
@@ -141,9 +148,13 @@ impl Providers {
     pub async fn shut_down(&self) {
         let spare: Vec<ProviderSource> = self.spare.iter().map(|entry| entry.key().clone()).collect();
         let starting =
-            spare.iter().filter_map(|source| self.spare.remove(source)).map(|(_, starting)| starting);
+            spare.iter().filter_map(|source| self.spare.remove(source)).map(|(_, mut starting)| async move {
+            let started = tokio::time::timeout(SHUTDOWN_PATIENCE, &mut starting).await;
+            starting.abort();
+            started.ok()?.ok()?.ok()
+        });
         let mut running: Vec<Arc<dyn Provider>> =
-            join_all(starting).await.into_iter().flatten().flatten().collect();
+            join_all(starting).await.into_iter().flatten().collect();
         running.extend(self.idle.iter().map(|client| Arc::clone(&client.provider)));
         self.idle.clear();
         join_all(running.iter().map(|provider| shut_down(&**provider))).await;

@@ -101,7 +101,7 @@ impl Lowering<'_> {
 
     fn constrain<'a>(&self, cohort: &Cohort<'a>, groups: &mut Groups<'a>, constraints: &mut Constraints<'_>) {
         let (planner, Member { item, order, .. }) = (self.planner, &cohort.members[0]);
-        let own = item.change.addr.instance().resource().block();
+        let own = [Some(item.change.addr.instance()), item.change.moved_from()].map(|addr| addr.map(|addr| addr.resource().block()));
         // Rule 7: in a destroy, what a provider is configured from outlasts its objects, whatever they have stored.
         let provider = planner
             .run
@@ -114,7 +114,7 @@ impl Lowering<'_> {
 
         // A deposed object may be ordered by another's list, so the two can differ with no new configuration.
         let is_all_stored = *order == &item.stored || item.change.addr.deposed.is_some();
-        for block in order.iter().chain(unlisted).filter(|block| **block != own) {
+        for block in order.iter().chain(unlisted).filter(|block| !own.iter().flatten().any(|own| own == *block)) {
             let is_stored = (is_all_stored && provider.is_none()) || item.stored.binary_search(block).is_ok();
             let within = cohort.module().prefix(planner.facts.shared_depth(cohort.module(), block));
             for used in groups.get(block, within, constraints) {
@@ -197,10 +197,11 @@ impl<'a> Groups<'a> {
     fn new(all: &'a [Cohort<'a>]) -> Self {
         let mut cohorts: Map<BlockAddr, Vec<&Cohort<'_>>> = Map::default();
         for cohort in all {
-            cohorts
-                .entry(cohort.members[0].item.change.addr.instance().resource().block())
-                .or_default()
-                .push(cohort);
+            // Stored dependencies still name a moved object by its old address.
+            let change = &cohort.members[0].item.change;
+            let block = change.addr.instance().resource().block();
+            let former = change.moved_from().map(|addr| addr.resource().block()).filter(|former| *former != block);
+            former.into_iter().chain([block]).for_each(|block| cohorts.entry(block).or_default().push(cohort));
         }
         Self { cohorts, formed: Set::default(), parties: Map::default() }
     }

@@ -54,6 +54,13 @@ pub(super) struct Base {
 }
 
 /// Tells one stored state from another, however each is laid out as text.
+impl Entry {
+    /// Whether replaying it can change objects or outputs.
+    pub fn changes_state(&self) -> bool {
+        !matches!(self, Self::Base(_) | Self::Fold(_) | Self::Unsettled(_) | Self::Record(Record::Intent { depose: None, .. }))
+    }
+}
+
 fn digest(state: &State) -> String {
     format!("{}/{}/{:016x}", state.lineage, state.serial, state.fingerprint())
 }

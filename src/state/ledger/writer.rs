@@ -51,6 +51,8 @@ pub(super) struct Writer {
     mended_journal: Option<Arc<[u8]>>,
     /// Whether the state file must be written even if its objects and outputs are the same.
     is_pushed: bool,
+    /// Whether recovering the stored journal would change the state, and so raise its serial.
+    has_journaled_change: bool,
     failure: Option<StoreError>,
     /// The last ticket whose changes were saved in a rescue file, and the error that names it.
     rescued: Option<(u64, Diagnostic)>,
@@ -84,6 +86,7 @@ impl Writer {
             journal,
             mended_journal: found.mended_journal,
             is_pushed: false,
+            has_journaled_change: false,
             failure: None,
             rescued: None,
             flush_at: None,
@@ -175,8 +178,11 @@ impl Writer {
             );
             self.journal = Journal::Growing;
         }
+        let is_change = entries.iter().any(Entry::changes_state);
         let frame = compute(entries.len(), move || encode(&entries)).await;
-        self.write(Write::Append(frame)).await
+        self.write(Write::Append(frame)).await?;
+        self.has_journaled_change |= is_change;
+        Ok(())
     }
 
     /// Writes the state file, and leaves in the journal only what that cannot hold.
@@ -209,6 +215,7 @@ impl Writer {
             let state = &mut self.memory.lock().tally.state;
             (state.serial, state.lineage) = (tally.state.serial, tally.state.lineage.clone());
         }
+        self.has_journaled_change = false;
         (self.stored, self.is_pushed, self.last_fold_took) = (tally, false, started.elapsed());
         self.progress.send_modify(|progress| progress.durable = ticket);
         Ok(())
@@ -293,8 +300,9 @@ impl Writer {
             return Err(reported);
         }
         let mut state = self.memory.lock().tally.state.clone();
-        // Above the serial that recovering the journal will give, so that a push is accepted.
-        state.serial = state.serial.max(self.stored.state.serial.saturating_add(2));
+        // Just above the serial that recovering the journal will give: a push is accepted after that, and
+        // refused once another run has changed the state.
+        state.serial = self.stored.state.serial.saturating_add(1 + u64::from(self.has_journaled_change));
         state.lineage = self.lineage.clone();
         let diagnostic = rescue::save(state, self.rescue_dir.clone(), diagnostic).await;
         self.rescued = Some((issued, diagnostic.clone()));
