@@ -196,7 +196,7 @@ async fn journal(size: usize) -> Result {
         for backend in configured_backends()? {
             let workspace = format!("bench-{}", uuid::Uuid::new_v4());
             let elapsed =
-                timed_apply(engine.clone().shared_store(backend.store(&workspace)?), &config).await?;
+                timed_apply(engine.clone().store(backend.store(&workspace)?), &config).await?;
             backend.delete_workspace(&workspace, true).await?;
             print(backend.kind(), elapsed);
         }

@@ -90,7 +90,7 @@ impl Worker {
     async fn reconcile(&self, name: &str, dir: &Path) -> Result<usize> {
         let plugins = Installed::new(dir, dir.join(".terraform")).schema_cache(&self.schemas);
         let engine = self.pattern.clone().base_dir(dir).plugins(plugins);
-        let engine = engine.workspace(name).shared_store(self.backend.store(name)?);
+        let engine = engine.workspace(name).store(self.backend.store(name)?);
         let mut is_waiting = false;
         loop {
             let place = self.places.acquire().await?;

@@ -135,7 +135,7 @@ impl<'a> Project<'a> {
                 return Err(Failure::new("-state works only with the local backend", detail));
             }
         };
-        Ok(self.engine().shared_store(store).workspace(workspace))
+        Ok(self.engine().store(store).workspace(workspace))
     }
 
     /// An engine on the current state, for a command that needs no configuration.
