@@ -85,7 +85,12 @@ impl Ord for ResourceAddr {
         if Arc::ptr_eq(&self.0, &other.0) {
             return Ordering::Equal;
         }
-        (self.module(), self.name()).cmp(&(other.module(), other.name()))
+        let (ours, theirs) = (self.name(), other.name());
+        let compare = |a: &Name, b: &Name| if Arc::ptr_eq(a, b) { Ordering::Equal } else { a.cmp(b) };
+        (self.module(), ours.mode)
+            .cmp(&(other.module(), theirs.mode))
+            .then_with(|| compare(&ours.type_name, &theirs.type_name))
+            .then_with(|| compare(&ours.name, &theirs.name))
     }
 }
 

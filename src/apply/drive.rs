@@ -98,15 +98,20 @@ fn predecessors(step: Step<'_>) -> impl Iterator<Item = Step<'_>> {
 fn schedule(applier: &Applier, options: &ApplyOptions) -> Scheduler<Returned> {
     let (graph, settings) = (applier.plan.graph(), &applier.run.settings);
     let weight = options.durations.weights();
+    let mut edges = 0;
     let mut ahead = vec![0_u64; graph.steps().len()];
     for step in graph.steps().rev() {
         let own = activity(step).and_then(|activity| Some(weight(step.address()?.instance(), activity)));
         let path = ahead[step.index()].saturating_add(own.unwrap_or(0));
         ahead[step.index()] = path;
-        predecessors(step).for_each(|before| ahead[before.index()] = ahead[before.index()].max(path));
+        for before in predecessors(step) {
+            ahead[before.index()] = ahead[before.index()].max(path);
+            edges += 1;
+        }
     }
 
     let mut scheduler = Scheduler::new(applier.run.stop.clone());
+    scheduler.reserve(ahead.len(), edges);
     let mut lanes = Lanes::new(&mut scheduler, settings.parallelism, &settings.call_limits);
     for step in graph.steps() {
         let client = match step.op() {

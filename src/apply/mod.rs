@@ -54,19 +54,17 @@ pub(crate) async fn apply(
         applier.clear_after_destroy(&outcomes, !has_failed && !was_stopped);
     }
 
+    let mut diagnostics = applier.run.conclude(errors);
+    // Writing a large state takes much memory, so all that the steps needed goes first.
+    drop(applier);
     let saved = ledger.checkpoint().await;
     if let Err(error) = &saved {
         // The steps that met the same failure add nothing to it.
-        errors = errors.into_iter().filter(|earlier| earlier.summary() != error.summary()).chain([error.clone()]).collect();
+        diagnostics = diagnostics.into_iter().filter(|earlier| earlier.summary() != error.summary()).chain([error.clone()]).collect();
+    } else if was_stopped && !has_failed {
+        diagnostics.push(Diagnostic::error("The apply was stopped").with_detail("What was done is in the state. Plan again to do the rest."));
     }
-    if was_stopped && errors.is_empty() {
-        errors.push(
-            Diagnostic::error("The apply was stopped")
-                .with_detail("What was done is in the state. Plan again to do the rest."),
-        );
-    }
-    let report =
-        Report { outcomes, diagnostics: applier.run.conclude(errors), state: ledger.state(), elapsed };
+    let report = Report { outcomes, diagnostics, state: ledger.state(), elapsed };
     match (saved, has_failed, was_stopped) {
         (Err(_), ..) => Err(Shortfall::StoreFailed(Box::new(report))),
         (_, true, _) => Err(Shortfall::Failed(Box::new(report))),

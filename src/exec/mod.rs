@@ -123,6 +123,12 @@ impl<T: Send + 'static> Scheduler<T> {
         }
     }
 
+    /// Makes room for a graph of known size, which growing by doubling would briefly hold twice.
+    pub fn reserve(&mut self, nodes: usize, edges: usize) {
+        self.nodes.reserve_exact(nodes);
+        self.edges.reserve_exact(edges);
+    }
+
     pub fn lanes(&mut self) -> &mut Lanes {
         &mut self.lanes
     }

@@ -247,6 +247,7 @@ fn forcing_paths(
     }
     forcing.sort();
     forcing.dedup();
+    forcing.shrink_to_fit();
     Ok(forcing)
 }
 

@@ -1,7 +1,7 @@
 //! Providers' functions. Each call is made once in a run, and its answer remembered.
 
 use super::{Client, ProviderId, Run, SHARDS};
-use crate::addr::Name;
+use crate::addr::{InstanceKey, Name};
 use crate::diag::{Diagnostic, Diagnostics, did_you_mean};
 use crate::eval::{Evaluated, Failure};
 use crate::provider::FunctionRequest;
@@ -9,6 +9,7 @@ use crate::schema::Signature;
 use crate::value::Value;
 use dashmap::DashMap;
 use std::sync::Arc;
+use tokio::sync::Mutex;
 
 pub(super) enum Question {
     Signature(ProviderId, Name),
@@ -20,11 +21,13 @@ type Answer<T> = Result<T, Diagnostics>;
 pub(super) struct Answers {
     signatures: DashMap<(ProviderId, Name), Answer<Signature>>,
     results: DashMap<(ProviderId, Name, Vec<Value>), Answer<Value>>,
+    /// Held while a provider is started just for its functions.
+    starting: Mutex<()>,
 }
 
 impl Default for Answers {
     fn default() -> Self {
-        Self { signatures: DashMap::with_shard_amount(SHARDS), results: DashMap::with_shard_amount(SHARDS) }
+        Self { signatures: DashMap::with_shard_amount(SHARDS), results: DashMap::with_shard_amount(SHARDS), starting: Mutex::new(()) }
     }
 }
 
@@ -78,7 +81,7 @@ impl Run {
     }
 
     async fn ask_signature(&self, provider: ProviderId, name: &Name) -> Answer<Signature> {
-        let client = self.any_client(provider)?;
+        let client = self.any_client(provider).await?;
         let reply = self.call(&client, "signature", name, |provider| provider.signature(name.clone())).await;
         self.accept(reply, |diagnostic| diagnostic)?.ok_or_else(|| {
             let suggestion = did_you_mean(name, client.schema.functions.keys().map(|name| &**name));
@@ -89,23 +92,22 @@ impl Run {
     }
 
     async fn ask_result(&self, provider: ProviderId, request: FunctionRequest) -> Answer<Value> {
-        let (client, name) = (self.any_client(provider)?, request.name.clone());
+        let (client, name) = (self.any_client(provider).await?, request.name.clone());
         let reply =
             self.call(&client, "call_function", &name, |provider| provider.call_function(request)).await;
         self.accept(reply, |diagnostic| diagnostic)
     }
 
-    /// Functions are pure, so any instance of the provider's configuration will do.
-    fn any_client(&self, provider: ProviderId) -> Result<Arc<Client>, Diagnostic> {
+    /// Functions are pure, so any instance of the provider's configuration will do. If none is open, as for
+    /// a provisioner that runs at a delete, one is started and left unconfigured.
+    async fn any_client(&self, provider: ProviderId) -> Result<Arc<Client>, Diagnostic> {
         let (addr, _) = self.catalog.provider(provider);
-        let instances = self
-            .clients
-            .iter()
-            .filter(|client| client.addr.config() == addr)
-            .map(|client| Arc::clone(&client));
-        instances.min_by(|a, b| a.addr.cmp(&b.addr)).ok_or_else(|| {
-            Diagnostic::error("Provider instance not present")
-                .with_detail(format!("{addr} has no instance to call the function on."))
-        })
+        let _turn = self.answers.starting.lock().await;
+        let instances = self.clients.iter().filter(|client| client.addr.config() == addr);
+        match instances.map(|client| Arc::clone(&client)).min_by(|a, b| a.addr.cmp(&b.addr)) {
+            Some(client) => Ok(client),
+            // No configured instance has an index for its key.
+            None => self.start_provider(&addr.instance(InstanceKey::Index(0)), None).await,
+        }
     }
 }

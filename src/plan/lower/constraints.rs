@@ -66,13 +66,14 @@ impl<'a> Constraints<'a> {
         self.edges.list.push(Constraint { first, then, rule, strength });
     }
 
+    pub fn if_acyclic(self) -> Option<Edges> {
+        let graph = self.digraph();
+        graph.post_order(0..graph.len()).is_ok().then_some(self.edges)
+    }
+
     /// Also gives, for each constraint of rule 3 that had to yield, the deletes of a user and of what it used.
     pub fn resolve(mut self) -> (Edges, Vec<(OpId, OpId)>) {
         let mut reversed = Vec::new();
-        let graph = self.digraph();
-        if graph.post_order(0..graph.len()).is_ok() {
-            return (self.edges, reversed);
-        }
         let all = std::mem::take(&mut self.edges.list);
         for strength in STRONGEST_FIRST {
             let taken = self.edges.list.len();

@@ -56,23 +56,25 @@ impl Lowering<'_> {
         }
         self.delete_deposed_last();
         let members = members(self.items, &self.subgraphs, prior);
-        let mut constraints = Constraints::new(&self.builder);
         let alike = |a: &Member<'_>, b: &Member<'_>| {
             let (ours, theirs) = (&a.item.change, &b.item.change);
             (a.role, ours.addr.instance().resource(), ours.provider.config())
                 == (b.role, theirs.addr.instance().resource(), theirs.provider.config())
                 && (a.order, &a.item.stored) == (b.order, &b.item.stored)
         };
-        let cohorts: Vec<Cohort<'_>> = members
-            .chunk_by(alike)
-            .map(|members| Cohort { party: party(&mut constraints, &members[0], members.iter()), members })
-            .collect();
-        let mut groups = Groups::new(&cohorts);
-        for cohort in &cohorts {
-            self.constrain(cohort, &mut groups, &mut constraints);
-        }
-
-        let (edges, reversed) = constraints.resolve();
+        let constrained = |omits_implied: bool| {
+            let mut constraints = Constraints::new(&self.builder);
+            let cohorts = members.chunk_by(alike).map(|members| Cohort { party: party(&mut constraints, &members[0], members.iter()), members });
+            let cohorts: Vec<Cohort<'_>> = cohorts.collect();
+            let mut groups = Groups::new(&cohorts);
+            for cohort in &cohorts {
+                let cover = if omits_implied { self.cover(cohort, &groups) } else { None };
+                self.constrain(cohort, cover, &mut groups, &mut constraints);
+            }
+            constraints
+        };
+        // What is implied stays so only while no constraint yields.
+        let (edges, reversed) = constrained(true).if_acyclic().map_or_else(|| constrained(false).resolve(), |edges| (edges, Vec::new()));
         let names: Map<OpId, &Item> =
             members.iter().filter(|_| !reversed.is_empty()).map(|member| (member.end, member.item)).collect();
         for (user, used) in reversed.iter().filter_map(|(user, used)| names.get(user).zip(names.get(used))) {
@@ -99,7 +101,34 @@ impl Lowering<'_> {
         }
     }
 
-    fn constrain<'a>(&self, cohort: &Cohort<'a>, groups: &mut Groups<'a>, constraints: &mut Constraints<'_>) {
+    /// Dependency lists are transitive, so most of a list is also in that of some nearer cohort. This finds
+    /// one that is sure to come between this cohort and the deletes of all that both depend on.
+    fn cover<'a>(&self, cohort: &Cohort<'_>, groups: &Groups<'a>) -> Option<&'a Cohort<'a>> {
+        let Member { item, order, role, .. } = &cohort.members[0];
+        // An import's references are stored as dependencies, but do not order the apply.
+        let has_imports = !self.planner.run.catalog.config.root().imports.is_empty();
+        let comes_between = |block: &BlockAddr, other: &Cohort<'_>| match role {
+            Role::Make => {
+                let is_referred_to = **order == item.change.dependencies || item.change.dependencies.contains(block);
+                other.party.role == Role::Make && other.members[0].item.change.addr.instance().key().is_none() && is_referred_to && !has_imports
+            }
+            Role::Delete | Role::LateDelete => other.party.role == *role,
+        };
+        // A block in a repeated module has a cohort in every instance, which would be too many to look through.
+        let near = order.iter().filter_map(|block| Some((block, groups.cohorts.get(block).filter(|cohorts| cohorts.len() <= 4)?)));
+        let mut best: Option<&Cohort<'_>> = None;
+        for (block, other) in near.flat_map(|(block, cohorts)| cohorts.iter().map(move |other| (block, *other))) {
+            let (length, theirs) = (other.members[0].order.len(), &other.members[0].item.change);
+            let is_better = length < order.len() && best.is_none_or(|best| length > best.members[0].order.len());
+            let is_plain = theirs.moved_from().is_none() && theirs.addr.instance().resource() != item.change.addr.instance().resource();
+            if is_better && is_plain && other.module() == cohort.module() && comes_between(block, other) {
+                best = Some(other);
+            }
+        }
+        best
+    }
+
+    fn constrain<'a>(&self, cohort: &Cohort<'a>, cover: Option<&Cohort<'a>>, groups: &mut Groups<'a>, constraints: &mut Constraints<'_>) {
         let (planner, Member { item, order, .. }) = (self.planner, &cohort.members[0]);
         let own = [Some(item.change.addr.instance()), item.change.moved_from()].map(|addr| addr.map(|addr| addr.resource().block()));
         // Rule 7: in a destroy, what a provider is configured from outlasts its objects, whatever they have stored.
@@ -114,11 +143,20 @@ impl Lowering<'_> {
 
         // A deposed object may be ordered by another's list, so the two can differ with no new configuration.
         let is_all_stored = *order == &item.stored || item.change.addr.deposed.is_some();
+        let cover_block = cover.map(|cover| cover.members[0].item.change.addr.instance().resource().block());
+        let mut covered = cover.iter().flat_map(|cover| cover.members[0].order.iter()).peekable();
         for block in order.iter().chain(unlisted).filter(|block| !own.iter().flatten().any(|own| own == *block)) {
+            let is_covered = covered.next_if_eq(&block).is_some() && cover_block.as_ref() != Some(block);
+            if is_covered && cohort.party.role == Role::Delete {
+                continue;
+            }
             let is_stored = (is_all_stored && provider.is_none()) || item.stored.binary_search(block).is_ok();
             let within = cohort.module().prefix(planner.facts.shared_depth(cohort.module(), block));
             for used in groups.get(block, within, constraints) {
-                link(constraints, cohort.party, *used, is_stored);
+                let is_implied = matches!((cohort.party.role, used.role), (Role::Make, Role::Delete) | (Role::LateDelete, Role::Delete | Role::LateDelete));
+                if !(is_covered && is_implied) {
+                    link(constraints, cohort.party, *used, is_stored);
+                }
             }
         }
     }

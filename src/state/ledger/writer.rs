@@ -225,7 +225,7 @@ impl Writer {
         let (is_settled, lineage, copy) = (tally.is_settled(), self.lineage.clone(), tally.clone());
         let needs_base = !is_settled || self.journal != Journal::Empty;
         let (state, base) = compute(tally.state.objects.len(), move || {
-            let state = has_changed.then(|| Arc::from(copy.state.to_tfstate().as_bytes()));
+            let state = has_changed.then(|| copy.state.to_shared_tfstate());
             (state, needs_base.then(|| copy.base(&lineage)))
         })
         .await;

@@ -9,9 +9,11 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use std::fmt::Write;
 use std::sync::Arc;
 
-pub(super) fn write_state(state: &State) -> String {
+/// Hands the text over in pieces, so that a large state need not be in memory twice.
+pub(super) fn write_state(state: &State, mut take: impl FnMut(&str)) {
+    const PIECE: usize = 64 << 10;
     let objects: Vec<(&ObjectAddr, &Object)> = state.objects().collect();
-    let mut out = String::with_capacity(objects.iter().map(|(_, o)| o.attributes.len() + 160).sum());
+    let mut out = String::with_capacity(PIECE);
     _ = write!(
         out,
         r#"{{"version":4,"terraform_version":"{COMPATIBLE_WITH}","serial":{},"lineage":"#,
@@ -27,12 +29,18 @@ pub(super) fn write_state(state: &State) -> String {
     out.push_str(r#"},"resources":["#);
     let mut writer = ObjectWriter::default();
     let resources = objects.chunk_by(|(a, _), (b, _)| a.instance.resource() == b.instance.resource());
-    separated(resources, &mut out, |objects, out| writer.resource(objects, state, out));
+    separated(resources, &mut out, |objects, out| {
+        writer.resource(objects, state, out);
+        if out.len() > PIECE {
+            take(out);
+            out.clear();
+        }
+    });
     out.push_str(r#"],"check_results":"#);
     out.push_str(state.extras.check_results.as_deref().unwrap_or("null"));
     out.push_str(state.extras.file.members());
     out.push_str("}\n");
-    out
+    take(&out);
 }
 
 fn separated<T>(items: impl IntoIterator<Item = T>, out: &mut String, mut write: impl FnMut(T, &mut String)) {
