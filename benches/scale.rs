@@ -195,8 +195,7 @@ async fn journal(size: usize) -> Result {
         print("file", timed_apply(engine.clone().store(file_store(&dir)), &config).await?);
         for backend in configured_backends()? {
             let workspace = format!("bench-{}", uuid::Uuid::new_v4());
-            let elapsed =
-                timed_apply(engine.clone().store(backend.store(&workspace)?), &config).await?;
+            let elapsed = timed_apply(engine.clone().store(backend.store(&workspace)?), &config).await?;
             backend.delete_workspace(&workspace, true).await?;
             print(backend.kind(), elapsed);
         }

@@ -60,9 +60,16 @@ pub(crate) async fn apply(
     let saved = ledger.checkpoint().await;
     if let Err(error) = &saved {
         // The steps that met the same failure add nothing to it.
-        diagnostics = diagnostics.into_iter().filter(|earlier| earlier.summary() != error.summary()).chain([error.clone()]).collect();
+        diagnostics = diagnostics
+            .into_iter()
+            .filter(|earlier| earlier.summary() != error.summary())
+            .chain([error.clone()])
+            .collect();
     } else if was_stopped && !has_failed {
-        diagnostics.push(Diagnostic::error("The apply was stopped").with_detail("What was done is in the state. Plan again to do the rest."));
+        diagnostics.push(
+            Diagnostic::error("The apply was stopped")
+                .with_detail("What was done is in the state. Plan again to do the rest."),
+        );
     }
     let report = Report { outcomes, diagnostics, state: ledger.state(), elapsed };
     match (saved, has_failed, was_stopped) {

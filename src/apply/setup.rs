@@ -60,8 +60,9 @@ pub(super) async fn prepare(
     options: &ApplyOptions,
 ) -> Result<Run, Diagnostics> {
     let env = settings.environment(Phase::Apply, plan.timestamp);
-    let catalog =
-        Arc::new(Catalog::new(&plan.config, plan::providers_of(&plan.prior), providers, &env, &options.stop).await?);
+    let catalog = Arc::new(
+        Catalog::new(&plan.config, plan::providers_of(&plan.prior), providers, &env, &options.stop).await?,
+    );
     check_schemas(plan, &catalog)?;
     let inputs = inputs(plan, &catalog, options, &env)?;
     let mut run = Run::new(settings, providers, catalog, env);

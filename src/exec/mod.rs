@@ -176,8 +176,11 @@ impl<T: Send + 'static> Scheduler<T> {
     /// Frees a started node's limits while its dependents still wait; but not if the place would go to
     /// something less urgent than they are, which they would then have to wait for.
     pub fn offer_limits(&mut self, node: NodeId) {
-        let edges = std::iter::successors(self.nodes[node.index()].first_edge, |edge| self.edges[*edge as usize].next);
-        let dependents = edges.map(|edge| self.nodes[self.edges[edge as usize].dependent.index()].task.priority);
+        let edges = std::iter::successors(self.nodes[node.index()].first_edge, |edge| {
+            self.edges[*edge as usize].next
+        });
+        let dependents =
+            edges.map(|edge| self.nodes[self.edges[edge as usize].dependent.index()].task.priority);
         if dependents.max() <= self.lanes.highest_priority() {
             self.free_limits(node);
         }

@@ -98,7 +98,11 @@ impl<'a> Moves<'a> {
     pub fn apply(&self, state: &mut State, run: &Run) -> Result<Origins, Diagnostic> {
         let mut trails: Vec<(&InstanceAddr, Vec<InstanceAddr>)> = Vec::new();
         let mut previous = None;
-        for addr in state.objects().map(|(addr, _)| addr.instance()).filter(|addr| addr.mode() == ResourceMode::Managed) {
+        for addr in state
+            .objects()
+            .map(|(addr, _)| addr.instance())
+            .filter(|addr| addr.mode() == ResourceMode::Managed)
+        {
             if previous.replace(addr) != Some(addr) {
                 trails.extend(Some((addr, self.trail(addr)?)).filter(|(_, trail)| !trail.is_empty()));
             }
@@ -109,10 +113,13 @@ impl<'a> Moves<'a> {
         }
         let occupied: Set<&InstanceAddr> = state.objects().map(|(addr, _)| addr.instance()).collect();
         for (from, trail) in trails {
-            let free = trail.iter().take_while(|to| !occupied.contains(to) && !origins.contains_key(to)).count();
+            let free =
+                trail.iter().take_while(|to| !occupied.contains(to) && !origins.contains_key(to)).count();
             if let Some(taken) = trail.get(free) {
                 let detail = format!("{from} cannot move to {taken}, which already has an object.");
-                run.warn(Diagnostic::warning("Unresolved resource instance address change").with_detail(detail));
+                run.warn(
+                    Diagnostic::warning("Unresolved resource instance address change").with_detail(detail),
+                );
             }
             origins.extend(trail[..free].last().map(|to| (to.clone(), from.clone())));
         }

@@ -133,7 +133,9 @@ impl Planner {
         check_options(&options)?;
         stored::adopt_providers(&config, &mut stored);
         let env = settings.environment(Phase::Plan, jiff::Timestamp::now());
-        let catalog = Arc::new(Catalog::new(&config, stored::providers_of(&stored), &providers, &env, &options.stop).await?);
+        let catalog = Arc::new(
+            Catalog::new(&config, stored::providers_of(&stored), &providers, &env, &options.stop).await?,
+        );
         let used =
             catalog.providers.iter().filter(|(_, config)| config.serves_resources && !options.is_partial());
         used.for_each(|(addr, _)| providers.warm(&addr.source));

@@ -166,7 +166,12 @@ impl Run {
         } else if remote.legacy {
             remote.value = schema.ignore_planned_changes(before, &remote.value, ignored);
         } else {
-            invalid(schema.check_plan(before, &seen, &remote.value)).or_ok(())?;
+            let mut violations = schema.check_plan(before, &seen, &remote.value);
+            let kept = schema.write_only_paths(&remote.value).into_iter();
+            violations.extend(
+                kept.map(|path| Violation { path, message: "it planned to store a write-only value".into() }),
+            );
+            invalid(violations).or_ok(())?;
         }
         remote.value = schema.without_write_only(&remote.value);
         let replace = forcing_paths(schema, before, &remote.value, planned.replace)

@@ -27,7 +27,11 @@ pub(super) struct Answers {
 
 impl Default for Answers {
     fn default() -> Self {
-        Self { signatures: DashMap::with_shard_amount(SHARDS), results: DashMap::with_shard_amount(SHARDS), starting: Mutex::new(()) }
+        Self {
+            signatures: DashMap::with_shard_amount(SHARDS),
+            results: DashMap::with_shard_amount(SHARDS),
+            starting: Mutex::new(()),
+        }
     }
 }
 

@@ -51,7 +51,11 @@ impl Providers {
         tokio::time::timeout(timeout, loading).await.map_err(|_| late())?
     }
 
-    async fn load_schema(&self, source: &ProviderSource, constraints: &[String]) -> Result<Arc<ProviderSchema>, Diagnostics> {
+    async fn load_schema(
+        &self,
+        source: &ProviderSource,
+        constraints: &[String],
+    ) -> Result<Arc<ProviderSchema>, Diagnostics> {
         let factory = self.find(source, constraints).await?;
         let schema = match contained(|| factory.known_schema()).await.flatten() {
             Some(schema) => schema,
@@ -149,12 +153,11 @@ impl Providers {
         let spare: Vec<ProviderSource> = self.spare.iter().map(|entry| entry.key().clone()).collect();
         let starting =
             spare.iter().filter_map(|source| self.spare.remove(source)).map(|(_, mut starting)| async move {
-            let started = tokio::time::timeout(SHUTDOWN_PATIENCE, &mut starting).await;
-            starting.abort();
-            started.ok()?.ok()?.ok()
-        });
-        let mut running: Vec<Arc<dyn Provider>> =
-            join_all(starting).await.into_iter().flatten().collect();
+                let started = tokio::time::timeout(SHUTDOWN_PATIENCE, &mut starting).await;
+                starting.abort();
+                started.ok()?.ok()?.ok()
+            });
+        let mut running: Vec<Arc<dyn Provider>> = join_all(starting).await.into_iter().flatten().collect();
         running.extend(self.idle.iter().map(|client| Arc::clone(&client.provider)));
         self.idle.clear();
         join_all(running.iter().map(|provider| shut_down(&**provider))).await;

@@ -37,7 +37,6 @@ pub use attribute::Attribute;
 pub(crate) use block::NestedBlock;
 pub use block::{Nesting, Schema};
 pub(crate) use ignore::Ignored;
-pub(crate) use provider::Decode;
 pub use provider::ProviderSchema;
 pub(crate) use signature::Parameter;
 pub use signature::Signature;

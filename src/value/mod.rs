@@ -23,14 +23,13 @@ mod unify;
 
 pub(crate) use constraint::{AttributeConstraint, Constraint};
 pub(crate) use display::write_quoted;
-pub(crate) use json::write_json_string;
 pub(crate) use marks::Marks;
 pub use number::Number;
 pub use path::{Path, PathStep, ValueError};
 pub(crate) use refinement::Refinement;
 pub use repr::{Entries, Value, View};
 pub use types::{ObjectType, Type};
-pub(crate) use unify::{convertible, unify};
+pub(crate) use unify::unify;
 
 /// How deeply a decoded value or type may nest. Nothing deeper is computed, as it could not be read back.
 pub(crate) const MAX_DEPTH: usize = 256;

@@ -64,7 +64,10 @@ impl Lowering<'_> {
         };
         let constrained = |omits_implied: bool| {
             let mut constraints = Constraints::new(&self.builder);
-            let cohorts = members.chunk_by(alike).map(|members| Cohort { party: party(&mut constraints, &members[0], members.iter()), members });
+            let cohorts = members.chunk_by(alike).map(|members| Cohort {
+                party: party(&mut constraints, &members[0], members.iter()),
+                members,
+            });
             let cohorts: Vec<Cohort<'_>> = cohorts.collect();
             let mut groups = Groups::new(&cohorts);
             for cohort in &cohorts {
@@ -74,7 +77,9 @@ impl Lowering<'_> {
             constraints
         };
         // What is implied stays so only while no constraint yields.
-        let (edges, reversed) = constrained(true).if_acyclic().map_or_else(|| constrained(false).resolve(), |edges| (edges, Vec::new()));
+        let (edges, reversed) = constrained(true)
+            .if_acyclic()
+            .map_or_else(|| constrained(false).resolve(), |edges| (edges, Vec::new()));
         let names: Map<OpId, &Item> =
             members.iter().filter(|_| !reversed.is_empty()).map(|member| (member.end, member.item)).collect();
         for (user, used) in reversed.iter().filter_map(|(user, used)| names.get(user).zip(names.get(used))) {
@@ -109,18 +114,28 @@ impl Lowering<'_> {
         let has_imports = !self.planner.run.catalog.config.root().imports.is_empty();
         let comes_between = |block: &BlockAddr, other: &Cohort<'_>| match role {
             Role::Make => {
-                let is_referred_to = **order == item.change.dependencies || item.change.dependencies.contains(block);
-                other.party.role == Role::Make && other.members[0].item.change.addr.instance().key().is_none() && is_referred_to && !has_imports
+                let is_referred_to =
+                    **order == item.change.dependencies || item.change.dependencies.contains(block);
+                other.party.role == Role::Make
+                    && other.members[0].item.change.addr.instance().key().is_none()
+                    && is_referred_to
+                    && !has_imports
             }
             Role::Delete | Role::LateDelete => other.party.role == *role,
         };
         // A block in a repeated module has a cohort in every instance, which would be too many to look through.
-        let near = order.iter().filter_map(|block| Some((block, groups.cohorts.get(block).filter(|cohorts| cohorts.len() <= 4)?)));
+        let near = order.iter().filter_map(|block| {
+            Some((block, groups.cohorts.get(block).filter(|cohorts| cohorts.len() <= 4)?))
+        });
         let mut best: Option<&Cohort<'_>> = None;
-        for (block, other) in near.flat_map(|(block, cohorts)| cohorts.iter().map(move |other| (block, *other))) {
+        for (block, other) in
+            near.flat_map(|(block, cohorts)| cohorts.iter().map(move |other| (block, *other)))
+        {
             let (length, theirs) = (other.members[0].order.len(), &other.members[0].item.change);
-            let is_better = length < order.len() && best.is_none_or(|best| length > best.members[0].order.len());
-            let is_plain = theirs.moved_from().is_none() && theirs.addr.instance().resource() != item.change.addr.instance().resource();
+            let is_better =
+                length < order.len() && best.is_none_or(|best| length > best.members[0].order.len());
+            let is_plain = theirs.moved_from().is_none()
+                && theirs.addr.instance().resource() != item.change.addr.instance().resource();
             if is_better && is_plain && other.module() == cohort.module() && comes_between(block, other) {
                 best = Some(other);
             }
@@ -128,9 +143,16 @@ impl Lowering<'_> {
         best
     }
 
-    fn constrain<'a>(&self, cohort: &Cohort<'a>, cover: Option<&Cohort<'a>>, groups: &mut Groups<'a>, constraints: &mut Constraints<'_>) {
+    fn constrain<'a>(
+        &self,
+        cohort: &Cohort<'a>,
+        cover: Option<&Cohort<'a>>,
+        groups: &mut Groups<'a>,
+        constraints: &mut Constraints<'_>,
+    ) {
         let (planner, Member { item, order, .. }) = (self.planner, &cohort.members[0]);
-        let own = [Some(item.change.addr.instance()), item.change.moved_from()].map(|addr| addr.map(|addr| addr.resource().block()));
+        let own = [Some(item.change.addr.instance()), item.change.moved_from()]
+            .map(|addr| addr.map(|addr| addr.resource().block()));
         // Rule 7: in a destroy, what a provider is configured from outlasts its objects, whatever they have stored.
         let provider = planner
             .run
@@ -145,7 +167,9 @@ impl Lowering<'_> {
         let is_all_stored = *order == &item.stored || item.change.addr.deposed.is_some();
         let cover_block = cover.map(|cover| cover.members[0].item.change.addr.instance().resource().block());
         let mut covered = cover.iter().flat_map(|cover| cover.members[0].order.iter()).peekable();
-        for block in order.iter().chain(unlisted).filter(|block| !own.iter().flatten().any(|own| own == *block)) {
+        for block in
+            order.iter().chain(unlisted).filter(|block| !own.iter().flatten().any(|own| own == *block))
+        {
             let is_covered = covered.next_if_eq(&block).is_some() && cover_block.as_ref() != Some(block);
             if is_covered && cohort.party.role == Role::Delete {
                 continue;
@@ -153,7 +177,10 @@ impl Lowering<'_> {
             let is_stored = (is_all_stored && provider.is_none()) || item.stored.binary_search(block).is_ok();
             let within = cohort.module().prefix(planner.facts.shared_depth(cohort.module(), block));
             for used in groups.get(block, within, constraints) {
-                let is_implied = matches!((cohort.party.role, used.role), (Role::Make, Role::Delete) | (Role::LateDelete, Role::Delete | Role::LateDelete));
+                let is_implied = matches!(
+                    (cohort.party.role, used.role),
+                    (Role::Make, Role::Delete) | (Role::LateDelete, Role::Delete | Role::LateDelete)
+                );
                 if !(is_covered && is_implied) {
                     link(constraints, cohort.party, *used, is_stored);
                 }
@@ -238,8 +265,12 @@ impl<'a> Groups<'a> {
             // Stored dependencies still name a moved object by its old address.
             let change = &cohort.members[0].item.change;
             let block = change.addr.instance().resource().block();
-            let former = change.moved_from().map(|addr| addr.resource().block()).filter(|former| *former != block);
-            former.into_iter().chain([block]).for_each(|block| cohorts.entry(block).or_default().push(cohort));
+            let former =
+                change.moved_from().map(|addr| addr.resource().block()).filter(|former| *former != block);
+            former
+                .into_iter()
+                .chain([block])
+                .for_each(|block| cohorts.entry(block).or_default().push(cohort));
         }
         Self { cohorts, formed: Set::default(), parties: Map::default() }
     }

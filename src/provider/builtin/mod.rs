@@ -25,11 +25,6 @@ pub(crate) type RemoteOutputs =
 /// Gives the variables in the text of a `.tfvars` file, as an object.
 pub(crate) type DecodeTfvars = Arc<dyn Fn(&str) -> Result<Value, Diagnostic> + Send + Sync>;
 
-/// The built-in provider, without `decode_tfvars`.
-pub(crate) fn factory(remote: RemoteOutputs) -> Arc<dyn ProviderFactory> {
-    Arc::new(Builtin::new(remote))
-}
-
 /// The built-in provider, which is its own factory. It is handed what needs the state or the parser.
 #[derive(Clone)]
 pub(crate) struct Builtin {

@@ -1,6 +1,6 @@
 use super::*;
 use crate::addr::ProviderSource;
-use crate::provider::builtin::{Builtin, RemoteOutputs, factory};
+use crate::provider::builtin::{Builtin, RemoteOutputs};
 use crate::value::{Path, Type};
 
 /// Its outputs are what it was asked for.
@@ -12,7 +12,7 @@ fn remote() -> RemoteOutputs {
 }
 
 async fn start() -> Driver {
-    Driver::start(&*factory(remote()), json!({}), "terraform_data").await
+    Driver::start(&Builtin::new(remote()), json!({}), "terraform_data").await
 }
 
 #[tokio::test]

@@ -57,7 +57,13 @@ pub(super) struct Base {
 impl Entry {
     /// Whether replaying it can change objects or outputs.
     pub fn changes_state(&self) -> bool {
-        !matches!(self, Self::Base(_) | Self::Fold(_) | Self::Unsettled(_) | Self::Record(Record::Intent { depose: None, .. }))
+        !matches!(
+            self,
+            Self::Base(_)
+                | Self::Fold(_)
+                | Self::Unsettled(_)
+                | Self::Record(Record::Intent { depose: None, .. })
+        )
     }
 }
 
