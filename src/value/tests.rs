@@ -1,3 +1,4 @@
+use super::unify::convertible;
 use super::*;
 use fastrand::Rng;
 use std::hash::BuildHasher;
