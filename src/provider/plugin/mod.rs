@@ -25,7 +25,5 @@ pub use cache::SchemaCache;
 pub(crate) use cache::write_atomically;
 pub use factory::Plugin;
 pub(crate) use file_id::FileId;
-#[cfg(fuzzing)]
-pub use msgpack::fuzz_msgpack;
 pub use protocol::Protocol;
 pub use server::{ServeOptions, serve};

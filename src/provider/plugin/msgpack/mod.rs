@@ -16,12 +16,3 @@ const MIN: u8 = 3;
 const MAX: u8 = 4;
 const MIN_LENGTH: u8 = 5;
 const MAX_LENGTH: u8 = 6;
-
-/// Decodes any bytes as a value of any type, and checks that what decodes survives a round trip.
-#[cfg(any(fuzzing, test))]
-pub fn fuzz_msgpack(bytes: &[u8]) {
-    let ty = crate::value::Type::Dynamic;
-    let Ok(value) = decode(bytes, &ty) else { return };
-    let Ok(encoded) = encode(&value, &ty) else { return };
-    assert!(decode(&encoded, &ty).is_ok(), "what was encoded should decode");
-}

@@ -1,4 +1,4 @@
-use super::{decode, encode, fuzz_msgpack};
+use super::{decode, encode};
 use crate::value::{MAX_DEPTH, Number, Refinement, Type, Value};
 use fastrand::Rng;
 
@@ -69,8 +69,9 @@ fn random_values_survive_a_round_trip_and_damage_causes_no_panic() {
             for _ in 0..4 {
                 let at = rng.usize(..bytes.len());
                 bytes[at] = rng.u8(..);
-                _ = decode(&bytes, declared);
-                fuzz_msgpack(&bytes);
+                if let Ok(damaged) = decode(&bytes, declared) {
+                    assert!(decode(&encode(&damaged, declared).unwrap(), declared).is_ok(), "seed {seed}");
+                }
             }
         }
     }
@@ -96,6 +97,13 @@ fn the_bytes_are_those_of_the_wire_format() {
         assert_eq!(encode(&value, &ty).unwrap(), bytes, "{value}");
         assert_eq!(decode(bytes, &ty).unwrap(), value);
     }
+}
+
+#[test]
+fn a_large_whole_float_is_sent_as_its_shortest_decimal() {
+    let float = decode(b"\xcb\x43\xf0\0\0\0\0\0\0", &Type::Number).unwrap();
+    assert_eq!(float, number("18446744073709551616"));
+    assert_eq!(encode(&float, &Type::Number).unwrap(), b"\xb418446744073709550000");
 }
 
 #[test]
