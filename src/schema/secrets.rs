@@ -1,7 +1,7 @@
 //! Sensitive and write-only attributes. The values here may be marked.
 
 use super::layout::Member;
-use super::walk::{counterpart, edit_children, objects, step_to};
+use super::walk::{counterpart, edit_children};
 use super::{Nesting, Schema};
 use crate::value::{Marks, Path, PathStep, Value};
 
@@ -47,35 +47,6 @@ impl Schema {
                 _ => None,
             }
         })
-    }
-
-    /// The write-only attributes that are not null in this value.
-    pub(crate) fn write_only_paths(&self, value: &Value) -> Vec<Path> {
-        let mut found = Vec::new();
-        self.find_write_only(value, &Path::default(), &mut found);
-        found
-    }
-
-    fn find_write_only(&self, object: &Value, path: &Path, found: &mut Vec<Path>) {
-        if !self.layout().has_write_only {
-            return;
-        }
-        for member in &self.layout().members {
-            let Some((_, value)) = member.find(object).filter(|(_, value)| !value.is_null()) else {
-                continue;
-            };
-            if member.attribute.write_only {
-                found.push(path.join(member.step()));
-            } else if let Some((nesting, schema)) =
-                member.nested().filter(|(_, it)| it.layout().has_write_only)
-            {
-                for (position, object) in objects(nesting, value).iter().enumerate() {
-                    let element = (!nesting.is_single()).then(|| step_to(value, position));
-                    let path = path.steps().iter().cloned().chain([member.step()]).chain(element).collect();
-                    schema.find_write_only(object, &path, found);
-                }
-            }
-        }
     }
 
     /// Whether the path leads to, or into, a write-only attribute.

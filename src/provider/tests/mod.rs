@@ -75,7 +75,7 @@ impl Driver {
         let (schema, value) = (&self.resource.schema, &planned.object.value);
         assert_eq!(schema.check_type(value), Ok(()));
         assert_eq!(schema.check_plan(prior, &self.value(config), value), []);
-        assert_eq!(schema.write_only_paths(value), []);
+        assert_eq!(schema.without_write_only(value), *value);
         planned
     }
 

@@ -98,7 +98,6 @@ fn write_only_values_come_out_and_go_back() {
     let inner = Schema::new().attribute("arg", text()).attribute("wo", text().write_only());
     let schema = inner.clone().block("b", Nesting::List, inner);
     let config = value(&schema, json!({"wo": "w", "b": [{"arg": "a"}, {"wo": "?"}]}));
-    assert_eq!(schema.write_only_paths(&config), ["b.1.wo", "wo"].map(path));
     let stored = schema.without_write_only(&config.with("wo", Value::from("w").marked(Marks::EPHEMERAL)));
     assert_eq!(stored, value(&schema, json!({"b": [{"arg": "a"}, {}]})));
     assert_eq!(schema.with_write_only(&stored, &config), config);
