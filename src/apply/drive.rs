@@ -49,6 +49,7 @@ struct Driver<'a> {
 
 pub(super) async fn drive(applier: &Arc<Applier>, options: &ApplyOptions) -> Driven {
     let graph = applier.plan.graph();
+    let activities = graph.steps().filter(|step| activity(*step).is_some()).count();
     let mut driver = Driver {
         applier,
         graph,
@@ -60,9 +61,13 @@ pub(super) async fn drive(applier: &Arc<Applier>, options: &ApplyOptions) -> Dri
         plan_waits: Map::default(),
         ended: vec![0; graph.steps().len()],
         ends: 0,
-        outcome_steps: Vec::new(),
+        outcome_steps: Vec::with_capacity(activities),
         culprits: Map::default(),
-        driven: Driven { outcomes: Vec::new(), errors: Diagnostics::new(), was_stopped: false },
+        driven: Driven {
+            outcomes: Vec::with_capacity(activities),
+            errors: Diagnostics::new(),
+            was_stopped: false,
+        },
     };
     while let Some(turn) = driver.scheduler.next().await {
         match turn {
@@ -159,7 +164,9 @@ impl Driver<'_> {
                 Op::Depose { .. } => step.operands().nth(1).unwrap_or(last),
                 _ => last,
             });
-            let plan_wait = last.and_then(|last| self.plan_waits.remove(&last.index())).unwrap_or_default();
+            let plan = step.operands().nth(1).map(Step::index);
+            let plan_wait = plan.and_then(|plan| self.plan_waits.remove(&plan));
+            let plan_wait = plan_wait.filter(|_| last.map(Step::index) == plan).unwrap_or_default();
             self.running.insert(node, (ready.saturating_sub(plan_wait), now));
         } else if let (Op::FinalPlan { .. }, Some(queued)) = (step.op(), queued) {
             self.plan_waits.insert(node.index(), queued.elapsed());

@@ -34,7 +34,9 @@ impl Planner {
             imported.object = Arc::new(self.store(&subject, &imported.existing)?);
         }
         let mut change = self.choose_action(instance, &subject, &config, prior.as_ref()).await?;
-        change.dependencies = Arc::clone(&facts.dependencies);
+        // Sharing the stored list, where it is the same, lets the configured one be freed.
+        let same = stored.map(|object| &object.dependencies).filter(|stored| **stored == facts.dependencies);
+        change.dependencies = Arc::clone(same.unwrap_or(&facts.dependencies));
         change.create_first = facts.create_first.is_some();
         change.is_validated = config.is_wholly_known() && !config.deep_marks().has(Marks::EPHEMERAL);
         if let Some(from) = facts

@@ -167,10 +167,8 @@ impl Run {
             remote.value = schema.ignore_planned_changes(before, &remote.value, ignored);
         } else {
             let mut violations = schema.check_plan(before, &seen, &remote.value);
-            let kept = schema.write_only_paths(&remote.value).into_iter();
-            violations.extend(
-                kept.map(|path| Violation { path, message: "it planned to store a write-only value".into() }),
-            );
+            let keeps_secret = schema.without_write_only(&remote.value) != remote.value;
+            violations.extend(keeps_secret.then(|| Violation::new("it planned to store a write-only value")));
             invalid(violations).or_ok(())?;
         }
         remote.value = schema.without_write_only(&remote.value);

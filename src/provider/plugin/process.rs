@@ -141,6 +141,10 @@ fn command(program: &Path, request: &StartRequest, sockets: &Path, logging: bool
         // Writing logs that nobody reads takes half of a small provider's time.
         command.env("TF_LOG_SDK", "off").envs(own_log_variable(program).map(|name| (name, "off")));
     }
+    // A small provider spends a third of its time collecting garbage. A large one's heap is too big to multiply.
+    if program.metadata().is_ok_and(|file| file.len() < 64 << 20) {
+        command.env("GOGC", "400");
+    }
     command
         .envs(request.env.iter())
         .env(COOKIE.0, COOKIE.1)
