@@ -49,8 +49,7 @@ enum Status {
 
 fn main() -> ExitCode {
     // What a plan frees must go back before the apply grows, or a large run's peak would hold both.
-    // SAFETY: no other thread exists yet, and the option takes any number of milliseconds.
-    unsafe { mimalloc::sys::mi_option_set(mimalloc::sys::mi_option_purge_delay, 0) };
+    mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, 0);
     let work = std::thread::Builder::new().name("opgraph".into()).stack_size(STACK_SIZE).spawn(start);
     match work.map(|work| work.join()) {
         Ok(Ok(Ok(status))) => ExitCode::from(status as u8),

@@ -42,7 +42,7 @@ impl Variables {
     }
 
     /// Adds the values of the `TF_VAR_` entries of an environment. Those that name no variable are ignored.
-    pub fn add_env(&mut self, environment: impl IntoIterator<Item = (String, String)>) -> &mut Self {
+    fn add_env(&mut self, environment: impl IntoIterator<Item = (String, String)>) -> &mut Self {
         for (key, text) in environment {
             if let Some(name) = key.strip_prefix("TF_VAR_") {
                 self.0.insert(name.into(), Input::Env(text));

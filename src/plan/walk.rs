@@ -31,6 +31,10 @@ enum Job {
     },
 }
 
+#[expect(
+    clippy::large_enum_variant,
+    reason = "the large one is the common one, and boxing it would allocate"
+)]
 enum Output {
     Found { work: Result<Vec<Work>, Diagnostics>, end: NodeId, is_essential: bool },
     Planned { planned: Result<Planned, Diagnostics>, block: Option<BlockId>, is_essential: bool },

@@ -12,6 +12,8 @@ enum Fault {
     Invalid(String),
 }
 
+type Interpret = fn(&Value) -> Result<Expansion, Fault>;
+
 fn invalid<T>(why: &str) -> Result<T, Fault> {
     Err(Fault::Invalid(why.to_owned()))
 }
@@ -19,8 +21,7 @@ fn invalid<T>(why: &str) -> Result<T, Fault> {
 impl Run {
     /// While validating, a repeated block has [`Keys::Unknown`] whatever its argument says.
     pub async fn expand(&self, scope: &Scope, repetition: &Repetition) -> Result<Expansion, Diagnostics> {
-        let (argument, expr, interpret): (&str, _, fn(&Value) -> Result<Expansion, Fault>) = match repetition
-        {
+        let (argument, expr, interpret): (&str, _, Interpret) = match repetition {
             Repetition::Once => return Ok(Keys::One.into()),
             Repetition::Count(expr) => ("count", expr, count),
             Repetition::ForEach(expr) => ("for_each", expr, for_each),

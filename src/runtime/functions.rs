@@ -13,7 +13,7 @@ use tokio::sync::Mutex;
 
 pub(super) enum Question {
     Signature(ProviderId, Name),
-    Result(ProviderId, Name, Vec<Value>, Signature),
+    Result(ProviderId, Name, Vec<Value>, Box<Signature>),
 }
 
 type Answer<T> = Result<T, Diagnostics>;
@@ -66,7 +66,7 @@ impl Run {
         let key = (provider, name.clone(), arguments);
         match self.answers.results.get(&key) {
             Some(answer) => Ok(answer.clone().map_err(Failure::Errors)),
-            None => Err(Question::Result(key.0, key.1, key.2, signature)),
+            None => Err(Question::Result(key.0, key.1, key.2, Box::new(signature))),
         }
     }
 
@@ -77,7 +77,11 @@ impl Run {
                 self.answers.signatures.insert((provider, name), answer);
             }
             Question::Result(provider, name, arguments, signature) => {
-                let request = FunctionRequest { name: name.clone(), arguments: arguments.clone(), signature };
+                let request = FunctionRequest {
+                    name: name.clone(),
+                    arguments: arguments.clone(),
+                    signature: *signature,
+                };
                 let answer = self.ask_result(provider, request).await;
                 self.answers.results.insert((provider, name, arguments), answer);
             }

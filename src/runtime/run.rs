@@ -205,6 +205,10 @@ impl Run {
     pub fn conclude(&self, errors: Diagnostics) -> Diagnostics {
         let mut all: Vec<Diagnostic> =
             std::mem::take(&mut *lock(&self.warnings)).into_iter().chain(errors).collect();
+        #[expect(
+            clippy::mutable_key_type,
+            reason = "a source caches its line starts, which the hash ignores"
+        )]
         let mut seen = Set::default();
         all.retain(|diagnostic| seen.insert(diagnostic.clone()));
         all.sort_by_cached_key(|d| {
