@@ -357,6 +357,12 @@ impl Applier {
         let value = match self.run.read_data(client, instance, config).await {
             Err(errors) if self.run.catalog.resource(instance.block).check.is_some() => {
                 errors.into_iter().for_each(|error| self.run.warn(error));
+                // As in OpenTofu, the state keeps what was asked. The check's assertions see only unknowns.
+                let asked =
+                    mark_like(schema, &schema.planned_unread(&config.unmarked()).unknowns_as_null(), config);
+                let object =
+                    encode(&client.addr, schema, &asked.unmarked().into(), &asked).ok().map(Arc::new);
+                self.ledger.record(Record::Outcome { addr, object });
                 return Ok(());
             }
             read => read?,

@@ -4,7 +4,7 @@ use super::planner::{Findings, Item, Planner};
 use super::references::Kind;
 use super::stored::Group;
 use super::{Action, Base, Change, Layout, Mode, OutputChange, Parts, Plan, lower};
-use crate::addr::{Name, ObjectAddr, ResourceMode, Set};
+use crate::addr::{BlockAddr, Name, ObjectAddr, ResourceMode, Set};
 use crate::config::ModuleId;
 use crate::diag::{Diagnostic, Diagnostics};
 use crate::runtime::{BlockId, Schemas};
@@ -95,15 +95,26 @@ impl Planner {
         }
     }
 
-    /// The stored data sources that the configuration no longer has.
+    /// The stored data sources that the configuration no longer has, or that a partial destroy takes in.
     fn stale_readings(&self) -> Vec<ObjectAddr> {
         let readings = self
             .stored
             .objects()
             .map(|(addr, _)| addr)
             .filter(|addr| addr.instance().mode() == ResourceMode::Data);
+        let is_partial_destroy = self.options.mode == Mode::Destroy && self.options.is_partial();
+        let surviving = self.groups.iter().filter(|_| is_partial_destroy).flat_map(|group| {
+            group.objects.iter().filter(|(addr, _)| !self.wants(group.block, addr.instance()))
+        });
+        let still_used: Set<&BlockAddr> =
+            surviving.flat_map(|(_, object)| object.dependencies.iter()).collect();
         let is_stale = |addr: &&ObjectAddr| match self.run.catalog.find_block(addr.instance().resource()) {
             None => self.options.selects(addr.instance()),
+            Some(block) if is_partial_destroy => {
+                self.options.selects(addr.instance())
+                    && !self.is_included(block)
+                    && !still_used.contains(&self.run.catalog.block(block).addr)
+            }
             Some(block) => {
                 self.options.mode == Mode::Normal
                     && self.wants(Some(block), addr.instance())

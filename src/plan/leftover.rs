@@ -84,7 +84,10 @@ impl Planner {
                 && fits(&self.run.catalog.resource(*block).repetition, addr.instance().key())
         };
         if let Some(block) = block.filter(is_configured) {
-            object = self.with_configured_order(object, block);
+            object = self.with_configured_order(object, block, true);
+            if self.unchanged.contains(addr) {
+                Arc::make_mut(&mut object).dependencies = Arc::clone(&self.facts.of(block).dependencies);
+            }
             self.keep_value(block, addr.instance(), &existing.value);
         }
         if self.options.mode != Mode::RefreshOnly && self.wants(*block, addr.instance()) {
@@ -98,11 +101,16 @@ impl Planner {
     }
 
     /// The object with its block's flag and, after a refresh, with its block's dependencies as well as its own.
-    pub fn with_configured_order(&self, mut object: Arc<Object>, block: BlockId) -> Arc<Object> {
+    pub fn with_configured_order(
+        &self,
+        mut object: Arc<Object>,
+        block: BlockId,
+        was_stored: bool,
+    ) -> Arc<Object> {
         let facts = self.facts.of(block);
         let dependencies = union(
             &object.dependencies,
-            if self.options.skip_refresh { &object.dependencies } else { &facts.dependencies },
+            if self.options.skip_refresh || !was_stored { &object.dependencies } else { &facts.dependencies },
         );
         if object.create_before_destroy != facts.create_first.is_some()
             || dependencies.len() != object.dependencies.len()

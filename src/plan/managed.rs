@@ -45,7 +45,8 @@ impl Planner {
         {
             change.details_mut().create_first_from = Some(self.run.catalog.block(from).addr.clone());
         }
-        if import_id.is_some() {
+        let is_imported = import_id.is_some();
+        if is_imported {
             change.details_mut().import_id = import_id;
         }
         if let Some(prior) = &prior {
@@ -54,7 +55,8 @@ impl Planner {
         self.run.set_value(instance, change.after.clone());
         self.run.check_postconditions(instance, &change.after).await?;
 
-        let mut object = prior.map(|prior| self.with_configured_order(prior.object, instance.block));
+        let mut object =
+            prior.map(|prior| self.with_configured_order(prior.object, instance.block, !is_imported));
         if let Some(object) = object
             .as_mut()
             .filter(|object| change.action == Action::NoOp && object.dependencies != facts.dependencies)

@@ -274,3 +274,29 @@ async fn a_cycle_is_found_through_modules_and_providers() {
         &["Cycle", "sim_object.a"],
     );
 }
+
+#[tokio::test(start_paused = true)]
+async fn rule_1_holds_through_a_module_with_no_instances() {
+    let text = r#"
+        object a {}
+        module "m" { source = "./m"; count = 0; used = @a.id }
+        object b { value = length(module.m) }
+        --- m
+        variable "used" {}
+        output "id" { value = var.used }"#;
+    assert_eq!(Stack::new().apply(text).await, "create a | create b");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_destroy_orders_unchanged_objects_by_the_configuration_alone() {
+    let stack = Stack::of("object a {}\nobject b { depends_on = [@a] }").await;
+    let reversed = "object a { depends_on = [@b] }\nobject b {}";
+    assert_eq!(stack.apply_with(reversed, destroy()).await, "delete a#1 | delete b#1");
+}
+
+#[tokio::test(start_paused = true)]
+async fn rule_3_follows_a_dependency_that_has_moved() {
+    let stack = Stack::of("object a {}\nobject user { uses = [@a.id] }").await;
+    let text = "object b { rev = 2 }\nmoved { from = @a; to = @b }";
+    assert_eq!(stack.apply(text).await, "delete user#1 | delete a#1 | create b");
+}

@@ -205,16 +205,9 @@ impl Lowering<'_> {
         // Outputs and members are named from outside their call, and stand for all its instances.
         let is_inside_call = need.why == Why::Member || matches!(needed.kind, Kind::Output(_));
         let ready = match config.module(needed.module).parent.filter(|_| is_inside_call) {
-            Some((parent, call)) => {
-                let caller = scope.enclosing(parent);
-                // With no instances, the output still waits for what decided that there are none.
-                let start = &progress.ready
-                    [self.planner.references.find(&self.planner.run.catalog, parent, Kind::CallStart(call))];
-                let start =
-                    caller.as_ref().and_then(|caller| start.get(caller.ordinal).copied()).unwrap_or_default();
-                caller
-                    .map_or(start, |caller| self.gather(progress, need.node, &caller, call).unwrap_or(start))
-            }
+            Some((parent, call)) => scope
+                .enclosing(parent)
+                .map_or_else(Ready::default, |caller| self.gather(progress, need.node, &caller, call)),
             None => scope.enclosing(needed.module).map_or_else(Ready::default, |home| {
                 let whole = progress.ready[need.node].get(home.ordinal).copied().unwrap_or_default();
                 self.one_instance(progress, need, &home).unwrap_or(whole)
@@ -245,22 +238,29 @@ impl Lowering<'_> {
         &mut self,
         progress: &mut Progress,
         node: NodeIndex,
-        caller: &Scope,
+        caller: &Arc<Scope>,
         call: usize,
-    ) -> Option<Ready> {
-        let children = &caller.calls[call].get().filter(|call| !call.children.is_empty())?.children;
+    ) -> Ready {
         if let Some(ready) = progress.gathered.get(&(node, caller.ordinal)) {
-            return Some(*ready);
+            return *ready;
         }
         let mut inputs = Inputs::default();
+        let children = caller.calls[call].get().map_or(&[][..], |call| &call.children);
         for child in children {
             let ready = progress.ready[node].get(child.ordinal).copied().unwrap_or_default();
             inputs.steps.extend(ready.step.map(|step| (step, Rule::Reference)));
             inputs.follows_make |= ready.follows_make;
         }
+        // Order passes through a call with no instances, as it does through a resource with none.
+        if children.is_empty() {
+            let planner = self.planner;
+            for need in planner.references.needs_outside(&planner.run.catalog, node) {
+                self.add_input(progress, need, caller, &mut inputs);
+            }
+        }
         let ready = self.join(inputs);
         progress.gathered.insert((node, caller.ordinal), ready);
-        Some(ready)
+        ready
     }
 
     /// Opens the instances that are used; and one in any case, for the functions.

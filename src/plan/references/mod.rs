@@ -178,6 +178,26 @@ impl References {
         }
     }
 
+    /// What a node needs, directly or not, from outside its module and the modules that that calls.
+    pub fn needs_outside(&self, catalog: &Catalog, node: NodeIndex) -> Vec<&Need> {
+        let path = |node: NodeIndex| catalog.config.module(self.nodes[node].module).path.steps();
+        let (mut outside, mut unvisited, mut seen) = (Vec::new(), vec![node], Set::default());
+        while let Some(inner) = unvisited.pop() {
+            for need in self.nodes[inner]
+                .needs
+                .iter()
+                .filter(|need| need.why != Why::Import && seen.insert((need.node, &need.key)))
+            {
+                if path(need.node).starts_with(path(node)) {
+                    unvisited.push(need.node)
+                } else {
+                    outside.push(need)
+                }
+            }
+        }
+        outside
+    }
+
     /// Marks what the marked nodes need, directly or not, by the needs that `follows` accepts.
     pub fn spread(&self, marked: &mut [bool], follows: impl Fn(NodeIndex, &Need) -> bool) {
         for &node in self.order.iter().rev() {
