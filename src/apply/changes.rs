@@ -1,17 +1,16 @@
-//! Making one change: the final plan, the call, and the records on either side of it.
+//! Making one object: the final plan, the call, and the records on either side of it.
 //!
 //! Whatever a provider answers, the object ends up in the state or its intent stays pending.
 
 use super::setup::{find_change, mismatch};
 use super::steps::Applier;
-use crate::addr::{DeposedKey, InstanceKey, ObjectAddr};
-use crate::config::{ModuleId, Provisioner};
+use super::verdict::{Verdict, judge};
+use crate::addr::{DeposedKey, ObjectAddr};
+use crate::config::Provisioner;
 use crate::diag::{Diagnostic, Diagnostics};
-use crate::plan::{Action, Change, removal};
-use crate::provider::{ApplyRequest, RemoteObject, Reply, ResourceType};
-use crate::runtime::{
-    Activity, Client, Each, Existing, Instance, Place, broken_word, encode, locate, mark_like,
-};
+use crate::plan::Action;
+use crate::provider::{ApplyRequest, RemoteObject, Reply};
+use crate::runtime::{Client, Existing, Instance, broken_word, encode, mark_like};
 use crate::schema::Violation;
 use crate::state::{Object, Operation, Record, Ticket};
 use crate::value::Value;
@@ -41,15 +40,6 @@ pub(super) struct Make {
     /// Set for an update.
     prior: Option<Arc<Object>>,
     planned: Existing,
-}
-
-/// What a provider's answer to an apply comes to.
-enum Verdict {
-    /// The object is now this.
-    Exists(Existing),
-    /// The object was deleted, or the call had no effect.
-    Nothing,
-    Unknown,
 }
 
 impl Applier {
@@ -212,124 +202,8 @@ impl Applier {
         Ok((now.value, ticket))
     }
 
-    /// With `deposed`, the object has been set aside under that key in this run.
-    pub async fn delete(
-        &self,
-        client: &Client,
-        prior: &Stored,
-        deposed: Option<DeposedKey>,
-    ) -> Result<Ticket, Diagnostics> {
-        let change = &self.plan.changes()[prior.change];
-        let addr = change.addr.instance().object(deposed.or(change.addr.deposed));
-        let end = self.run.begin(&addr, Activity::Delete);
-        let deleted = self.delete_and_record(client, change, &addr, &prior.object).await;
-        end(deleted.is_ok().then_some(&change.before));
-        deleted
-    }
-
-    async fn delete_and_record(
-        &self,
-        client: &Client,
-        change: &Change,
-        addr: &ObjectAddr,
-        prior: &Arc<Object>,
-    ) -> Result<Ticket, Diagnostics> {
-        let (catalog, resource) = (&self.run.catalog, addr.instance().resource());
-        let block = catalog.find_block(resource);
-        let provisioners = match block {
-            Some(block) => {
-                Some((catalog.block(block).module, &catalog.resource(block).lifecycle().provisioners))
-            }
-            None => {
-                removal(&catalog.config, resource).map(|(module, removed)| (module, &removed.provisioners))
-            }
-        };
-        if let Some((module, provisioners)) =
-            provisioners.filter(|(_, all)| !all.is_empty() && !prior.tainted && addr.deposed.is_none())
-        {
-            Box::pin(self.provision_delete(module, provisioners, change)).await?;
-        }
-
-        let kind = match block {
-            Some(block) => Arc::clone(&catalog.block(block).kind),
-            None => Arc::new(ResourceType {
-                mode: resource.name().mode,
-                name: resource.name().type_name.clone(),
-                schema: Arc::clone(&change.schema),
-                meta: None,
-            }),
-        };
-        let nothing = Value::null(kind.schema.ty().clone());
-        let private = change.details.as_ref().and_then(|details| details.delete_private.clone());
-        let planned = RemoteObject { private, ..remote(prior, &nothing) };
-        let request = ApplyRequest {
-            resource: Arc::clone(&kind),
-            prior: change.before.unmarked(),
-            planned,
-            config: nothing.clone(),
-        };
-        let reply = self
-            .send(
-                client,
-                Record::Intent { operation: Operation::Delete, addr: addr.clone(), depose: None },
-                addr,
-                request,
-            )
-            .await;
-        let (verdict, errors) = judge(client, &kind, reply, &nothing);
-        let errors = self.run.keep_warnings(errors.map(locate(
-            block.map(|block| &catalog.resource(block).body),
-            addr,
-            &change.before,
-        )));
-        let object = match verdict {
-            Verdict::Unknown => return Err(errors),
-            Verdict::Nothing => (!errors.is_empty()).then(|| Arc::clone(prior)),
-            Verdict::Exists(left) => {
-                // As in OpenTofu, what a failed delete hands back is no longer create-first.
-                let left = encode(
-                    &client.addr,
-                    &kind.schema,
-                    &left.remote,
-                    &mark_like(&kind.schema, &left.value, &change.before),
-                );
-                let kept = |left: Object| Object {
-                    tainted: prior.tainted,
-                    dependencies: Arc::clone(&prior.dependencies),
-                    extra: prior.extra.clone(),
-                    ..left
-                };
-                Some(left.map_or_else(|_| Arc::clone(prior), |left| Arc::new(kept(left))))
-            }
-        };
-        errors.or_ok(self.ledger.record(Record::Outcome { addr: addr.clone(), object }))
-    }
-
-    /// These see only the object and its key, so they need no module instance, which may be gone.
-    async fn provision_delete(
-        &self,
-        module: ModuleId,
-        provisioners: &[Provisioner],
-        change: &Change,
-    ) -> Result<(), Diagnostics> {
-        let scope = self.run.detached_scope(module, change.addr.instance().module());
-        let each = match change.addr.instance().key() {
-            InstanceKey::None => Each::None,
-            InstanceKey::Index(index) => Each::Index((*index).into()),
-            InstanceKey::Name(name) => Each::Entry(name.clone().into(), None),
-        };
-        let place = Place { scope: &scope, each, this: Some(&change.before) };
-        self.run
-            .provision(
-                &place,
-                &change.addr,
-                provisioners.iter().filter(|provisioner| provisioner.at_destroy).collect(),
-            )
-            .await
-    }
-
     /// Calls the provider once the intent is on disk. One with no effects need not wait for that.
-    async fn send(
+    pub async fn send(
         &self,
         client: &Client,
         intent: Record,
@@ -375,7 +249,7 @@ impl Applier {
     }
 }
 
-fn remote(object: &Object, value: &Value) -> RemoteObject {
+pub(super) fn remote(object: &Object, value: &Value) -> RemoteObject {
     RemoteObject {
         value: value.unmarked(),
         private: object.private.clone(),
@@ -387,56 +261,4 @@ fn remote(object: &Object, value: &Value) -> RemoteObject {
 fn unstorable(client: &Client, addr: &ObjectAddr, error: Violation) -> Diagnostics {
     broken_word(client, "Provider produced invalid object", [error])
         .map(|error: Diagnostic| error.about(addr))
-}
-
-/// Holds an answer to the plan, which is null for a delete. Unless all went well, there is an error.
-fn judge(
-    client: &Client,
-    kind: &ResourceType,
-    reply: Reply<RemoteObject>,
-    planned: &Value,
-) -> (Verdict, Diagnostics) {
-    let Reply { value, mut diagnostics, outcome_unknown } = reply;
-    let (schema, has_failed) = (&kind.schema, diagnostics.has_errors());
-    let mut blame = |summary: &str, violations: Vec<Violation>| {
-        diagnostics.extend(broken_word(client, summary, violations))
-    };
-    let invalid = "Provider returned invalid result object after apply";
-    let verdict = match value.filter(|_| !outcome_unknown) {
-        None if has_failed && !outcome_unknown => Verdict::Nothing,
-        Some(remote) if remote.value.is_null() && (has_failed || planned.is_null()) => Verdict::Nothing,
-        Some(mut remote)
-            if !remote.value.is_null()
-                && remote.value.is_known()
-                && schema.check_type(&remote.value).is_ok() =>
-        {
-            if !remote.value.is_wholly_known() {
-                blame(invalid, vec![Violation::new("a value is still unknown after the apply")]);
-            }
-            remote.value = schema.without_write_only(&remote.value.unknowns_as_null());
-            let value = mark_like(schema, &remote.value, planned);
-            match (has_failed, planned.is_null()) {
-                (false, true) => {
-                    blame(invalid, vec![Violation::new("it gave back an object that it was to delete")])
-                }
-                (false, false) if !remote.legacy => blame(
-                    "Provider produced inconsistent result after apply",
-                    schema.check_compatible(planned, &value),
-                ),
-                _ => {}
-            }
-            Verdict::Exists(Existing { remote, value })
-        }
-        unusable => {
-            let violation = unusable.and_then(|remote| schema.check_type(&remote.value).err());
-            if violation.is_some() || !has_failed {
-                blame(
-                    invalid,
-                    vec![violation.unwrap_or_else(|| Violation::new("it gave no object, and no error"))],
-                );
-            }
-            Verdict::Unknown
-        }
-    };
-    (verdict, diagnostics)
 }

@@ -1,6 +1,7 @@
 //! Applies: running a plan's graph, and the report of what came of it.
 
 mod changes;
+mod deletes;
 mod drive;
 mod durations;
 mod options;
@@ -8,6 +9,7 @@ mod report;
 mod results;
 mod setup;
 mod steps;
+mod verdict;
 
 pub use durations::Durations;
 pub use options::ApplyOptions;
