@@ -169,6 +169,7 @@ pub(crate) struct ModuleCall {
     pub source: String,
     pub version: Option<String>,
     pub source_expr: Expr,
+    #[cfg_attr(not(feature = "hcl"), allow(dead_code, reason = "only the folder loader needs it"))]
     pub version_expr: Option<Expr>,
     /// The child declares each of them, and none that it requires is missing.
     pub arguments: Vec<Argument>,

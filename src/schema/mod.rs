@@ -38,6 +38,7 @@ pub(crate) use block::NestedBlock;
 pub use block::{Nesting, Schema};
 pub(crate) use ignore::Ignored;
 pub use provider::ProviderSchema;
+#[cfg_attr(not(feature = "plugin"), allow(unused_imports, reason = "only plugins need it"))]
 pub(crate) use signature::Parameter;
 pub use signature::Signature;
 

@@ -96,6 +96,7 @@ impl ProviderSchema {
         self.types.0.entry(mode).or_default().insert(type_name, Entry::Ready(Arc::new(schema)));
     }
 
+    #[cfg_attr(not(feature = "plugin"), allow(dead_code, reason = "only plugins need it"))]
     pub(crate) fn insert_lazy(&mut self, mode: ResourceMode, type_name: Name, decode: Decode) {
         let lazy = Arc::new(Lazy { decode, decoded: OnceLock::new() });
         self.types.0.entry(mode).or_default().insert(type_name, Entry::Lazy(lazy));

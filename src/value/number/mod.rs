@@ -86,6 +86,7 @@ impl Number {
     }
 
     /// If an `f64` holds it exactly.
+    #[cfg_attr(not(feature = "plugin"), allow(dead_code, reason = "only plugins need it"))]
     pub(crate) fn exact_f64(&self) -> Option<f64> {
         let near = self.to_f64();
         Self::from_f64(near)?.compare(self).is_eq().then_some(near)
