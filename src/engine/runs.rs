@@ -102,6 +102,10 @@ impl Engine {
     }
 
     async fn lock_unless(&self, stop: &Stop, operation: &'static str) -> Result<Session, Error> {
+        // A lock that is given up half taken is released only later, and the caller's next run would meet it.
+        if self.lock_timeout.is_zero() && !stop.is_requested() {
+            return self.lock(operation).await;
+        }
         tokio::select! {
             biased;
             () = stop.requested() => Err(Error::new(ErrorKind::Stopped, Diagnostic::error("Stopped before the state was locked"))),

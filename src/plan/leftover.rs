@@ -85,9 +85,6 @@ impl Planner {
         };
         if let Some(block) = block.filter(is_configured) {
             object = self.with_configured_order(object, block, true);
-            if self.unchanged.contains(addr) {
-                Arc::make_mut(&mut object).dependencies = Arc::clone(&self.facts.of(block).dependencies);
-            }
             self.keep_value(block, addr.instance(), &existing.value);
         }
         if self.options.mode != Mode::RefreshOnly && self.wants(*block, addr.instance()) {

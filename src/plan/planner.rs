@@ -1,13 +1,13 @@
 //! The stages of a plan, and what its concurrent parts share.
 
-use super::dependencies::{Facts, union};
+use super::dependencies::Facts;
 use super::moves::{Moves, Origins};
 use super::references::{Kind, References};
 use super::selection::{Selection, Survey};
 use super::stored::{self, Group, Subject};
 use super::watch::Watch;
-use super::{Action, Base, Change, Mode, Plan, PlanOptions, inputs, validate, walk};
-use crate::addr::{InstanceAddr, InstanceKey, Map, ObjectAddr, ResourceAddr, ResourceMode, Set};
+use super::{Base, Change, Mode, Plan, PlanOptions, inputs, validate, walk};
+use crate::addr::{InstanceAddr, InstanceKey, Map, ObjectAddr, ResourceAddr, ResourceMode};
 use crate::config::Config;
 use crate::diag::{Diagnostic, Diagnostics};
 use crate::eval::Phase;
@@ -15,10 +15,8 @@ use crate::runtime::{BlockId, Catalog, Instance, Keys, ProviderId, Providers, Ru
 use crate::state::{Dependencies, Object, State};
 use crate::value::Value;
 use dashmap::DashMap;
-use futures::future::BoxFuture;
 use std::sync::Arc;
 
-#[derive(Clone)]
 pub(crate) struct Request {
     pub settings: Arc<Settings>,
     pub providers: Arc<Providers>,
@@ -31,14 +29,7 @@ pub(crate) struct Request {
 
 pub(crate) async fn plan(request: Request) -> Result<Plan, Diagnostics> {
     let base = Base::of(&request.state);
-    let mut planner = Planner::prepare(request.clone()).await?;
-    if request.options.mode == Mode::Destroy
-        && !request.options.skip_refresh
-        && planner.has_stale_dependencies()
-    {
-        planner.unchanged = unchanged_objects(request).await;
-    }
-    let planner = Arc::new(planner);
+    let planner = Arc::new(Planner::prepare(request).await?);
     let mut findings = planner.run.relaying_abort(walk::walk(&planner)).await;
     findings.errors.extend(planner.finish().await);
     if findings.errors.is_empty() && findings.is_incomplete {
@@ -51,17 +42,6 @@ pub(crate) async fn plan(request: Request) -> Result<Plan, Diagnostics> {
         true => planner.assemble(base, findings),
         false => Err(planner.run.conclude(findings.errors)),
     }
-}
-
-/// A stored dependency that the configuration has dropped still orders a destroy, unless the object already
-/// matches its configuration. Only a normal plan can tell; if that fails, all such dependencies stand.
-fn unchanged_objects(mut request: Request) -> BoxFuture<'static, Set<ObjectAddr>> {
-    (request.options.mode, request.options.events) = (Mode::Normal, None);
-    Box::pin(async move {
-        let planned = plan(request).await;
-        let changes = planned.iter().flat_map(Plan::changes);
-        changes.filter(|change| change.action == Action::NoOp).map(|change| change.addr.clone()).collect()
-    })
 }
 
 /// The `import` command: the object, and the warnings. Only what the provider needs can fail it.
@@ -143,8 +123,6 @@ pub(super) struct Planner {
     pub imports: DashMap<InstanceAddr, String>,
     pub provider_keys: DashMap<ProviderId, Keys>,
     pub watch: Watch,
-    /// In a destroy, objects that are known to match their configuration.
-    pub unchanged: Set<ObjectAddr>,
     /// In a destroy or a refresh, the values of the stored objects that something refers to.
     pub values: DashMap<ResourceAddr, Vec<(InstanceKey, Value)>>,
 }
@@ -215,19 +193,7 @@ impl Planner {
             imports: DashMap::with_shard_amount(SHARDS),
             provider_keys: DashMap::with_shard_amount(SHARDS),
             watch: Watch::default(),
-            unchanged: Set::default(),
             values: DashMap::with_shard_amount(SHARDS),
-        })
-    }
-
-    fn has_stale_dependencies(&self) -> bool {
-        let configured =
-            self.groups.iter().filter_map(|group| Some((group, &self.facts.of(group.block?).dependencies)));
-        configured.into_iter().any(|(group, configured)| {
-            group
-                .objects
-                .iter()
-                .any(|(_, object)| union(&object.dependencies, configured).len() > configured.len())
         })
     }
 

@@ -288,10 +288,10 @@ async fn rule_1_holds_through_a_module_with_no_instances() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_destroy_orders_unchanged_objects_by_the_configuration_alone() {
+async fn a_destroy_keeps_a_stored_dependency_that_the_configuration_has_reversed() {
     let stack = Stack::of("object a {}\nobject b { depends_on = [@a] }").await;
     let reversed = "object a { depends_on = [@b] }\nobject b {}";
-    assert_eq!(stack.apply_with(reversed, destroy()).await, "delete a#1 | delete b#1");
+    assert_eq!(stack.apply_with(reversed, destroy()).await, "delete b#1 | delete a#1");
 }
 
 #[tokio::test(start_paused = true)]
