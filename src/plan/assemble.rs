@@ -188,7 +188,11 @@ impl Planner {
             Some(index) => on_deleted.get(node(index)) == Some(&true) && !on_kept[node(index)],
             None => false,
         };
-        let deleted = self.stored.outputs().filter(|(name, _)| is_gone(name));
+        let computed = declared.keys().enumerate().filter(|_| self.options.mode == Mode::Destroy);
+        let computed =
+            computed.filter_map(|(index, name)| Some((&**name, self.run.root.outputs.get(index)?)));
+        let computed = computed.filter(|(_, value)| value.is_wholly_known() && !value.is_null());
+        let deleted = self.stored.outputs().chain(computed).filter(|(name, _)| is_gone(name));
         changes.extend(deleted.map(|(name, before)| OutputChange {
             name: Name::from(name),
             action: Action::Delete,

@@ -85,7 +85,9 @@ impl Planner {
         };
         if let Some(block) = block.filter(is_configured) {
             object = self.with_configured_order(object, block, true);
-            self.keep_value(block, addr.instance(), &existing.value);
+            if !object.tainted || self.options.mode == Mode::RefreshOnly || self.is_essential(block) {
+                self.keep_value(block, addr.instance(), &existing.value);
+            }
         }
         if self.options.mode != Mode::RefreshOnly && self.wants(*block, addr.instance()) {
             let mut change = self.plan_removal(&subject, &existing).await?;

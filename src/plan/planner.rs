@@ -169,6 +169,7 @@ impl Planner {
             facts: &facts,
             groups: &groups,
             options: &options,
+            stored: &stored,
         });
         let mut imports_by_block: Map<BlockId, Vec<usize>> = Map::default();
         for (index, import) in config.root().imports.iter().enumerate() {
@@ -205,9 +206,9 @@ impl Planner {
     }
 
     pub fn wants(&self, block: Option<BlockId>, addr: &InstanceAddr) -> bool {
-        let Self { run, references, facts, groups, options, .. } = self;
+        let Self { run, references, facts, groups, options, stored, .. } = self;
         self.selection.wants(
-            &Survey { catalog: &run.catalog, references, facts, groups, options },
+            &Survey { catalog: &run.catalog, references, facts, groups, options, stored },
             block,
             addr,
         )
@@ -216,6 +217,10 @@ impl Planner {
     pub fn is_included(&self, block: BlockId) -> bool {
         let module = self.run.catalog.block(block).module;
         self.selection.included[self.references.find(&self.run.catalog, module, Kind::Resource(block))]
+    }
+
+    pub fn is_essential(&self, block: BlockId) -> bool {
+        self.selection.essential[self.references.of_block(&self.run.catalog, block)]
     }
 
     pub fn keep_value(&self, block: BlockId, addr: &InstanceAddr, value: &Value) {

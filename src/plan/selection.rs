@@ -7,6 +7,7 @@ use super::{Mode, PlanOptions};
 use crate::addr::{BlockAddr, InstanceAddr, Map, ModuleAddr, ResourceAddr, ResourceMode, Set, Target};
 use crate::config::ModuleId;
 use crate::runtime::{BlockId, Catalog};
+use crate::state::State;
 
 pub(super) struct Selection {
     /// By node: whether it is evaluated.
@@ -23,6 +24,7 @@ pub(super) struct Survey<'a> {
     pub facts: &'a Facts,
     pub groups: &'a [Group],
     pub options: &'a PlanOptions,
+    pub stored: &'a State,
 }
 
 impl PlanOptions {
@@ -72,7 +74,17 @@ impl Selection {
             }
         });
         match is_destroy {
-            true => selection.included.clone_from(&selection.essential),
+            true => {
+                selection.included = survey.unstored_outputs();
+                references.spread(&mut selection.included, |_, need| {
+                    need.why != Why::Function && references.is_evaluated(catalog, need)
+                });
+                selection
+                    .included
+                    .iter_mut()
+                    .zip(&selection.essential)
+                    .for_each(|(included, essential)| *included |= essential);
+            }
             false => references.spread(&mut selection.included, |_, _| true),
         }
         selection
@@ -101,6 +113,18 @@ impl Selection {
 type Reach = (BlockAddr, ModuleAddr);
 
 impl Survey<'_> {
+    /// A destroy's refresh also finds the outputs that the state lacks, as far as the objects alone tell them.
+    fn unstored_outputs(&self) -> Vec<bool> {
+        let mut wanted = vec![false; self.references.nodes.len()];
+        let refreshes_all =
+            !self.options.skip_refresh && !self.options.is_partial() && !self.groups.is_empty();
+        for (index, name) in self.catalog.config.root().outputs.keys().enumerate() {
+            let node = self.references.find(self.catalog, ModuleId::ROOT, Kind::Output(index));
+            wanted[node] = refreshes_all && self.stored.output(name).is_none();
+        }
+        wanted
+    }
+
     fn wanted_nodes(&self) -> Vec<bool> {
         let Self { catalog, references, options, .. } = *self;
         let nodes = &references.nodes;

@@ -97,6 +97,8 @@ impl Planner {
         let (run, kind) = (&self.run, &self.run.catalog.block(block).kind);
         if kind.mode == ResourceMode::Managed && self.options.mode != Mode::Normal {
             return Box::pin(self.expand_from_state(scope, block)).await;
+        } else if self.options.mode == Mode::Destroy && !self.is_essential(block) {
+            return Ok(());
         }
         let resource = run.catalog.resource(block);
         let instances = run.set_instances(scope, block, run.expand(scope, &resource.repetition).await?)?;
@@ -128,10 +130,10 @@ impl Planner {
         let addr = run.catalog.block(block).addr.within(&scope.addr);
         let stored: Map<InstanceKey, Value> =
             self.values.remove(&addr).map(|(_, values)| values).unwrap_or_default().into_iter().collect();
-        let configured = if self.options.mode == Mode::RefreshOnly {
-            run.expand(scope, repetition).await.ok()
-        } else {
-            None
+        let configured = match self.options.mode {
+            Mode::RefreshOnly => run.expand(scope, repetition).await.ok(),
+            _ if self.is_essential(block) => None,
+            _ => Some(run.expand(scope, repetition).await?),
         };
         let instances = run.set_instances(
             scope,

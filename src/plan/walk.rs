@@ -163,6 +163,7 @@ impl Walk {
         let succeeded = result.is_ok() || !is_essential;
         match result {
             Err(errors) if is_essential => self.findings.errors.extend(errors),
+            Err(_) if self.planner.options.mode == Mode::Destroy => {}
             Err(errors) => errors.into_iter().for_each(|error| self.planner.run.warn(error)),
             Ok(()) => {}
         }

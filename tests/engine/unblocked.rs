@@ -67,3 +67,17 @@ async fn enabled_may_come_from_a_deprecated_output() {
     assert_eq!(stack.apply(text).await, "create extra");
     assert_eq!(stack.apply(&text.replace("true", "false")).await, "delete extra#1");
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_destroy_lists_the_unstored_outputs_that_follow_from_its_objects() {
+    let text = r#"
+        object a {}
+        object never { count = 1 }
+        data "sim_lookup" "gone" { name = "gone" }
+        output "known" { value = @a.id }
+        output "unmade" { value = @never[*].id }
+        output "unread" { value = data.sim_lookup.gone.id }"#;
+    let plan = Stack::of("object a {}").await.plan_with(text, destroy()).await;
+    assert_eq!(plan.output_changes().iter().map(|output| output.name()).collect::<Vec<_>>(), ["known"]);
+    assert!(plan.warnings().is_empty());
+}
