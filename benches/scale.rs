@@ -11,6 +11,7 @@
 //! `million` takes a shape after its size: `wide`, `layered` or `modules`. `journal` also measures the
 //! backends whose settings, as JSON, are in `OPGRAPH_BENCH_PG` and `OPGRAPH_BENCH_S3`, each in a workspace
 //! that it makes and deletes. Peak memory is the whole process's, so each run takes one name.
+//! `OPGRAPH_BENCH_PARALLELISM` sets the parallelism of `million` and `chain`, which is otherwise 10.
 
 #[allow(dead_code, unused_imports, reason = "only the scheduler is measured")]
 #[path = "../src/exec/mod.rs"]
@@ -75,12 +76,14 @@ fn print_stage(stage: &str, elapsed: Duration) {
 }
 
 async fn one_stack(shape: Shape, size: usize, dir: Option<TempDir>) -> Result {
+    let parallelism = std::env::var("OPGRAPH_BENCH_PARALLELISM").map_or(Ok(10), |calls| calls.parse())?;
     println!(
-        "{size} instances, {}, journal in {}",
+        "{size} instances, {}, parallelism {parallelism}, journal in {}",
         shape.name(),
         if dir.is_some() { "a file" } else { "memory" }
     );
     let engine = dir.iter().fold(support::engine(), |engine, dir| engine.store(file_store(dir)));
+    let engine = engine.parallelism(parallelism);
     let began = Instant::now();
     let config = shape.config(size);
     let built = Instant::now();
