@@ -277,6 +277,25 @@ async fn a_full_disk_ends_in_a_rescue_file_that_can_be_pushed() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_rescue_file_is_refused_once_another_run_has_changed_the_state() {
+    let (disk, dir) = (FakeDisk::default(), tempfile::tempdir().unwrap());
+    let options = LedgerOptions { rescue_dir: dir.path().into(), ..options(Some(Duration::ZERO)) };
+    let (ledger, _) = Ledger::open(Arc::new(disk.store()), options).await.unwrap();
+    ledger.durable(ledger.record(intent(Operation::Create, "a"))).await.unwrap();
+    disk.fail(disk.log().len(), Fault::Stop);
+    assert!(ledger.durable(ledger.record(outcome("a", Some("a")))).await.is_err());
+    ledger.checkpoint().await.unwrap_err();
+    ledger.close().await.unwrap();
+    let rescued = State::from_tfstate(&std::fs::read(dir.path().join("errored.tfstate")).unwrap()).unwrap();
+
+    let disk = disk.restart(Loss::Nothing);
+    let ledger = open(&disk).await;
+    create(&ledger, "b");
+    ledger.checkpoint().await.unwrap();
+    assert!(ledger.state().check_push(&rescued, false).unwrap_err().detail().contains("same serial"));
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_push_is_checked_and_brings_its_lineage() {
     let disk = FakeDisk::default();
     write_as_another_tool(&disk, 5, &["a"]);
