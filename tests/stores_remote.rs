@@ -5,7 +5,7 @@
 mod servers;
 
 use opgraph::diag::Diagnostic;
-use opgraph::state::{Backend, LockInfo, State, Store, StoreError, StoreSession, check_store};
+use opgraph::state::{Backend, Bytes, LockInfo, State, Store, StoreError, StoreSession, check_store};
 use serde_json::{Value as Json, json};
 use servers::{Link, Postgres, Relay, S3, SECRET, free_port, s3_settings};
 use std::process::{Command, Stdio};
@@ -32,8 +32,8 @@ async fn begin(store: &dyn Store) -> Result<Box<dyn StoreSession>, StoreError> {
     session.load().await.map(|_| session)
 }
 
-fn bytes(text: &str) -> Arc<[u8]> {
-    text.as_bytes().into()
+fn bytes(text: &str) -> Bytes {
+    text.to_owned().into()
 }
 
 #[track_caller]

@@ -14,6 +14,7 @@ mod module;
 mod parse;
 mod provider;
 mod resource;
+mod stable_hash;
 mod target;
 
 pub(crate) use module::ModuleStep;
@@ -22,6 +23,7 @@ pub(crate) use provider::ProviderConfigAddr;
 pub use provider::{ProviderAddr, ProviderSource};
 pub(crate) use resource::{BlockAddr, ResourceAddr, ResourceName};
 pub use resource::{DeposedKey, InstanceAddr, ObjectAddr, ResourceMode};
+pub(crate) use stable_hash::StableHash;
 pub use target::Target;
 
 /// An identifier or key, shared instead of copied.

@@ -1,9 +1,9 @@
 //! Resources, from the block in the configuration down to one stored object.
 
-use super::{InstanceKey, ModuleAddr, Name};
+use super::{InstanceKey, ModuleAddr, Name, StableHash};
 use std::cmp::Ordering;
 use std::fmt;
-use std::hash::{BuildHasher, Hash, Hasher};
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 /// Which kind of block declares a resource.
@@ -26,32 +26,43 @@ pub(crate) struct ResourceName {
     pub name: Name,
 }
 
-impl fmt::Display for ResourceName {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl ResourceName {
+    fn pieces(&self) -> [&str; 4] {
         let prefix = match self.mode {
             ResourceMode::Data => "data.",
             ResourceMode::Ephemeral => "ephemeral.",
             ResourceMode::Managed => "",
         };
-        write!(f, "{prefix}{}.{}", self.type_name, self.name)
+        [prefix, &self.type_name, ".", &self.name]
+    }
+}
+
+impl fmt::Display for ResourceName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.pieces().into_iter().try_for_each(|piece| f.write_str(piece))
     }
 }
 
 /// A resource in one module instance: all its instances together.
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone)]
 pub(crate) struct ResourceAddr(Arc<Hashed>);
 
-#[derive(PartialEq, Eq)]
+/// How many bytes of a name are copied into its address.
+const HEAD: usize = 16;
+
 struct Hashed {
     hash: u64,
+    /// The start of the name, which settles most comparisons without a trip to the name's own memory.
+    head: [u8; HEAD],
     module: ModuleAddr,
     name: ResourceName,
 }
 
 impl ResourceAddr {
     pub fn new(module: ModuleAddr, name: ResourceName) -> Self {
-        let hash = foldhash::fast::FixedState::default().hash_one((&module, &name));
-        Self(Arc::new(Hashed { hash, module, name }))
+        let (hash, mut head) = (StableHash::default().resource(&module, &name).0, [0; HEAD]);
+        head.iter_mut().zip(name.name.bytes()).for_each(|(place, byte)| *place = byte);
+        Self(Arc::new(Hashed { hash, head, module, name }))
     }
 
     pub fn module(&self) -> &ModuleAddr {
@@ -80,6 +91,14 @@ impl Hash for ResourceAddr {
     }
 }
 
+impl PartialEq for ResourceAddr {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0) || (self.0.hash == other.0.hash && self.cmp(other).is_eq())
+    }
+}
+
+impl Eq for ResourceAddr {}
+
 impl Ord for ResourceAddr {
     fn cmp(&self, other: &Self) -> Ordering {
         if Arc::ptr_eq(&self.0, &other.0) {
@@ -90,7 +109,11 @@ impl Ord for ResourceAddr {
         (self.module(), ours.mode)
             .cmp(&(other.module(), theirs.mode))
             .then_with(|| compare(&ours.type_name, &theirs.type_name))
-            .then_with(|| compare(&ours.name, &theirs.name))
+            .then_with(|| u128::from_be_bytes(self.0.head).cmp(&u128::from_be_bytes(other.0.head)))
+            .then_with(|| match ours.name.len().min(theirs.name.len()) {
+                ..=HEAD => ours.name.len().cmp(&theirs.name.len()),
+                _ => compare(&ours.name, &theirs.name),
+            })
     }
 }
 
@@ -119,6 +142,18 @@ impl BlockAddr {
 
     pub fn name(&self) -> &ResourceName {
         self.0.name()
+    }
+
+    pub fn stable_hash(&self) -> u64 {
+        self.0.0.hash
+    }
+
+    /// Adds what `Display` gives, at a fraction of the cost.
+    pub fn push_to(&self, text: &mut String) {
+        for step in self.module().steps() {
+            text.extend(["module.", &step.call, "."]);
+        }
+        text.extend(self.name().pieces());
     }
 
     /// The block's resource in one instance of its module.

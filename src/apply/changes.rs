@@ -2,14 +2,14 @@
 //!
 //! Whatever a provider answers, the object ends up in the state or its intent stays pending.
 
-use super::setup::{find_change, mismatch};
+use super::setup::mismatch;
 use super::steps::Applier;
 use super::verdict::{Verdict, judge};
 use crate::addr::{DeposedKey, ObjectAddr};
 use crate::config::Provisioner;
 use crate::diag::{Diagnostic, Diagnostics};
 use crate::plan::Action;
-use crate::provider::{ApplyRequest, RemoteObject, Reply};
+use crate::provider::{ApplyRequest, RemoteObject};
 use crate::runtime::{Client, Existing, Instance, broken_word, encode, mark_like};
 use crate::schema::Violation;
 use crate::state::{Object, Operation, Record, Ticket};
@@ -63,10 +63,8 @@ impl Applier {
     ) -> Result<FinalPlan, Diagnostics> {
         let Desired { instance, config } = &desired;
         let addr = instance.addr.object(None);
-        let (index, change) = match &prior {
-            Some(prior) => (prior.change, &self.plan.changes()[prior.change]),
-            None => find_change(&self.plan.0, &addr)?,
-        };
+        let index = prior.as_ref().map_or_else(|| self.changes.position(&addr), |prior| Ok(prior.change))?;
+        let change = &self.plan.changes()[index];
         let existing = match &prior {
             Some(Stored { object, .. }) if change.action == Action::Update => {
                 Existing { remote: remote(object, &change.before), value: change.before.clone() }
@@ -143,9 +141,7 @@ impl Applier {
                     planned: planned.remote.clone(),
                     config: config.unmarked(),
                 };
-                let reply = self
-                    .send(client, Record::Intent { operation, addr: addr.clone(), depose }, addr, request)
-                    .await;
+                let reply = self.send(client, operation, addr, depose, request).await;
                 let (verdict, errors) = judge(client, kind, reply, &planned.value);
                 (verdict, self.run.keep_warnings(errors.map(self.run.locator(instance, config))))
             }
@@ -200,25 +196,6 @@ impl Applier {
             });
         }
         Ok((now.value, ticket))
-    }
-
-    /// Calls the provider once the intent is on disk. One with no effects need not wait for that.
-    pub async fn send(
-        &self,
-        client: &Client,
-        intent: Record,
-        addr: &ObjectAddr,
-        request: ApplyRequest,
-    ) -> Reply<RemoteObject> {
-        if !client.schema.effect_free {
-            if let Err(error) = self.ledger.durable(self.ledger.record(intent)).await {
-                self.run.stop.request();
-                return Reply::failed(error);
-            }
-        } else if matches!(intent, Record::Intent { depose: Some(_), .. }) {
-            self.ledger.record(intent);
-        }
-        self.run.call(client, "apply", addr, |provider| provider.apply(request)).await
     }
 
     pub async fn read(

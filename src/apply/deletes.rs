@@ -70,14 +70,7 @@ impl Applier {
             planned,
             config: nothing.clone(),
         };
-        let reply = self
-            .send(
-                client,
-                Record::Intent { operation: Operation::Delete, addr: addr.clone(), depose: None },
-                addr,
-                request,
-            )
-            .await;
+        let reply = self.send(client, Operation::Delete, addr, None, request).await;
         let (verdict, errors) = judge(client, &kind, reply, &nothing);
         let errors = self.run.keep_warnings(errors.map(locate(
             block.map(|block| &catalog.resource(block).body),

@@ -1,14 +1,15 @@
 //! The loop that hands a graph to the scheduler, starts its steps and notes how they end.
 
 use super::results::{Results, Yielded};
+use super::schedule::{activity, predecessors, schedule};
 use super::steps::{Applier, Finished, Work};
 use super::{ApplyOptions, Outcome, Status, Timing};
 use crate::addr::Map;
 use crate::diag::{Diagnostic, Diagnostics};
-use crate::exec::{Cause, NodeId, Scheduler, Task, Turn, Until};
-use crate::graph::{Graph, Op, Rule, Step};
-use crate::runtime::{Activity, Lanes};
-use crate::state::Operation;
+use crate::exec::{Cause, NodeId, Scheduler, Turn};
+use crate::graph::{Graph, Op, Step};
+use crate::runtime::Activity;
+use crate::state::{Operation, Ticket};
 use futures::FutureExt;
 use std::sync::Arc;
 use std::time::Duration;
@@ -23,8 +24,17 @@ pub(super) struct Driven {
 
 enum Returned {
     Step(Finished),
-    /// The step's records are on disk, so what depends on it may start.
+    /// The earliest record that a parked step waits for is on disk.
     Recorded(Result<(), Diagnostic>),
+}
+
+/// Why a step waits for the disk.
+#[derive(Clone, Copy)]
+enum Parked {
+    /// Its intent was recorded early. It queues again afterwards.
+    Intent,
+    /// Its outcome must be there before any dependent starts.
+    Outcome,
 }
 
 struct Driver<'a> {
@@ -38,6 +48,10 @@ struct Driver<'a> {
     running: Map<NodeId, (Duration, Duration)>,
     /// How long each final plan waited on a limit, until the change that it plans starts.
     plan_waits: Map<usize, Duration>,
+    /// The steps whose intents were recorded early, and when they first began to wait for their limits.
+    early: Map<NodeId, Option<Instant>>,
+    /// While there are any, one task waits for the disk on behalf of them all.
+    parked: Vec<(NodeId, Ticket, Parked)>,
     /// By step: its place in the order of ending, from one up.
     ended: Vec<u32>,
     ends: u32,
@@ -53,12 +67,14 @@ pub(super) async fn drive(applier: &Arc<Applier>, options: &ApplyOptions) -> Dri
     let mut driver = Driver {
         applier,
         graph,
-        scheduler: schedule(applier, options),
+        scheduler: schedule(graph, &applier.run, &options.durations),
         results: Results::new(graph),
         fail_fast: options.fail_fast,
         began: Instant::now(),
         running: Map::default(),
         plan_waits: Map::default(),
+        early: Map::default(),
+        parked: Vec::new(),
         ended: vec![0; graph.steps().len()],
         ends: 0,
         outcome_steps: Vec::with_capacity(activities),
@@ -73,7 +89,7 @@ pub(super) async fn drive(applier: &Arc<Applier>, options: &ApplyOptions) -> Dri
         match turn {
             Turn::Start { node, queued } => driver.start(node, queued),
             Turn::Returned(node, Ok(Returned::Step(finished))) => driver.returned(node, finished),
-            Turn::Returned(node, Ok(Returned::Recorded(recorded))) => driver.recorded(node, recorded),
+            Turn::Returned(_, Ok(Returned::Recorded(recorded))) => driver.unpark(&recorded),
             Turn::Returned(node, Err(_)) => {
                 let error = Diagnostic::error("Internal error")
                     .with_detail(format!("The step \"{}\" panicked.", graph.at(node.index()).label()));
@@ -86,74 +102,18 @@ pub(super) async fn drive(applier: &Arc<Applier>, options: &ApplyOptions) -> Dri
     driver.driven
 }
 
-/// The activity that a step is reported as.
-fn activity(step: Step<'_>) -> Option<Activity> {
-    match step.op() {
-        Op::ReadData { .. } => Some(Activity::Read),
-        Op::Forget { .. } => Some(Activity::Forget),
-        _ => step.operation().map(Activity::from),
-    }
-}
-
-fn predecessors(step: Step<'_>) -> impl Iterator<Item = Step<'_>> {
-    step.operands().chain(step.waits_for().map(|(before, _)| before))
-}
-
-/// One node for each step, under the same number.
-fn schedule(applier: &Applier, options: &ApplyOptions) -> Scheduler<Returned> {
-    let (graph, settings) = (applier.plan.graph(), &applier.run.settings);
-    let weight = options.durations.weights();
-    let mut edges = 0;
-    let mut ahead = vec![0_u64; graph.steps().len()];
-    for step in graph.steps().rev() {
-        let own = activity(step).and_then(|activity| Some(weight(step.address()?.instance(), activity)));
-        let path = ahead[step.index()].saturating_add(own.unwrap_or(0));
-        ahead[step.index()] = path;
-        for before in predecessors(step) {
-            ahead[before.index()] = ahead[before.index()].max(path);
-            edges += 1;
-        }
-    }
-
-    let mut scheduler = Scheduler::new(applier.run.stop.clone());
-    scheduler.reserve(ahead.len(), edges);
-    let mut lanes = Lanes::new(&mut scheduler, settings.parallelism, &settings.call_limits);
-    for step in graph.steps() {
-        let client = match step.op() {
-            Op::FinalPlan { client, desired: Some(_), .. }
-            | Op::Apply { client, .. }
-            | Op::ReadData { client, .. }
-            | Op::OpenEphemeral { client, .. } => graph.step(*client),
-            _ => None,
-        };
-        let lane = client.and_then(|client| {
-            let Op::OpenProvider { addr: provider } = client.op() else { return None };
-            Some(lanes.lane(
-                &mut scheduler,
-                provider.source(),
-                &step.address()?.instance().resource().name().type_name,
-            ))
-        });
-        let is_closer = matches!(step.op(), Op::CloseProvider { .. } | Op::CloseEphemeral { .. });
-        let node = scheduler.add(Task { lane, priority: ahead[step.index()], is_closer });
-        let edges = step
-            .operands()
-            .map(|operand| (operand, false))
-            .chain(step.waits_for().map(|(before, rule)| (before, rule == Rule::Lease)));
-        for (before, is_lease) in edges {
-            scheduler.order(
-                NodeId::new(before.index()),
-                node,
-                if is_closer || is_lease { Until::Ended } else { Until::Succeeded },
-            );
-        }
-    }
-    scheduler
-}
-
 impl Driver<'_> {
     fn start(&mut self, node: NodeId, queued: Option<Instant>) {
         let step = self.graph.at(node.index());
+        let queued = if let Some(first_queued) = self.early.get(&node) {
+            *first_queued
+        } else if let Some(ticket) = self.applier.intend_early(step) {
+            self.early.insert(node, queued);
+            self.scheduler.suspend(node);
+            return self.park(node, ticket, Parked::Intent);
+        } else {
+            queued
+        };
         let work = self.applier.start(step.op(), &mut self.results);
         if matches!(step.op(), Op::Apply { .. } | Op::ReadData { .. } | Op::Forget { .. }) {
             let now = self.began.elapsed();
@@ -180,6 +140,7 @@ impl Driver<'_> {
     }
 
     fn returned(&mut self, node: NodeId, finished: Finished) {
+        self.withdraw_unused_intent(node);
         let running = if self.running.is_empty() { None } else { self.running.remove(&node) };
         if let Some((ready, started)) = running {
             let status = if finished.is_ok() { Status::Succeeded } else { Status::Failed };
@@ -192,19 +153,48 @@ impl Driver<'_> {
         match finished {
             // Others may use its place while it waits for the disk.
             Ok(Yielded::Recorded(ticket)) => {
-                let ledger = self.applier.ledger.clone();
                 self.scheduler.offer_limits(node);
-                self.scheduler.run_inline(
-                    node,
-                    Box::pin(async move { Returned::Recorded(ledger.durable(ticket).await) }),
-                );
+                self.park(node, ticket, Parked::Outcome);
             }
             finished => self.end(node, finished),
         }
     }
 
-    fn recorded(&mut self, node: NodeId, recorded: Result<(), Diagnostic>) {
-        self.end(node, recorded.map(|()| Yielded::Nothing).map_err(Diagnostics::from));
+    fn withdraw_unused_intent(&mut self, node: NodeId) {
+        if let Some(addr) = self.early.remove(&node).and_then(|_| self.graph.at(node.index()).address()) {
+            self.applier.withdraw_unused_intent(&addr);
+        }
+    }
+
+    fn park(&mut self, node: NodeId, ticket: Ticket, why: Parked) {
+        self.parked.push((node, ticket, why));
+        if self.parked.len() == 1 {
+            self.watch_disk();
+        }
+    }
+
+    fn watch_disk(&mut self) {
+        if let Some(&(node, ticket, _)) = self.parked.iter().min_by_key(|(_, ticket, _)| *ticket) {
+            let ledger = self.applier.ledger.clone();
+            self.scheduler.spawn(node, async move { Returned::Recorded(ledger.durable(ticket).await) });
+        }
+    }
+
+    /// Lets the steps go on whose records are on disk; or all of them, if the store has failed.
+    fn unpark(&mut self, recorded: &Result<(), Diagnostic>) {
+        let durable = self.applier.ledger.durable_so_far();
+        for (node, ticket, why) in std::mem::take(&mut self.parked) {
+            match (why, recorded) {
+                (_, Ok(())) if ticket > durable => self.parked.push((node, ticket, why)),
+                // It meets any failure again before its call.
+                (Parked::Intent, _) => self.scheduler.resume(node),
+                (Parked::Outcome, Err(error)) if ticket > durable => {
+                    self.end(node, Err(error.clone().into()))
+                }
+                (Parked::Outcome, _) => self.end(node, Ok(Yielded::Nothing)),
+            }
+        }
+        self.watch_disk();
     }
 
     fn end(&mut self, node: NodeId, finished: Finished) {
@@ -221,6 +211,7 @@ impl Driver<'_> {
     }
 
     fn skipped(&mut self, node: NodeId, cause: Cause) {
+        self.withdraw_unused_intent(node);
         let step = self.graph.at(node.index());
         self.driven.was_stopped |= cause == Cause::Stopped && !matches!(step.op(), Op::Wait);
         if activity(step).is_none() {

@@ -1,12 +1,15 @@
 //! Applies: running a plan's graph, and the report of what came of it.
 
 mod changes;
+mod changes_by_address;
 mod deletes;
 mod drive;
 mod durations;
+mod intents;
 mod options;
 mod report;
 mod results;
+mod schedule;
 mod setup;
 mod steps;
 mod verdict;

@@ -1,11 +1,11 @@
 //! Getting ready to run a plan: its instances, the values that it leaves alone, and the state it starts from.
 
 use super::ApplyOptions;
-use crate::addr::{Name, ObjectAddr};
+use crate::addr::Name;
 use crate::config::Input;
 use crate::diag::{Diagnostic, Diagnostics};
 use crate::eval::{Environment, Phase};
-use crate::plan::{self, Base, Change, Mode, Parts};
+use crate::plan::{self, Base, Mode, Parts};
 use crate::runtime::{Catalog, Providers, Run, Settings, decode};
 use crate::state::State;
 use crate::value::Value;
@@ -152,11 +152,6 @@ fn fill_unchanged(plan: &Parts, run: &Run) {
             run.set_value(&instance, value);
         }
     }
-}
-
-pub(super) fn find_change<'a>(plan: &'a Parts, addr: &ObjectAddr) -> Result<(usize, &'a Change), Diagnostic> {
-    let index = plan.changes.binary_search_by(|change| change.addr.cmp(addr)).map_err(|_| mismatch(addr))?;
-    Ok((index, &plan.changes[index]))
 }
 
 /// The parts of a plan disagree, which only a file that was tampered with can bring about.

@@ -1,10 +1,12 @@
 //! What each opcode does. None of them knows anything of order.
 
 use super::changes::{FinalPlan, Stored};
+use super::changes_by_address::ChangesByAddress;
+use super::intents::Intents;
 use super::results::{Results, Yielded};
-use super::setup::{find_change, mismatch};
+use super::setup::mismatch;
 use super::{Outcome, Status};
-use crate::addr::{DeposedKey, InstanceAddr, Map, ObjectAddr, ProviderAddr, ResourceMode};
+use crate::addr::{DeposedKey, InstanceAddr, Map, ProviderAddr, ResourceMode};
 use crate::config::Repetition;
 use crate::diag::{Diagnostic, Diagnostics};
 use crate::graph::{Op, ValueAddr, ValueName};
@@ -19,6 +21,8 @@ pub(super) struct Applier {
     pub run: Arc<Run>,
     pub plan: Plan,
     pub ledger: Ledger,
+    pub changes: ChangesByAddress,
+    pub intents: Intents,
     /// For each move, the address that it leads to.
     destinations: Map<InstanceAddr, InstanceAddr>,
 }
@@ -52,7 +56,8 @@ impl Applier {
             .changes()
             .iter()
             .filter_map(|change| Some((change.moved_from()?.clone(), change.addr.instance().clone())));
-        Self { run: Arc::new(run), destinations: moves.collect(), plan, ledger }
+        let (changes, intents) = (ChangesByAddress::new(&plan), Intents::new(&run));
+        Self { run: Arc::new(run), destinations: moves.collect(), changes, intents, plan, ledger }
     }
 
     pub fn start(self: &Arc<Self>, op: &Op, results: &mut Results<'_>) -> Result<Work, Diagnostic> {
@@ -71,11 +76,13 @@ impl Applier {
                 })
             }
             // Moves are part of the starting state, so the object is already under its new address.
-            Op::Prior { addr } => {
-                Work::Done(self.stored(&self.destinations.get(addr).unwrap_or(addr).object(None))?)
-            }
+            Op::Prior { addr } => Work::Done(Yielded::Object(
+                self.changes.stored(&self.destinations.get(addr).unwrap_or(addr).object(None))?,
+            )),
             Op::ChangeAddr { object, .. } => Work::Done(Yielded::Object(results.get(*object)?)),
-            Op::AlreadyDeposed { addr, key } => Work::Done(self.stored(&addr.object(Some(*key)))?),
+            Op::AlreadyDeposed { addr, key } => {
+                Work::Done(Yielded::Object(self.changes.stored(&addr.object(Some(*key)))?))
+            }
             Op::Desired { addr } => {
                 let instance = self.run.find_instance(addr).ok_or_else(|| mismatch(addr))?;
                 Work::quick(async move { this.desired(instance).await.map(Yielded::Desired) })
@@ -149,11 +156,6 @@ impl Applier {
         for addr in objects.filter(|addr| addr.instance().mode() == ResourceMode::Data) {
             self.ledger.record(Record::Outcome { addr: addr.clone(), object: None });
         }
-    }
-
-    fn stored(&self, addr: &ObjectAddr) -> Result<Yielded, Diagnostic> {
-        let object = Arc::clone(self.plan.prior_state().get(addr).ok_or_else(|| mismatch(addr))?);
-        Ok(Yielded::Object(Stored { change: find_change(&self.plan.0, addr)?.0, object }))
     }
 
     fn unused_key(&self, stored: &Stored) -> DeposedKey {

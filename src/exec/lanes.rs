@@ -113,13 +113,17 @@ impl Lanes {
         None
     }
 
-    fn most_urgent(&self) -> Option<Lane> {
+    pub(super) fn take_free_place(&mut self, lane: Lane) -> bool {
+        self.is_open(&self.queues[lane.0 as usize]) && self.reserve(lane)
+    }
+
+    fn is_open(&self, queue: &Queue) -> bool {
         let is_full = |pool: &Pool| matches!(self.pools[pool.0], Capacity::Own { free: 0 });
-        let open = self
-            .queues
-            .iter()
-            .zip(0..)
-            .filter(|(queue, _)| !queue.awaits_permit && !queue.pools.iter().any(is_full));
+        !queue.awaits_permit && !queue.pools.iter().any(is_full)
+    }
+
+    fn most_urgent(&self) -> Option<Lane> {
+        let open = self.queues.iter().zip(0..).filter(|(queue, _)| self.is_open(queue));
         open.filter_map(|(queue, index)| Some((queue.nodes.peek()?, index)))
             .max()
             .map(|(_, index)| Lane(index))

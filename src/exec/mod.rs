@@ -1,7 +1,8 @@
 //! The scheduler: counts, a ready queue, limits and stopping. It knows nothing of resources.
 //!
 //! The caller adds nodes and edges, also while it runs, and loops on [`Scheduler::next`]. Every node is
-//! handed over exactly once, as `Start` or `Skipped`, and only after all that it waits for has ended.
+//! handed over as `Start` or `Skipped`, only after all that it waits for has ended, and once unless it
+//! is suspended.
 
 mod lanes;
 mod stop;
@@ -13,6 +14,7 @@ pub use stop::Stop;
 use futures::FutureExt;
 use lanes::Lanes;
 use std::collections::VecDeque;
+use std::ops::Range;
 use std::panic::AssertUnwindSafe;
 use std::task::{Context, Poll, Waker};
 use tokio::sync::mpsc;
@@ -49,6 +51,8 @@ pub(crate) struct Task {
     pub priority: u64,
     /// Whether it still starts after a stop.
     pub is_closer: bool,
+    /// Whether it will hardly keep its place, and so may take a free one without queueing.
+    pub is_instant: bool,
 }
 
 /// Why a node did not run.
@@ -80,6 +84,7 @@ struct Node {
     /// The head of its list of dependents in `Scheduler::edges`.
     first_edge: Option<u32>,
     doomed: Option<Cause>,
+    is_seen: bool,
 }
 
 struct Edge {
@@ -94,7 +99,10 @@ pub(crate) struct Scheduler<T> {
     nodes: Vec<Node>,
     edges: Vec<Edge>,
     /// Nodes from here on were added since the last turn, and may still get edges.
-    unseen: usize,
+    newest: usize,
+    /// The nodes that have not been looked at. They are taken in order, from the range that was added last,
+    /// so work that never waits goes through memory once, instead of in waves.
+    unseen: Vec<Range<usize>>,
     ready: VecDeque<NodeId>,
     lanes: Lanes,
     returned_inline: Option<Return<T>>,
@@ -111,7 +119,8 @@ impl<T: Send + 'static> Scheduler<T> {
         Self {
             nodes: Vec::new(),
             edges: Vec::new(),
-            unseen: 0,
+            newest: 0,
+            unseen: Vec::new(),
             ready: VecDeque::new(),
             lanes: Lanes::default(),
             returned_inline: None,
@@ -134,7 +143,7 @@ impl<T: Send + 'static> Scheduler<T> {
     }
 
     pub fn add(&mut self, task: Task) -> NodeId {
-        self.nodes.push(Node { task, waiting_for: 0, first_edge: None, doomed: None });
+        self.nodes.push(Node { task, waiting_for: 0, first_edge: None, doomed: None, is_seen: false });
         NodeId::new(self.nodes.len() - 1)
     }
 
@@ -186,6 +195,16 @@ impl<T: Send + 'static> Scheduler<T> {
         }
     }
 
+    /// Frees the limits of a node that was started, until `resume`.
+    pub fn suspend(&mut self, node: NodeId) {
+        self.nodes[node.index()].task.lane.into_iter().for_each(|lane| self.lanes.release(lane));
+    }
+
+    /// Lets a suspended node queue again, to be started or skipped anew.
+    pub fn resume(&mut self, node: NodeId) {
+        self.ready.push_back(node);
+    }
+
     fn free_limits(&mut self, node: NodeId) {
         if let Some(lane) = self.nodes[node.index()].task.lane.take() {
             self.lanes.release(lane);
@@ -224,21 +243,25 @@ impl<T: Send + 'static> Scheduler<T> {
         if let Some((node, result)) = self.returned_inline.take() {
             return Some(Turn::Returned(node, result));
         }
-        let fresh = (self.unseen..self.nodes.len()).filter(|index| self.nodes[*index].waiting_for == 0);
-        self.ready.extend(fresh.map(NodeId::new));
-        self.unseen = self.nodes.len();
+        if self.newest < self.nodes.len() {
+            self.unseen.push(self.newest..self.nodes.len());
+            self.newest = self.nodes.len();
+        }
 
         let stopping = self.stop.is_requested();
         if stopping {
             self.ready.extend(self.lanes.drain());
         }
-        while let Some(node) = self.ready.pop_front() {
+        while let Some(node) = self.ready.pop_front().or_else(|| self.next_unseen()) {
             let Node { task, doomed, .. } = self.nodes[node.index()];
             if let Some(cause) = doomed.or((stopping && !task.is_closer).then_some(Cause::Stopped)) {
                 self.settle(node, Some(cause));
                 return Some(Turn::Skipped(node, cause));
             }
             match task.lane.filter(|_| !stopping) {
+                Some(lane) if task.is_instant && self.lanes.take_free_place(lane) => {
+                    return Some(Turn::Start { node, queued: None });
+                }
                 Some(lane) => self.lanes.enqueue(lane, node, task.priority),
                 None => {
                     self.nodes[node.index()].task.lane = None;
@@ -253,6 +276,20 @@ impl<T: Send + 'static> Scheduler<T> {
         self.lanes.admit().map(|(node, queued)| Turn::Start { node, queued: Some(queued) })
     }
 
+    /// Looks on until it finds a node that waits for nothing.
+    fn next_unseen(&mut self) -> Option<NodeId> {
+        loop {
+            let Some(index) = self.unseen.last_mut()?.next() else {
+                self.unseen.pop();
+                continue;
+            };
+            self.nodes[index].is_seen = true;
+            if self.nodes[index].waiting_for == 0 {
+                return Some(NodeId::new(index));
+            }
+        }
+    }
+
     fn settle(&mut self, node: NodeId, cause: Option<Cause>) {
         let first_released = self.ready.len();
         let mut next = self.nodes[node.index()].first_edge.take();
@@ -263,7 +300,7 @@ impl<T: Send + 'static> Scheduler<T> {
                 dependent.doomed = cause.or(dependent.doomed);
             }
             dependent.waiting_for -= 1;
-            if dependent.waiting_for == 0 && edge.dependent.index() < self.unseen {
+            if dependent.waiting_for == 0 && dependent.is_seen {
                 self.ready.push_back(edge.dependent);
             }
             next = edge.next;

@@ -33,7 +33,7 @@ pub use op::{Op, ResultRef, ValueAddr, yields};
 pub(crate) use op::{OpId, ValueName};
 pub use rule::Rule;
 
-use crate::addr::ObjectAddr;
+use crate::addr::{DeposedKey, InstanceAddr, ObjectAddr};
 use slotmap::{SecondaryMap, SlotMap};
 
 /// A verified graph. Its steps are numbered so that each comes after all that it waits for.
@@ -107,14 +107,19 @@ impl<'a> Step<'a> {
 
     /// The object that it works on, if it works on one.
     pub fn address(self) -> Option<ObjectAddr> {
+        self.object().map(|(instance, deposed)| instance.object(deposed))
+    }
+
+    /// The parts of its address, which costs less than making one.
+    pub(crate) fn object(self) -> Option<(&'a InstanceAddr, Option<DeposedKey>)> {
         let mut step = self;
         loop {
             step = match step.op() {
                 Op::Prior { addr } | Op::Desired { addr } | Op::ChangeAddr { to: addr, .. } => {
-                    return Some(addr.object(None));
+                    return Some((addr, None));
                 }
-                Op::AlreadyDeposed { addr, key } => return Some(addr.object(Some(*key))),
-                Op::Check { subject } => return subject.instance().map(|addr| addr.object(None)),
+                Op::AlreadyDeposed { addr, key } => return Some((addr, Some(*key))),
+                Op::Check { subject } => return subject.instance().map(|addr| (addr, None)),
                 Op::FinalPlan { desired, prior, .. } => {
                     self.graph.find(desired.map(ResultRef::id).or(prior.map(ResultRef::id))?)?
                 }

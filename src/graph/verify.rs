@@ -34,6 +34,7 @@ pub(super) fn verify(graph: &Graph) -> Diagnostics {
     let mut uses = vec![0_u32; graph.steps().len()];
     let mut creates = vec![None; graph.steps().len()];
     let mut changed = Set::default();
+    changed.reserve(graph.steps().filter(|step| matches!(step.op(), Op::Apply { .. })).count());
     for step in graph.steps() {
         let consumes = |operand: &Step<'_>| {
             !matches!(operand.op(), Op::OpenProvider { .. }) || matches!(step.op(), Op::CloseProvider { .. })
@@ -44,7 +45,7 @@ pub(super) fn verify(graph: &Graph) -> Diagnostics {
         }
         if step
             .operation()
-            .is_some_and(|operation| !changed.insert((step.address(), operation == Operation::Delete)))
+            .is_some_and(|operation| !changed.insert((step.object(), operation == Operation::Delete)))
         {
             report(step, "changes an object a second time");
         }
@@ -64,7 +65,7 @@ pub(super) fn verify(graph: &Graph) -> Diagnostics {
 
 /// `creates` holds, for each `Depose` seen so far, the create that falls back on it.
 fn shape_fault(graph: &Graph, step: Step<'_>, creates: &mut [Option<usize>]) -> Option<&'static str> {
-    let same_object = |operand: Step<'_>| operand.address().is_none_or(|addr| Some(addr) == step.address());
+    let same_object = |operand: Step<'_>| operand.object().is_none_or(|addr| Some(addr) == step.object());
     match step.op() {
         Op::FinalPlan { desired: None, prior: None, .. } => Some("plans nothing"),
         Op::FinalPlan { .. } | Op::Apply { deposed: Some(_), .. } if !step.operands().all(same_object) => {

@@ -141,11 +141,11 @@ pub struct Change {
     pub(crate) create_first: bool,
     /// Whether the provider has validated the very configuration that the apply will have.
     pub(crate) is_validated: bool,
-    /// Apart, because most changes have none.
-    pub(crate) details: Option<Box<Details>>,
+    /// Apart, because most changes have none, or the same as their neighbours.
+    pub(crate) details: Option<Arc<Details>>,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Details {
     pub previous: Option<InstanceAddr>,
     pub replace_paths: Vec<Path>,
@@ -205,7 +205,7 @@ impl Change {
     }
 
     pub(crate) fn details_mut(&mut self) -> &mut Details {
-        self.details.get_or_insert_default()
+        Arc::make_mut(self.details.get_or_insert_default())
     }
 }
 

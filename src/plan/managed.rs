@@ -57,11 +57,10 @@ impl Planner {
 
         let mut object =
             prior.map(|prior| self.with_configured_order(prior.object, instance.block, !is_imported));
-        if let Some(object) = object
-            .as_mut()
-            .filter(|object| change.action == Action::NoOp && object.dependencies != facts.dependencies)
-        {
-            Arc::make_mut(object).dependencies = Arc::clone(&facts.dependencies);
+        if let Some(object) = object.as_mut().filter(|object| {
+            change.action == Action::NoOp && !Arc::ptr_eq(&object.dependencies, &change.dependencies)
+        }) {
+            Arc::make_mut(object).dependencies = Arc::clone(&change.dependencies);
         }
         let order = Arc::clone(object.as_ref().map_or(&facts.dependencies, |object| &object.dependencies));
         let item = Item {

@@ -333,7 +333,12 @@ impl Findings {
         {
             planner.watch.note(block, &item.change);
         }
-        self.items.extend(planned.item);
+        if let Some(mut item) = planned.item {
+            if let Some(last) = self.items.last().filter(|last| last.change.details == item.change.details) {
+                item.change.details.clone_from(&last.change.details);
+            }
+            self.items.push(item);
+        }
         self.drift.extend(planned.drift.map(|drift| *drift));
         self.objects.extend(planned.object);
     }

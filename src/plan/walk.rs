@@ -176,7 +176,8 @@ impl Walk {
             Work::Leftover(leftover) => &leftover.kind.name,
         };
         let lane = self.lanes.lane(&mut self.scheduler, work.client().addr.source(), type_name);
-        let call = self.add(Task { lane: Some(lane), ..Task::default() }, Job::Call { work, is_essential });
+        let task = Task { lane: Some(lane), is_instant: work.client().schema.effect_free, ..Task::default() };
+        let call = self.add(task, Job::Call { work, is_essential });
         self.scheduler.order(call, end, Until::Succeeded);
     }
 }

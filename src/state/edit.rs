@@ -42,7 +42,7 @@ impl State {
         if removed.is_empty() {
             return Err(no_match(target));
         }
-        Arc::make_mut(&mut self.objects).retain(|addr, _| !target.contains(&addr.instance));
+        self.objects.edit().retain(|addr, _| !target.contains(&addr.instance));
         self.retain_pending(|p| p.operation == Operation::Create || !target.contains(&p.address.instance));
         Ok(removed)
     }
@@ -150,7 +150,7 @@ impl State {
     }
 
     fn forget_dependencies_on(&mut self, has_moved: impl Fn(&BlockAddr) -> bool) {
-        for (addr, object) in Arc::make_mut(&mut self.objects) {
+        for (addr, object) in self.objects.edit() {
             if addr.deposed.is_none() && object.dependencies.iter().any(&has_moved) {
                 Arc::make_mut(object).dependencies = Arc::default();
             }

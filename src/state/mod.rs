@@ -12,12 +12,15 @@ mod journal;
 mod ledger;
 mod model;
 mod object;
+mod objects;
 mod pending;
 mod store;
 mod tfstate;
 
 pub use backend::Backend;
 pub(crate) use backend::store_for;
+/// Shared bytes, as a [`StoreSession`] is given them.
+pub use bytes::Bytes;
 pub(crate) use journal::Record;
 pub(crate) use ledger::{Ledger, LedgerOptions, OpenError, Ticket, read};
 pub use model::State;

@@ -1,5 +1,6 @@
 //! The state in memory.
 
+use super::objects::Objects;
 use super::pending::Unsettled;
 use super::{Extra, Object, Pending};
 use crate::addr::{InstanceAddr, Map, Name, ObjectAddr, ResourceAddr};
@@ -13,7 +14,7 @@ use std::sync::Arc;
 pub struct State {
     pub(super) serial: u64,
     pub(super) lineage: Name,
-    pub(super) objects: Arc<BTreeMap<ObjectAddr, Arc<Object>>>,
+    pub(super) objects: Objects,
     pub(super) outputs: Arc<BTreeMap<Name, Value>>,
     pub(super) unsettled: Arc<Unsettled>,
     pub(super) extras: Arc<Extras>,
@@ -85,7 +86,7 @@ impl State {
 
     /// The same lineage, serial, outputs and pending operations, with just these objects, in any order.
     pub(crate) fn with_objects(&self, objects: Vec<(ObjectAddr, Arc<Object>)>) -> Self {
-        Self { objects: Arc::new(objects.into_iter().collect()), ..self.clone() }
+        Self { objects: objects.into_iter().collect(), ..self.clone() }
     }
 
     /// The same, with the pending operations of `other`. A state read from tfstate text has none.
@@ -94,7 +95,7 @@ impl State {
     }
 
     pub(crate) fn set(&mut self, addr: ObjectAddr, object: Option<Arc<Object>>) {
-        let objects = Arc::make_mut(&mut self.objects);
+        let objects = self.objects.edit();
         match object {
             Some(object) => objects.insert(addr, object),
             None => objects.remove(&addr),
@@ -102,7 +103,7 @@ impl State {
     }
 
     pub(super) fn take(&mut self, addr: &ObjectAddr) -> Option<Arc<Object>> {
-        Arc::make_mut(&mut self.objects).remove(addr)
+        self.objects.edit().remove(addr)
     }
 
     pub(crate) fn set_output(&mut self, name: Name, value: Option<Value>) {
@@ -134,7 +135,7 @@ impl fmt::Debug for State {
         f.debug_struct("State")
             .field("lineage", &self.lineage)
             .field("serial", &self.serial)
-            .field("objects", &self.objects)
+            .field("objects", &*self.objects)
             .field("outputs", &self.outputs)
             .field("pending", &self.unsettled.pending)
             .finish()

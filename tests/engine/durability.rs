@@ -2,7 +2,9 @@
 
 use crate::support::{CREATE_FIRST, Stack, TICK, assert_mentions, config, stored, summaries};
 use opgraph::provider::sim::Fault;
-use opgraph::state::{LockInfo, MemoryStore, State, Store, StoreCall, StoreError, StoreSession, Stored};
+use opgraph::state::{
+    Bytes, LockInfo, MemoryStore, State, Store, StoreCall, StoreError, StoreSession, Stored,
+};
 use opgraph::{ErrorKind, PlanOptions};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -103,14 +105,14 @@ impl StoreSession for Filling<Box<dyn StoreSession>> {
         self.inner.load()
     }
 
-    fn append(&mut self, bytes: Arc<[u8]>) -> StoreCall<'_, ()> {
+    fn append(&mut self, bytes: Bytes) -> StoreCall<'_, ()> {
         Box::pin(async {
             self.take_room()?;
             self.inner.append(bytes).await
         })
     }
 
-    fn checkpoint(&mut self, state: Option<Arc<[u8]>>, journal: Arc<[u8]>) -> StoreCall<'_, ()> {
+    fn checkpoint(&mut self, state: Option<Bytes>, journal: Bytes) -> StoreCall<'_, ()> {
         Box::pin(async {
             self.take_room()?;
             self.inner.checkpoint(state, journal).await

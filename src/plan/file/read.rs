@@ -138,7 +138,7 @@ impl Tables {
             dependencies: Arc::clone(need(self.lists.get(row.dependencies), "dependency list")?),
             create_first: row.create_first,
             is_validated: row.validated,
-            details: row.details.map(|row| details(*row).map(Box::new)).transpose()?,
+            details: row.details.map(|row| details(*row).map(Arc::new)).transpose()?,
         })
     }
 }

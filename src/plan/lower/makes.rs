@@ -37,6 +37,8 @@ struct Progress {
     gathered: Map<(NodeIndex, usize), Ready>,
     /// The items that have an instance, sorted.
     slots: Vec<(Slot, usize)>,
+    /// By block: where its slots begin; and last, their number.
+    first_slots: Vec<u32>,
     providers: BTreeSet<ProviderAddr>,
     /// The step that opens the instance that serves a provider's functions.
     function_hosts: Map<ProviderId, OpId>,
@@ -44,10 +46,10 @@ struct Progress {
 
 impl Progress {
     fn items_of(&self, block: BlockId, scope: &Scope) -> &[(Slot, usize)] {
-        let key = (block, scope.ordinal as u32);
-        let start = self.slots.partition_point(|(slot, _)| (slot.block, slot.scope) < key);
-        let rest = &self.slots[start..];
-        &rest[..rest.partition_point(|(slot, _)| (slot.block, slot.scope) == key)]
+        let [first, end] = [block.0, block.0 + 1].map(|block| self.first_slots[block as usize] as usize);
+        let (slots, scope) = (&self.slots[first..end], scope.ordinal as u32);
+        let rest = &slots[slots.partition_point(|(slot, _)| slot.scope < scope)..];
+        &rest[..rest.partition_point(|(slot, _)| slot.scope == scope)]
     }
 }
 
@@ -79,6 +81,9 @@ impl Lowering<'_> {
         let mut slots: Vec<(Slot, usize)> =
             self.items.iter().enumerate().filter_map(|(index, item)| Some((item.slot?, index))).collect();
         slots.sort_unstable();
+        let mut first_slots = vec![0; catalog.blocks().len() + 1];
+        slots.iter().for_each(|(slot, _)| first_slots[slot.block.0 as usize + 1] += 1);
+        (1..first_slots.len()).for_each(|block| first_slots[block] += first_slots[block - 1]);
         let acting = || {
             self.items
                 .iter()
@@ -143,6 +148,7 @@ impl Lowering<'_> {
             ready,
             gathered: Map::default(),
             slots,
+            first_slots,
             providers,
             function_hosts: Map::default(),
         }

@@ -4,6 +4,7 @@
 //! rules 3 and 4 are gathered as constraints first, so that the weakest can yield where they would.
 
 mod closers;
+mod cohorts;
 mod constraints;
 mod deletes;
 mod makes;

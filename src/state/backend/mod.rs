@@ -137,7 +137,7 @@ impl Backend {
                 State { serial: 1, lineage: uuid::Uuid::new_v4().to_string().into(), ..State::default() };
             let written = match session.load().await {
                 Ok(found) if found == Stored::default() => {
-                    session.checkpoint(Some(state.to_tfstate().as_bytes().into()), Arc::default()).await
+                    session.checkpoint(Some(state.to_tfstate().into()), bytes::Bytes::new()).await
                 }
                 found => found.map(drop),
             };

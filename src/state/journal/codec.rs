@@ -5,18 +5,19 @@ use crate::addr::ObjectAddr;
 use crate::state::pending::Unsettled;
 use crate::state::tfstate::{ObjectReader, ObjectWriter, push_string, read_output, write_output};
 use crate::state::{Extra, Operation, Pending};
+use bytes::Bytes;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use std::fmt::{Display, Write};
 use std::sync::Arc;
 
 /// One frame that holds all these entries.
-pub(in crate::state) fn encode(entries: &[Entry]) -> Arc<[u8]> {
+pub(in crate::state) fn encode(entries: &[Entry]) -> Bytes {
     let frame = frame::seal(|out| {
         let mut encoder = Encoder { out, objects: ObjectWriter::default(), text: String::new() };
         encoder.list(entries, Encoder::entry);
     });
-    frame.as_bytes().into()
+    frame.into()
 }
 
 struct Encoder<'a> {

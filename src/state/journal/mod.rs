@@ -53,7 +53,6 @@ pub(super) struct Base {
     pub running: Vec<Pending>,
 }
 
-/// Tells one stored state from another, however each is laid out as text.
 impl Entry {
     /// Whether replaying it can change objects or outputs.
     pub fn changes_state(&self) -> bool {
@@ -67,6 +66,7 @@ impl Entry {
     }
 }
 
+/// Tells one stored state from another, however each is laid out as text.
 fn digest(state: &State) -> String {
     format!("{}/{}/{:016x}", state.lineage, state.serial, state.fingerprint())
 }
@@ -132,9 +132,11 @@ impl Tally {
 /// The entries that turn one state into another.
 pub(super) fn difference(old: &State, new: &State) -> Vec<Entry> {
     let mut entries = Vec::new();
-    for_each_change(&old.objects, &new.objects, |addr, object| {
-        entries.push(Entry::Record(Record::Outcome { addr, object }));
-    });
+    if !old.objects.is_shared_with(&new.objects) {
+        for_each_change(&old.objects, &new.objects, |addr, object| {
+            entries.push(Entry::Record(Record::Outcome { addr, object }));
+        });
+    }
     for_each_change(&old.outputs, &new.outputs, |name, value| {
         entries.push(Entry::Record(Record::Output { name, value }));
     });

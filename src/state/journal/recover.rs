@@ -5,6 +5,7 @@ use super::{Base, Entry, Record, Tally, digest, frame};
 use crate::addr::{Name, ObjectAddr, ResourceMode, Set};
 use crate::diag::{Diagnostic, Diagnostics};
 use crate::state::{Object, Operation, Pending, State, Stored, tfstate};
+use bytes::Bytes;
 use std::sync::Arc;
 
 #[derive(Default)]
@@ -19,7 +20,7 @@ pub(in crate::state) struct Recovered {
     /// Whether the journal holds more than a list of pending operations.
     pub needs_fold: bool,
     /// The journal without its torn end, if it has one.
-    pub mended_journal: Option<Arc<[u8]>>,
+    pub mended_journal: Option<Bytes>,
     /// Whether the journal's records were made against some other state.
     pub is_overtaken: bool,
     pub warnings: Diagnostics,
@@ -42,7 +43,7 @@ pub(in crate::state) fn recover(found: &Stored, location: &str) -> Result<Recove
         stored,
         has_journal: !found.journal.is_empty(),
         needs_fold: !torn.is_empty(),
-        mended_journal: (!torn.is_empty()).then(|| intact.into()),
+        mended_journal: (!torn.is_empty()).then(|| Bytes::copy_from_slice(intact)),
         ..Recovered::default()
     };
     if let Some(history) = history {

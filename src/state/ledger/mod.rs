@@ -10,12 +10,14 @@ pub(crate) use open::{LedgerOptions, OpenError, read};
 
 use super::State;
 use super::journal::{Entry, Record, Tally, difference};
+use crate::addr::ObjectAddr;
 use crate::diag::Diagnostic;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 use tokio::sync::{mpsc, oneshot, watch};
 
 /// Waits for one record, and all before it, to be durable.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Ticket(u64);
 
 /// The locked state and its journal. A spawned writer does the I/O. Dropping the last clone without
@@ -53,6 +55,7 @@ struct Memory {
 struct Progress {
     durable: u64,
     failure: Option<Diagnostic>,
+    sync_time: Duration,
 }
 
 type Answer = oneshot::Sender<Result<(), Diagnostic>>;
@@ -97,6 +100,12 @@ impl Ledger {
         self.enqueue(&mut memory, [Entry::Record(record)])
     }
 
+    /// Settles an intent whose call was never made.
+    pub fn withdraw(&self, addr: &ObjectAddr) {
+        let object = self.memory.lock().tally.state.get(addr).cloned();
+        self.record(Record::Outcome { addr: addr.clone(), object });
+    }
+
     fn enqueue(&self, memory: &mut Memory, entries: impl IntoIterator<Item = Entry>) -> Ticket {
         if memory.queue.is_empty() {
             _ = self.requests.send(Request::Queued);
@@ -118,6 +127,16 @@ impl Ledger {
         let mut progress = self.progress.clone();
         let progress = progress.wait_for(|now| now.durable >= ticket.0 || now.failure.is_some()).await;
         progress.map_err(|_| closed())?.failure.clone().map_or(Ok(()), Err)
+    }
+
+    /// The last ticket that is durable.
+    pub fn durable_so_far(&self) -> Ticket {
+        Ticket(self.progress.borrow().durable)
+    }
+
+    /// How long the store took over the last append.
+    pub fn sync_time(&self) -> Duration {
+        self.progress.borrow().sync_time
     }
 
     /// Whether the store has failed for good, so that no further change may start.

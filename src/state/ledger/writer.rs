@@ -5,6 +5,7 @@ use crate::addr::Name;
 use crate::diag::Diagnostic;
 use crate::state::journal::{Entry, Recovered, Tally, encode};
 use crate::state::{Operation, State, Store, StoreError, StoreSession};
+use bytes::Bytes;
 use futures::FutureExt;
 use std::panic::AssertUnwindSafe;
 use std::path::PathBuf;
@@ -34,8 +35,8 @@ enum Journal {
 
 #[derive(Clone)]
 enum Write {
-    Append(Arc<[u8]>),
-    Checkpoint { state: Option<Arc<[u8]>>, journal: Arc<[u8]> },
+    Append(Bytes),
+    Checkpoint { state: Option<Bytes>, journal: Bytes },
 }
 
 pub(super) struct Writer {
@@ -48,7 +49,7 @@ pub(super) struct Writer {
     stored: Tally,
     lineage: Name,
     journal: Journal,
-    mended_journal: Option<Arc<[u8]>>,
+    mended_journal: Option<Bytes>,
     /// Whether the state file must be written even if its objects and outputs are the same.
     is_pushed: bool,
     /// Whether recovering the stored journal would change the state, and so raise its serial.
@@ -59,6 +60,7 @@ pub(super) struct Writer {
     flush_at: Option<Instant>,
     fold_at: Option<Instant>,
     last_fold_took: Duration,
+    sync_time: Duration,
 }
 
 impl Writer {
@@ -92,6 +94,7 @@ impl Writer {
             flush_at: None,
             fold_at: None,
             last_fold_took: Duration::ZERO,
+            sync_time: Duration::ZERO,
         }
     }
 
@@ -165,7 +168,8 @@ impl Writer {
             let interval = (FOLD_INTERVAL + FOLD_INTERVAL_PER_OBJECT * objects).max(self.last_fold_took * 10);
             self.fold_at.get_or_insert(Instant::now() + interval);
         }
-        self.progress.send_modify(|progress| progress.durable = ticket);
+        self.progress
+            .send_modify(|progress| (progress.durable, progress.sync_time) = (ticket, self.sync_time));
         Ok(())
     }
 
@@ -180,7 +184,9 @@ impl Writer {
         }
         let is_change = entries.iter().any(Entry::changes_state);
         let frame = compute(entries.len(), move || encode(&entries)).await;
+        let began = Instant::now();
         self.write(Write::Append(frame)).await?;
+        self.sync_time = began.elapsed();
         self.has_journaled_change |= is_change;
         Ok(())
     }
@@ -225,7 +231,7 @@ impl Writer {
         let (is_settled, lineage, copy) = (tally.is_settled(), self.lineage.clone(), tally.clone());
         let needs_base = !is_settled || self.journal != Journal::Empty;
         let (state, base) = compute(tally.state.objects.len(), move || {
-            let state = has_changed.then(|| copy.state.to_shared_tfstate());
+            let state = has_changed.then(|| copy.state.to_tfstate().into());
             (state, needs_base.then(|| copy.base(&lineage)))
         })
         .await;
@@ -238,7 +244,7 @@ impl Writer {
             self.append(vec![Entry::Fold(base)]).await?;
         }
         let journal =
-            base.filter(|_| !is_settled).map_or_else(Arc::default, |base| encode(&[Entry::Base(base)]));
+            base.filter(|_| !is_settled).map_or_else(Bytes::new, |base| encode(&[Entry::Base(base)]));
         self.write(Write::Checkpoint { state, journal }).await?;
         self.journal = if is_settled { Journal::Empty } else { Journal::Folded };
         self.mended_journal = None;

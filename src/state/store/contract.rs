@@ -1,7 +1,7 @@
 //! The behaviour that every store must have, as a test.
 
 use super::{LockInfo, Store, StoreError, StoreSession, Stored};
-use std::sync::Arc;
+use bytes::Bytes;
 
 /// Tests a store against the contract of [`Store`] and [`StoreSession`], and returns the first rule it breaks.
 ///
@@ -124,6 +124,6 @@ fn state(serial: u64, padding: usize) -> String {
     format!(r#"{{"version":4,"serial":{serial},"lineage":"{lineage}","outputs":{{}},"resources":[]}}"#)
 }
 
-fn bytes(text: &str) -> Arc<[u8]> {
-    text.as_bytes().into()
+fn bytes(text: &str) -> Bytes {
+    text.to_owned().into()
 }

@@ -2,6 +2,7 @@
 
 use super::{LockInfo, Store, StoreCall, StoreError, StoreSession, Stored};
 use crate::state::State;
+use bytes::Bytes;
 use futures::future::ready;
 use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -12,8 +13,8 @@ pub struct MemoryStore(Arc<Mutex<Content>>);
 
 #[derive(Default)]
 struct Content {
-    state: Arc<[u8]>,
-    journal: Vec<Arc<[u8]>>,
+    state: Bytes,
+    journal: Vec<Bytes>,
     holder: Option<LockInfo>,
 }
 
@@ -32,7 +33,7 @@ impl MemoryStore {
 impl From<&State> for MemoryStore {
     fn from(state: &State) -> Self {
         let store = Self::new();
-        store.content().state = state.to_tfstate().as_bytes().into();
+        store.content().state = state.to_tfstate().into();
         store
     }
 }
@@ -93,11 +94,11 @@ impl StoreSession for MemorySession {
         self.store.load()
     }
 
-    fn append(&mut self, bytes: Arc<[u8]>) -> StoreCall<'_, ()> {
+    fn append(&mut self, bytes: Bytes) -> StoreCall<'_, ()> {
         self.write(|content| content.journal.push(bytes))
     }
 
-    fn checkpoint(&mut self, state: Option<Arc<[u8]>>, journal: Arc<[u8]>) -> StoreCall<'_, ()> {
+    fn checkpoint(&mut self, state: Option<Bytes>, journal: Bytes) -> StoreCall<'_, ()> {
         self.write(|content| {
             content.state = state.unwrap_or_else(|| content.state.clone());
             content.journal = vec![journal];

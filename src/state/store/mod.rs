@@ -12,6 +12,7 @@ pub use file::FileStore;
 pub use lock_info::LockInfo;
 pub use memory::MemoryStore;
 
+use bytes::Bytes;
 use futures::future::BoxFuture;
 use std::fmt;
 use std::sync::Arc;
@@ -65,11 +66,11 @@ pub trait StoreSession: Send + Sync + 'static {
     fn load(&mut self) -> StoreCall<'_, Stored>;
 
     /// Adds to the end of the journal. A crash may leave any part of these bytes.
-    fn append(&mut self, bytes: Arc<[u8]>) -> StoreCall<'_, ()>;
+    fn append(&mut self, bytes: Bytes) -> StoreCall<'_, ()>;
 
     /// Replaces the state, if one is given, and then the journal. A crash may fall between the two, but
     /// must leave each whole, either old or new. The state is UTF-8 text.
-    fn checkpoint(&mut self, state: Option<Arc<[u8]>>, journal: Arc<[u8]>) -> StoreCall<'_, ()>;
+    fn checkpoint(&mut self, state: Option<Bytes>, journal: Bytes) -> StoreCall<'_, ()>;
 
     /// Releases the lock.
     fn close(self: Box<Self>) -> StoreCall<'static, ()>;

@@ -5,6 +5,7 @@ use super::read_object::{ObjectReader, RawObject};
 use crate::addr::{InstanceKey, ModuleAddr, Name, ObjectAddr, ResourceAddr, ResourceMode, ResourceName, Set};
 use crate::diag::Diagnostic;
 use crate::state::model::Extras;
+use crate::state::objects::Objects;
 use crate::state::{Extra, Object, State};
 use crate::value::{Type, Value};
 use serde_json::error::Category;
@@ -82,7 +83,7 @@ fn read_file(bytes: &[u8]) -> Result<State, String> {
     Ok(State {
         serial: file.serial.unwrap_or(0),
         lineage: text(&file.lineage).into(),
-        objects: Arc::new(without_duplicates(reader.found)?),
+        objects: without_duplicates(reader.found)?,
         outputs: Arc::new(outputs),
         unsettled: Arc::default(),
         extras: Arc::new(reader.extras),
@@ -126,7 +127,7 @@ fn check_version(version: Option<&RawValue>) -> Result<(), String> {
 
 type Found = Vec<(ObjectAddr, Arc<Object>)>;
 
-fn without_duplicates(mut found: Found) -> Result<BTreeMap<ObjectAddr, Arc<Object>>, String> {
+fn without_duplicates(mut found: Found) -> Result<Objects, String> {
     found.sort_by(|(a, _), (b, _)| a.cmp(b));
     match found.array_windows().find(|[(a, _), (b, _)]| a == b) {
         Some([(addr, _), _]) => Err(format!("has duplicate objects: {addr} appears more than once")),

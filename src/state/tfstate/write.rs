@@ -1,19 +1,21 @@
 //! Writes a state file in one pass.
 
 use super::json::push_string;
-use crate::addr::{BlockAddr, InstanceKey, Map, ObjectAddr, ProviderAddr, ResourceMode};
+use crate::addr::{InstanceKey, Map, ObjectAddr, ProviderAddr, ResourceMode};
 use crate::state::{Dependencies, Extra, Object, State};
 use crate::value::{Path, PathStep, Value};
 use crate::version::COMPATIBLE_WITH;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use std::fmt::Write;
+use std::ops::Range;
 use std::sync::Arc;
 
-/// Hands the text over in pieces, so that a large state need not be in memory twice.
-pub(super) fn write_state(state: &State, mut take: impl FnMut(&str)) {
-    const PIECE: usize = 64 << 10;
+pub(super) fn write_state(state: &State) -> String {
     let objects: Vec<(&ObjectAddr, &Object)> = state.objects().collect();
-    let mut out = String::with_capacity(PIECE);
+    // Generous, since room that is never written costs no memory, and growing would hold the text twice.
+    let room = |object: &Object| 512 + object.attributes.len() + 96 * object.dependencies.len();
+    let mut out = String::new();
+    _ = out.try_reserve(objects.iter().map(|(_, object)| room(object)).sum());
     _ = write!(
         out,
         r#"{{"version":4,"terraform_version":"{COMPATIBLE_WITH}","serial":{},"lineage":"#,
@@ -29,18 +31,12 @@ pub(super) fn write_state(state: &State, mut take: impl FnMut(&str)) {
     out.push_str(r#"},"resources":["#);
     let mut writer = ObjectWriter::default();
     let resources = objects.chunk_by(|(a, _), (b, _)| a.instance.resource() == b.instance.resource());
-    separated(resources, &mut out, |objects, out| {
-        writer.resource(objects, state, out);
-        if out.len() > PIECE {
-            take(out);
-            out.clear();
-        }
-    });
+    separated(resources, &mut out, |objects, out| writer.resource(objects, state, out));
     out.push_str(r#"],"check_results":"#);
     out.push_str(state.extras.check_results.as_deref().unwrap_or("null"));
     out.push_str(state.extras.file.members());
     out.push_str("}\n");
-    take(&out);
+    out
 }
 
 fn separated<T>(items: impl IntoIterator<Item = T>, out: &mut String, mut write: impl FnMut(T, &mut String)) {
@@ -75,8 +71,9 @@ pub(in crate::state) fn write_output(value: &Value, extra: &Extra, out: &mut Str
 #[derive(Default)]
 pub(in crate::state) struct ObjectWriter {
     providers: Map<ProviderAddr, String>,
-    blocks: Map<BlockAddr, String>,
     last_dependencies: (Dependencies, String),
+    /// The addresses of one list, end to end, and where each lies.
+    addresses: (String, Vec<Range<usize>>),
 }
 
 impl ObjectWriter {
@@ -168,14 +165,17 @@ impl ObjectWriter {
     fn dependencies(&mut self, dependencies: &Dependencies) -> &str {
         let (last, json) = &mut self.last_dependencies;
         if !Arc::ptr_eq(last, dependencies) && last != dependencies {
+            let (text, ranges) = &mut self.addresses;
+            text.clear();
+            ranges.clear();
             for block in dependencies.iter() {
-                self.blocks.entry(block.clone()).or_insert_with(|| block.to_string());
+                let start = text.len();
+                block.push_to(text);
+                ranges.push(start..text.len());
             }
-            let mut names: Vec<&String> =
-                dependencies.iter().filter_map(|block| self.blocks.get(block)).collect();
-            names.sort();
+            ranges.sort_by_key(|range| &text[range.clone()]);
             json.clear();
-            separated(names, json, |name, json| push_string(name, json));
+            separated(&*ranges, json, |range, json| push_string(&text[range.clone()], json));
             *last = dependencies.clone();
         }
         json

@@ -4,6 +4,7 @@ use super::Postgres;
 use super::connection::{Connection, column, text};
 use super::tables::Tables;
 use crate::state::{LockInfo, Store, StoreCall, StoreError, StoreSession, Stored};
+use bytes::Bytes;
 use std::sync::Arc;
 use tokio_postgres::types::Type;
 
@@ -129,7 +130,7 @@ impl StoreSession for PostgresSession {
         Box::pin(self.store.read(&mut self.connection, true))
     }
 
-    fn append(&mut self, bytes: Arc<[u8]>) -> StoreCall<'_, ()> {
+    fn append(&mut self, bytes: Bytes) -> StoreCall<'_, ()> {
         Box::pin(async move {
             let insert =
                 format!("INSERT INTO {} (name, data) VALUES ($1, $2)", self.store.backend.tables.journal);
@@ -140,7 +141,7 @@ impl StoreSession for PostgresSession {
         })
     }
 
-    fn checkpoint(&mut self, state: Option<Arc<[u8]>>, journal: Arc<[u8]>) -> StoreCall<'_, ()> {
+    fn checkpoint(&mut self, state: Option<Bytes>, journal: Bytes) -> StoreCall<'_, ()> {
         Box::pin(async move {
             let Tables { states, journal: table, .. } = &*self.store.backend.tables;
             let statement = format!(

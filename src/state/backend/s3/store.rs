@@ -4,6 +4,7 @@
 use super::bucket::{Bucket, ETag};
 use super::journal::{Head, taken_over};
 use crate::state::{LockInfo, Store, StoreCall, StoreError, StoreSession, Stored};
+use bytes::Bytes;
 use std::sync::Arc;
 
 #[derive(Clone)]
@@ -83,7 +84,7 @@ struct S3Session {
     head: Head,
     state_tag: Option<ETag>,
     /// A state that we sent, and that may or may not have been stored.
-    unanswered: Option<Arc<[u8]>>,
+    unanswered: Option<Bytes>,
 }
 
 impl S3Session {
@@ -96,7 +97,7 @@ impl S3Session {
         }
     }
 
-    async fn put_state(&mut self, state: Arc<[u8]>) -> Result<(), StoreError> {
+    async fn put_state(&mut self, state: Bytes) -> Result<(), StoreError> {
         let S3Store { bucket, key, .. } = &self.store;
         let earlier = self.unanswered.replace(state.clone());
         let mut tag = bucket.put_if(key, &state, self.state_tag.as_ref()).await?;
@@ -124,7 +125,7 @@ impl StoreSession for S3Session {
         })
     }
 
-    fn append(&mut self, bytes: Arc<[u8]>) -> StoreCall<'_, ()> {
+    fn append(&mut self, bytes: Bytes) -> StoreCall<'_, ()> {
         Box::pin(async move {
             // Until there is a head, nothing but the lock shows that another run has come.
             if !self.head.exists() {
@@ -134,7 +135,7 @@ impl StoreSession for S3Session {
         })
     }
 
-    fn checkpoint(&mut self, state: Option<Arc<[u8]>>, journal: Arc<[u8]>) -> StoreCall<'_, ()> {
+    fn checkpoint(&mut self, state: Option<Bytes>, journal: Bytes) -> StoreCall<'_, ()> {
         Box::pin(async move {
             self.check_lock().await?;
             if let Some(state) = state {

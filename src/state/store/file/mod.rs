@@ -7,6 +7,7 @@ pub(in crate::state) mod fake_disk;
 mod files;
 
 use super::{LockInfo, Store, StoreCall, StoreError, StoreSession, Stored, blocking};
+use bytes::Bytes;
 use disk::{Disk, RealDisk};
 use files::{Files, Writer};
 use std::fmt;
@@ -81,11 +82,11 @@ impl StoreSession for FileSession {
         self.run(Writer::load)
     }
 
-    fn append(&mut self, bytes: Arc<[u8]>) -> StoreCall<'_, ()> {
+    fn append(&mut self, bytes: Bytes) -> StoreCall<'_, ()> {
         self.run(move |writer| writer.append(&bytes))
     }
 
-    fn checkpoint(&mut self, state: Option<Arc<[u8]>>, journal: Arc<[u8]>) -> StoreCall<'_, ()> {
+    fn checkpoint(&mut self, state: Option<Bytes>, journal: Bytes) -> StoreCall<'_, ()> {
         self.run(move |writer| writer.checkpoint(state.as_deref(), &journal))
     }
 
