@@ -28,7 +28,7 @@ fn the_public_api_is_as_listed() {
 fn public_signatures_name_no_private_type_and_no_crate_that_we_might_replace() {
     let tree = library();
     let api = Api::of(&tree);
-    let lasting = ["crate", "std", "fmt", "io", "futures", "serde", "serde_json"];
+    let lasting = ["crate", "std", "fmt", "io", "bytes", "futures", "serde", "serde_json"];
     let is_foreign = |path: &Vec<String>| {
         path.len() > 1 && path[0].starts_with(char::is_lowercase) && !lasting.contains(&&*path[0])
     };

@@ -6,6 +6,7 @@
 mod conditions;
 mod controls;
 mod durability;
+mod early_intents;
 mod ephemeral;
 mod functions;
 mod listings;
