@@ -10,7 +10,7 @@ use crate::config::Provisioner;
 use crate::diag::{Diagnostic, Diagnostics};
 use crate::plan::Action;
 use crate::provider::{ApplyRequest, RemoteObject};
-use crate::runtime::{Client, Existing, Instance, broken_word, encode, mark_like};
+use crate::runtime::{Client, Existing, Instance, broken_word, encode, mark_like, redact};
 use crate::schema::Violation;
 use crate::state::{Object, Operation, Record, Ticket};
 use crate::value::Value;
@@ -143,6 +143,7 @@ impl Applier {
                 };
                 let reply = self.send(client, operation, addr, depose, request).await;
                 let (verdict, errors) = judge(client, kind, reply, &planned.value);
+                let errors = errors.map(|error| redact(redact(error, &change.before), &planned.value));
                 (verdict, self.run.keep_warnings(errors.map(self.run.locator(instance, config))))
             }
         };

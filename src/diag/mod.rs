@@ -86,10 +86,8 @@ impl Diagnostic {
 
     #[must_use]
     pub(crate) fn redacted(mut self, secrets: &[&str]) -> Self {
-        for secret in secrets {
-            self.0.summary = self.0.summary.replace(secret, "(sensitive value)");
-            self.0.detail = self.0.detail.replace(secret, "(sensitive value)");
-        }
+        self.0.summary = text::hide(&self.0.summary, secrets);
+        self.0.detail = text::hide(&self.0.detail, secrets);
         self
     }
 

@@ -31,3 +31,18 @@ pub(crate) fn did_you_mean<'a>(given: &str, candidates: impl IntoIterator<Item =
         .min()
         .map_or_else(String::new, |(_, closest)| format!(" Did you mean \"{closest}\"?"))
 }
+
+/// The text with a placeholder for each stretch that secrets cover, however they overlap.
+pub(super) fn hide(text: &str, secrets: &[&str]) -> String {
+    let found = secrets.iter().flat_map(|secret| text.match_indices(secret));
+    let mut stretches: Vec<(usize, usize)> = found.map(|(at, secret)| (at, at + secret.len())).collect();
+    stretches.sort_unstable();
+    let (mut shown, mut hidden_to) = (String::new(), 0);
+    for (start, end) in stretches {
+        if start >= hidden_to {
+            shown.extend([&text[hidden_to..start], "(sensitive value)"]);
+        }
+        hidden_to = hidden_to.max(end);
+    }
+    shown + &text[hidden_to..]
+}

@@ -187,6 +187,10 @@ impl Planner {
         let origin = self.origins.get(addr.instance()).filter(|origin| origin.type_name() != &*kind.name);
         let decoded = self.decode_current(subject, stored).filter(|_| origin.is_none());
         let is_as_stored = decoded.is_some();
+        let locate = |diagnostic| {
+            let attributes = stored.attributes().unwrap_or_else(|_| nothing.clone());
+            self.locator(subject, &attributes)(diagnostic)
+        };
         if let Some(value) = decoded {
             remote.value = value;
         } else if let Some(origin) = origin {
@@ -200,7 +204,7 @@ impl Planner {
             };
             let reply =
                 Box::pin(self.run.call(client, "move", addr, |provider| provider.move_object(request))).await;
-            remote = self.run.accept(reply, self.locator(subject, &nothing))?;
+            remote = self.run.accept(reply, locate)?;
         } else if stored.schema_version > schema.version {
             let detail = format!(
                 "It was stored with schema version {}, but the provider has only {}.",
@@ -208,7 +212,7 @@ impl Planner {
             );
             let error =
                 Diagnostic::error("Resource instance managed by newer provider version").with_detail(detail);
-            return Err(self.locator(subject, &nothing)(error).into());
+            return Err(locate(error).into());
         } else {
             let is_current = stored.schema_version == schema.version;
             let json = if is_current {
@@ -219,7 +223,7 @@ impl Planner {
             let request = UpgradeRequest { resource: Arc::clone(kind), version: stored.schema_version, json };
             let reply =
                 Box::pin(self.run.call(client, "upgrade", addr, |provider| provider.upgrade(request))).await;
-            remote.value = self.run.accept(reply, self.locator(subject, &nothing))?;
+            remote.value = self.run.accept(reply, locate)?;
         }
         let existing = self.settle(subject, remote, &stored.sensitive_paths)?;
         Ok((

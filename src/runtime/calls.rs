@@ -1,47 +1,12 @@
 //! The provider calls about one instance that planning and applying both make.
 
-use super::{Activity, Client, Instance, Run};
+use super::{Activity, Client, Instance, Run, locate, redact};
 use crate::addr::ResourceMode;
-use crate::config::Body;
 use crate::diag::{Diagnostic, Diagnostics};
 use crate::provider::{ConfigRequest, PlanRequest, RemoteObject};
 use crate::schema::{Ignored, Schema, Violation};
-use crate::value::{Marks, Path, PathStep, Value, View};
-use std::fmt::Display;
+use crate::value::{Marks, Path, PathStep, Value};
 use std::sync::Arc;
-
-/// Gives a provider's diagnostic its line and subject, and hides any secret of `value` that it repeats.
-pub(crate) fn locate<'a>(
-    body: Option<&'a Body>,
-    subject: &'a (dyn Display + Sync),
-    value: &'a Value,
-) -> impl Fn(Diagnostic) -> Diagnostic + 'a {
-    move |diagnostic| {
-        let diagnostic = diagnostic.redacted(&secrets(value)).about(subject);
-        let Some(body) = body else { return diagnostic };
-        let argument = diagnostic.attribute().and_then(|name| body.argument(name));
-        diagnostic.at(argument.map_or(&body.span, |argument| &argument.expr.span))
-    }
-}
-
-/// The strings under a mark, but for ones so short that hiding them would garble a message.
-fn secrets(value: &Value) -> Vec<&str> {
-    let (mut found, mut unvisited) = (Vec::new(), vec![(value, false)]);
-    while let Some((value, inside_secret)) = unvisited.pop() {
-        let is_secret = inside_secret || !value.marks().is_empty();
-        let children = match value.view() {
-            _ if !is_secret && value.deep_marks().is_empty() => continue,
-            View::String(text) if text.len() > 3 => {
-                found.push(text);
-                continue;
-            }
-            _ => value.elements().or(value.entries().map(|entries| entries.values())).unwrap_or_default(),
-        };
-        unvisited.extend(children.iter().map(|child| (child, is_secret)));
-    }
-    found.sort_by_key(|text| std::cmp::Reverse(text.len()));
-    found
-}
 
 /// Errors for the ways in which a provider broke its word.
 pub(crate) fn broken_word(
@@ -136,7 +101,8 @@ impl Run {
         config: &Value,
         prior: &Existing,
     ) -> Result<Proposal, Diagnostics> {
-        let (kind, locate) = (&self.catalog.block(instance.block).kind, self.locator(instance, config));
+        let kind = &self.catalog.block(instance.block).kind;
+        let locate = |diagnostic| self.locator(instance, config)(redact(diagnostic, &prior.value));
         let (schema, before) = (&kind.schema, &prior.remote.value);
         let ignored = if before.is_null() {
             &Ignored::Nothing
@@ -154,11 +120,11 @@ impl Run {
             config: seen.clone(),
         };
         let reply = self.call(client, "plan", &instance.addr, |provider| provider.plan(request)).await;
-        let planned = self.accept(reply, &locate)?;
+        let planned = self.accept(reply, locate)?;
 
         let mut remote = planned.object;
         let invalid = |violations: Vec<Violation>| {
-            broken_word(client, "Provider produced invalid plan", violations).map(&locate)
+            broken_word(client, "Provider produced invalid plan", violations).map(locate)
         };
         schema.check_type(&remote.value).map_err(|violation| invalid(vec![violation]))?;
         if remote.value.is_null() || !remote.value.is_known() {

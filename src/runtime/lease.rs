@@ -1,5 +1,6 @@
 //! Ephemeral resources: opened, renewed in the background, and always closed.
 
+use super::redact;
 use super::{Activity, Client, Instance, Run, lock};
 use crate::diag::Diagnostics;
 use crate::provider::{Lease, LeaseRequest, Private};
@@ -44,8 +45,10 @@ impl Run {
         let opened = opened?;
 
         let (release, released) = oneshot::channel();
+        let secrets = [config.clone(), opened.value.clone().marked(Marks::EPHEMERAL)];
         let keeper =
-            tokio::spawn(Arc::clone(self).keep(Arc::clone(client), instance.clone(), opened.lease, released));
+            Arc::clone(self).keep(Arc::clone(client), instance.clone(), opened.lease, secrets, released);
+        let keeper = tokio::spawn(keeper);
         let lease = Arc::new(OpenLease { keeper: Mutex::new(Some((release, keeper))) });
         lock(&self.leases).push(Arc::clone(&lease));
 
@@ -60,9 +63,10 @@ impl Run {
         client: Arc<Client>,
         instance: Instance,
         mut lease: Lease,
+        [config, value]: [Value; 2],
         mut released: oneshot::Receiver<()>,
     ) -> Diagnostics {
-        let nothing = Value::null(Type::Dynamic);
+        let locate = |diagnostic| self.locator(&instance, &config)(redact(diagnostic, &value));
         let request = |private: &Private| LeaseRequest {
             resource: Arc::clone(&self.catalog.block(instance.block).kind),
             private: private.clone(),
@@ -79,7 +83,7 @@ impl Run {
             let reply = self
                 .call(&client, "renew", &instance.addr, |provider| provider.renew(request(&lease.private)))
                 .await;
-            match self.accept(reply, self.locator(&instance, &nothing)) {
+            match self.accept(reply, locate) {
                 Ok(renewed) => {
                     lease = Lease { private: renewed.private.or(lease.private), renew_at: renewed.renew_at }
                 }
@@ -91,8 +95,8 @@ impl Run {
         let reply = self
             .call(&client, "close", &instance.addr, |provider| provider.close(request(&lease.private)))
             .await;
-        let closed = self.accept(reply, self.locator(&instance, &nothing));
-        end(closed.is_ok().then_some(&nothing));
+        let closed = self.accept(reply, locate);
+        end(closed.is_ok().then(|| Value::null(Type::Dynamic)).as_ref());
         errors.extend(closed.err().unwrap_or_default());
         errors
     }

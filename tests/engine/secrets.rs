@@ -3,8 +3,10 @@
 use crate::support::{Stack, config};
 use futures::StreamExt;
 use opgraph::provider::sim::Fault;
-use opgraph::schema::Signature;
-use opgraph::{ApplyOptions, Function, PlanOptions, Type};
+use opgraph::provider::{Failure, Resource, SimpleProvider, UpgradeRequest};
+use opgraph::schema::{Attribute, Schema, Signature};
+use opgraph::state::MemoryStore;
+use opgraph::{ApplyOptions, Config, Engine, Error, Function, PlanOptions, Report, Type, Value};
 
 const SECRET: &str = "hunter2";
 
@@ -83,4 +85,86 @@ async fn in_the_errors_of_a_provider() {
 async fn in_the_output_of_a_provisioner() {
     check("object a { provisioner \"local-exec\" { command = \"echo ${var.s} && false\" } }", None, false)
         .await;
+}
+
+/// Repeats all that it is given, in quotes, at the call that is named.
+struct Tattler(&'static str);
+
+impl Tattler {
+    fn answer<T>(&self, call: &str, given: &Value, otherwise: T) -> Result<T, Failure> {
+        if self.0 == call {
+            Err(Failure::new(format!("cannot {call} {}", given.to_json_string())))
+        } else {
+            Ok(otherwise)
+        }
+    }
+}
+
+impl Resource for Tattler {
+    fn schema(&self) -> Schema {
+        Schema::new()
+            .attribute("value", Attribute::optional(Type::Dynamic))
+            .version((self.0 == "upgrade").into())
+    }
+
+    fn upgrade(&self, request: &UpgradeRequest) -> Result<Value, Failure> {
+        self.answer("upgrade", &Value::from(&*request.json), ())?;
+        Ok(request.decode().unwrap())
+    }
+
+    fn plan(&self, prior: &Value, planned: Value) -> Result<Value, Failure> {
+        self.answer("plan", prior, planned)
+    }
+
+    async fn create(&self, _: &(), planned: Value) -> Result<Value, Failure> {
+        self.answer("create", &planned, planned.clone())
+    }
+
+    async fn read(&self, _: &(), prior: Value) -> Result<Option<Value>, Failure> {
+        Ok(Some(prior))
+    }
+
+    async fn update(&self, _: &(), prior: Value, planned: Value) -> Result<Value, Failure> {
+        self.answer("update", &prior, planned)
+    }
+
+    async fn delete(&self, _: &(), _: Value) -> Result<(), Failure> {
+        Ok(())
+    }
+}
+
+async fn tattled(store: &MemoryStore, call: &'static str, value: &str) -> Result<Report, Error> {
+    let engine = Engine::new()
+        .store(store.clone())
+        .provider("t", SimpleProvider::new().resource("t_it", Tattler(call)));
+    let config = Config::parse(&format!("resource \"t_it\" \"a\" {{\nvalue = {value}\n}}")).unwrap();
+    engine.apply(&engine.plan(&config, PlanOptions::new()).await?, ApplyOptions::new()).await
+}
+
+#[tokio::test]
+async fn quoted_by_a_provider_or_as_a_key_or_a_number() {
+    for value in [
+        r#"sensitive("hunter2\"x")"#,
+        r#"sensitive("a\nhunter2\\")"#,
+        r#"{ (sensitive("hunter2")) = 1 }"#,
+        "sensitive(97531)",
+    ] {
+        let text = tattled(&MemoryStore::new(), "create", value).await.unwrap_err().diagnostics()[0]
+            .summary()
+            .to_owned();
+        assert!(
+            text.contains("(sensitive value)") && !text.contains(SECRET) && !text.contains("97531"),
+            "{text}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn stored_with_an_object_and_since_dropped_from_its_configuration() {
+    for call in ["upgrade", "plan", "update"] {
+        let store = MemoryStore::new();
+        tattled(&store, "", "sensitive(\"hunter2\")").await.unwrap();
+        let text = tattled(&store, call, "\"plain\"").await.unwrap_err().to_string();
+        assert!(text.contains(&format!("cannot {call}")) && !text.contains(SECRET), "{text}");
+    }
 }
