@@ -4,11 +4,12 @@
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Limits {
-    /// How deeply expressions, blocks and computed values may nest.
+    /// How deeply expressions, blocks and computed values may nest. It cannot be raised, as the default is
+    /// what a thread's stack is known to hold.
     pub nesting: usize,
     /// The size in bytes of one configuration, variable or template file.
     pub file_size: u64,
-    /// How deeply modules may call modules.
+    /// How deeply modules may call modules; at most 128.
     pub module_depth: usize,
     /// The number of resource and module instances in one plan.
     pub instances: usize,
@@ -18,10 +19,23 @@ pub struct Limits {
     pub string_size: usize,
 }
 
+impl Limits {
+    pub(crate) const MOST_NESTING: usize = 128;
+    pub(crate) const MOST_MODULE_DEPTH: usize = 128;
+
+    pub(crate) fn nesting(&self) -> usize {
+        self.nesting.min(Self::MOST_NESTING)
+    }
+
+    pub(crate) fn module_depth(&self) -> usize {
+        self.module_depth.min(Self::MOST_MODULE_DEPTH)
+    }
+}
+
 impl Default for Limits {
     fn default() -> Self {
         Self {
-            nesting: 128,
+            nesting: Self::MOST_NESTING,
             file_size: 256 << 20,
             module_depth: 64,
             instances: 5_000_000,

@@ -118,6 +118,7 @@ fn resources() {
             resource a b {;connection {};provisioner remote-exec {};provisioner local-exec { when = later };}
               main.tf:3 Error: The "remote-exec" provisioner is not supported. The only provisioner is "local-exec".
               main.tf:4 Error: Invalid "when" keyword. It is create or destroy.
+              main.tf:2 Warning: The connection block has no effect. Only remote provisioners would use it, so it is neither checked nor evaluated.
             resource a b {;provisioner local-exec {;when = destroy;command = "${self.id}${each.key}${var.v}";};}
               main.tf:4 Error: Invalid reference from destroy provisioner. Other objects may be gone by the time it runs, so it may refer only to self, count.index, each.key, path and terraform.
         "#]],

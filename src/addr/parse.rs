@@ -2,7 +2,11 @@
 
 use super::*;
 use crate::diag::Diagnostic;
+use crate::limits::Limits;
 use std::str::FromStr;
+
+/// A `moved` block in the deepest module may name one that is as deep again.
+const MOST_STEPS: usize = 2 * Limits::MOST_MODULE_DEPTH;
 
 struct Cursor<'a>(&'a str);
 
@@ -79,7 +83,7 @@ impl<'a> Cursor<'a> {
         let mut steps = Vec::new();
         while self.eat("module.") {
             steps.push(ModuleStep { call: self.name()?, key: self.key()? });
-            if !self.0.is_empty() && (!self.eat(".") || self.0.is_empty()) {
+            if steps.len() > MOST_STEPS || (!self.0.is_empty() && (!self.eat(".") || self.0.is_empty())) {
                 return None;
             }
         }

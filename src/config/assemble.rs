@@ -163,10 +163,10 @@ impl Assembler<'_> {
 
     fn check_size(&self, caller: &ModuleAddr) -> Result<(), Diagnostic> {
         let most = self.limits.instances.min(self.written_calls + MAX_REPEATED_CALLS);
-        if caller.steps().len() >= self.limits.module_depth {
+        if caller.steps().len() >= self.limits.module_depth() {
             Err(Diagnostic::error("Modules are nested too deeply").with_detail(format!(
                 "The limit on the depth of module calls is {}.",
-                self.limits.module_depth
+                self.limits.module_depth()
             )))
         } else if self.nodes.len() > most {
             Err(Diagnostic::error("Too many module calls")

@@ -75,7 +75,7 @@ impl Walk<'_> {
     }
 
     pub(super) fn render(&mut self, template: &Expr, variables: &Value) -> Value {
-        if self.depth > self.evaluator.env.limits.nesting.saturating_mul(TEMPLATE_NESTING) {
+        if self.depth > self.evaluator.env.limits.nesting() * TEMPLATE_NESTING {
             let detail =
                 "The limit on the depth of recursion was reached. Does a template render itself without end?";
             return self.halt(&template.span, "Templates are nested too deeply", detail.into());

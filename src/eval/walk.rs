@@ -11,8 +11,8 @@ use crate::schema::Signature;
 use crate::value::{MAX_DEPTH, Marks, Type, Value, ValueError};
 use std::cell::Cell;
 
-/// Levels that the state and plan formats may put around a computed value.
-const DEPTH_RESERVE: usize = 16;
+// The state and plan formats put some levels of their own around a computed value.
+const _: () = assert!(crate::limits::Limits::MOST_NESTING + 16 <= MAX_DEPTH);
 
 pub(super) struct Walk<'a> {
     pub evaluator: Evaluator<'a>,
@@ -207,7 +207,7 @@ impl<'a> Walk<'a> {
 
     /// The newly computed value, if it is within the limits.
     pub fn bounded(&mut self, value: Value, span: &Span) -> Value {
-        let levels = self.evaluator.env.limits.nesting.min(MAX_DEPTH - DEPTH_RESERVE);
+        let levels = self.evaluator.env.limits.nesting();
         if value.depth() > levels {
             let detail = format!("A value may be nested at most {levels} levels deep.");
             return self.halt(span, "Value is nested too deeply", detail);

@@ -65,7 +65,7 @@ fn read(name: &Name, input: &Input, is_primitive: bool, env: &Environment) -> Re
         Input::File(expr) => settle(constants.expr(expr))?,
     };
     let why = match value.is_wholly_known() {
-        true if value.depth() <= env.limits.nesting => return Ok(value),
+        true if value.depth() <= env.limits.nesting() => return Ok(value),
         true => "is nested too deeply",
         false => "is not wholly known",
     };

@@ -1,8 +1,10 @@
 //! Deep chains, which must not overflow a stack, and limits on instances.
 
 use crate::support::{Stack, assert_mentions, destroy, summaries};
+use opgraph::addr::ModuleAddr;
+use opgraph::config::LoadOptions;
 use opgraph::provider::sim::Operation;
-use opgraph::{Limits, PlanOptions};
+use opgraph::{Config, Limits, Plan, PlanOptions};
 use std::time::Duration;
 
 #[tokio::test(start_paused = true)]
@@ -42,4 +44,31 @@ async fn too_many_instances_are_refused() {
     assert_mentions(stack.refusal(&text.replace('N', "4"), PlanOptions::new()).await, &["limit of 12"]);
     stack.apply(&text.replace('N', "3")).await;
     assert_eq!(stack.cloud.objects().len(), 9);
+}
+
+#[test]
+fn an_address_cannot_be_of_any_depth() {
+    let deep = |calls: usize| vec!["module.a"; calls].join(".");
+    assert!(deep(256).parse::<ModuleAddr>().is_ok() && deep(257).parse::<ModuleAddr>().is_err());
+    let moved = |calls: usize| Config::parse(&format!("moved {{\nfrom = a.b\nto = {}.a.b\n}}", deep(calls)));
+    assert_mentions(moved(8_000).unwrap_err()[0].summary(), &["Invalid \"to\" address"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn raised_limits_overflow_no_stack_and_give_a_plan_that_loads() {
+    let (dir, mut limits) = (tempfile::tempdir().unwrap(), Limits::default());
+    (limits.nesting, limits.module_depth) = (usize::MAX, 100);
+    let load =
+        |name: &str| Config::load_with(dir.path().join(name), &LoadOptions::new().limits(limits.clone()));
+    let write = |name: &str, text: String| {
+        std::fs::create_dir(dir.path().join(name)).unwrap();
+        std::fs::write(dir.path().join(name).join("main.tf"), text).unwrap();
+    };
+    write("nested", format!("locals {{ a = {}1{} }}", "(".repeat(100_000), ")".repeat(100_000)));
+    assert_mentions(load("nested").unwrap_err()[0].summary(), &["deep"]);
+
+    (0..80).for_each(|n| write(&format!("m{n}"), format!("module \"m\" {{ source = \"../m{}\" }}", n + 1)));
+    write("m80", "resource \"terraform_data\" \"a\" {}".into());
+    let plan = Stack::new().engine.plan(&load("m0").unwrap(), PlanOptions::new()).await.unwrap();
+    assert_eq!(Plan::from_bytes(&plan.to_bytes()).unwrap().changes().len(), 1);
 }

@@ -63,7 +63,7 @@ impl Block {
     pub(super) fn write(self, depth: usize, text: &mut String, errors: &mut Diagnostics) {
         let header =
             self.labels.iter().fold(self.kind.clone(), |header, label| header + " " + &quoted(label));
-        if depth >= Limits::default().nesting {
+        if depth >= Limits::MOST_NESTING {
             return errors.push(Diagnostic::error("Blocks are nested too deeply").about(&header));
         }
         errors.extend(name_problem(&self.kind));

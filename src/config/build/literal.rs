@@ -23,7 +23,7 @@ pub(super) fn text(value: &Value, types: Types) -> Result<String, Diagnostic> {
         return Err(Diagnostic::error("A sensitive or unknown value cannot be written into a configuration")
             .with_detail("Its text is shown in errors and kept in saved plans. Declare a variable and pass the value in that."));
     }
-    if value.depth() > Limits::default().nesting {
+    if value.depth() > Limits::MOST_NESTING {
         return Err(Diagnostic::error("The value is nested too deeply"));
     }
     Ok(written(value, types))

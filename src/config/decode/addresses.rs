@@ -4,6 +4,7 @@ use super::Decoder;
 use crate::addr::{InstanceKey, ModuleAddr, ModuleStep, Name, ResourceMode, ResourceName, Target};
 use crate::config::syntax::json;
 use crate::config::{Body, Expr, ExprKind, LocalProvider, Mention, ProviderChoice, Reference, Step};
+use crate::limits::Limits;
 use crate::value::{Value, View};
 
 /// A module or resource as written, whose keys may be any expression.
@@ -38,7 +39,7 @@ impl Address {
                 _ => None,
             });
         }
-        steps.next().is_none().then_some(address)
+        (steps.next().is_none() && address.calls.len() <= Limits::MOST_MODULE_DEPTH).then_some(address)
     }
 
     /// `None` unless every key is literal.

@@ -174,9 +174,15 @@ impl Decoder<'_> {
         if mode != ResourceMode::Managed {
             return Vec::new();
         }
-        // Only remote provisioners would use it.
-        self.single_block(body, "connection");
+        self.unused_connection(body);
         self.provisioners(body)
+    }
+
+    fn unused_connection(&mut self, body: &mut Body) {
+        if let Some(connection) = self.single_block(body, "connection") {
+            let detail = "Only remote provisioners would use it, so it is neither checked nor evaluated.";
+            self.warn(&connection.span, "The connection block has no effect", detail);
+        }
     }
 
     pub(super) fn provisioners(&mut self, body: &mut Body) -> Vec<Provisioner> {
@@ -191,7 +197,7 @@ impl Decoder<'_> {
         }
         let at_destroy = self.is_second_keyword(&mut body, "when", ["create", "destroy"]);
         let continue_on_failure = self.is_second_keyword(&mut body, "on_failure", ["fail", "continue"]);
-        self.single_block(&mut body, "connection");
+        self.unused_connection(&mut body);
         self.refuse_reserved_blocks(&mut body, &[("lifecycle", 0)]);
         let body = self.remainder(body);
         if at_destroy {

@@ -71,7 +71,7 @@ impl<'a> Parser<'a> {
             skips_newlines: false,
             depth: 0,
             deepest: 0,
-            max_depth: limits.nesting,
+            max_depth: limits.nesting(),
             names: Set::default(),
             errors: Diagnostics::new(),
         }

@@ -79,7 +79,10 @@ pub(super) fn plan(file: rows::File) -> Result<Plan, Diagnostics> {
     let (lineage, serial, fingerprint) = file.base;
     Ok(Plan(Arc::new(Parts {
         mode: need(named(MODES, &file.mode), "mode")?,
-        config: Config::from_snapshot(snapshot, &Limits { file_size: u64::MAX, ..Limits::default() })?,
+        config: Config::from_snapshot(
+            snapshot,
+            &Limits { file_size: u64::MAX, module_depth: usize::MAX, ..Limits::default() },
+        )?,
         variables: each(&file.variables, |(name, json)| {
             Ok((Name::from(name.as_str()), value(json, &Type::Dynamic)?))
         })?,

@@ -141,8 +141,8 @@ impl Builder<'_> {
     }
 
     fn check_depth(&self, below: usize) -> Built {
-        match self.open.len() + below > self.limits.nesting {
-            true => Err(format!("it nests deeper than the limit of {} levels", self.limits.nesting)),
+        match self.open.len() + below > self.limits.nesting() {
+            true => Err(format!("it nests deeper than the limit of {} levels", self.limits.nesting())),
             false => Ok(()),
         }
     }
