@@ -199,7 +199,7 @@ async fn journal(size: usize) -> Result {
         for backend in configured_backends()? {
             let workspace = format!("bench-{}", uuid::Uuid::new_v4());
             let elapsed = timed_apply(engine.clone().store(backend.store(&workspace)?), &config).await?;
-            backend.delete_workspace(&workspace, true).await?;
+            backend.force_delete_workspace(&workspace).await?;
             print(backend.kind(), elapsed);
         }
     }
@@ -212,7 +212,7 @@ fn configured_backends() -> Result<Vec<Backend>> {
     for (kind, variable) in [("pg", "OPGRAPH_BENCH_PG"), ("s3", "OPGRAPH_BENCH_S3")] {
         let Ok(settings) = std::env::var(variable) else { continue };
         let settings = Value::from(serde_json::from_str::<serde_json::Value>(&settings)?);
-        backends.push(Backend::new(kind, &settings, Path::new("."), &std::env::vars_os().collect())?);
+        backends.push(Backend::new(kind, &settings, Path::new("."), std::env::vars_os())?);
     }
     Ok(backends)
 }

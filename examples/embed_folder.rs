@@ -17,7 +17,7 @@ async fn main() -> Result<(), Error> {
     let usage = || Diagnostic::error("Give the folder to apply, such as examples/folder");
     let dir = PathBuf::from(std::env::args_os().nth(1).ok_or_else(usage)?);
 
-    let mut variables = Variables::from_env(std::env::vars());
+    let mut variables = Variables::from_env(std::env::vars_os())?;
     variables.add_auto_files(&dir)?;
     let config = Config::load_with(&dir, &LoadOptions::new().variables(variables.clone()))?;
     let engine = engine_for(&dir, &config, &variables)?;
@@ -34,14 +34,13 @@ async fn main() -> Result<(), Error> {
     let closed = session.close().await;
 
     for (name, value) in report?.state().outputs() {
-        println!("{name} = {}", value_text(value, false));
+        println!("{name} = {}", value_text(value));
     }
     closed
 }
 
 fn engine_for(dir: &Path, config: &Config, variables: &Variables) -> Result<Engine, Error> {
-    let settings = Backend::settings_in(config, Some(variables), dir)?;
-    let backend = Backend::from_config(config, &settings, dir, &std::env::vars_os().collect())?;
+    let backend = Backend::from_config(config, variables, dir, std::env::vars_os())?;
     Ok(Engine::new()
         .base_dir(dir)
         .store(backend.store("default")?)

@@ -45,7 +45,7 @@ async fn reconcile_all() -> Result<()> {
         PathBuf::from(std::env::var_os("FLEET_STACKS").ok_or("Set FLEET_STACKS to a folder of stacks.")?);
     let no_settings = Value::from(serde_json::json!({}));
     let worker = Worker {
-        backend: Backend::new("pg", &no_settings, &root, &std::env::vars_os().collect())?,
+        backend: Backend::new("pg", &no_settings, &root, std::env::vars_os())?,
         pattern: Engine::new().shared_limit(Calls::All, &SharedLimit::new(CALLS_AT_ONCE)),
         schemas: SchemaCache::new(),
         places: Semaphore::new(STACKS_AT_ONCE),

@@ -80,7 +80,8 @@ async fn main() -> Result<(), Error> {
     let Some(report) = error.report() else { return Err(error) };
     print_outcomes(report);
     let fallback = report.state().object(&"sim_object.app[1]".parse()?);
-    assert!(fallback.is_some_and(|object| object.attributes_json().contains("app-1#1")));
+    let attributes = fallback.and_then(|object| object.attributes().ok());
+    assert_eq!(attributes.as_ref().and_then(|it| it.get("id")?.as_str()), Some("app-1#1"));
     println!("  the old object of sim_object.app[1] is its current one again");
     assert_eq!(serving(&cloud), ["app-0#1", "app-1#1", "app-2#1"]);
 

@@ -4,6 +4,7 @@ use expect_test::{Expect, expect};
 use opgraph::config::build::{Block, Builder, ModuleCall, Resource, Variable, expr, list, object, template};
 use opgraph::config::{Config, Variables};
 use opgraph::diag::{Diagnostic, Diagnostics};
+use opgraph::state::BackendBlock;
 use opgraph::value::{Type, Value};
 
 /// One line for each error or warning.
@@ -203,7 +204,7 @@ fn what_a_configuration_tells_of_itself() {
          variable secret { sensitive = true };variable size {;default = null;description = <<-E; How big.; E;}",
     ))
     .unwrap();
-    assert_eq!(config.backend_type(), Some("pg"));
+    assert_eq!(BackendBlock::of(&config).unwrap().kind(), "pg");
     expect![[r#"{registry.opentofu.org/corp/b: [">= 1"], registry.opentofu.org/hashicorp/c: [], registry.opentofu.org/hashicorp/d: []}"#]].assert_eq(&format!("{:?}", config.required_providers()));
     let variables: Vec<_> =
         config.variables().map(|v| (v.name(), v.is_required(), v.is_sensitive(), v.description())).collect();
@@ -222,8 +223,7 @@ fn a_provider_may_be_called_null() {
 
 #[test]
 fn variables_hide_their_values() {
-    let mut variables =
-        Variables::from_env([("TF_VAR_a".into(), "hunter2".into()), ("b".into(), "1".into())]);
+    let mut variables = Variables::from_env([("TF_VAR_a", "hunter2"), ("b", "1")]).unwrap();
     variables.set("c", "hunter2").set_text("d", "hunter2");
     assert_eq!(format!("{variables:?}"), r#"Variables(["a", "c", "d"])"#);
 }
@@ -436,7 +436,11 @@ mod folders {
         .unwrap();
         let variable = config.variables().next().unwrap();
         assert_eq!(
-            (variable.description(), variable.is_required(), config.backend_type()),
+            (
+                variable.description(),
+                variable.is_required(),
+                BackendBlock::of(&config).as_ref().map(BackendBlock::kind)
+            ),
             (Some("old"), false, Some("s3"))
         );
         assert_eq!(providers(Ok(config)), ["b"]);

@@ -4,6 +4,7 @@
 use expect_test::expect;
 use opgraph::diag::{Diagnostic, Diagnostics};
 use opgraph::install::{InstallReport, Installed, LockMode, Sources, platform};
+use opgraph::{Config, Engine};
 use std::fs;
 use std::io::Write;
 use std::path::PathBuf;
@@ -88,9 +89,18 @@ impl World {
             + &self.text(&report.warnings)
     }
 
-    fn factory(&self, name: &str, constraint: &str) -> String {
-        let result = self.installed().factory(&name.parse().unwrap(), &[constraint]);
-        result.map_or_else(|error| self.text(&[error]), |_| "ok".to_owned())
+    /// Why an engine cannot use a provider. No package here holds a real program, so there is always a reason.
+    fn refusal_by(&self, installed: Installed, source: &str, version: &str) -> String {
+        let requirement = format!("p = {{ source = {source:?}, version = {version:?} }}");
+        let text =
+            format!("terraform {{\nrequired_providers {{\n{requirement}\n}}\n}}\nresource p_thing a {{}}");
+        let (engine, config) = (Engine::new().plugins(installed), Config::parse(&text).unwrap());
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+        self.text(runtime.block_on(engine.validate(&config)).unwrap_err().diagnostics())
+    }
+
+    fn refusal(&self, source: &str, version: &str) -> String {
+        self.refusal_by(self.installed(), source, version)
     }
 
     fn sources(&self) -> Result<Sources, Diagnostics> {
@@ -109,6 +119,12 @@ impl World {
             .replace(&platform(), "PLATFORM")
             .replace("registry.opentofu.org/", "")
     }
+}
+
+/// The package was accepted, and only its program is at fault.
+#[track_caller]
+fn assert_is_tried(refusal: &str) {
+    assert!(refusal.starts_with("Provider did not start"), "{refusal}");
 }
 
 /// Two providers, one in each layout.
@@ -151,7 +167,7 @@ fn both_layouts_are_installed_and_locked_as_opentofu_does() {
     let providers = "stack/.terraform/providers/registry.opentofu.org/hashicorp";
     assert!(world.path(&format!("{providers}/loose/1.10.0/PLATFORM")).is_symlink());
     assert_eq!(world.read(&format!("{providers}/packed/3.0.0/PLATFORM/docs/LICENSE")), "terms");
-    assert_eq!(world.factory("packed", ">= 3"), "ok");
+    assert_is_tried(&world.refusal("packed", ">= 3"));
 
     // As after another tool's init: no mirror, and nothing of ours in the data folder.
     fs::remove_dir_all(world.path("stack/.terraform/opgraph")).unwrap();
@@ -223,22 +239,22 @@ fn a_locked_version_stays_until_an_upgrade() {
 #[test]
 fn a_plugin_runs_only_if_it_is_locked_allowed_present_and_unaltered() {
     let (world, required) = stocked();
-    let mut outcomes = world.factory("loose", "");
+    let mut outcomes = world.refusal("loose", ">= 0");
     world.install(&required, LockMode::Keep);
-    outcomes += &world.factory("loose", ">= 2");
+    outcomes += &world.refusal("loose", ">= 2");
     world.write(&world.folder("mirror", "loose", "1.10.0"), "altered");
-    outcomes += &world.factory("loose", "");
+    outcomes += &world.refusal("loose", ">= 0");
     world.archive("packed", "3.0.0", &["extra"]);
     fs::remove_dir_all(world.path("stack/.terraform")).unwrap();
     outcomes += &world.install(&required, LockMode::Keep);
-    outcomes += &world.factory("packed", "");
+    outcomes += &world.refusal("packed", ">= 0");
     expect![[r#"
-        The provider hashicorp/loose is not installed: .terraform.lock.hcl selects no version of it. Run "opgraph init" or "tofu init" to install it.
-        The locked version of the provider hashicorp/loose is not allowed: .terraform.lock.hcl selects 1.10.0, which does not meet the constraints ">= 2.0.0". Run "opgraph init -upgrade" to select another version.
-        The provider hashicorp/loose does not match the lock file: The package in /stack/.terraform/providers/hashicorp/loose/1.10.0/PLATFORM has none of the checksums that .terraform.lock.hcl records. Run "opgraph init" or "tofu init" to install it again.
+        The provider hashicorp/loose is not installed (line 3): .terraform.lock.hcl selects no version of it. Run "opgraph init" or "tofu init" to install it.
+        The locked version of the provider hashicorp/loose is not allowed (line 3): .terraform.lock.hcl selects 1.10.0, which does not meet the constraints ">= 2.0.0". Run "opgraph init -upgrade" to select another version.
+        The provider hashicorp/loose does not match the lock file (line 3): The package in /stack/.terraform/providers/hashicorp/loose/1.10.0/PLATFORM has none of the checksums that .terraform.lock.hcl records. Run "opgraph init" or "tofu init" to install it again.
         The provider hashicorp/loose does not match the lock file: The package /mirror/hashicorp/loose/1.10.0/PLATFORM has none of the checksums that .terraform.lock.hcl records. Either it has been altered, or the lock file was made on another platform: "tofu providers lock -platform=PLATFORM" adds this one.
         The provider hashicorp/packed does not match the lock file: The package /mirror/hashicorp/packed/terraform-provider-packed_3.0.0_PLATFORM.zip has none of the checksums that .terraform.lock.hcl records. Either it has been altered, or the lock file was made on another platform: "tofu providers lock -platform=PLATFORM" adds this one.
-        The provider hashicorp/packed is not installed: Version 3.0.0 is not in /stack/.terraform. Run "opgraph init" or "tofu init" to install it.
+        The provider hashicorp/packed is not installed (line 3): Version 3.0.0 is not in /stack/.terraform. Run "opgraph init" or "tofu init" to install it.
     "#]].assert_eq(&outcomes);
 }
 
@@ -278,7 +294,7 @@ fn bad_archives_and_lock_files_are_refused() {
     for body in ["", "version = 1", "version = \"one\"", "version = \"1.0.0\"\nhashes = [\"x\"]", "size = 1"]
     {
         world.write(LOCK, format!("provider \"registry.opentofu.org/hashicorp/torn\" {{\n{body}\n}}\n"));
-        outcomes += &world.factory("torn", "");
+        outcomes += &world.refusal("torn", ">= 0");
     }
     expect![[r#"
         Cannot use the package of the provider hashicorp/escaping: /mirror/hashicorp/escaping/terraform-provider-escaping_1.0.0_PLATFORM.zip: a file's name leads out of the package.
@@ -339,7 +355,7 @@ fn the_cli_configuration_chooses_mirrors_and_overrides() {
         locked
         The provider acme/mine is overridden: dev_overrides takes it from /stack/../build, so it was not installed.
     "#]].assert_eq(&outcome);
-    assert!(world.installed().dev_overrides(&sources).factory(&"acme/mine".parse().unwrap(), &[]).is_ok());
+    assert_is_tried(&world.refusal_by(world.installed().dev_overrides(&sources), "acme/mine", ">= 0"));
 
     world.write(
         "home/.tofurc",

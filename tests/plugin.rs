@@ -3,27 +3,21 @@
 
 use futures::future::BoxFuture;
 use opgraph::diag::Diagnostic;
-use opgraph::provider::plugin::{Plugin, Protocol, ServeOptions, serve};
+use opgraph::provider::plugin::{Plugin, Protocol, SchemaCache, ServeOptions, serve};
 use opgraph::provider::sim::Cloud;
 use opgraph::provider::{Provider, ProviderFactory, StartRequest};
 use opgraph::value::Value;
 use std::os::unix::fs::PermissionsExt;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 const COOKIE: (&str, &str) =
     ("TF_PLUGIN_MAGIC_COOKIE", "d602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d6991ca9872b2");
 
-fn options(env: &[(&str, &str)]) -> ServeOptions {
-    ServeOptions::new(env.iter().map(|(name, value)| (name.into(), value.into())))
-}
-
-/// Keeps the request that it is started with, and does not start.
-#[derive(Default)]
-struct Unwilling(OnceLock<StartRequest>);
+/// Does not start.
+struct Unwilling;
 
 impl ProviderFactory for Unwilling {
-    fn start(&self, request: StartRequest) -> BoxFuture<'_, Result<Arc<dyn Provider>, Diagnostic>> {
-        self.0.get_or_init(|| request);
+    fn start(&self, _: StartRequest) -> BoxFuture<'_, Result<Arc<dyn Provider>, Diagnostic>> {
         Box::pin(async { Err(Diagnostic::error("Not today")) })
     }
 }
@@ -37,7 +31,8 @@ async fn serving_gives_no_handshake_unless_it_can_go_on() {
     ];
     for (env, summary) in cases {
         let mut handshake = Vec::new();
-        let error = serve(&Unwilling::default(), options(env), &mut handshake).await.unwrap_err();
+        let error =
+            serve(&Unwilling, ServeOptions::new(env.iter().copied()), &mut handshake).await.unwrap_err();
         assert_eq!((error.summary(), handshake.len()), (summary, 0));
     }
 }
@@ -50,9 +45,6 @@ async fn a_served_provider_runs_as_a_process_on_both_protocols() {
         let options = ServeOptions::new(std::env::vars_os()).protocol(protocol);
         return serve(&Cloud::new(), options, handshake).await.unwrap();
     }
-    let unwilling = Unwilling::default();
-    serve(&unwilling, options(&[COOKIE]), Vec::new()).await.unwrap_err();
-    let request = unwilling.0.into_inner().unwrap();
 
     for number in [5, 6] {
         let dir = tempfile::tempdir().unwrap();
@@ -60,9 +52,11 @@ async fn a_served_provider_runs_as_a_process_on_both_protocols() {
         let run = format!("exec '{}' runs_as_a_process 3>&1 >/dev/null", this.display());
         std::fs::write(&script, format!("#!/bin/sh\nSERVE_PROTOCOL={number} {run}\n")).unwrap();
         std::fs::set_permissions(&script, PermissionsExt::from_mode(0o755)).unwrap();
-        let plugin = || Plugin::new(&script).schema_file(dir.path().join("schema"));
+        let schemas = SchemaCache::new();
+        let plugin = || Plugin::new(&script).schema_cache(&schemas);
 
-        let provider = plugin().start(request.clone()).await.unwrap();
+        let provider =
+            plugin().start(StartRequest::new(dir.path(), [("PATH", "/usr/bin:/bin")])).await.unwrap();
         let config = Value::object([("zone", Value::from("east")), ("token", "open".into())]);
         assert_eq!(provider.configure(config.clone()).await.value(), Some(&()));
         assert!(plugin().known_schema().await.is_some());

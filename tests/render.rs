@@ -5,7 +5,7 @@ use expect_test::expect;
 use opgraph::plan::Mode;
 use opgraph::provider::sim::{Cloud, Fault};
 use opgraph::provider::{Failure, Resource, SimpleProvider};
-use opgraph::render::{Style, outputs_json, value_text};
+use opgraph::render::{Style, outputs_json, revealed_value_text, value_text};
 use opgraph::schema::{Attribute, Nesting, Schema};
 use opgraph::{ApplyOptions, Config, Engine, Plan, PlanOptions, Type, Value};
 
@@ -770,8 +770,10 @@ async fn a_state_and_its_outputs() {
         }
         secret = (sensitive value)
     "##]]
-    .assert_eq(&view.text());
-    assert!(view.text().starts_with(&view.instance_text(&"sim_firewall.wall".parse().unwrap()).unwrap()));
+    .assert_eq(&view.to_string());
+    assert!(
+        view.to_string().starts_with(&view.instance_text(&"sim_firewall.wall".parse().unwrap()).unwrap())
+    );
     assert_eq!(view.instance_text(&"sim_firewall.other".parse().unwrap()), None);
 
     let mut bytes = Vec::new();
@@ -797,9 +799,9 @@ async fn a_state_and_its_outputs() {
             1,
           ])
         }"#]]
-    .assert_eq(&value_text(state.output("mixed").unwrap(), false));
+    .assert_eq(&value_text(state.output("mixed").unwrap()));
     let secret = state.output("secret").unwrap();
-    assert_eq!([false, true].map(|reveal| value_text(secret, reveal)), ["(sensitive value)", "\"hunter2\""]);
+    assert_eq!([value_text(secret), revealed_value_text(secret)], ["(sensitive value)", "\"hunter2\""]);
 }
 
 #[tokio::test]

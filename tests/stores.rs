@@ -1,15 +1,17 @@
 //! The stores and backends that need no server.
 
+use opgraph::config::{Config, Variables};
 use opgraph::diag::Diagnostic;
-use opgraph::state::{Backend, FileStore, LockInfo, MemoryStore, Store, check_store};
+use opgraph::state::{Backend, BackendBlock, FileStore, LockInfo, MemoryStore, Store, check_store};
 use serde_json::json;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::Path;
 
 const STATE: &[u8] = include_bytes!("fixtures/tfstate-4.json");
+const NO_ENV: [(&str, &str); 0] = [];
 
 fn backend(kind: &str, settings: serde_json::Value, dir: &Path) -> Result<Backend, Diagnostic> {
-    Backend::new(kind, &settings.into(), dir, &Default::default())
+    Backend::new(kind, &settings.into(), dir, NO_ENV)
 }
 
 fn files(dir: &Path) -> Vec<String> {
@@ -70,10 +72,10 @@ async fn local_workspaces_are_made_listed_and_deleted() {
     std::fs::write(dir.path().join("terraform.tfstate.d/test/terraform.tfstate"), STATE).unwrap();
     for (name, cause) in [("test", "not empty"), ("default", "cannot be deleted"), ("none", "does not exist")]
     {
-        assert!(local.delete_workspace(name, false).await.unwrap_err().summary().contains(cause));
+        assert!(local.delete_workspace(name).await.unwrap_err().summary().contains(cause));
     }
-    local.delete_workspace("test", true).await.unwrap();
-    local.delete_workspace("a b", false).await.unwrap();
+    local.force_delete_workspace("test").await.unwrap();
+    local.delete_workspace("a b").await.unwrap();
     assert_eq!(local.workspaces().await.unwrap(), ["default"]);
 }
 
@@ -87,22 +89,34 @@ fn what_is_not_supported_is_refused_by_name() {
     assert!(refusal("pg", json!({})).contains("\"postgres\" feature"));
 }
 
-#[cfg(feature = "hcl")]
+fn with_block(block: &str) -> Config {
+    Config::parse(&format!("variable \"x\" {{ default = \"d\" }}\nterraform {{\n{block}\n}}\n")).unwrap()
+}
+
 #[test]
-fn a_backend_block_is_merged_with_overrides() {
-    let location = |block: &str, overrides: serde_json::Value| {
-        let config = opgraph::config::Config::parse(&format!("terraform {{\n{block}\n}}\n")).unwrap();
+fn a_configuration_names_its_backend() {
+    let location = |block: &str| {
         let backend =
-            Backend::from_config(&config, &overrides.into(), Path::new("base"), &Default::default());
+            Backend::from_config(&with_block(block), Variables::new().set("x", "b"), "base", NO_ENV);
         backend.map(|backend| backend.store("default").unwrap().location())
     };
-    let block = r#"backend "local" { path = "a" }"#;
-    assert_eq!(location("", json!(null)).unwrap(), "base/terraform.tfstate");
-    assert_eq!(location(block, json!({})).unwrap(), "base/a");
-    assert_eq!(location(block, json!({"path": "b"})).unwrap(), "base/b");
+    assert_eq!(location("").unwrap(), "base/terraform.tfstate");
+    assert_eq!(location(r#"backend "local" { path = "a" }"#).unwrap(), "base/a");
+    assert_eq!(location(r#"backend "local" { path = var.x }"#).unwrap(), "base/b");
     for bad in
-        [r#"backend "nonesuch" {}"#, r#"backend "local" { odd = 1 }"#, r#"backend "local" { path = var.x }"#]
+        [r#"backend "nonesuch" {}"#, r#"backend "local" { odd = 1 }"#, r#"backend "local" { path = var.y }"#]
     {
-        assert!(location(bad, json!(null)).unwrap_err()[0].location().is_some(), "{bad}");
+        assert!(location(bad).unwrap_err()[0].location().is_some(), "{bad}");
     }
+}
+
+#[test]
+fn a_blocks_settings_can_be_read_and_overridden() {
+    assert!(BackendBlock::of(&with_block("")).is_none());
+    let block = BackendBlock::of(&with_block(r#"backend "local" { path = var.x }"#)).unwrap();
+    assert!(block.settings(None, "base").is_err());
+    let settings = block.settings(Some(&Variables::new()), "base").unwrap();
+    assert_eq!((block.kind(), settings.to_json().unwrap()), ("local", json!({"path": "d"})));
+    let backend = block.backend(&settings.with("path", "other"), "base", NO_ENV).unwrap();
+    assert_eq!(backend.store("default").unwrap().location(), "base/other");
 }

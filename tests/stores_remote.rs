@@ -14,8 +14,8 @@ use std::sync::Arc;
 const ODD: &str = "o'd\"d; DROP TABLE é %2F?#&+ --";
 
 fn try_backend(kind: &str, settings: &Json, env: &[(&str, &str)]) -> Result<Backend, Diagnostic> {
-    let env = env.iter().chain(&[("AWS_EC2_METADATA_DISABLED", "true")]).map(|(k, v)| (k.into(), v.into()));
-    Backend::new(kind, &settings.into(), ".".as_ref(), &env.collect())
+    let env = env.iter().chain(&[("AWS_EC2_METADATA_DISABLED", "true")]).copied();
+    Backend::new(kind, &settings.into(), ".", env)
 }
 
 fn store(kind: &str, settings: &Json, workspace: &str) -> Arc<dyn Store> {
@@ -50,9 +50,9 @@ async fn check_workspaces(backend: Backend) {
     assert_eq!(backend.workspaces().await.unwrap(), ["default", "b", ODD]);
     let mut session = begin(&backend.store(ODD).unwrap()).await.unwrap();
     session.append(bytes(&"x".repeat(100_000))).await.unwrap();
-    says(backend.delete_workspace(ODD, true).await.unwrap_err(), "locked by");
+    says(backend.force_delete_workspace(ODD).await.unwrap_err(), "locked by");
     session.close().await.unwrap();
-    backend.delete_workspace(ODD, true).await.unwrap();
+    backend.force_delete_workspace(ODD).await.unwrap();
     assert_eq!(backend.workspaces().await.unwrap(), ["default", "b"]);
     assert_eq!(backend.store(ODD).unwrap().load().await.unwrap(), Default::default());
 }
@@ -233,7 +233,8 @@ async fn take_turns_with_tofu(kind: &str, settings: &Json) {
         let output = tofu(arguments).output().unwrap();
         String::from_utf8([output.stdout, output.stderr].concat()).unwrap()
     };
-    let backend = Backend::new(kind, &settings.into(), dir.path(), &Default::default()).unwrap();
+    let backend =
+        Backend::new(kind, &settings.into(), dir.path(), [("AWS_EC2_METADATA_DISABLED", "true")]).unwrap();
     let store = backend.store("default").unwrap();
     says(run("init"), "successfully initialized");
 

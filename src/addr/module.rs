@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 /// What tells one instance of a block from the others.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
 pub enum InstanceKey {
     /// The only instance of a block with neither `count` nor `for_each`.
     #[default]

@@ -8,17 +8,9 @@ pub fn text(name: &str) -> Result<Option<String>, Diagnostic> {
     match env::var(name) {
         Ok(text) => Ok(Some(text).filter(|text| !text.is_empty())),
         Err(env::VarError::NotPresent) => Ok(None),
-        Err(env::VarError::NotUnicode(_)) => Err(not_text(name)),
+        Err(env::VarError::NotUnicode(_)) => Err(Diagnostic::error(format!("Invalid {name}"))
+            .with_detail("This environment variable is not UTF-8.")),
     }
-}
-
-/// The `TF_VAR_` entries.
-pub fn variables() -> Result<Vec<(String, String)>, Diagnostic> {
-    let entries = env::vars_os().filter_map(|(name, value)| {
-        let name = name.into_string().ok().filter(|name| name.starts_with("TF_VAR_"))?;
-        Some(value.into_string().map_err(|_| not_text(&name)).map(|value| (name, value)))
-    });
-    entries.collect()
 }
 
 /// Whether questions may be asked: `-input` says, or else `TF_INPUT`.
@@ -43,10 +35,6 @@ pub fn boolean(text: &str) -> Option<bool> {
         "0" | "f" | "F" | "false" | "False" | "FALSE" => Some(false),
         _ => None,
     }
-}
-
-fn not_text(name: &str) -> Diagnostic {
-    Diagnostic::error(format!("Invalid {name}")).with_detail("This environment variable is not UTF-8.")
 }
 
 /// Refuses the variables that would change what OpenTofu does, and that cannot be honoured.

@@ -17,7 +17,7 @@ pub async fn with_session<T>(
     project: &Project<'_>,
     engine: Engine,
     flags: &LockFlags,
-    operation: &'static str,
+    operation: &str,
     work: impl AsyncFnOnce(&mut Session) -> Result<T>,
 ) -> Result<T> {
     let _shield = project.signals.shield();
@@ -35,7 +35,7 @@ async fn acquire(
     project: &Project<'_>,
     engine: &Engine,
     timeout: Duration,
-    operation: &'static str,
+    operation: &str,
 ) -> Result<Session> {
     let (began, mut pause) = (Instant::now(), FIRST_PAUSE);
     loop {

@@ -51,7 +51,7 @@ impl<'a> Project<'a> {
 
     /// The values from the environment, the automatic files and the flags, of which the later wins.
     pub fn variables(&self, flags: &VariableFlags) -> Result<Variables> {
-        let mut variables = Variables::from_env(environment::variables()?);
+        let mut variables = Variables::from_env(std::env::vars_os())?;
         variables.add_auto_files(&self.dir)?;
         for setting in &flags.0 {
             match setting {
@@ -121,7 +121,7 @@ impl<'a> Project<'a> {
 
     /// An engine with no store and no plugins yet.
     pub fn engine(&self) -> Engine {
-        Engine::new().base_dir(&self.dir).original_dir(&self.original_dir)
+        Engine::new().base_dir(&self.dir).path_cwd(&self.original_dir)
     }
 
     /// An engine on a workspace's state, or on the file that `-state` names.

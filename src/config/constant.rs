@@ -35,7 +35,6 @@ pub(crate) fn evaluate(expr: &Expr, argument: &str) -> Result<Value, Diagnostic>
 }
 
 /// The value of an argument that may refer to variables and locals.
-#[cfg_attr(not(feature = "hcl"), allow(dead_code))]
 pub(crate) fn evaluate_in(expr: &Expr, argument: &str, scope: Scope<'_>) -> Result<Value, Diagnostic> {
     Folder { argument, steps: 0, depth: 0 }.value(expr, Some(scope))
 }

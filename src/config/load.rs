@@ -73,13 +73,11 @@ impl Config {
         options.load(dir.as_ref(), Snapshot::default())
     }
 
-    /// Reads just enough of a folder to find its [`Backend`](crate::state::Backend), so that the state can be
-    /// reached while resources are broken or modules are missing.
-    ///
-    /// The result declares no resource, so a plan of it would delete every object.
-    pub fn load_backend(dir: impl AsRef<Path>, options: &LoadOptions) -> Result<Self, Diagnostics> {
+    /// Reads just enough of a folder to find its `backend` block. The result declares no resource, so it must
+    /// never be planned.
+    pub(crate) fn load_settings(dir: &Path, options: &LoadOptions) -> Result<Self, Diagnostics> {
         let options = &options.clone().allow_empty(true);
-        let mut disk = Disk { root: dir.as_ref(), options, given: Snapshot::default(), manifest: None };
+        let mut disk = Disk { root: dir, options, given: Snapshot::default(), manifest: None };
         let mut files = disk.files(Snapshot::ROOT)?;
         files.retain(|file| may_set_storage(file));
         let root = ModuleNode {

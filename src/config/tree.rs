@@ -109,11 +109,6 @@ impl Config {
         self.root().variables.iter().map(|(name, variable)| DeclaredVariable { name, variable })
     }
 
-    /// The type of the root module's `backend` block, such as `s3`.
-    pub fn backend_type(&self) -> Option<&str> {
-        self.root().backend.as_ref().map(|backend| &*backend.kind)
-    }
-
     /// What was noticed while loading, such as deprecated syntax.
     pub fn warnings(&self) -> &Diagnostics {
         &self.0.warnings

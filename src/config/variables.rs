@@ -2,7 +2,9 @@
 
 use super::Expr;
 use crate::addr::{Name, OrderedMap};
+use crate::diag::Diagnostic;
 use crate::value::Value;
+use std::ffi::OsString;
 use std::fmt;
 
 /// One variable's value, as it was given. How text is read depends on the variable's declared type.
@@ -11,7 +13,7 @@ pub(crate) enum Input {
     Value(Value),
     Flag(String),
     Env(String),
-    #[cfg_attr(not(feature = "hcl"), allow(dead_code))]
+    #[cfg_attr(not(feature = "hcl"), allow(dead_code, reason = "only variable files make it"))]
     File(Expr),
 }
 
@@ -34,21 +36,22 @@ impl Variables {
         Self::default()
     }
 
-    /// The values of the `TF_VAR_` entries of an environment, such as `std::env::vars()`.
-    pub fn from_env(environment: impl IntoIterator<Item = (String, String)>) -> Self {
+    /// The values of the `TF_VAR_` entries of an environment, such as `std::env::vars_os()`. Those that name no
+    /// variable are ignored by a plan. A value that is not UTF-8 is an error.
+    pub fn from_env(
+        env: impl IntoIterator<Item = (impl Into<OsString>, impl Into<OsString>)>,
+    ) -> Result<Self, Diagnostic> {
         let mut variables = Self::new();
-        variables.add_env(environment);
-        variables
-    }
-
-    /// Adds the values of the `TF_VAR_` entries of an environment. Those that name no variable are ignored.
-    fn add_env(&mut self, environment: impl IntoIterator<Item = (String, String)>) -> &mut Self {
-        for (key, text) in environment {
-            if let Some(name) = key.strip_prefix("TF_VAR_") {
-                self.0.insert(name.into(), Input::Env(text));
-            }
+        for (key, value) in env {
+            let key = key.into();
+            let Some(name) = key.to_str().and_then(|key| key.strip_prefix("TF_VAR_")) else { continue };
+            let text = value.into().into_string().map_err(|_| {
+                Diagnostic::error(format!("Invalid TF_VAR_{name}"))
+                    .with_detail("This environment variable is not UTF-8.")
+            })?;
+            variables.0.insert(name.into(), Input::Env(text));
         }
-        self
+        Ok(variables)
     }
 
     /// Sets a variable to a value.

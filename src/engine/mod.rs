@@ -11,7 +11,7 @@ use crate::addr::ProviderSource;
 use crate::eval::Function;
 use crate::exec::SharedLimit;
 use crate::limits::Limits;
-use crate::provider::ProviderFactory;
+use crate::provider::{ProviderFactory, StartRequest};
 use crate::runtime::{Calls, Limit, Settings};
 use crate::state::{MemoryStore, Store};
 use std::ffi::OsString;
@@ -100,16 +100,13 @@ impl Engine {
     }
 
     /// What `path.cwd` gives, if that is not the base folder.
-    pub fn original_dir(self, dir: impl Into<PathBuf>) -> Self {
+    pub fn path_cwd(self, dir: impl Into<PathBuf>) -> Self {
         self.with(|settings| settings.original_dir = Some(dir.into()))
     }
 
     /// The whole environment of plugins and provisioners, in place of the process's.
-    pub fn env<K: Into<OsString>, V: Into<OsString>>(self, env: impl IntoIterator<Item = (K, V)>) -> Self {
-        self.with(|settings| {
-            settings.process.env =
-                Arc::new(env.into_iter().map(|(name, value)| (name.into(), value.into())).collect())
-        })
+    pub fn env(self, env: impl IntoIterator<Item = (impl Into<OsString>, impl Into<OsString>)>) -> Self {
+        self.with(|settings| settings.process = StartRequest::new(&settings.process.base_dir, env))
     }
 
     /// What `terraform.workspace` gives. It does not choose the store.

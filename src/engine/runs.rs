@@ -89,11 +89,11 @@ impl Engine {
     ///
     /// # Cancel safety
     /// Dropping the future gives up waiting, and releases the lock if it had been taken.
-    pub async fn lock(&self, operation: &'static str) -> Result<Session, Error> {
+    pub async fn lock(&self, operation: &str) -> Result<Session, Error> {
         self.settings.faults.clone().or_ok(())?;
         let lock_timeout = self.is_locking.then_some(self.lock_timeout);
         let options = LedgerOptions {
-            operation,
+            operation: operation.into(),
             lock_timeout,
             rescue_dir: self.settings.process.base_dir.to_path_buf(),
         };
@@ -101,7 +101,7 @@ impl Engine {
         Ok(Session::new(self, ledger, warnings))
     }
 
-    async fn lock_unless(&self, stop: &Stop, operation: &'static str) -> Result<Session, Error> {
+    async fn lock_unless(&self, stop: &Stop, operation: &str) -> Result<Session, Error> {
         // A lock that is given up half taken is released only later, and the caller's next run would meet it.
         if self.lock_timeout.is_zero() && !stop.is_requested() {
             return self.lock(operation).await;

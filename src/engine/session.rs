@@ -138,13 +138,23 @@ impl Session {
         self.shared.store(state).await
     }
 
-    /// Stores a state from elsewhere. Without `force`, it must be a later one of the same lineage.
+    /// Stores a state from elsewhere. Unless the stored one is empty, it must be a later one of its lineage.
     ///
     /// # Cancel safety
     /// If the future is dropped, the state is either stored whole or not at all.
-    pub async fn push(&mut self, state: State, force: bool) -> Result<(), Error> {
+    pub async fn push(&mut self, state: State) -> Result<(), Error> {
         let _turn = self.shared.turn.lock().await;
-        self.state().check_push(&state, force)?;
+        self.state().check_push(&state)?;
+        self.shared.ledger.overwrite(state).await.map_err(Error::store)
+    }
+
+    /// Stores a state from elsewhere whatever its lineage and serial, and so loses track of any object that
+    /// only the stored one has.
+    ///
+    /// # Cancel safety
+    /// As for [`Session::push`].
+    pub async fn force_push(&mut self, state: State) -> Result<(), Error> {
+        let _turn = self.shared.turn.lock().await;
         self.shared.ledger.overwrite(state).await.map_err(Error::store)
     }
 

@@ -38,7 +38,7 @@ impl Rule {
     ];
 
     /// Its number in `docs/ordering.md`.
-    pub fn number(self) -> u8 {
+    pub(crate) fn number(self) -> u8 {
         match self {
             Self::Reference => 1,
             Self::Replacement => 2,

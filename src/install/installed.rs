@@ -97,7 +97,7 @@ impl Installed {
     /// The locked version of a provider, which must meet every constraint and have a locked hash.
     ///
     /// The error says how to get it. This reads files, and all of a package that it has not seen before.
-    pub fn factory(
+    pub(crate) fn factory(
         &self,
         source: &ProviderSource,
         constraints: &[&str],

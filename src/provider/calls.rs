@@ -7,7 +7,7 @@ use crate::diag::Diagnostic;
 use crate::schema::{Schema, Signature};
 use crate::value::{Path, Value};
 use std::collections::BTreeMap;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::sync::Arc;
 use std::time::SystemTime;
 
@@ -54,14 +54,37 @@ impl From<Value> for RemoteObject {
     }
 }
 
-/// To start a provider for one run.
+/// To start a provider for one run, in that run's folder and environment.
 #[derive(Clone)]
-#[non_exhaustive]
 pub struct StartRequest {
+    pub(crate) base_dir: Arc<std::path::Path>,
+    pub(crate) env: Arc<BTreeMap<OsString, OsString>>,
+}
+
+impl StartRequest {
+    /// A request of your own, for a test or for a factory that starts another in a different environment.
+    pub fn new(
+        base_dir: impl AsRef<std::path::Path>,
+        env: impl IntoIterator<Item = (impl Into<OsString>, impl Into<OsString>)>,
+    ) -> Self {
+        let env = env.into_iter().map(|(name, value)| (name.into(), value.into()));
+        Self { base_dir: base_dir.as_ref().into(), env: Arc::new(env.collect()) }
+    }
+
     /// The folder that relative paths start from.
-    pub base_dir: Arc<std::path::Path>,
+    pub fn base_dir(&self) -> &std::path::Path {
+        &self.base_dir
+    }
+
     /// The whole environment of the run.
-    pub env: Arc<BTreeMap<OsString, OsString>>,
+    pub fn env(&self) -> impl Iterator<Item = (&OsStr, &OsStr)> {
+        self.env.iter().map(|(name, value)| (name.as_os_str(), value.as_os_str()))
+    }
+
+    /// One variable of that environment.
+    pub fn var(&self, name: &str) -> Option<&OsStr> {
+        self.env.get(OsStr::new(name)).map(OsString::as_os_str)
+    }
 }
 
 /// To validate a block of any mode, read a data source or open an ephemeral resource.

@@ -109,8 +109,9 @@ pub trait Provider: Send + Sync + 'static {
         ready(Reply::ok(()))
     }
 
-    /// A function that the schema does not list, and that the configured provider offers all the same.
-    fn signature(&self, name: Arc<str>) -> Call<'_, Option<Signature>> {
+    /// The signature of a function that the schema does not list, if the configured provider offers it all the
+    /// same. The default offers none.
+    fn unlisted_function(&self, name: Arc<str>) -> Call<'_, Option<Signature>> {
         let _ = name;
         ready(Reply::ok(None))
     }

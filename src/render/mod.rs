@@ -18,7 +18,7 @@ mod timeline;
 
 pub use json::outputs_json;
 pub use summary::Summary;
-pub use text::value_text;
+pub use text::{revealed_value_text, value_text};
 
 use crate::plan::Change;
 use crate::runtime::Schemas;

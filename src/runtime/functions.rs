@@ -90,7 +90,8 @@ impl Run {
 
     async fn ask_signature(&self, provider: ProviderId, name: &Name) -> Answer<Signature> {
         let client = self.any_client(provider).await?;
-        let reply = self.call(&client, "signature", name, |provider| provider.signature(name.clone())).await;
+        let reply =
+            self.call(&client, "signature", name, |provider| provider.unlisted_function(name.clone())).await;
         self.accept(reply, |diagnostic| diagnostic)?.ok_or_else(|| {
             let suggestion = did_you_mean(name, client.schema.functions.keys().map(|name| &**name));
             let detail =

@@ -158,9 +158,9 @@ impl State {
     }
 
     /// Whether `pushed` may take this state's place, as `state push` decides.
-    pub(crate) fn check_push(&self, pushed: &Self, force: bool) -> Result<(), Diagnostic> {
+    pub(crate) fn check_push(&self, pushed: &Self) -> Result<(), Diagnostic> {
         let (ours, theirs) = (self.serial, pushed.serial);
-        let reason = if force || self.is_empty() || self.lineage.is_empty() || pushed.lineage.is_empty() {
+        let reason = if self.is_empty() || self.lineage.is_empty() || pushed.lineage.is_empty() {
             return Ok(());
         } else if self.lineage != pushed.lineage {
             format!("Its lineage is {:?}, and the stored state's is {:?}.", pushed.lineage, self.lineage)

@@ -17,8 +17,8 @@ mod pending;
 mod store;
 mod tfstate;
 
-pub use backend::Backend;
 pub(crate) use backend::store_for;
+pub use backend::{Backend, BackendBlock};
 /// Shared bytes, as a [`StoreSession`] is given them.
 pub use bytes::Bytes;
 pub(crate) use journal::Record;

@@ -55,21 +55,6 @@ impl Object {
         Ok(value.marked_at(&paths, Marks::SENSITIVE))
     }
 
-    /// The attributes as the state file holds them, sensitive ones included.
-    pub fn attributes_json(&self) -> &str {
-        &self.attributes
-    }
-
-    /// The places in the attributes that are sensitive.
-    pub fn sensitive_paths(&self) -> &[Path] {
-        &self.sensitive_paths
-    }
-
-    /// The version of the provider's schema that the attributes follow.
-    pub fn schema_version(&self) -> u64 {
-        self.schema_version
-    }
-
     /// Whether the next plan replaces it, because its creation failed part of the way or someone asked.
     pub fn is_tainted(&self) -> bool {
         self.tainted

@@ -27,7 +27,8 @@ pub(crate) use marks::Marks;
 pub use number::Number;
 pub use path::{Path, PathStep, ValueError};
 pub(crate) use refinement::Refinement;
-pub use repr::{Entries, Value, View};
+pub(crate) use repr::View;
+pub use repr::{Entries, Value};
 pub use types::{ObjectType, Type};
 pub(crate) use unify::unify;
 

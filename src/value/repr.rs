@@ -31,8 +31,7 @@ pub(super) enum Repr {
 
 /// A value's content, whatever its marks. Elements keep their own marks only.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub enum View<'a> {
+pub(crate) enum View<'a> {
     /// No value.
     Null,
     /// Not known until the apply.
@@ -100,7 +99,7 @@ impl From<Repr> for Value {
 
 impl Value {
     /// The content, to match on.
-    pub fn view(&self) -> View<'_> {
+    pub(crate) fn view(&self) -> View<'_> {
         match &self.repr {
             Repr::Null(_) => View::Null,
             Repr::Unknown(_) => View::Unknown,

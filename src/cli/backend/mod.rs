@@ -9,37 +9,47 @@ use crate::flags::VariableFlags;
 use crate::project::Project;
 use opgraph::config::{LoadOptions, Variables};
 use opgraph::diag::Diagnostic;
-use opgraph::state::{Backend, State};
+use opgraph::state::{Backend, BackendBlock, State};
 use opgraph::{Config, Value};
 use record::{Record, Settings};
-use std::collections::BTreeMap;
-use std::ffi::OsString;
+use std::env::vars_os;
 
 pub const LOCAL: &str = "local";
 
-/// A configuration, and what its backend block sets.
+/// A configuration's backend block, if it has one, and what that sets.
 pub struct Block {
-    config: Config,
+    written: Option<BackendBlock>,
     settings: Settings,
 }
 
 impl Block {
     pub fn of(project: &Project<'_>, config: &Config, variables: &Variables) -> Result<Self> {
-        Self::new(project, config, Some(variables))
+        Self::new(project, BackendBlock::of(config), Some(variables))
     }
 
     /// Reads no more of the folder than it must, so that the state can be reached while the rest is broken.
     pub fn load(project: &Project<'_>, flags: &VariableFlags) -> Result<Self> {
-        let config = Config::load_backend(&project.dir, &LoadOptions::new())?;
-        Self::new(project, &config, None).or_else(|_| {
+        let written = BackendBlock::load(&project.dir, &LoadOptions::new())?;
+        Self::new(project, written, None).or_else(|_| {
             let variables = project.variables(flags)?;
             Self::of(project, project.config(&project.load_options(&variables))?, &variables)
         })
     }
 
-    fn new(project: &Project<'_>, config: &Config, variables: Option<&Variables>) -> Result<Self> {
-        let settings = from_value(&Backend::settings_in(config, variables, &project.dir)?)?;
-        Ok(Self { config: config.clone(), settings })
+    fn new(
+        project: &Project<'_>,
+        written: Option<BackendBlock>,
+        variables: Option<&Variables>,
+    ) -> Result<Self> {
+        let settings = match &written {
+            Some(block) => from_value(&block.settings(variables, &project.dir)?)?,
+            None => Settings::new(),
+        };
+        Ok(Self { written, settings })
+    }
+
+    fn kind(&self) -> Option<&str> {
+        self.written.as_ref().map(BackendBlock::kind)
     }
 
     /// The backend, with what `init` added to the block.
@@ -73,7 +83,7 @@ impl Block {
         arguments: &[String],
         reconfigure: bool,
     ) -> Result<Backend> {
-        let has_block = self.config.backend_type().is_some();
+        let has_block = self.written.is_some();
         if !has_block && !arguments.is_empty() {
             let detail = "The configuration has no backend block for it to add to.";
             project.ui.diagnostics(&[Diagnostic::warning("-backend-config is ignored").with_detail(detail)]);
@@ -95,7 +105,7 @@ impl Block {
 
     fn find_initialized(&self, project: &Project<'_>) -> Result<Found> {
         let earlier = Record::load(&project.data_dir, &self.settings)?;
-        match self.config.backend_type() {
+        match self.kind() {
             Some(kind) if earlier.is_none() => {
                 let missing =
                     Failure::new(format!("The {kind:?} backend is not initialized"), "Run `opgraph init`.");
@@ -108,12 +118,15 @@ impl Block {
 
     /// Without `given`, the overrides are those that were remembered.
     fn find(&self, project: &Project<'_>, earlier: Option<Record>, given: Option<Settings>) -> Result<Found> {
-        let kind = self.config.backend_type();
+        let kind = self.kind();
         let remembered =
             || Some(earlier.as_ref().filter(|earlier| Some(&*earlier.kind) == kind)?.overrides.clone());
         let overrides = given.or_else(remembered).unwrap_or_default();
         let all = self.settings.clone().into_iter().chain(overrides.clone()).collect();
-        let backend = Backend::from_config(&self.config, &to_value(&all), &project.dir, &environment())?;
+        let backend = match &self.written {
+            Some(block) => block.backend(&to_value(&all), &project.dir, vars_os())?,
+            None => open(project, &Record::local())?,
+        };
         Ok(Found { backend, now: Record::new(kind.unwrap_or(LOCAL), all, overrides), earlier })
     }
 }
@@ -121,10 +134,12 @@ impl Block {
 /// The backend of a saved plan's own configuration, whatever the files say by now.
 pub fn of_saved_plan(project: &Project<'_>, config: &Config) -> Result<Backend> {
     // If the block refers to variables, the plan was made with the values that `init` had.
-    let block = Block::new(project, config, None).or_else(|failure| {
+    let written = BackendBlock::of(config);
+    let block = Block::new(project, written.clone(), None).or_else(|failure| {
         let earlier = Record::load(&project.data_dir, &Settings::new())?;
-        let earlier = earlier.filter(|earlier| Some(&*earlier.kind) == config.backend_type());
-        earlier.map(|earlier| Block { config: config.clone(), settings: earlier.settings }).ok_or(failure)
+        let earlier =
+            earlier.filter(|earlier| Some(&*earlier.kind) == written.as_ref().map(BackendBlock::kind));
+        earlier.map(|earlier| Block { written, settings: earlier.settings }).ok_or(failure)
     });
     Ok(block?.find_initialized(project)?.backend)
 }
@@ -189,7 +204,7 @@ async fn states_left(project: &Project<'_>, old: &Backend, new: &Backend) -> Res
 }
 
 fn open(project: &Project<'_>, record: &Record) -> Result<Backend> {
-    Ok(Backend::new(&record.kind, &to_value(&record.settings), &project.dir, &environment())?)
+    Ok(Backend::new(&record.kind, &to_value(&record.settings), &project.dir, vars_os())?)
 }
 
 /// The `-backend-config` flags, of which the later wins.
@@ -198,7 +213,7 @@ fn overrides(project: &Project<'_>, arguments: &[String]) -> Result<Settings> {
     for argument in arguments.iter().filter(|argument| !argument.is_empty()) {
         match argument.split_once('=') {
             Some((name, value)) => drop(settings.insert(name.trim().to_owned(), value.into())),
-            None => settings.extend(from_value(&Backend::read_settings(&project.path(argument))?)?),
+            None => settings.extend(from_value(&BackendBlock::read_overrides(project.path(argument))?)?),
         }
     }
     Ok(settings)
@@ -213,8 +228,4 @@ fn from_value(settings: &Value) -> Result<Settings> {
 
 fn to_value(settings: &Settings) -> Value {
     serde_json::Value::Object(settings.clone()).into()
-}
-
-fn environment() -> BTreeMap<OsString, OsString> {
-    std::env::vars_os().collect()
 }

@@ -29,7 +29,7 @@ pub async fn show(project: &Project<'_>, args: Show) -> Result {
     let view = project.with_plugins(project.engine())?.view(state).await?;
     match args.json {
         true => project.ui.stream(|out| view.write_json(out)),
-        false => project.ui.say(view.text().trim_end()),
+        false => project.ui.say(view.to_string().trim_end()),
     }
     Ok(())
 }

@@ -4,8 +4,7 @@ use crate::args::Output;
 use crate::failure::{Failure, Result};
 use crate::project::Project;
 use opgraph::diag::Diagnostic;
-use opgraph::value::View;
-use opgraph::{Value, render};
+use opgraph::{Type, Value, render};
 
 pub async fn run(project: &Project<'_>, args: &Output) -> Result {
     let (ui, state) = (project.ui, project.read_state(&project.state_engine(&args.state)?).await?);
@@ -23,19 +22,16 @@ pub async fn run(project: &Project<'_>, args: &Output) -> Result {
     match (args.json, args.raw) {
         (true, _) => ui.say(&value.to_json_string()),
         (false, true) => ui.data(raw(name, value)?),
-        (false, false) => ui.say(&render::value_text(value, true)),
+        (false, false) => ui.say(&render::revealed_value_text(value)),
     }
     Ok(())
 }
 
 fn raw(name: &str, value: &Value) -> Result<String> {
-    let what = match value.view() {
-        View::String(text) => return Ok(text.to_owned()),
-        View::Number(number) => return Ok(number.to_string()),
-        View::Bool(truth) => return Ok(truth.to_string()),
-        View::Null => "null",
-        _ => "a collection or an object",
-    };
+    if let Some(text) = value.convert(&Type::String).ok().as_ref().and_then(Value::as_str) {
+        return Ok(text.to_owned());
+    }
+    let what = if value.is_null() { "null" } else { "a collection or an object" };
     let detail = format!("{name:?} is {what}, and -raw prints only a string, a number or a bool. Use -json.");
     Err(Failure::new("Unsupported value for -raw", detail))
 }

@@ -11,7 +11,7 @@ use crate::{backend, files};
 use opgraph::Session;
 use opgraph::addr::{InstanceAddr, ObjectAddr, Target};
 use opgraph::diag::Diagnostic;
-use opgraph::state::{Object, Operation, Pending, State};
+use opgraph::state::{Object, Pending, State};
 use std::io::Read;
 use std::path::Path;
 
@@ -84,7 +84,7 @@ async fn push(project: &Project<'_>, file: &Path, force: bool, flags: &EditFlags
     let objects = count(state.objects().len(), "object");
     let work = async |session: &mut Session| {
         project.ui.diagnostics(session.warnings());
-        Ok(session.push(state, force).await?)
+        Ok(if force { session.force_push(state).await } else { session.push(state).await }?)
     };
     with_session(project, project.state_engine(&flags.state)?, &flags.lock, "state push", work).await?;
     project.ui.say(&format!("Stored a state with {objects}."));
@@ -110,7 +110,7 @@ pub fn read_file(project: &Project<'_>, file: &Path) -> Result<State> {
 async fn edit<T>(
     project: &Project<'_>,
     flags: &EditFlags,
-    (operation, dry_run): (&'static str, bool),
+    (operation, dry_run): (&str, bool),
     change: impl FnOnce(&mut State) -> Result<T, Diagnostic>,
 ) -> Result<T> {
     let work = async |session: &mut Session| {
@@ -159,26 +159,15 @@ async fn remove(project: &Project<'_>, targets: &[Target], dry_run: bool, flags:
 
 async fn pending(project: &Project<'_>, flags: &StateFlags) -> Result {
     let state = project.read_state(&project.state_engine(flags)?).await?;
-    project.ui.list(state.pending().map(describe));
+    project.ui.list(state.pending().map(Pending::to_string));
     Ok(())
 }
 
 async fn clear_pending(project: &Project<'_>, addresses: &[ObjectAddr], flags: &EditFlags) -> Result {
     let change = |state: &mut State| addresses.iter().map(|address| state.clear_pending(address)).collect();
     let cleared: Vec<Vec<Pending>> = edit(project, flags, ("state pending", false), change).await?;
-    project
-        .ui
-        .list(cleared.iter().flatten().map(|pending| format!("Cleared the pending {}", describe(pending))));
+    project.ui.list(cleared.iter().flatten().map(|pending| format!("Cleared the pending {pending}")));
     Ok(())
-}
-
-fn describe(pending: &Pending) -> String {
-    let verb = match pending.operation {
-        Operation::Create => "create",
-        Operation::Delete => "delete",
-        _ => "update",
-    };
-    format!("{verb} {}", pending.address)
 }
 
 pub async fn set_tainted(project: &Project<'_>, args: &Taint, tainted: bool) -> Result {

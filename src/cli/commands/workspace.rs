@@ -44,7 +44,7 @@ async fn create(
     let _shield = project.signals.shield();
     backend.create_workspace(name).await?;
     if let Some(state) = seed {
-        let work = async |session: &mut Session| Ok(session.push(state, false).await?);
+        let work = async |session: &mut Session| Ok(session.push(state).await?);
         with_session(project, project.engine_on(backend, name, None)?, lock, "workspace new", work).await?;
     }
     files::write_private(&project.workspace_file(), name)?;
@@ -72,7 +72,10 @@ async fn delete(project: &Project<'_>, backend: &Backend, name: &str, force: boo
         return Err(Failure::new(format!("Workspace {name:?} is selected"), "Select another one first."));
     }
     let _shield = project.signals.shield();
-    backend.delete_workspace(name, force).await?;
+    match force {
+        true => backend.force_delete_workspace(name).await?,
+        false => backend.delete_workspace(name).await?,
+    }
     project.ui.say(&format!("Deleted workspace {name:?}."));
     Ok(())
 }

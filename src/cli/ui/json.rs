@@ -91,9 +91,9 @@ pub fn diagnostic_message(said: &Diagnostic) -> String {
 fn resource(address: &InstanceAddr) -> Value {
     let (whole, module) = (address.to_string(), address.module().to_string());
     let key = match address.key() {
-        InstanceKey::None => Value::Null,
         InstanceKey::Index(index) => json!(index),
         InstanceKey::Name(name) => json!(name),
+        _ => Value::Null,
     };
     json!({
         "addr": whole,
@@ -159,7 +159,7 @@ pub fn write_plan(out: &mut dyn Write, plan: &Plan) -> io::Result<()> {
         let message = format!("{}: Plan to {}", planned.address().instance(), action_of(planned));
         out.write_all(info("planned_change", &message, change(planned)).as_bytes())?;
     }
-    out.write_all(summary(plan, "plan", &super::report::intention(plan)).as_bytes())?;
+    out.write_all(summary(plan, "plan", &format!("Plan: {}.", plan.summary())).as_bytes())?;
     let outputs = plan.output_changes().iter().map(|output| {
         let is_sensitive = output.before().is_sensitive() || output.after().is_sensitive();
         (output.name(), json!({"sensitive": is_sensitive, "action": action(output.action())}))

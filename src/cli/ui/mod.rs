@@ -13,7 +13,7 @@ pub use progress::Progress;
 use crate::environment;
 use crate::flags::DisplayFlags;
 use opgraph::diag::{Diagnostic, printable};
-use opgraph::render::Style;
+use opgraph::render::{Style, revealed_value_text, value_text};
 use opgraph::state::State;
 use opgraph::{Plan, Report};
 use std::borrow::Cow;
@@ -122,9 +122,10 @@ impl Ui {
 
     /// Every output, as `name = value`.
     pub fn outputs(&self, state: &State, reveal: bool) {
-        self.list(state.outputs().map(|(name, value)| match value.is_sensitive() && !reveal {
-            true => format!("{name} = <sensitive>"),
-            false => format!("{name} = {}", opgraph::render::value_text(value, reveal)),
+        self.list(state.outputs().map(|(name, value)| match (value.is_sensitive(), reveal) {
+            (false, _) => format!("{name} = {}", value_text(value)),
+            (true, false) => format!("{name} = <sensitive>"),
+            (true, true) => format!("{name} = {}", revealed_value_text(value)),
         }));
     }
 

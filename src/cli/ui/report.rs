@@ -3,20 +3,10 @@
 use indexmap::IndexMap;
 use opgraph::apply::{Outcome, Status};
 use opgraph::plan::Mode;
-use opgraph::{Activity, Plan, Report};
+use opgraph::{Plan, Report};
 
 /// The most entries of one list that are spelled out.
 const LISTED: usize = 10;
-
-/// What a plan would do, in one line.
-pub fn intention(plan: &Plan) -> String {
-    let summary = plan.summary();
-    let imported = if summary.import > 0 { format!("{} to import, ", summary.import) } else { String::new() };
-    let forgotten =
-        if summary.forget > 0 { format!(", {} to forget", summary.forget) } else { String::new() };
-    let (add, change, destroy) = (summary.add, summary.change, summary.destroy);
-    format!("Plan: {imported}{add} to add, {change} to change, {destroy} to destroy{forgotten}.")
-}
 
 /// What an apply did, in the line that scripts look for.
 pub fn completion(plan: &Plan) -> String {
@@ -65,19 +55,9 @@ fn list(text: &mut String, heading: &str, outcomes: &[&Outcome]) {
     }
     text.extend(["\n", heading, "\n"]);
     for outcome in outcomes.iter().take(LISTED) {
-        *text += &format!("  {} {}\n", verb(outcome.activity), outcome.address);
+        *text += &format!("  {} {}\n", outcome.activity, outcome.address);
     }
     if outcomes.len() > LISTED {
         *text += &format!("  and {} more\n", outcomes.len() - LISTED);
-    }
-}
-
-fn verb(activity: Activity) -> &'static str {
-    match activity {
-        Activity::Create => "create",
-        Activity::Update => "update",
-        Activity::Delete => "delete",
-        Activity::Forget => "forget",
-        _ => "read",
     }
 }

@@ -48,7 +48,7 @@ impl Plugin {
     ///
     /// A file that is damaged or from another program is replaced; one that cannot be written is done without.
     #[must_use]
-    pub fn schema_file(mut self, file: impl Into<PathBuf>) -> Self {
+    pub(crate) fn schema_file(mut self, file: impl Into<PathBuf>) -> Self {
         self.file = Some(file.into());
         self
     }

@@ -70,7 +70,7 @@ impl Process {
         name: &Arc<str>,
         request: &StartRequest,
     ) -> io::Result<(Self, oneshot::Receiver<String>)> {
-        let variable = |name: &str| request.env.get(OsStr::new(name)).map(|value| value.as_os_str());
+        let variable = |name: &str| request.var(name);
         let level =
             ["TF_LOG_PROVIDER", "TF_LOG"].into_iter().filter_map(variable).find(|level| !level.is_empty());
         let logging = level.is_some_and(|level| !level.eq_ignore_ascii_case("off"));
@@ -146,7 +146,7 @@ fn command(program: &Path, request: &StartRequest, sockets: &Path, logging: bool
         command.env("GOGC", "400");
     }
     command
-        .envs(request.env.iter())
+        .envs(request.env())
         .env(COOKIE.0, COOKIE.1)
         .env("PLUGIN_PROTOCOL_VERSIONS", "5,6")
         .env(SOCKET_DIR, sockets)

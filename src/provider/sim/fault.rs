@@ -1,10 +1,8 @@
 //! The ways in which the cloud can be told to misbehave.
 
-use crate::diag::{Diagnostic, did_you_mean};
+use crate::diag::Diagnostic;
 
 /// What goes wrong with calls about one name. A "change" is a create, an update or a delete.
-///
-/// It parses from its name in lower case.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Fault {
@@ -34,32 +32,6 @@ pub enum Fault {
     Hang,
 }
 
-const NAMES: [(&str, Fault); 12] = [
-    ("create", Fault::Create),
-    ("update", Fault::Update),
-    ("delete", Fault::Delete),
-    ("read", Fault::Read),
-    ("plan", Fault::Plan),
-    ("open", Fault::Open),
-    ("partial", Fault::Partial),
-    ("waver", Fault::Waver),
-    ("lie", Fault::Lie),
-    ("lost", Fault::Lost),
-    ("panic", Fault::Panic),
-    ("hang", Fault::Hang),
-];
-
-impl std::str::FromStr for Fault {
-    type Err = Diagnostic;
-
-    fn from_str(text: &str) -> Result<Self, Diagnostic> {
-        NAMES.iter().find(|(name, _)| *name == text).map(|(_, fault)| *fault).ok_or_else(|| {
-            let hint = did_you_mean(text, NAMES.iter().map(|(name, _)| *name));
-            Diagnostic::error(format!("There is no fault named {text:?}.{hint}"))
-        })
-    }
-}
-
 /// The faults injected for one name.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Faults(u32);
@@ -75,9 +47,10 @@ impl Faults {
 
     /// Fails if this fault is among them.
     pub fn refuse(self, fault: Fault, name: &str) -> Result<(), Diagnostic> {
-        match NAMES.iter().find(|(_, it)| self.has(fault) && *it == fault) {
-            Some((kind, _)) => Err(Diagnostic::error(format!("injected {kind} fault on {name}"))),
-            None => Ok(()),
+        if !self.has(fault) {
+            return Ok(());
         }
+        let kind = format!("{fault:?}").to_lowercase();
+        Err(Diagnostic::error(format!("injected {kind} fault on {name}")))
     }
 }

@@ -105,8 +105,9 @@ async fn drift_shows_in_reads_and_lookups() {
 #[tokio::test]
 async fn faults_do_what_their_names_say() {
     let (cloud, sim) = start().await;
-    for name in ["create", "update", "delete", "read", "plan", "open", "partial", "waver", "lie", "lost"] {
-        cloud.inject(name.parse().unwrap(), name);
+    use Fault::{Create, Delete, Lie, Lost, Open, Partial, Plan, Read, Update, Waver};
+    for fault in [Create, Update, Delete, Read, Plan, Open, Partial, Waver, Lie, Lost] {
+        cloud.inject(fault, &format!("{fault:?}").to_lowercase());
     }
     let named = |name| json!({"name": name});
     let token = sim.of("sim_token");
@@ -130,7 +131,6 @@ async fn faults_do_what_their_names_say() {
     cloud.clear_faults();
     sim.create(named("create")).await;
     assert_eq!(ids(&cloud), ["create#1", "delete#1", "lie#1", "lost#1", "partial#1", "read#1", "update#1"]);
-    assert!("crate".parse::<Fault>().unwrap_err().summary().contains(r#"Did you mean "create""#));
 }
 
 #[tokio::test(start_paused = true)]

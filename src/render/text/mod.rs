@@ -9,4 +9,4 @@ mod tree;
 mod value;
 mod wording;
 
-pub use value::value_text;
+pub use value::{revealed_value_text, value_text};

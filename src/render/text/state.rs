@@ -8,14 +8,15 @@ use crate::render::{StateView, is_empty};
 use crate::runtime::decode;
 use crate::state::Object;
 use crate::value::Value;
+use std::fmt;
 
 const WHOLE: Place = Place { depth: 0, unfolded: true, says_null: false };
 
-impl StateView {
-    /// Every object and then the outputs, as `show` prints them. Sensitive values are hidden.
-    pub fn text(&self) -> String {
+/// Every object and then the outputs, as `show` prints them. Sensitive values are hidden.
+impl fmt::Display for StateView {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if is_empty(&self.state) {
-            return "The state is empty.\n".into();
+            return f.write_str("The state is empty.\n");
         }
         let mut printer = Printer::for_state();
         for (addr, object) in self.state.objects() {
@@ -30,9 +31,11 @@ impl StateView {
             printer.diff(&unchanged(value).diff(&value.ty()), WHOLE);
             printer.put("\n");
         }
-        printer.sink.text
+        f.write_str(&printer.sink.text)
     }
+}
 
+impl StateView {
     /// One instance's current object, as `state show` prints it; `None` if it has none.
     pub fn instance_text(&self, address: &InstanceAddr) -> Option<String> {
         let addr = address.object(None);

@@ -5,14 +5,16 @@ use crate::render::sink::Sink;
 use crate::value::{Entries, Marks, Type, Value, View};
 
 /// A value as `output` prints it, over several lines and with no final line feed. Control characters are
-/// escaped, and what is sensitive is hidden unless `reveal` is set.
-pub fn value_text(value: &Value, reveal: bool) -> String {
+/// escaped, and what is sensitive is hidden.
+pub fn value_text(value: &Value) -> String {
     let mut sink = Sink::in_memory();
-    match reveal {
-        true => sink.value(&value.without_deep(Marks::SENSITIVE), 0),
-        false => sink.value(value, 0),
-    }
+    sink.value(value, 0);
     sink.text
+}
+
+/// As [`value_text`], but what is sensitive is shown.
+pub fn revealed_value_text(value: &Value) -> String {
+    value_text(&value.without_deep(Marks::SENSITIVE))
 }
 
 impl Sink<'_> {

@@ -1,6 +1,6 @@
 //! Backends: the stores that a `backend` block names, one for each workspace.
 
-mod given;
+mod block;
 mod local;
 #[cfg(feature = "postgres")]
 mod postgres;
@@ -10,14 +10,15 @@ mod settings;
 #[cfg(any(feature = "postgres", feature = "s3"))]
 mod tls;
 
+pub use block::BackendBlock;
+
 use super::{LockInfo, State, Store, StoreCall, StoreError, Stored};
 use crate::addr::ResourceMode;
-use crate::config::{Argument, Config};
+use crate::config::{Config, Variables};
 use crate::diag::{Diagnostic, Diagnostics};
 use crate::provider::StartRequest;
-use crate::value::Value;
+use crate::value::{Type, Value};
 use settings::Settings;
-use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fmt;
 use std::path::Path;
@@ -49,17 +50,22 @@ pub struct Backend {
 }
 
 impl Backend {
-    /// A backend from its type and an object of its settings.
+    /// A backend from its type and an object of its settings, or null for none. Strings are accepted for
+    /// booleans and numbers.
     ///
     /// Relative paths start from `base_dir`. Defaults and credentials come from `env`, and never from the
     /// process's own environment.
     pub fn new(
         kind: &str,
         settings: &Value,
-        base_dir: &Path,
-        env: &BTreeMap<OsString, OsString>,
+        base_dir: impl AsRef<Path>,
+        env: impl IntoIterator<Item = (impl Into<OsString>, impl Into<OsString>)>,
     ) -> Result<Self, Diagnostic> {
-        let mut settings = Settings::new(kind, settings, base_dir, env)?;
+        Self::in_process(kind, settings, &StartRequest::new(base_dir, env))
+    }
+
+    fn in_process(kind: &str, settings: &Value, process: &StartRequest) -> Result<Self, Diagnostic> {
+        let mut settings = Settings::new(kind, settings, process)?;
         let workspaces: Arc<dyn Workspaces> = match kind {
             "local" => Arc::new(local::Local::new(&mut settings)?),
             #[cfg(feature = "postgres")]
@@ -74,26 +80,16 @@ impl Backend {
 
     /// The backend that a configuration's `backend` block names, or the local one if it has none.
     ///
-    /// `overrides` is an object of settings that win over the block's, as `-backend-config` gives them; null
-    /// for none. Strings are accepted for booleans and numbers. A setting that refers to a variable or a
-    /// local must be among them: [`Backend::settings_in`] gives its value.
+    /// The block may refer to `variables`. To override its settings, use a [`BackendBlock`].
     pub fn from_config(
         config: &Config,
-        overrides: &Value,
-        base_dir: &Path,
-        env: &BTreeMap<OsString, OsString>,
+        variables: &Variables,
+        base_dir: impl AsRef<Path>,
+        env: impl IntoIterator<Item = (impl Into<OsString>, impl Into<OsString>)>,
     ) -> Result<Self, Diagnostics> {
-        let Some(block) = &config.root().backend else {
-            return Ok(Self::new("local", overrides, base_dir, env)?);
-        };
-        let overridden = |argument: &Argument| overrides.get(&argument.name).cloned().map(Ok);
-        let mut settings = settings::evaluate(&block.body, base_dir, &overridden)?;
-        for (name, value) in overrides.entries().into_iter().flat_map(|entries| entries.iter()) {
-            settings.push((name.into(), value.clone()));
-        }
-        Self::new(&block.kind, &Value::object(settings), base_dir, env).map_err(|error| {
-            let argument = error.attribute().and_then(|name| block.body.argument(name));
-            error.at(argument.map_or(&block.body.span, |argument| &argument.name_span)).into()
+        Ok(match BackendBlock::of(config) {
+            Some(block) => block.backend(&block.settings(Some(variables), &base_dir)?, base_dir, env)?,
+            None => Self::new("local", &Value::null(Type::Dynamic), base_dir, env)?,
         })
     }
 
@@ -146,9 +142,17 @@ impl Backend {
         created.await.map_err(|error| self.failed(&format!("create the workspace {name:?}"), &error))
     }
 
-    /// Deletes a workspace and its state. Without `force`, refuses one that has managed objects or pending
-    /// operations.
-    pub async fn delete_workspace(&self, name: &str, force: bool) -> Result<(), Diagnostic> {
+    /// Deletes a workspace and its state, unless that has managed objects or pending operations.
+    pub async fn delete_workspace(&self, name: &str) -> Result<(), Diagnostic> {
+        self.delete(name, false).await
+    }
+
+    /// Deletes a workspace and its state, and so loses track of any objects in it.
+    pub async fn force_delete_workspace(&self, name: &str) -> Result<(), Diagnostic> {
+        self.delete(name, true).await
+    }
+
+    async fn delete(&self, name: &str, force: bool) -> Result<(), Diagnostic> {
         let store = self.store(name)?;
         if name == DEFAULT_WORKSPACE {
             return Err(Diagnostic::error("The default workspace cannot be deleted"));
@@ -207,5 +211,5 @@ pub(crate) fn store_for(
 ) -> Result<Arc<dyn Store>, Diagnostic> {
     // Reading takes no lock, so a bucket that is locked through DynamoDB alone will do.
     let config = &if kind == "s3" { config.with("use_lockfile", true) } else { config.clone() };
-    Backend::new(kind, config, &run.base_dir, &run.env)?.store(workspace)
+    Backend::in_process(kind, config, run)?.store(workspace)
 }

@@ -1,32 +1,24 @@
 //! A backend's settings. Each is taken once, and any that is left over is refused.
 
-use crate::addr::Name;
-use crate::config::{Argument, Body};
-use crate::diag::{Diagnostic, Diagnostics, did_you_mean};
-use crate::eval::{Environment, Evaluator, Failure, NoReferences};
+use crate::diag::{Diagnostic, did_you_mean};
+use crate::provider::StartRequest;
 use crate::value::{Type, Value};
 use std::collections::BTreeMap;
-use std::ffi::{OsStr, OsString};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 pub(super) struct Settings<'a> {
     kind: &'a str,
     left: BTreeMap<&'a str, &'a Value>,
     known: Vec<&'static str>,
-    base_dir: &'a Path,
-    env: &'a BTreeMap<OsString, OsString>,
+    /// The folder and the environment.
+    process: &'a StartRequest,
 }
 
 impl<'a> Settings<'a> {
-    pub fn new(
-        kind: &'a str,
-        settings: &'a Value,
-        base_dir: &'a Path,
-        env: &'a BTreeMap<OsString, OsString>,
-    ) -> Result<Self, Diagnostic> {
+    pub fn new(kind: &'a str, settings: &'a Value, process: &'a StartRequest) -> Result<Self, Diagnostic> {
         let given = settings.entries().into_iter().flat_map(|entries| entries.iter());
         let left = given.filter(|(_, value)| !value.is_null()).collect();
-        let this = Self { kind, left, known: Vec::new(), base_dir, env };
+        let this = Self { kind, left, known: Vec::new(), process };
         match settings.is_wholly_known() && (settings.is_null() || settings.entries().is_some()) {
             true => Ok(this),
             false => Err(this.error("The settings must be an object whose values are all known.")),
@@ -79,11 +71,11 @@ impl<'a> Settings<'a> {
     }
 
     pub fn variable(&self, name: &str) -> Option<&'a str> {
-        self.env.get(OsStr::new(name))?.to_str().filter(|text| !text.is_empty())
+        self.process.var(name)?.to_str().filter(|text| !text.is_empty())
     }
 
     pub fn path(&self, path: &str) -> PathBuf {
-        self.base_dir.join(path)
+        self.process.base_dir().join(path)
     }
 
     pub fn finish(&self) -> Result<(), Diagnostic> {
@@ -91,38 +83,4 @@ impl<'a> Settings<'a> {
         let hint = did_you_mean(name, self.known.iter().copied());
         Err(self.error(format!("The setting {name:?} is not supported.{hint}")).with_attribute(*name))
     }
-}
-
-/// The arguments of a `backend` block, and its nested blocks as objects. `otherwise` gives the value of an
-/// argument that has none by itself, if it can.
-pub(super) fn evaluate(
-    body: &Body,
-    base_dir: &Path,
-    otherwise: &dyn Fn(&Argument) -> Option<Result<Value, Diagnostic>>,
-) -> Result<Vec<(Name, Value)>, Diagnostics> {
-    let env = Environment { base_dir: base_dir.to_owned(), ..Environment::default() };
-    let evaluator = Evaluator { env: &env, scope: &NoReferences };
-    let (mut settings, mut errors) = (Vec::new(), Diagnostics::new());
-    for argument in &body.arguments {
-        match evaluator.expr(&argument.expr) {
-            Ok(value) => settings.push((argument.name.clone(), value)),
-            Err(Failure::Errors(found)) => match otherwise(argument) {
-                Some(Ok(value)) => settings.push((argument.name.clone(), value)),
-                Some(Err(error)) => errors.push(error),
-                None => errors.extend(found),
-            },
-            Err(Failure::Suspended) => {
-                errors.push(
-                    Diagnostic::error("Provider functions are not allowed here").at(&argument.name_span),
-                );
-            }
-        }
-    }
-    for block in &body.blocks {
-        match evaluate(&block.body, base_dir, otherwise) {
-            Ok(nested) => settings.push((block.kind.clone(), Value::object(nested))),
-            Err(found) => errors.extend(found),
-        }
-    }
-    errors.or_ok(settings)
 }

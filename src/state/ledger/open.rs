@@ -13,7 +13,7 @@ use tokio::time::{Instant, sleep};
 
 pub(crate) struct LedgerOptions {
     /// Shown to whoever finds the lock held, such as "apply".
-    pub operation: &'static str,
+    pub operation: String,
     /// `None` takes no lock.
     pub lock_timeout: Option<Duration>,
     /// Where what is known is saved if the store cannot be written.
@@ -44,7 +44,7 @@ impl Ledger {
 async fn open(store: Arc<dyn Store>, options: LedgerOptions, is_abandoned: impl Fn() -> bool) -> Opened {
     let timeout = options.lock_timeout.filter(|_| store.can_lock());
     let mut session = match timeout {
-        Some(timeout) => lock(&*store, options.operation, timeout, is_abandoned).await?,
+        Some(timeout) => lock(&*store, &options.operation, timeout, is_abandoned).await?,
         None => store.open(None).await.map_err(|error| OpenError::Unusable(cannot_open(&*store, &error)))?,
     };
     let mut recovered = match interpret(&*store, session.load().await).await {

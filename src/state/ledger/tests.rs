@@ -11,7 +11,7 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep};
 
 fn options(lock_timeout: Option<Duration>) -> LedgerOptions {
-    LedgerOptions { operation: "test", lock_timeout, rescue_dir: std::env::temp_dir() }
+    LedgerOptions { operation: "test".into(), lock_timeout, rescue_dir: std::env::temp_dir() }
 }
 
 async fn try_open(disk: &FakeDisk) -> Result<(Ledger, Diagnostics), OpenError> {
@@ -271,7 +271,7 @@ async fn a_full_disk_ends_in_a_rescue_file_that_can_be_pushed() {
         (disk.restart(Loss::Nothing), State::from_tfstate(&std::fs::read(path).unwrap()).unwrap());
     let ledger = open(&disk).await;
     assert_eq!(summary(&ledger.state()), r#"serial 1; t.a = "a"; pending create t.b"#);
-    ledger.state().check_push(&rescued, false).unwrap();
+    ledger.state().check_push(&rescued).unwrap();
     ledger.overwrite(rescued).await.unwrap();
     assert_eq!(recovered(&disk).await, r#"serial 2; t.a = "a"; t.b = "b""#);
 }
@@ -292,7 +292,7 @@ async fn a_rescue_file_is_refused_once_another_run_has_changed_the_state() {
     let ledger = open(&disk).await;
     create(&ledger, "b");
     ledger.checkpoint().await.unwrap();
-    assert!(ledger.state().check_push(&rescued, false).unwrap_err().detail().contains("same serial"));
+    assert!(ledger.state().check_push(&rescued).unwrap_err().detail().contains("same serial"));
 }
 
 #[tokio::test(start_paused = true)]
@@ -305,10 +305,9 @@ async fn a_push_is_checked_and_brings_its_lineage() {
     for (pushed, cause) in
         [(other("new", 9), "lineage"), (other("theirs", 4), "newer"), (other("theirs", 5), "same serial")]
     {
-        assert!(ours.check_push(&pushed, false).unwrap_err().detail().contains(cause));
-        ours.check_push(&pushed, true).unwrap();
+        assert!(ours.check_push(&pushed).unwrap_err().detail().contains(cause));
     }
-    ours.check_push(&ours, false).unwrap();
+    ours.check_push(&ours).unwrap();
     ledger.overwrite(other("new", 2)).await.unwrap();
     create(&ledger, "b");
     ledger.close().await.unwrap();

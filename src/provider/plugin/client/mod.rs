@@ -233,7 +233,7 @@ impl Provider for Client {
         boxed(self.send_close(request))
     }
 
-    fn signature(&self, name: Arc<str>) -> Call<'_, Option<Signature>> {
+    fn unlisted_function(&self, name: Arc<str>) -> Call<'_, Option<Signature>> {
         boxed(self.find_signature(name))
     }
 

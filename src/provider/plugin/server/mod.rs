@@ -28,8 +28,9 @@ pub struct ServeOptions {
 
 impl ServeOptions {
     /// Protocol 6, in the environment that the engine gave this process: `std::env::vars_os()`.
-    pub fn new(env: impl IntoIterator<Item = (OsString, OsString)>) -> Self {
-        Self { env: env.into_iter().collect(), protocol: Protocol::V6, fixed_schema: true }
+    pub fn new(env: impl IntoIterator<Item = (impl Into<OsString>, impl Into<OsString>)>) -> Self {
+        let env = env.into_iter().map(|(name, value)| (name.into(), value.into()));
+        Self { env: env.collect(), protocol: Protocol::V6, fixed_schema: true }
     }
 
     /// Sets the protocol to speak.

@@ -78,7 +78,7 @@ async fn tls_opens_an_ephemeral_key() {
 async fn time_calls_a_function_and_ends_a_sleep_when_aborted() {
     let folder = Folder::new();
     let provider = configured(&folder, "time").await;
-    let signature = ok(provider.signature("rfc3339_parse".into()).await).unwrap();
+    let signature = ok(provider.unlisted_function("rfc3339_parse".into()).await).unwrap();
     let call = |text: &str| {
         let (name, signature) = ("rfc3339_parse".into(), signature.clone());
         provider.call_function(FunctionRequest { name, arguments: vec![text.into()], signature })

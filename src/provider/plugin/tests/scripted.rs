@@ -278,8 +278,11 @@ async fn functions_beyond_the_schema_are_listed_once() {
         wire::EntriesReply { entries: functions_to_wire(&late), problems: Vec::new() },
     );
     let provider = folder.start(&plugin).await;
-    assert_eq!(ok(provider.signature("late".into()).await).unwrap().variadic.unwrap().ty, Type::Dynamic);
-    assert!(ok(provider.signature("absent".into()).await).is_none());
+    assert_eq!(
+        ok(provider.unlisted_function("late".into()).await).unwrap().variadic.unwrap().ty,
+        Type::Dynamic
+    );
+    assert!(ok(provider.unlisted_function("absent".into()).await).is_none());
     assert_eq!(mock.take_methods(), [Method::Schema, Method::IdentitySchemas, Method::Functions]);
 }
 

@@ -15,7 +15,7 @@ async fn on_both_protocols(test: impl AsyncFn(&Cloud, &dyn Provider)) {
         let (folder, cloud) = (Folder::new(), Cloud::new());
         let handshake = std::fs::File::create(folder.path("handshake")).unwrap();
         let server = async {
-            let options = ServeOptions::new([(COOKIE.0.into(), COOKIE.1.into())]).protocol(protocol);
+            let options = ServeOptions::new([COOKIE]).protocol(protocol);
             serve(&cloud, options, handshake).await.unwrap();
             std::fs::write(folder.path("served"), "").unwrap();
         };
@@ -85,7 +85,7 @@ async fn data_tokens_and_functions_are_served() {
         ok(provider.close(request).await);
         assert!(cloud.open_tokens().is_empty());
 
-        let signature = ok(provider.signature("echo".into()).await).unwrap();
+        let signature = ok(provider.unlisted_function("echo".into()).await).unwrap();
         let call = FunctionRequest { name: "echo".into(), arguments: vec!["a".into()], signature };
         assert_eq!(ok(provider.call_function(call).await), "echo:a".into());
     })

@@ -1,0 +1,117 @@
+//! The `backend` block of a configuration.
+
+use super::Backend;
+use crate::addr::Name;
+use crate::config::constant::{self, Inputs, Scope};
+use crate::config::{self, Body, Config, Variables};
+use crate::diag::{Diagnostic, Diagnostics};
+use crate::eval::{Environment, Evaluator, Failure, NoReferences};
+use crate::value::Value;
+use std::ffi::OsString;
+use std::fmt;
+use std::path::Path;
+
+/// A `backend` block, for a host that overrides, remembers or compares its settings as `opgraph init` does.
+///
+/// To use the block as it is written, [`Backend::from_config`] is enough.
+#[derive(Clone)]
+pub struct BackendBlock {
+    /// Has the variables and locals that the block may refer to.
+    config: Config,
+    kind: Name,
+    body: Body,
+}
+
+impl BackendBlock {
+    /// The block of a configuration, if it has one.
+    pub fn of(config: &Config) -> Option<Self> {
+        let config::Backend { kind, body } = config.root().backend.as_ref()?;
+        Some(Self { config: config.clone(), kind: kind.clone(), body: body.clone() })
+    }
+
+    /// Reads just the block from a folder, so that the state can be reached while resources are broken or
+    /// modules are missing. Variables and locals are not read, so a setting that refers to one is an error.
+    #[cfg(feature = "hcl")]
+    pub fn load(dir: impl AsRef<Path>, options: &config::LoadOptions) -> Result<Option<Self>, Diagnostics> {
+        Ok(Self::of(&Config::load_settings(dir.as_ref(), options)?))
+    }
+
+    /// The settings in a file such as `-backend-config` names, as an object. Errors do not quote the file.
+    #[cfg(feature = "hcl")]
+    pub fn read_overrides(path: impl AsRef<Path>) -> Result<Value, Diagnostics> {
+        let mut file = Variables::new();
+        let settings = file.add_file(path)?.iter().filter_map(|(name, input)| match input {
+            config::Input::File(expr) => {
+                Some(constant::evaluate(expr, name).map(|value| (name.clone(), value)))
+            }
+            _ => None,
+        });
+        Ok(Value::object(settings.collect::<Result<Vec<_>, _>>()?))
+    }
+
+    /// The backend's type, such as `s3`.
+    pub fn kind(&self) -> &str {
+        &self.kind
+    }
+
+    /// What the block sets, as an object. File functions start from `base_dir`.
+    ///
+    /// With `variables`, a setting may refer to variables and locals, though it then cannot call functions.
+    /// Without them any reference is an error, even to a variable that has a default.
+    pub fn settings(
+        &self,
+        variables: Option<&Variables>,
+        base_dir: impl AsRef<Path>,
+    ) -> Result<Value, Diagnostics> {
+        let env = Environment { base_dir: base_dir.as_ref().to_owned(), ..Environment::default() };
+        let scope = variables.map(|given| Scope { module: self.config.root(), inputs: Inputs::Root(given) });
+        evaluate(&self.body, &Evaluator { env: &env, scope: &NoReferences }, scope)
+    }
+
+    /// As [`Backend::new`] with the block's type, but an error points into the block. `settings` are all
+    /// of them: those of [`settings`](Self::settings) with any overrides.
+    pub fn backend(
+        &self,
+        settings: &Value,
+        base_dir: impl AsRef<Path>,
+        env: impl IntoIterator<Item = (impl Into<OsString>, impl Into<OsString>)>,
+    ) -> Result<Backend, Diagnostic> {
+        Backend::new(&self.kind, settings, base_dir, env).map_err(|error| {
+            let argument = error.attribute().and_then(|name| self.body.argument(name));
+            error.at(argument.map_or(&self.body.span, |argument| &argument.name_span))
+        })
+    }
+}
+
+/// Leaves out the settings, which may hold credentials.
+impl fmt::Debug for BackendBlock {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("BackendBlock").field("kind", &self.kind).finish_non_exhaustive()
+    }
+}
+
+/// The arguments of a body, and its nested blocks, as an object. One that has no value by itself is tried
+/// again in `scope`.
+fn evaluate(body: &Body, evaluator: &Evaluator<'_>, scope: Option<Scope<'_>>) -> Result<Value, Diagnostics> {
+    let arguments = body.arguments.iter().map(|argument| {
+        let value = evaluator.expr(&argument.expr).or_else(|failure| match (failure, scope) {
+            (Failure::Errors(_), Some(scope)) => {
+                Ok(constant::evaluate_in(&argument.expr, &argument.name, scope)?)
+            }
+            (Failure::Errors(found), None) => Err(found),
+            (Failure::Suspended, _) => Err(Diagnostic::error("Provider functions are not allowed here")
+                .at(&argument.name_span)
+                .into()),
+        });
+        (&argument.name, value)
+    });
+    let blocks = body.blocks.iter().map(|block| (&block.kind, evaluate(&block.body, evaluator, scope)));
+    let (mut settings, mut errors) = (Vec::new(), Diagnostics::new());
+    for (name, value) in arguments.chain(blocks) {
+        match value {
+            Ok(value) => settings.push((name.clone(), value)),
+            Err(found) => errors.extend(found),
+        }
+    }
+    errors.or_ok(Value::object(settings))
+}
