@@ -1,0 +1,10 @@
+//! Plans and states as text and JSON, and explanations.
+#![cfg(feature = "sim")]
+
+mod diffs;
+mod explanations;
+mod history;
+mod plans;
+mod safety;
+mod states;
+mod support;
