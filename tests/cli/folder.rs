@@ -67,10 +67,17 @@ impl Folder {
         std::fs::read_to_string(self.path(name)).unwrap()
     }
 
-    /// The arguments are split as a shell would. Nothing of the tester's own environment gets in.
+    /// The arguments are split as a shell would.
     pub fn command(&self, arguments: &str) -> Command {
-        let mut command = Command::new(PROGRAM);
-        command.args(shlex::split(arguments).unwrap()).current_dir(self.dir.path()).env_clear();
+        let mut command = self.program(PROGRAM);
+        command.args(shlex::split(arguments).unwrap());
+        command
+    }
+
+    /// Any program, to run in the folder. Nothing of the tester's own environment gets in.
+    pub fn program(&self, program: &str) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(self.dir.path()).env_clear();
         command
             .env("PATH", std::env::var_os("PATH").unwrap())
             .env("HOME", self.dir.path())

@@ -4,6 +4,7 @@
 mod arguments;
 mod backends;
 mod client;
+mod failures;
 mod folder;
 mod machine_output;
 mod runs;

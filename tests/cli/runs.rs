@@ -1,7 +1,6 @@
 //! Plans and applies, as people see them.
 
 use crate::folder::{Folder, PAIR, assert_has};
-use expect_test::expect;
 use std::os::unix::fs::PermissionsExt;
 
 #[test]
@@ -65,19 +64,6 @@ fn a_saved_plan_needs_its_ephemeral_variables_again() {
 }
 
 #[test]
-fn fail_fast_starts_nothing_after_a_failure() {
-    let folder = Folder::new(
-        r#"
-        resource "terraform_data" "bad" {
-          count = 3
-          provisioner "local-exec" { command = "exit 3" }
-        }
-        "#,
-    );
-    folder.refuses("apply -auto-approve -parallelism=1 -fail-fast", "0 done, 1 failed, 2 not started");
-}
-
-#[test]
 fn a_saved_plan_is_drawn_and_explained() {
     let folder = Folder::applied(PAIR);
     folder.ok("plan -var v=2 -out=saved");
@@ -98,35 +84,6 @@ fn targets_and_exclusions_come_from_flags_and_files() {
     folder.refuses("plan -target-file=list", "list line 2");
     folder.ok("apply -auto-approve");
     assert_has(&folder.ok("plan -replace=terraform_data.b"), "1 to add, 0 to change, 1 to destroy");
-}
-
-#[test]
-fn a_failure_is_reported_with_what_it_held_up_and_still_gets_a_timeline() {
-    let folder = Folder::new(
-        r#"
-        resource "terraform_data" "bad" {
-          provisioner "local-exec" { command = "exit 3" }
-        }
-        resource "terraform_data" "user" {
-          count = 12
-          input = terraform_data.bad.id
-        }
-        resource "terraform_data" "apart" {}
-        "#,
-    );
-    let said = folder.refuses("apply -auto-approve -timeline=run.html", "Failed:");
-    let mut last_words: Vec<&str> = said[said.find("Failed:").unwrap()..].lines().collect();
-    assert_eq!(last_words.extract_if(.., |line| line.contains("terraform_data.user[")).count(), 10);
-    expect![[r#"
-        Failed:
-          create terraform_data.bad
-
-        Skipped because terraform_data.bad failed:
-          and 2 more
-
-        Apply incomplete: 1 done, 1 failed, 12 not started."#]]
-    .assert_eq(&last_words.join("\n"));
-    assert_has(&folder.read("run.html"), "terraform_data.apart");
 }
 
 #[test]

@@ -2,8 +2,8 @@
 
 use crate::support::{Stack, json, plan_edit};
 use expect_test::expect;
-use opgraph::render::Style;
 use opgraph::Plan;
+use opgraph::render::Style;
 
 /// One line for each element or member.
 fn lines(json: &serde_json::Value) -> String {

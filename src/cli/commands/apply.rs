@@ -162,7 +162,7 @@ fn conclude(project: &Project<'_>, args: &Apply, (plan, result): Applied, closed
     let Some(report) = report else { return both(failed, closed) };
     match result {
         Ok(_) => project.ui.applied(plan, report.state()),
-        Err(_) => project.ui.unfinished(report),
+        Err(error) => project.ui.unfinished(report, error.kind()),
     }
     remember_durations(project, report);
     let drawn = args.timeline.as_ref().map_or(Ok(()), |path| write_timeline(&project.path(path), report));

@@ -15,7 +15,7 @@ use crate::flags::DisplayFlags;
 use opgraph::diag::{Diagnostic, printable};
 use opgraph::render::{Style, revealed_value_text, value_text};
 use opgraph::state::State;
-use opgraph::{Plan, Report};
+use opgraph::{ErrorKind, Plan, Report};
 use std::borrow::Cow;
 use std::io::{self, IsTerminal, Write};
 
@@ -116,8 +116,8 @@ impl Ui {
     }
 
     /// What an apply that went badly did, failed at and left out.
-    pub fn unfinished(&self, report: &Report) {
-        self.note(&report::unfinished(report));
+    pub fn unfinished(&self, report: &Report, kind: ErrorKind) {
+        self.note(&report::unfinished(report, kind));
     }
 
     /// Every output, as `name = value`.

@@ -3,7 +3,8 @@
 use indexmap::IndexMap;
 use opgraph::apply::{Outcome, Status};
 use opgraph::plan::Mode;
-use opgraph::{Plan, Report};
+use opgraph::{ErrorKind, Plan, Report};
+use std::collections::HashSet;
 
 /// The most entries of one list that are spelled out.
 const LISTED: usize = 10;
@@ -24,7 +25,7 @@ pub fn completion(plan: &Plan) -> String {
 }
 
 /// What failed, and what was left out because of which failure.
-pub fn unfinished(report: &Report) -> String {
+pub fn unfinished(report: &Report, kind: ErrorKind) -> String {
     let (mut done, mut failed, mut stopped) = (0, Vec::new(), Vec::new());
     let mut skipped: IndexMap<&str, Vec<&Outcome>> = IndexMap::new();
     for outcome in report.outcomes() {
@@ -35,29 +36,47 @@ pub fn unfinished(report: &Report) -> String {
             _ => stopped.push(outcome),
         }
     }
+    let left_out = report.outcomes().len() - done - failed.len();
+
+    // A cause that is no failed change is a value, a provider, or a change that was made but not recorded.
+    let changes: HashSet<String> = failed.iter().map(|outcome| outcome.address.to_string()).collect();
+    let mut failed = described(&failed);
+    let why_stopped = if kind == ErrorKind::Store {
+        stopped.extend(
+            skipped.extract_if(.., |because, _| !changes.contains(*because)).flat_map(|(_, held_up)| held_up),
+        );
+        "the state could not be written"
+    } else {
+        failed.extend(skipped.keys().filter(|because| !changes.contains(**because)).map(ToString::to_string));
+        "the run was stopped"
+    };
+
     let mut text = String::new();
     list(&mut text, "Failed:", &failed);
     for (because, outcomes) in skipped.iter().take(LISTED) {
-        list(&mut text, &format!("Skipped because {because} failed:"), outcomes);
+        list(&mut text, &format!("Skipped because {because} failed:"), &described(outcomes));
     }
     let unlisted: usize = skipped.values().skip(LISTED).map(Vec::len).sum();
     if unlisted > 0 {
         text += &format!("\nSkipped because of other failures: {unlisted} more.\n");
     }
-    list(&mut text, "Not started because the run was stopped:", &stopped);
-    let left_out = report.outcomes().len() - done - failed.len();
+    list(&mut text, &format!("Not started because {why_stopped}:"), &described(&stopped));
     text + &format!("\nApply incomplete: {done} done, {} failed, {left_out} not started.", failed.len())
 }
 
-fn list(text: &mut String, heading: &str, outcomes: &[&Outcome]) {
-    if outcomes.is_empty() {
+fn described(outcomes: &[&Outcome]) -> Vec<String> {
+    outcomes.iter().map(|outcome| format!("{} {}", outcome.activity, outcome.address)).collect()
+}
+
+fn list(text: &mut String, heading: &str, entries: &[String]) {
+    if entries.is_empty() {
         return;
     }
     text.extend(["\n", heading, "\n"]);
-    for outcome in outcomes.iter().take(LISTED) {
-        *text += &format!("  {} {}\n", outcome.activity, outcome.address);
+    for entry in entries.iter().take(LISTED) {
+        text.extend(["  ", entry, "\n"]);
     }
-    if outcomes.len() > LISTED {
-        *text += &format!("  and {} more\n", outcomes.len() - LISTED);
+    if entries.len() > LISTED {
+        *text += &format!("  and {} more\n", entries.len() - LISTED);
     }
 }
