@@ -5,7 +5,7 @@ mod source;
 mod text;
 
 pub use source::Location;
-pub(crate) use source::{Source, Span};
+pub(crate) use source::{Outline, Source, Span};
 pub(crate) use text::did_you_mean;
 pub use text::printable;
 

@@ -11,16 +11,25 @@ pub(crate) struct Source {
     pub text: String,
     /// Whether diagnostics may quote it. Variable values may be secret, so theirs name only the line.
     pub quotable: bool,
+    /// Worked out once, however many diagnostics need it.
+    pub outline: OnceLock<Outline>,
     line_starts: OnceLock<Vec<usize>>,
 }
 
+/// Where each top-level item of a file starts, in order, with the header of each block.
+pub(crate) type Outline = Vec<(usize, Option<String>)>;
+
 impl Source {
     pub fn new(name: impl Into<String>, text: impl Into<String>) -> Arc<Self> {
-        Arc::new(Self { name: name.into(), text: text.into(), quotable: true, line_starts: OnceLock::new() })
+        Self::shared(name.into(), text.into(), true)
     }
 
     pub fn secret(name: impl Into<String>, text: impl Into<String>) -> Arc<Self> {
-        Arc::new(Self { name: name.into(), text: text.into(), quotable: false, line_starts: OnceLock::new() })
+        Self::shared(name.into(), text.into(), false)
+    }
+
+    fn shared(name: String, text: String, quotable: bool) -> Arc<Self> {
+        Arc::new(Self { name, text, quotable, outline: OnceLock::new(), line_starts: OnceLock::new() })
     }
 
     /// The line (from 1) that holds a byte, and the offset at which that line starts.

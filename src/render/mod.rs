@@ -12,11 +12,13 @@
 mod diff;
 mod json;
 mod sink;
+mod snippet;
 mod summary;
 mod text;
 mod timeline;
 
 pub use json::outputs_json;
+pub use snippet::Snippet;
 pub use summary::Summary;
 pub use text::{revealed_value_text, value_text};
 

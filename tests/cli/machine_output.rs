@@ -85,6 +85,40 @@ fn errors_are_messages_too() {
 }
 
 #[test]
+fn a_diagnostic_quotes_its_source_unless_that_may_hold_secrets() {
+    let snippet = |folder: &Folder| {
+        of_type(&messages(&folder.run("plan -json").out), "diagnostic")["diagnostic"]["snippet"].clone()
+    };
+    let folder = Folder::new("locals {}\r\noutput \"o\" {\r\n  value = [\"é\", var.absent] # why\r\n}\r\n");
+    let expected = json!({
+        "context": "output \"o\"",
+        "code": "  value = [\"é\", var.absent] # why",
+        "start_line": 3,
+        "highlight_start_offset": 17,
+        "highlight_end_offset": 27,
+        "values": [],
+    });
+    assert_eq!(snippet(&folder), expected);
+
+    for (text, code) in
+        [("locals {}\noutput o {}", "output o {}"), ("locals {}\nx = 1", "x = 1"), ("locals {", "locals {")]
+    {
+        let found = snippet(&Folder::new(text));
+        assert_eq!((&found["context"], &found["code"]), (&Value::Null, &json!(code)));
+    }
+
+    let long = "é".repeat(50_000);
+    let found =
+        snippet(&Folder::new(&format!("output o {{ value = [\"{long}\", var.absent, \"{long}\"] }}")));
+    let (code, start) = (found["code"].as_str().unwrap(), found["highlight_start_offset"].as_u64().unwrap());
+    assert!(code.len() < 5000 && code[start as usize..].starts_with("var.absent"));
+
+    let folder = Folder::new("variable \"v\" {}");
+    folder.write("terraform.tfvars", "v = hunter2 hunter2");
+    assert_eq!(snippet(&folder), Value::Null);
+}
+
+#[test]
 fn documents_have_the_fields_that_clients_read() {
     let folder = Folder::new(PAIR);
     assert_eq!(folder.json("version -json")["terraform_version"], "1.11.5");

@@ -74,6 +74,16 @@ pub fn diagnostic(diagnostic: &Diagnostic) -> Value {
             "end": {"line": place.end_line, "column": place.end_column, "byte": place.bytes.end},
         });
     }
+    if let Some(snippet) = diagnostic.snippet() {
+        object["snippet"] = json!({
+            "context": snippet.context,
+            "code": snippet.code,
+            "start_line": snippet.start_line,
+            "highlight_start_offset": snippet.highlight.start,
+            "highlight_end_offset": snippet.highlight.end,
+            "values": [],
+        });
+    }
     object
 }
 
