@@ -16,27 +16,16 @@ mod snippet;
 mod summary;
 mod text;
 mod timeline;
+mod view;
 
 pub use json::outputs_json;
 pub use snippet::Snippet;
 pub use summary::Summary;
 pub use text::{revealed_value_text, value_text};
+pub use view::StateView;
 
 use crate::plan::Change;
-use crate::runtime::Schemas;
-use crate::state::State;
-
-/// A state with the schemas that are needed to show it.
-pub struct StateView {
-    pub(crate) state: State,
-    pub(crate) schemas: Schemas,
-}
-
-impl std::fmt::Debug for StateView {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("StateView").finish_non_exhaustive()
-    }
-}
+use view::{is_empty, stored_value};
 
 /// Whether text is coloured.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -47,10 +36,6 @@ pub enum Style {
     Plain,
     /// ANSI colours, for a terminal.
     Color,
-}
-
-fn is_empty(state: &State) -> bool {
-    state.objects().next().is_none() && state.outputs().next().is_none()
 }
 
 /// Changes in the order that plans list them in: by depth of module, and then by address.

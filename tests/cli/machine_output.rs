@@ -1,6 +1,6 @@
 //! `-json`.
 
-use crate::folder::{Folder, PAIR};
+use crate::folder::{Folder, PAIR, assert_has};
 use expect_test::expect;
 use serde_json::{Value, json};
 
@@ -140,4 +140,20 @@ fn documents_have_the_fields_that_clients_read() {
         folder.json("show -json")["values"]["root_module"]["resources"][1]["address"],
         "terraform_data.b"
     );
+}
+
+#[test]
+fn an_object_that_no_schema_fits_is_shown_without_its_values() {
+    let folder = Folder::applied(PAIR);
+    let mut state: Value = serde_json::from_str(&folder.read("terraform.tfstate")).unwrap();
+    state["resources"][0]["instances"][0]["attributes"]["id"] = json!({"password": "hunter2"});
+    folder.write("terraform.tfstate", &state.to_string());
+
+    let ran = folder.run("show -json");
+    assert!(ran.status == Some(0) && !ran.out.contains("hunter2"), "{}{}", ran.out, ran.err);
+    assert_has(&ran.err, "attributes are left out\n  with terraform_data.a\n");
+    let shown: Value = serde_json::from_str(&ran.out).unwrap();
+    let resources = &shown["values"]["root_module"]["resources"];
+    assert_has(resources[0]["values_omitted"].as_str().unwrap(), "another schema");
+    assert!(resources[0].get("values").is_none() && resources[1]["values"]["id"].is_string());
 }

@@ -28,7 +28,10 @@ pub async fn show(project: &Project<'_>, args: Show) -> Result {
     };
     let view = project.with_plugins(project.engine())?.view(state).await?;
     match args.json {
-        true => project.ui.stream(|out| view.write_json(out)),
+        true => {
+            project.ui.stream(|out| view.write_json(out));
+            project.ui.diagnostics(&view.warnings());
+        }
         false => project.ui.say(view.to_string().trim_end()),
     }
     Ok(())

@@ -27,7 +27,8 @@ impl Plan {
 
 impl StateView {
     /// Writes the state as one line in the format of `tofu show -json`, less `checks`. That format holds
-    /// sensitive values in the clear, and says where they are.
+    /// sensitive values in the clear, and says where they are. An object that no schema fits has
+    /// `values_omitted`, with the reason, in place of its values.
     pub fn write_json(&self, out: &mut dyn io::Write) -> io::Result<()> {
         write_line(out, |json| state::write(json, &self.state, &self.schemas))
     }

@@ -3,9 +3,9 @@
 use super::modules::Tree;
 use super::writer::Json;
 use crate::addr::ObjectAddr;
-use crate::runtime::{Schemas, decode};
+use crate::render::stored_value;
+use crate::runtime::Schemas;
 use crate::state::{Object, State};
-use crate::value::{Marks, Type, Value};
 use crate::version::COMPATIBLE_WITH;
 
 const FORMAT_VERSION: &str = "1.0";
@@ -37,7 +37,13 @@ pub(super) fn write(json: &mut Json<'_>, state: &State, schemas: &Schemas) {
 fn write_object(json: &mut Json<'_>, addr: &ObjectAddr, object: &Object, schemas: &Schemas) {
     json.object(|json| {
         json.instance(addr.instance(), &object.provider);
-        json.attributes(object.schema_version, &value_of(addr, object, schemas));
+        match stored_value(addr, object, schemas) {
+            Ok((_, value)) => json.attributes(object.schema_version, &value),
+            Err(why) => {
+                json.key("schema_version").literal(object.schema_version);
+                json.key("values_omitted").string(why);
+            }
+        }
         let mut dependencies: Vec<String> = object.dependencies.iter().map(ToString::to_string).collect();
         dependencies.sort();
         json.optional_array("depends_on", &dependencies, |json, dependency| json.string(dependency));
@@ -46,13 +52,4 @@ fn write_object(json: &mut Json<'_>, addr: &ObjectAddr, object: &Object, schemas
             json.key("deposed_key").string_of(key);
         }
     });
-}
-
-/// An object that its schema does not fit, such as one that targets kept from being upgraded, is given as stored.
-fn value_of(addr: &ObjectAddr, object: &Object, schemas: &Schemas) -> Value {
-    let decoded = schemas.of_object(addr.instance(), object).and_then(|schema| decode(object, schema).ok());
-    decoded.unwrap_or_else(|| match Value::parse_plain_json(&object.attributes) {
-        Ok(stored) => stored.marked_at(&object.sensitive_paths, Marks::SENSITIVE),
-        Err(_) => Value::null(Type::Dynamic),
-    })
 }

@@ -4,8 +4,7 @@ use super::printer::{Key, Printer};
 use super::tree::Place;
 use crate::addr::{InstanceAddr, ObjectAddr};
 use crate::render::diff::Pair;
-use crate::render::{StateView, is_empty};
-use crate::runtime::decode;
+use crate::render::{StateView, is_empty, stored_value};
 use crate::state::Object;
 use crate::value::Value;
 use std::fmt;
@@ -52,13 +51,9 @@ impl StateView {
             None => printer.put(if object.tainted { " (tainted)\n" } else { "\n" }),
         }
         printer.block_header(addr.instance());
-        // Only a schema can tell all that is sensitive, so nothing is shown without one that fits.
-        match self.schemas.of_object(addr.instance(), object).map(|schema| (schema, decode(object, schema))) {
-            Some((schema, Ok(value))) => printer.diff(&unchanged(&value).diff_block(schema), WHOLE),
-            Some(_) => {
-                printer.put("{\n    # (not shown: stored under another schema; a refresh upgrades it)\n}")
-            }
-            None => printer.put("{\n    # (not shown: its provider has no schema for this type)\n}"),
+        match stored_value(addr, object, &self.schemas) {
+            Ok((schema, value)) => printer.diff(&unchanged(&value).diff_block(schema), WHOLE),
+            Err(why) => printer.put(&format!("{{\n    # (not shown: {why})\n}}")),
         }
         printer.put("\n");
     }
