@@ -201,3 +201,11 @@ fn variables_hide_their_values() {
     variables.set("c", "hunter2").set_text("d", "hunter2");
     assert_eq!(format!("{variables:?}"), r#"Variables(["a", "c", "d"])"#);
 }
+
+#[test]
+fn of_an_environment_only_variables_must_be_text() {
+    use std::os::unix::ffi::OsStrExt;
+    let from_env = |name: &str| Variables::from_env([(name, std::ffi::OsStr::from_bytes(b"\xff"))]);
+    assert!(from_env("OTHER").is_ok());
+    assert_eq!(from_env("TF_VAR_a").unwrap_err().summary(), "Invalid TF_VAR_a");
+}
