@@ -39,7 +39,6 @@ use slotmap::{SecondaryMap, SlotMap};
 /// A verified graph. Its steps are numbered so that each comes after all that it waits for.
 ///
 /// `Display` gives the opcode listing.
-#[derive(Default)]
 pub struct Graph {
     ops: SlotMap<OpId, Op>,
     order: Vec<OpId>,
