@@ -192,22 +192,30 @@ async fn nothing_is_replayed_over_another_tools_work() {
     assert_eq!(state.unrecorded().count(), 0);
 }
 
+fn unpadded_journal(disk: &FakeDisk) -> Vec<u8> {
+    let journal = file(disk, "state.journal");
+    assert_eq!(journal.last(), Some(&0));
+    journal.into_iter().take_while(|byte| *byte != 0).collect()
+}
+
 #[tokio::test(start_paused = true)]
 async fn a_journal_cut_anywhere_keeps_its_whole_frames() {
     let disk = crashed().await;
-    let journal = file(&disk, "state.journal");
+    let journal = unpadded_journal(&disk);
     for length in 0..journal.len() {
-        let disk = disk.restart(Loss::Nothing);
-        put(&disk, "state.journal", &journal[..length]);
         let frames = journal[..length].iter().filter(|byte| **byte == b'\n').count();
-        assert_eq!(open(&disk).await.state().objects().len(), frames);
+        for padding in [&[][..], &[0; 500]] {
+            let disk = disk.restart(Loss::Nothing);
+            put(&disk, "state.journal", &[&journal[..length], padding].concat());
+            assert_eq!(open(&disk).await.state().objects().len(), frames);
+        }
     }
 }
 
 #[tokio::test(start_paused = true)]
 async fn damage_before_the_last_frame_is_an_error_that_changes_nothing() {
     let disk = crashed().await;
-    let journal = file(&disk, "state.journal");
+    let journal = unpadded_journal(&disk);
     let last_frame = journal[..journal.len() - 1].iter().rposition(|byte| *byte == b'\n').unwrap() + 1;
     for at in 0..last_frame {
         let (disk, mut damaged) = (disk.restart(Loss::Nothing), journal.clone());

@@ -12,20 +12,37 @@ pub(super) struct Rewrite<'a> {
     pub old: &'a [u8],
 }
 
-impl<'a> Rewrite<'a> {
-    pub fn header(&self) -> String {
-        let mut checksum = crc32fast::Hasher::new();
-        checksum.update(self.new);
-        checksum.update(self.old);
-        format!("{MAGIC}{} {:08x}\n", self.new.len(), checksum.finalize())
+/// The first line of a copy, which takes in the old state piece by piece. Its length never changes.
+pub(super) struct Header {
+    new_length: usize,
+    checksum: crc32fast::Hasher,
+}
+
+impl Header {
+    pub fn new(new: &[u8]) -> Self {
+        let mut header = Self { new_length: new.len(), checksum: crc32fast::Hasher::new() };
+        header.add(new);
+        header
     }
 
+    pub fn add(&mut self, piece: &[u8]) {
+        self.checksum.update(piece);
+    }
+
+    pub fn line(&self) -> String {
+        format!("{MAGIC}{} {:08x}\n", self.new_length, self.checksum.clone().finalize())
+    }
+}
+
+impl<'a> Rewrite<'a> {
     /// `None` if the copy is not whole, in which case the state file was never touched.
     pub fn parse(copy: &'a [u8]) -> Option<Self> {
         let (header, states) = copy.split_at(copy.iter().position(|byte| *byte == b'\n')? + 1);
         let (length, _) = std::str::from_utf8(header).ok()?.strip_prefix(MAGIC)?.split_once(' ')?;
         let (new, old) = states.split_at_checked(length.parse().ok()?)?;
-        Some(Self { new, old }).filter(|rewrite| rewrite.header().as_bytes() == header)
+        let mut expected = Header::new(new);
+        expected.add(old);
+        (expected.line().as_bytes() == header).then_some(Self { new, old })
     }
 
     /// Whether a state file with this content is the work of this rewrite, finished or not.

@@ -1,12 +1,13 @@
 //! The file operations that durability rests on, behind a trait so that tests can fail each one.
 
 use std::fs::{self, File, Permissions};
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, Read};
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 const PRIVATE: u32 = 0o600;
+const PIECE: u64 = 256 << 10;
 
 /// Holds a lock until it is dropped.
 pub(in crate::state) type LockGuard = Box<dyn Send>;
@@ -14,6 +15,10 @@ pub(in crate::state) type LockGuard = Box<dyn Send>;
 pub(in crate::state) trait Disk: Send + Sync {
     /// `None` if there is no such file.
     fn read(&self, path: &Path) -> io::Result<Option<Vec<u8>>>;
+    /// Hands a file over in pieces, none of them empty; and nothing if there is no such file.
+    fn read_in_pieces(&self, path: &Path, take: &mut dyn FnMut(&[u8]) -> io::Result<()>) -> io::Result<()> {
+        self.read(path)?.filter(|whole| !whole.is_empty()).map_or(Ok(()), |whole| take(&whole))
+    }
     /// Opens for writing, creating the file if need be, and makes it private.
     fn open(&self, path: &Path) -> io::Result<Box<dyn DiskFile>>;
     fn rename(&self, from: &Path, to: &Path) -> io::Result<()>;
@@ -36,6 +41,16 @@ pub(super) struct RealDisk;
 impl Disk for RealDisk {
     fn read(&self, path: &Path) -> io::Result<Option<Vec<u8>>> {
         unless_missing(fs::read(path))
+    }
+
+    fn read_in_pieces(&self, path: &Path, take: &mut dyn FnMut(&[u8]) -> io::Result<()>) -> io::Result<()> {
+        let Some(file) = unless_missing(File::open(path))? else { return Ok(()) };
+        let mut piece = Vec::new();
+        while (&file).take(PIECE).read_to_end(&mut piece)? > 0 {
+            take(&piece)?;
+            piece.clear();
+        }
+        Ok(())
     }
 
     fn open(&self, path: &Path) -> io::Result<Box<dyn DiskFile>> {
