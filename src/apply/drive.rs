@@ -107,7 +107,7 @@ impl Driver<'_> {
         let step = self.graph.at(node.index());
         let queued = if let Some(first_queued) = self.early.get(&node) {
             *first_queued
-        } else if let Some(ticket) = self.applier.intend_early(step) {
+        } else if let Some(ticket) = queued.and_then(|_| self.applier.intend_early(step)) {
             self.early.insert(node, queued);
             self.scheduler.suspend(node);
             return self.park(node, ticket, Parked::Intent);

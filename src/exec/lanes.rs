@@ -1,11 +1,11 @@
 //! Limits. Nodes that count against the same pools share a lane, so a full pool holds up only its own.
 
 use super::NodeId;
+use super::waiting::{Line, Waiting};
 use futures::StreamExt;
 use futures::future::BoxFuture;
 use futures::stream::FuturesUnordered;
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
 use std::sync::Arc;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::Instant;
@@ -36,7 +36,7 @@ enum Capacity {
 
 struct Queue {
     pools: Vec<Pool>,
-    nodes: BinaryHeap<(u64, Reverse<NodeId>, Instant)>,
+    nodes: Line,
     awaits_permit: bool,
     granted: Option<(Pool, OwnedSemaphorePermit)>,
 }
@@ -70,7 +70,7 @@ impl Lanes {
         pools.sort_unstable_by_key(|pool| pool.0);
         pools.dedup();
         let index = self.queues.iter().position(|queue| queue.pools == pools).unwrap_or_else(|| {
-            self.queues.push(Queue { pools, nodes: BinaryHeap::new(), awaits_permit: false, granted: None });
+            self.queues.push(Queue { pools, nodes: Line::default(), awaits_permit: false, granted: None });
             self.queues.len() - 1
         });
         Lane(index as u32)
@@ -81,11 +81,15 @@ impl Lanes {
     }
 
     pub(super) fn highest_priority(&self) -> Option<u64> {
-        self.queues.iter().filter_map(|queue| queue.nodes.peek()).map(|(priority, ..)| *priority).max()
+        self.queues.iter().filter_map(|queue| queue.nodes.peek()).map(|waiting| waiting.priority).max()
     }
 
     pub(super) fn enqueue(&mut self, lane: Lane, node: NodeId, priority: u64) {
-        self.queues[lane.0 as usize].nodes.push((priority, Reverse(node), Instant::now()));
+        self.queues[lane.0 as usize].nodes.push(Waiting {
+            priority,
+            node: Reverse(node),
+            since: Instant::now(),
+        });
         self.queued += 1;
     }
 
@@ -95,7 +99,7 @@ impl Lanes {
         self.grants.clear();
         self.queues.iter_mut().flat_map(|queue| {
             queue.granted = None;
-            queue.nodes.drain().map(|(_, Reverse(node), _)| node)
+            queue.nodes.drain().map(|waiting| waiting.node.0)
         })
     }
 
@@ -103,9 +107,9 @@ impl Lanes {
     pub(super) fn admit(&mut self) -> Option<(NodeId, Instant)> {
         while let Some(lane) = self.most_urgent() {
             if self.reserve(lane) {
-                let (_, Reverse(node), queued) = self.queues[lane.0 as usize].nodes.pop()?;
+                let Waiting { node: Reverse(node), since, .. } = self.queues[lane.0 as usize].nodes.pop()?;
                 self.queued -= 1;
-                return Some((node, queued));
+                return Some((node, since));
             }
         }
         // A call that waits on one limit holds no other.

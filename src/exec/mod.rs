@@ -6,6 +6,7 @@
 
 mod lanes;
 mod stop;
+mod waiting;
 
 pub use lanes::SharedLimit;
 pub(crate) use lanes::{Lane, Pool};
@@ -14,6 +15,7 @@ pub use stop::Stop;
 use futures::FutureExt;
 use lanes::Lanes;
 use std::collections::VecDeque;
+use std::num::NonZeroU32;
 use std::ops::Range;
 use std::panic::AssertUnwindSafe;
 use std::task::{Context, Poll, Waker};
@@ -80,17 +82,27 @@ pub(crate) enum Turn<T> {
 
 struct Node {
     task: Task,
+    /// One more until it has been looked at.
     waiting_for: u32,
-    /// The head of its list of dependents in `Scheduler::edges`.
-    first_edge: Option<u32>,
+    /// The head of its list of dependents.
+    first_edge: Option<EdgeId>,
     doomed: Option<Cause>,
-    is_seen: bool,
+}
+
+/// One more than a position in `Scheduler::edges`.
+#[derive(Clone, Copy)]
+struct EdgeId(NonZeroU32);
+
+impl EdgeId {
+    fn index(self) -> usize {
+        self.0.get() as usize - 1
+    }
 }
 
 struct Edge {
     dependent: NodeId,
     until: Until,
-    next: Option<u32>,
+    next: Option<EdgeId>,
 }
 
 type Return<T> = (NodeId, Result<T, Panicked>);
@@ -143,13 +155,15 @@ impl<T: Send + 'static> Scheduler<T> {
     }
 
     pub fn add(&mut self, task: Task) -> NodeId {
-        self.nodes.push(Node { task, waiting_for: 0, first_edge: None, doomed: None, is_seen: false });
+        self.nodes.push(Node { task, waiting_for: 1, first_edge: None, doomed: None });
         NodeId::new(self.nodes.len() - 1)
     }
 
     /// `before` must not have ended, and `dependent` must be new or still waiting for something.
     pub fn order(&mut self, before: NodeId, dependent: NodeId, until: Until) {
-        let next = self.nodes[before.index()].first_edge.replace(self.edges.len() as u32);
+        let next = self.nodes[before.index()]
+            .first_edge
+            .replace(EdgeId(NonZeroU32::MIN.saturating_add(self.edges.len() as u32)));
         self.edges.push(Edge { dependent, until, next });
         self.nodes[dependent.index()].waiting_for += 1;
     }
@@ -185,11 +199,10 @@ impl<T: Send + 'static> Scheduler<T> {
     /// Frees a started node's limits while its dependents still wait; but not if the place would go to
     /// something less urgent than they are, which they would then have to wait for.
     pub fn offer_limits(&mut self, node: NodeId) {
-        let edges = std::iter::successors(self.nodes[node.index()].first_edge, |edge| {
-            self.edges[*edge as usize].next
-        });
+        let edges =
+            std::iter::successors(self.nodes[node.index()].first_edge, |edge| self.edges[edge.index()].next);
         let dependents =
-            edges.map(|edge| self.nodes[self.edges[edge as usize].dependent.index()].task.priority);
+            edges.map(|edge| self.nodes[self.edges[edge.index()].dependent.index()].task.priority);
         if dependents.max() <= self.lanes.highest_priority() {
             self.free_limits(node);
         }
@@ -283,7 +296,7 @@ impl<T: Send + 'static> Scheduler<T> {
                 self.unseen.pop();
                 continue;
             };
-            self.nodes[index].is_seen = true;
+            self.nodes[index].waiting_for -= 1;
             if self.nodes[index].waiting_for == 0 {
                 return Some(NodeId::new(index));
             }
@@ -293,14 +306,14 @@ impl<T: Send + 'static> Scheduler<T> {
     fn settle(&mut self, node: NodeId, cause: Option<Cause>) {
         let first_released = self.ready.len();
         let mut next = self.nodes[node.index()].first_edge.take();
-        while let Some(edge) = next.map(|index| &self.edges[index as usize]) {
+        while let Some(edge) = next.map(|index| &self.edges[index.index()]) {
             let dependent = &mut self.nodes[edge.dependent.index()];
             // A failure explains a skip better than the stop that may have followed it.
             if edge.until == Until::Succeeded && !matches!(dependent.doomed, Some(Cause::Failed(_))) {
                 dependent.doomed = cause.or(dependent.doomed);
             }
             dependent.waiting_for -= 1;
-            if dependent.waiting_for == 0 && dependent.is_seen {
+            if dependent.waiting_for == 0 {
                 self.ready.push_back(edge.dependent);
             }
             next = edge.next;

@@ -18,7 +18,7 @@ impl Planner {
             client,
             kind: &self.run.catalog.block(instance.block).kind,
         };
-        let stored = self.stored.get(&addr);
+        let stored = self.stored_object(instance.block, &addr);
         let import_id = self.imports.get(&instance.addr).filter(|_| stored.is_none()).map(|id| id.clone());
         let (mut prior, drift) = match (stored, &import_id) {
             (Some(stored), _) => self.refresh(&subject, stored).await?,

@@ -117,7 +117,8 @@ pub(super) struct Planner {
     pub stored: State,
     pub origins: Origins,
     pub groups: Vec<Group>,
-    pub groups_by_block: Map<BlockId, usize>,
+    /// By block: its position in `groups`, if it has objects.
+    pub groups_by_block: Vec<Option<u32>>,
     /// Positions among the root module's `import` blocks.
     pub imports_by_block: Map<BlockId, Vec<usize>>,
     pub imports: DashMap<InstanceAddr, String>,
@@ -176,12 +177,12 @@ impl Planner {
             let block = catalog.find_block(&import.block.within(import.block.module()));
             block.into_iter().for_each(|block| imports_by_block.entry(block).or_default().push(index));
         }
+        let mut groups_by_block = vec![None; catalog.blocks().len()];
+        for (group, index) in groups.iter().zip(0..) {
+            group.block.into_iter().for_each(|block| groups_by_block[block.0 as usize] = Some(index));
+        }
         Ok(Self {
-            groups_by_block: groups
-                .iter()
-                .enumerate()
-                .filter_map(|(index, group)| Some((group.block?, index)))
-                .collect(),
+            groups_by_block,
             run: Arc::new(run),
             options,
             references,

@@ -114,6 +114,12 @@ impl Subject<'_> {
 }
 
 impl Planner {
+    /// Looks only among the block's objects, which is far quicker than among all.
+    pub fn stored_object(&self, block: BlockId, addr: &ObjectAddr) -> Option<&Arc<Object>> {
+        let objects = &self.groups[self.groups_by_block[block.0 as usize]? as usize].objects;
+        Some(&objects[objects.binary_search_by(|(stored, _)| stored.cmp(addr)).ok()?].1)
+    }
+
     pub fn locator<'a>(
         &'a self,
         subject: &'a Subject<'_>,

@@ -73,7 +73,10 @@ impl Planner {
             if self.imports_by_block.contains_key(&block) {
                 Box::pin(self.resolve_imports(block)).await?;
             }
-            work.extend(self.groups_by_block.get(&block).map_or(Ok(Vec::new()), |group| self.sweep(*group))?);
+            work.extend(
+                self.groups_by_block[block.0 as usize]
+                    .map_or(Ok(Vec::new()), |group| self.sweep(group as usize))?,
+            );
         }
         errors.or_ok(work)
     }
@@ -164,8 +167,9 @@ impl Planner {
         let is_normal = self.options.mode == Mode::Normal;
         let is_read = !is_normal && group.block.is_some_and(|block| self.is_included(block));
         let objects = group.objects.iter().filter(|(addr, _)| {
-            let is_instance =
-                is_normal && addr.deposed.is_none() && self.run.find_instance(addr.instance()).is_some();
+            let is_instance = is_normal
+                && addr.deposed.is_none()
+                && group.block.and_then(|block| self.run.find_instance_of(block, addr.instance())).is_some();
             !is_instance
                 && ((is_read && self.options.mode == Mode::Destroy)
                     || self.wants(group.block, addr.instance()))

@@ -94,6 +94,15 @@ impl Run {
     pub fn find_instance(&self, addr: &InstanceAddr) -> Option<Instance> {
         let scope = self.find_scope(addr.module())?;
         let index = self.catalog.module(scope.module).resources.get_index_of(addr.resource().name())?;
+        self.instance_at(scope, index, addr)
+    }
+
+    /// The same, without the search for a block that is known.
+    pub fn find_instance_of(&self, block: BlockId, addr: &InstanceAddr) -> Option<Instance> {
+        self.instance_at(self.find_scope(addr.module())?, self.catalog.block(block).index, addr)
+    }
+
+    fn instance_at(&self, scope: &Arc<Scope>, index: usize, addr: &InstanceAddr) -> Option<Instance> {
         let position = scope.resources[index].get()?.keys().position(addr.key())?;
         let block = self.catalog.block_id(scope.module, index);
         Some(Instance { scope: Arc::clone(scope), block, addr: addr.clone(), position })
