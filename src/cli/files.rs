@@ -20,6 +20,21 @@ pub fn state(path: &Path, bytes: &[u8]) -> Result<State, Diagnostic> {
     })
 }
 
+/// Refuses to write a plan or a page where it would destroy a state, or in a folder that is not there.
+pub fn check_output(path: &Path) -> Result<(), Diagnostic> {
+    let dir = path.parent().unwrap_or(path);
+    std::fs::metadata(dir).map_err(|cause| error("write", path, &cause))?;
+    let holds_state = || {
+        let bytes = std::fs::read(path).unwrap_or_default();
+        State::from_tfstate(&bytes).is_ok_and(|state| !state.is_empty())
+    };
+    if path.extension().is_some_and(|end| end == "journal") || (path.is_file() && holds_state()) {
+        return Err(Diagnostic::error(format!("Cannot write {}", path.display()))
+            .with_detail("It is a state or a state's journal, whose objects would be lost."));
+    }
+    Ok(())
+}
+
 /// Without its byte-order mark.
 pub fn read_text(path: &Path) -> Result<String, Diagnostic> {
     let text = std::fs::read_to_string(path).map_err(|cause| error("read", path, &cause))?;

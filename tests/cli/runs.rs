@@ -135,3 +135,26 @@ fn text_cannot_drive_the_terminal_and_secrets_show_only_when_asked_for() {
     assert_has(&folder.ok("output -show-sensitive"), "secret = \"hunter2\"");
     assert_eq!(folder.ok("output -raw text"), "\x1b]0;title\x07\u{9b}marker");
 }
+
+#[test]
+fn a_plan_or_a_timeline_is_not_written_over_a_state() {
+    let folder = Folder::new(PAIR);
+    folder.refuses("apply -auto-approve -timeline=missing/page.html", "Cannot write");
+    assert!(!folder.has("terraform.tfstate"));
+    folder.refuses("apply -auto-approve -timeline=terraform.tfstate", "objects would be lost");
+    folder.refuses("plan -out=terraform.tfstate", "objects would be lost");
+    folder.refuses("plan -out=terraform.tfstate.journal", "objects would be lost");
+    assert_eq!(folder.ok("state list"), "terraform_data.a\nterraform_data.b\n");
+    for _ in 0..2 {
+        folder.ok("plan -out=saved");
+    }
+}
+
+#[test]
+fn a_cli_configuration_that_is_named_and_missing_draws_a_warning() {
+    let mut folder = Folder::new(PAIR);
+    folder.set_env("TF_CLI_CONFIG_FILE", "typo.tfrc");
+    let ran = folder.run("init");
+    assert_eq!(ran.status, Some(0));
+    assert_has(&(ran.out + &ran.err), "typo.tfrc");
+}

@@ -37,6 +37,7 @@ pub fn in_mode(mut args: Apply, mode: Mode) -> Result<Apply> {
 }
 
 pub async fn run(project: &Project<'_>, args: &Apply) -> Result {
+    args.timeline.iter().try_for_each(|path| files::check_output(&project.path(path)))?;
     // The report outlives a failure to unlock, since it is needed most then.
     let mut applied = None;
     let closed = match &args.plan {
@@ -170,6 +171,8 @@ fn conclude(project: &Project<'_>, args: &Apply, (plan, result): Applied, closed
 }
 
 fn write_timeline(path: &Path, report: &Report) -> Result {
+    // The apply may have put a state there.
+    files::check_output(path)?;
     let written = File::create(path).map(BufWriter::new).and_then(|mut out| {
         report.write_timeline(&mut out)?;
         out.flush()

@@ -30,7 +30,7 @@ pub async fn run(project: &Project<'_>, args: &Init) -> Result {
     }
 
     let sources = match args.plugin_dir.as_slice() {
-        [] => Sources::from_env(&project.dir, std::env::vars_os())?,
+        [] => project.sources()?,
         dirs => Sources::from_dirs(dirs.iter().map(|dir| project.path(dir))),
     };
     let mode = match (args.upgrade, &args.lockfile) {

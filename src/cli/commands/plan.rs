@@ -15,6 +15,7 @@ use opgraph::{Calls, Config, Engine, Plan, PlanOptions, Session};
 use std::path::PathBuf;
 
 pub async fn run(project: &Project<'_>, args: &args::Plan) -> Result<Status> {
+    args.out.iter().try_for_each(|path| files::check_output(&project.path(path)))?;
     let planner = Planner::new(project, &args.run).await?;
     let work = async |session: &mut Session| planner.plan(session).await;
     let plan = with_session(project, planner.engine.clone(), &args.run.lock, "plan", work).await?;

@@ -26,6 +26,10 @@ pub(in crate::state) enum Loss {
     Nothing,
     Everything,
     /// Each sector, length and directory entry survives or not, by this seed.
+    #[cfg_attr(
+        not(all(feature = "hcl", feature = "sim")),
+        allow(dead_code, reason = "only the crash tests tear")
+    )]
     Torn(u64),
 }
 
