@@ -2,6 +2,7 @@
 
 mod changes;
 mod changes_by_address;
+mod chronicle;
 mod deletes;
 mod drive;
 mod durations;
