@@ -154,19 +154,9 @@ impl<'a> Project<'a> {
         Installed::new(&self.dir, &self.data_dir)
     }
 
-    /// Where the CLI configuration says that providers come from.
-    pub fn sources(&self) -> Result<Sources> {
-        let named = std::env::var_os("TF_CLI_CONFIG_FILE").filter(|path| !path.is_empty());
-        if let Some(path) = named.map(|path| self.path(path)).filter(|path| !path.exists()) {
-            let detail = format!("TF_CLI_CONFIG_FILE names {}, which does not exist.", path.display());
-            self.ui.diagnostics(&[Diagnostic::warning("No CLI configuration was read").with_detail(detail)]);
-        }
-        Ok(Sources::from_env(&self.dir, std::env::vars_os())?)
-    }
-
     /// Lets an engine run the providers that `init` installed.
     pub fn with_plugins(&self, engine: Engine) -> Result<Engine> {
-        let sources = self.sources()?;
+        let sources = Sources::from_env(&self.dir, std::env::vars_os())?;
         let overridden = sources.overrides().map(|(source, dir)| {
             let detail =
                 format!("dev_overrides takes it from {}, whatever the lock file says.", dir.display());
