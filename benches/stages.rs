@@ -1,6 +1,6 @@
 //! The cost of each stage, for each shape, at three sizes: `cargo bench --bench stages [FILTER]`.
 //!
-//! `OPGRAPH_BENCH_SIZE` sets the smallest size, 100 by default. Each of the others is ten times the last.
+//! `OPGRAPH_BENCH_SIZE` sets the smallest size, 100 by default, rounded up to a multiple of 20. Each of the others is ten times the last.
 
 mod support;
 
@@ -8,6 +8,7 @@ use divan::Bencher;
 use divan::counter::ItemsCount;
 use opgraph::config::build::expr;
 use opgraph::provider::Resource;
+use opgraph::render::Style;
 use opgraph::state::FileStore;
 use opgraph::{ApplyOptions, Config, Engine, Plan, PlanOptions, Value};
 use std::fmt;
@@ -26,7 +27,8 @@ fn sizes() -> Vec<usize> {
         return vec![20];
     }
     let set = std::env::var("OPGRAPH_BENCH_SIZE").ok();
-    let smallest = set.map_or(100, |size| size.parse().expect("OPGRAPH_BENCH_SIZE is a number"));
+    let smallest: usize = set.map_or(100, |size| size.parse().expect("OPGRAPH_BENCH_SIZE is a number"));
+    let smallest = smallest.max(1).next_multiple_of(20);
     vec![smallest, smallest * 10, smallest * 100]
 }
 
@@ -125,6 +127,16 @@ fn journal(bencher: Bencher, case: Case) {
 fn plan_save(bencher: Bencher, case: Case) {
     let plan = case.plan();
     bencher.counter(ItemsCount::new(case.size)).bench_local(|| plan.to_bytes());
+}
+
+/// The plan as text, and as JSON.
+#[divan::bench(args = Case::all())]
+fn rendering(bencher: Bencher, case: Case) {
+    let plan = case.plan();
+    bencher.counter(ItemsCount::new(case.size)).bench_local(|| {
+        plan.write_text(&mut std::io::sink(), Style::Plain).unwrap();
+        plan.write_json(&mut std::io::sink()).unwrap();
+    });
 }
 
 /// This includes parsing the configuration and verifying the graph again.
