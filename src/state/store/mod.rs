@@ -65,7 +65,7 @@ pub trait StoreSession: Send + Sync + 'static {
     /// Reads the state and the journal.
     fn load(&mut self) -> StoreCall<'_, Stored>;
 
-    /// Adds to the end of the journal. A crash may leave any part of these bytes.
+    /// Adds a line of UTF-8 text to the end of the journal. A crash may leave any part of it.
     fn append(&mut self, bytes: Bytes) -> StoreCall<'_, ()>;
 
     /// Replaces the state, if one is given, and then the journal. A crash may fall between the two, but

@@ -5,7 +5,6 @@ use super::connection::{Connection, column, text};
 use super::tables::Tables;
 use crate::state::{LockInfo, Store, StoreCall, StoreError, StoreSession, Stored};
 use bytes::Bytes;
-use std::sync::Arc;
 use tokio_postgres::types::Type;
 
 /// How a row begins that was made only to be locked. OpenTofu reads it as an empty state, and we as none.
