@@ -10,6 +10,7 @@ mod files;
 mod flags;
 mod locking;
 mod logging;
+mod memory;
 mod project;
 mod signals;
 mod ui;
@@ -26,10 +27,6 @@ use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
 use ui::{Console, Ui};
-
-/// A run is mostly small allocations, which this makes far cheaper than the system's allocator does.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// Room for the most deeply nested input that the limits allow, whatever `ulimit` says.
 const STACK_SIZE: usize = 8 << 20;
@@ -48,8 +45,7 @@ enum Status {
 }
 
 fn main() -> ExitCode {
-    // What a plan frees must go back before the apply grows, or a large run's peak would hold both.
-    mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, 0);
+    memory::tune();
     let work = std::thread::Builder::new().name("opgraph".into()).stack_size(STACK_SIZE).spawn(start);
     match work.map(|work| work.join()) {
         Ok(Ok(Ok(status))) => ExitCode::from(status as u8),
