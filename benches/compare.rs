@@ -57,13 +57,17 @@ async fn main() -> Result {
 fn parse_arguments() -> Result<(usize, Vec<Shape>)> {
     let (mut size, mut shapes) = (400, Vec::new());
     for argument in support::arguments() {
-        match (argument.parse::<usize>(), Shape::ALL.into_iter().find(|shape| shape.name() == argument)) {
+        match (
+            argument.parse::<usize>(),
+            Shape::ALL.into_iter().find(|shape| shape.name() == argument),
+        ) {
             (Ok(number), _) if number > 0 && number.is_multiple_of(20) => size = number,
             (_, Some(shape)) => shapes.push(shape),
             _ => {
-                return Err(
-                    format!("{argument} is not wide, deep, layered, modules or a multiple of 20").into()
-                );
+                return Err(format!(
+                    "{argument} is not wide, deep, layered, modules or a multiple of 20"
+                )
+                .into());
             }
         }
     }
@@ -86,7 +90,8 @@ async fn measure(program: &str, shape: Shape, size: usize) -> Result<Vec<f64>> {
     let mut seconds = Vec::new();
     for (phase, arguments, has_objects) in PHASES {
         let began = Instant::now();
-        let Ok(ended) = tokio::time::timeout(PATIENCE, run(program, dir.path(), arguments)).await else {
+        let Ok(ended) = tokio::time::timeout(PATIENCE, run(program, dir.path(), arguments)).await
+        else {
             break;
         };
         seconds.push(ended.map(|()| began.elapsed().as_secs_f64())?);
@@ -106,7 +111,8 @@ async fn run(program: &str, dir: &Path, arguments: &str) -> Result {
 }
 
 fn count_objects(dir: &Path) -> Result<usize> {
-    let state: serde_json::Value = serde_json::from_slice(&std::fs::read(dir.join("terraform.tfstate"))?)?;
+    let state: serde_json::Value =
+        serde_json::from_slice(&std::fs::read(dir.join("terraform.tfstate"))?)?;
     let resources = state["resources"].as_array().into_iter().flatten();
     Ok(resources.filter_map(|resource| resource["instances"].as_array()).map(Vec::len).sum())
 }
@@ -124,9 +130,9 @@ fn write_folder(dir: &Path, shape: Shape, size: usize) -> std::io::Result<()> {
     let root: String = match shape {
         Shape::Wide => linked(0, &format!("count = {size}"), ""),
         Shape::Deep => (0..size).map(|index| linked(index, "", "")).collect(),
-        Shape::Layered => {
-            (0..4).map(|index| linked(index, &format!("count = {}", size / 4), "[count.index]")).collect()
-        }
+        Shape::Layered => (0..4)
+            .map(|index| linked(index, &format!("count = {}", size / 4), "[count.index]"))
+            .collect(),
         Shape::Modules => {
             let mut part = format!("{VARIABLE}locals {{ l0 = var.revision }}\n");
             for index in 0..10 {
@@ -134,10 +140,15 @@ fn write_folder(dir: &Path, shape: Shape, size: usize) -> std::io::Result<()> {
                 part += &format!("locals {{ l{} = terraform_data.r{index}.id }}\n", index + 1);
             }
             std::fs::create_dir(dir.join("part"))?;
-            std::fs::write(dir.join("part/main.tf"), part + "output \"id\" { value = local.l10 }\n")?;
+            std::fs::write(
+                dir.join("part/main.tf"),
+                part + "output \"id\" { value = local.l10 }\n",
+            )?;
             let arguments =
                 format!("source = \"./part\"\n  count = {}\n  revision = var.revision", size / 10);
-            format!("module \"part\" {{\n  {arguments}\n}}\noutput \"ids\" {{ value = module.part[*].id }}\n")
+            format!(
+                "module \"part\" {{\n  {arguments}\n}}\noutput \"ids\" {{ value = module.part[*].id }}\n"
+            )
         }
     };
     std::fs::write(dir.join("main.tf"), format!("{VARIABLE}{root}"))

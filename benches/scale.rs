@@ -31,7 +31,8 @@ use tempfile::TempDir;
 
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
-const USAGE: &str = "usage: cargo bench --bench scale -- million|executor|chain|fleet|journal [SIZE] [SHAPE]";
+const USAGE: &str =
+    "usage: cargo bench --bench scale -- million|executor|chain|fleet|journal [SIZE] [SHAPE]";
 
 fn main() -> Result {
     let arguments = support::arguments();
@@ -65,7 +66,8 @@ fn file_store(dir: &TempDir) -> FileStore {
 
 fn peak_memory() -> String {
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let field = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next());
+    let field =
+        status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next());
     field
         .and_then(|kib| kib.parse::<u64>().ok())
         .map_or("unknown".into(), |kib| format!("{} MiB", kib / 1024))
@@ -76,7 +78,8 @@ fn print_stage(stage: &str, elapsed: Duration) {
 }
 
 async fn one_stack(shape: Shape, size: usize, dir: Option<TempDir>) -> Result {
-    let parallelism = std::env::var("OPGRAPH_BENCH_PARALLELISM").map_or(Ok(10), |calls| calls.parse())?;
+    let parallelism =
+        std::env::var("OPGRAPH_BENCH_PARALLELISM").map_or(Ok(10), |calls| calls.parse())?;
     println!(
         "{size} instances, {}, parallelism {parallelism}, journal in {}",
         shape.name(),
@@ -150,7 +153,9 @@ async fn scheduled_tasks(calls: usize, at_once: usize) -> Result {
     let mut returned = 0;
     while let Some(turn) = scheduler.next().await {
         match turn {
-            Turn::Start { node, .. } => scheduler.spawn(node, async move { black_box(node.index()) }),
+            Turn::Start { node, .. } => {
+                scheduler.spawn(node, async move { black_box(node.index()) })
+            }
             Turn::Returned(node, result) => {
                 returned += 1;
                 scheduler.finish(node, result.is_ok());
@@ -182,7 +187,9 @@ async fn fleet(stacks: usize) -> Result {
 }
 
 async fn journal(size: usize) -> Result {
-    println!("{size} creates: microseconds of apply for each, with locking and the final state included");
+    println!(
+        "{size} creates: microseconds of apply for each, with locking and the final state included"
+    );
     let config = Shape::Wide.config(size);
     for parallelism in [1, 10, 100] {
         let engine = support::engine().parallelism(parallelism);
@@ -198,7 +205,8 @@ async fn journal(size: usize) -> Result {
         print("file", timed_apply(engine.clone().store(file_store(&dir)), &config).await?);
         for backend in configured_backends()? {
             let workspace = format!("bench-{}", uuid::Uuid::new_v4());
-            let elapsed = timed_apply(engine.clone().store(backend.store(&workspace)?), &config).await?;
+            let elapsed =
+                timed_apply(engine.clone().store(backend.store(&workspace)?), &config).await?;
             backend.force_delete_workspace(&workspace).await?;
             print(backend.kind(), elapsed);
         }

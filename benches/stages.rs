@@ -27,7 +27,8 @@ fn sizes() -> Vec<usize> {
         return vec![20];
     }
     let set = std::env::var("OPGRAPH_BENCH_SIZE").ok();
-    let smallest: usize = set.map_or(100, |size| size.parse().expect("OPGRAPH_BENCH_SIZE is a number"));
+    let smallest: usize =
+        set.map_or(100, |size| size.parse().expect("OPGRAPH_BENCH_SIZE is a number"));
     let smallest = smallest.max(1).next_multiple_of(20);
     vec![smallest, smallest * 10, smallest * 100]
 }
@@ -46,7 +47,9 @@ impl fmt::Display for Case {
 
 impl Case {
     fn all() -> impl Iterator<Item = Self> {
-        Shape::ALL.into_iter().flat_map(|shape| sizes().into_iter().map(move |size| Self { shape, size }))
+        Shape::ALL
+            .into_iter()
+            .flat_map(|shape| sizes().into_iter().map(move |size| Self { shape, size }))
     }
 
     fn config(self) -> Config {
@@ -158,8 +161,11 @@ fn bare_tasks(bencher: Bencher, case: Case) {
     };
     let provider = Arc::new(InstantObject::default());
     let create = move |input: &Value| {
-        let (provider, planned) = (Arc::clone(&provider), Value::object([("input", input.clone())]));
-        tokio::spawn(async move { provider.create(&(), planned).await.unwrap().get("id").unwrap().clone() })
+        let (provider, planned) =
+            (Arc::clone(&provider), Value::object([("input", input.clone())]));
+        tokio::spawn(async move {
+            provider.create(&(), planned).await.unwrap().get("id").unwrap().clone()
+        })
     };
     bencher.counter(ItemsCount::new(case.size)).bench_local(|| {
         let create = create.clone();

@@ -52,7 +52,10 @@ async fn print_progress(mut events: Events) {
         match event {
             Event::Started { address, activity, .. } => println!("{address}: {activity:?}..."),
             Event::Finished { address, succeeded, elapsed, .. } => {
-                println!("{address}: {} after {elapsed:.0?}", if succeeded { "done" } else { "failed" });
+                println!(
+                    "{address}: {} after {elapsed:.0?}",
+                    if succeeded { "done" } else { "failed" }
+                );
             }
             _ => {}
         }

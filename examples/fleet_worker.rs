@@ -14,7 +14,9 @@ use opgraph::config::Variables;
 use opgraph::install::Installed;
 use opgraph::provider::plugin::SchemaCache;
 use opgraph::state::Backend;
-use opgraph::{ApplyOptions, Calls, Config, Engine, ErrorKind, PlanOptions, Session, SharedLimit, Value};
+use opgraph::{
+    ApplyOptions, Calls, Config, Engine, ErrorKind, PlanOptions, Session, SharedLimit, Value,
+};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
@@ -41,8 +43,9 @@ pub async fn main() -> ExitCode {
 }
 
 async fn reconcile_all() -> Result<()> {
-    let root =
-        PathBuf::from(std::env::var_os("FLEET_STACKS").ok_or("Set FLEET_STACKS to a folder of stacks.")?);
+    let root = PathBuf::from(
+        std::env::var_os("FLEET_STACKS").ok_or("Set FLEET_STACKS to a folder of stacks.")?,
+    );
     let no_settings = Value::from(serde_json::json!({}));
     let worker = Worker {
         backend: Backend::new("pg", &no_settings, &root, std::env::vars_os())?,
@@ -50,7 +53,8 @@ async fn reconcile_all() -> Result<()> {
         schemas: SchemaCache::new(),
         places: Semaphore::new(STACKS_AT_ONCE),
     };
-    let stacks = find_stacks(&root).map_err(|error| format!("Cannot read {}: {error}.", root.display()))?;
+    let stacks =
+        find_stacks(&root).map_err(|error| format!("Cannot read {}: {error}.", root.display()))?;
     let runs = stacks.iter().map(async |(name, dir)| {
         let outcome = worker.reconcile(name, dir).await;
         match &outcome {

@@ -30,7 +30,8 @@ impl Resource for Record {
     }
 
     async fn create(&self, _: &(), planned: Value) -> Result<Value, Failure> {
-        let (mut zone, id) = (self.0.lock().await, format!("{}.example.com", text(&planned, "name")));
+        let (mut zone, id) =
+            (self.0.lock().await, format!("{}.example.com", text(&planned, "name")));
         if zone.contains_key(&id) {
             return Err(Failure::new(format!("The name {id} is taken")));
         }
@@ -63,8 +64,8 @@ async fn reconcile(engine: &Engine, config: &Config, mode: Mode) -> Result<(), E
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), Error> {
     let zone = Zone::default();
-    let engine =
-        Engine::new().provider("dns", SimpleProvider::new().resource("dns_record", Record(zone.clone())));
+    let engine = Engine::new()
+        .provider("dns", SimpleProvider::new().resource("dns_record", Record(zone.clone())));
     let record = |name| build::Resource::new("dns_record", name).set("name", name);
     let config = Config::builder()
         .resource(record("web").set("target", "192.0.2.10"))

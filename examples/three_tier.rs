@@ -46,7 +46,9 @@ fn print_outcomes(report: &Report) {
         let (activity, address) = (outcome.activity, &outcome.address);
         match &outcome.status {
             Status::Succeeded => println!("  done     {activity:?} {address}"),
-            Status::Skipped { because, .. } => println!("  skipped  {activity:?} {address}, for {because}"),
+            Status::Skipped { because, .. } => {
+                println!("  skipped  {activity:?} {address}, for {because}")
+            }
             _ => println!("  FAILED   {activity:?} {address}"),
         }
     }

@@ -55,7 +55,10 @@ impl Version {
         (self.numbers, self.prerelease.is_empty())
             .cmp(&(other.numbers, other.prerelease.is_empty()))
             .then_with(|| {
-                self.prerelease.split('.').map(identifier).cmp(other.prerelease.split('.').map(identifier))
+                self.prerelease
+                    .split('.')
+                    .map(identifier)
+                    .cmp(other.prerelease.split('.').map(identifier))
             })
     }
 
@@ -70,8 +73,9 @@ impl Version {
 /// The text before and after the separator; `None` if what follows it is not dotted identifiers.
 fn split_suffix(text: &str, separator: char) -> Option<(&str, &str)> {
     let Some((before, suffix)) = text.split_once(separator) else { return Some((text, "")) };
-    let is_identifier =
-        |part: &str| !part.is_empty() && part.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'-');
+    let is_identifier = |part: &str| {
+        !part.is_empty() && part.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'-')
+    };
     suffix.split('.').all(is_identifier).then_some((before, suffix))
 }
 
@@ -197,7 +201,8 @@ impl Constraints {
 
     /// A prerelease is allowed only where it is asked for exactly.
     pub fn allows(&self, version: &Version) -> bool {
-        (version.prerelease.is_empty() || self.0.iter().any(|term| term.operator == Operator::Exactly))
+        (version.prerelease.is_empty()
+            || self.0.iter().any(|term| term.operator == Operator::Exactly))
             && self.0.iter().all(|term| term.holds_for(version))
     }
 }
@@ -206,10 +211,11 @@ impl FromStr for Constraints {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let terms: Option<Vec<Term>> = text.split(',').map(|term| Term::parse(term.trim())).collect();
-        terms
-            .map(Self)
-            .ok_or_else(|| format!("{text:?} is not a version constraint such as \">= 1.2, < 2.0\""))
+        let terms: Option<Vec<Term>> =
+            text.split(',').map(|term| Term::parse(term.trim())).collect();
+        terms.map(Self).ok_or_else(|| {
+            format!("{text:?} is not a version constraint such as \">= 1.2, < 2.0\"")
+        })
     }
 }
 
@@ -254,14 +260,17 @@ mod tests {
 
     #[test]
     fn malformed_constraints_are_refused() {
-        for text in ["", "latest", ">= 1,", "1.x", "=> 1", "1.2.3.4", ">= 1 < 2", "1.0-", "^1.0", "1.+2"] {
+        for text in
+            ["", "latest", ">= 1,", "1.x", "=> 1", "1.2.3.4", ">= 1 < 2", "1.0-", "^1.0", "1.+2"]
+        {
             assert!(meets("1.0.0", text).is_err(), "{text}");
         }
     }
 
     #[test]
     fn constraints_display_sorted_and_without_repeats() {
-        let all = Constraints::all(["< 4, ~> 3", ">=3.0.0, = 3.1", "~> 3.0, ~> 3.1.0, >= 3", ""]).unwrap();
+        let all = Constraints::all(["< 4, ~> 3", ">=3.0.0, = 3.1", "~> 3.0, ~> 3.1.0, >= 3", ""])
+            .unwrap();
         assert_eq!(all.to_string(), ">= 3.0.0, ~> 3.0, 3.1.0, ~> 3.1.0, < 4.0.0");
     }
 }

@@ -50,7 +50,8 @@ impl World {
             .into_iter()
             .chain(more.iter().map(|file| (*file, "")))
         {
-            zip.start_file(file, zip::write::SimpleFileOptions::default().unix_permissions(0o755)).unwrap();
+            zip.start_file(file, zip::write::SimpleFileOptions::default().unix_permissions(0o755))
+                .unwrap();
             zip.write_all(content.as_bytes()).unwrap();
         }
         let file = format!(
@@ -65,8 +66,9 @@ impl World {
     }
 
     fn install_from(&self, sources: &Sources, required: &[(&str, &str)], mode: LockMode) -> String {
-        let required =
-            required.iter().map(|(name, constraint)| (name.parse().unwrap(), vec![constraint.to_string()]));
+        let required = required
+            .iter()
+            .map(|(name, constraint)| (name.parse().unwrap(), vec![constraint.to_string()]));
         self.outcome(self.installed().install(&required.collect(), sources, mode))
     }
 
@@ -92,8 +94,9 @@ impl World {
     /// Why an engine cannot use a provider. No package here holds a real program, so there is always a reason.
     fn refusal_by(&self, installed: Installed, source: &str, version: &str) -> String {
         let requirement = format!("p = {{ source = {source:?}, version = {version:?} }}");
-        let text =
-            format!("terraform {{\nrequired_providers {{\n{requirement}\n}}\n}}\nresource p_thing a {{}}");
+        let text = format!(
+            "terraform {{\nrequired_providers {{\n{requirement}\n}}\n}}\nresource p_thing a {{}}"
+        );
         let (engine, config) = (Engine::new().plugins(installed), Config::parse(&text).unwrap());
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
         self.text(runtime.block_on(engine.validate(&config)).unwrap_err().diagnostics())
@@ -111,10 +114,13 @@ impl World {
     }
 
     fn text(&self, diagnostics: &[Diagnostic]) -> String {
-        let line =
-            |it: &Diagnostic| it.location().map_or_else(String::new, |at| format!(" (line {})", at.line));
-        let text: String =
-            diagnostics.iter().map(|it| format!("{}{}: {}\n", it.summary(), line(it), it.detail())).collect();
+        let line = |it: &Diagnostic| {
+            it.location().map_or_else(String::new, |at| format!(" (line {})", at.line))
+        };
+        let text: String = diagnostics
+            .iter()
+            .map(|it| format!("{}{}: {}\n", it.summary(), line(it), it.detail()))
+            .collect();
         text.replace(self.0.path().to_str().unwrap(), "")
             .replace(&platform(), "PLATFORM")
             .replace("registry.opentofu.org/", "")
@@ -176,7 +182,9 @@ fn both_layouts_are_installed_and_locked_as_opentofu_does() {
         "reused loose 1.10.0\nreused packed 3.0.0\n"
     );
     assert!(
-        world.install_from(&Sources::default(), &required, LockMode::Upgrade).contains("was not upgraded")
+        world
+            .install_from(&Sources::default(), &required, LockMode::Upgrade)
+            .contains("was not upgraded")
     );
 }
 
@@ -262,15 +270,23 @@ fn a_plugin_runs_only_if_it_is_locked_allowed_present_and_unaltered() {
 fn an_archive_is_accepted_by_its_own_hash() {
     use sha2::Digest;
     let world = World::new();
-    let digest = sha2::Sha256::digest(fs::read(world.path(&world.archive("packed", "3.0.0", &[]))).unwrap());
+    let digest =
+        sha2::Sha256::digest(fs::read(world.path(&world.archive("packed", "3.0.0", &[]))).unwrap());
     let hash: String = digest.iter().map(|byte| format!("{byte:02x}")).collect();
     let lock = format!(
         "provider \"registry.opentofu.org/hashicorp/packed\" {{\nversion = \"3.0.0\"\nhashes = [\"zh:{hash}\"]\n}}"
     );
     world.write(LOCK, &lock);
-    assert!(world.install(&[("packed", "")], LockMode::ReadOnly).contains("The lock file was not updated"));
+    assert!(
+        world
+            .install(&[("packed", "")], LockMode::ReadOnly)
+            .contains("The lock file was not updated")
+    );
     assert_eq!(world.read(LOCK), lock);
-    assert_eq!(world.install(&[("packed", "")], LockMode::Keep), "installed packed 3.0.0\nlocked\n");
+    assert_eq!(
+        world.install(&[("packed", "")], LockMode::Keep),
+        "installed packed 3.0.0\nlocked\n"
+    );
     assert!(world.read(LOCK).contains(&hash) && world.read(LOCK).contains("h1:"));
 }
 
@@ -291,9 +307,17 @@ fn bad_archives_and_lock_files_are_refused() {
     world.write(&world.archive("torn", "1.0.0", &[]), "PK");
     let mut outcomes = world.install(&[("escaping", ""), ("torn", "")], LockMode::Keep);
     assert!(!world.path(LOCK).exists());
-    for body in ["", "version = 1", "version = \"one\"", "version = \"1.0.0\"\nhashes = [\"x\"]", "size = 1"]
-    {
-        world.write(LOCK, format!("provider \"registry.opentofu.org/hashicorp/torn\" {{\n{body}\n}}\n"));
+    for body in [
+        "",
+        "version = 1",
+        "version = \"one\"",
+        "version = \"1.0.0\"\nhashes = [\"x\"]",
+        "size = 1",
+    ] {
+        world.write(
+            LOCK,
+            format!("provider \"registry.opentofu.org/hashicorp/torn\" {{\n{body}\n}}\n"),
+        );
         outcomes += &world.refusal("torn", ">= 0");
     }
     expect![[r#"
@@ -347,22 +371,31 @@ fn the_cli_configuration_chooses_mirrors_and_overrides() {
            }"#,
     );
     let sources = world.sources().unwrap();
-    let outcome =
-        world.install_from(&sources, &[("loose", ""), ("packed", ""), ("acme/mine", "")], LockMode::Keep);
+    let outcome = world.install_from(
+        &sources,
+        &[("loose", ""), ("packed", ""), ("acme/mine", "")],
+        LockMode::Keep,
+    );
     expect![[r#"
         installed loose 0.5.0
         installed packed 3.0.0
         locked
         The provider acme/mine is overridden: dev_overrides takes it from /stack/../build, so it was not installed.
     "#]].assert_eq(&outcome);
-    assert_is_tried(&world.refusal_by(world.installed().dev_overrides(&sources), "acme/mine", ">= 0"));
+    assert_is_tried(&world.refusal_by(
+        world.installed().dev_overrides(&sources),
+        "acme/mine",
+        ">= 0",
+    ));
 
     world.write(
         "home/.tofurc",
         "provider_installation {\nfilesystem_mirror {\npath = \"secret\"\ninclude = [\"*/a\"]\n}\n}",
     );
     let error = world.sources().unwrap_err();
-    assert!(world.text(&error).contains("(line 4): A pattern") && !error.to_string().contains("*/a\"]"));
+    assert!(
+        world.text(&error).contains("(line 4): A pattern") && !error.to_string().contains("*/a\"]")
+    );
 }
 
 #[test]
@@ -370,10 +403,14 @@ fn the_cli_configuration_chooses_mirrors_and_overrides() {
 fn opentofu_writes_the_same_lock_file_and_accepts_our_installation() {
     let (world, required) = stocked();
     let providers = "loose = { version = \"< 2, ~> 1.2\" }\npacked = {}";
-    world.write("stack/main.tf", format!("terraform {{\nrequired_providers {{\n{providers}\n}}\n}}"));
+    world.write(
+        "stack/main.tf",
+        format!("terraform {{\nrequired_providers {{\n{providers}\n}}\n}}"),
+    );
     let init = || {
         let mut tofu = std::process::Command::new("tofu");
-        tofu.args(["init", "-no-color"]).arg(format!("-plugin-dir={}", world.path("mirror").display()));
+        tofu.args(["init", "-no-color"])
+            .arg(format!("-plugin-dir={}", world.path("mirror").display()));
         let output = tofu.current_dir(world.path("stack")).output().unwrap();
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
         String::from_utf8(output.stdout).unwrap()

@@ -31,8 +31,9 @@ async fn serving_gives_no_handshake_unless_it_can_go_on() {
     ];
     for (env, summary) in cases {
         let mut handshake = Vec::new();
-        let error =
-            serve(&Unwilling, ServeOptions::new(env.iter().copied()), &mut handshake).await.unwrap_err();
+        let error = serve(&Unwilling, ServeOptions::new(env.iter().copied()), &mut handshake)
+            .await
+            .unwrap_err();
         assert_eq!((error.summary(), handshake.len()), (summary, 0));
     }
 }
@@ -55,8 +56,10 @@ async fn a_served_provider_runs_as_a_process_on_both_protocols() {
         let schemas = SchemaCache::new();
         let plugin = || Plugin::new(&script).schema_cache(&schemas);
 
-        let provider =
-            plugin().start(StartRequest::new(dir.path(), [("PATH", "/usr/bin:/bin")])).await.unwrap();
+        let provider = plugin()
+            .start(StartRequest::new(dir.path(), [("PATH", "/usr/bin:/bin")]))
+            .await
+            .unwrap();
         let config = Value::object([("zone", Value::from("east")), ("token", "open".into())]);
         assert_eq!(provider.configure(config.clone()).await.value(), Some(&()));
         assert!(plugin().known_schema().await.is_some());
@@ -64,6 +67,9 @@ async fn a_served_provider_runs_as_a_process_on_both_protocols() {
         provider.shut_down().await;
         let late = provider.validate_provider(config).await;
         let detail = late.diagnostics()[0].detail();
-        assert!(!late.is_lost() && detail.contains("ended (exit status: 0) before the call"), "{detail}");
+        assert!(
+            !late.is_lost() && detail.contains("ended (exit status: 0) before the call"),
+            "{detail}"
+        );
     }
 }

@@ -41,7 +41,8 @@ fn public_signatures_name_no_private_type_and_no_crate_that_we_might_replace() {
 fn handles_cross_threads_and_conversions_exist() {
     use opgraph::addr::{InstanceAddr, ObjectAddr, ProviderSource, Target};
     use opgraph::{
-        ApplyOptions, Config, Engine, Error, Events, Plan, PlanOptions, Report, Session, Stop, Value,
+        ApplyOptions, Config, Engine, Error, Events, Plan, PlanOptions, Report, Session, Stop,
+        Value,
     };
 
     fn is_shareable<T: Send + Sync + 'static>() {}
@@ -71,7 +72,8 @@ fn handles_cross_threads_and_conversions_exist() {
 #[test]
 fn no_module_uses_one_below_it_in_the_code_map() {
     let architecture = std::fs::read_to_string(Path::new(ROOT).join("ARCHITECTURE.md")).unwrap();
-    let code_map = architecture.split("\n## ").find(|section| section.starts_with("Code map")).unwrap();
+    let code_map =
+        architecture.split("\n## ").find(|section| section.starts_with("Code map")).unwrap();
     let order: Vec<&str> =
         code_map.lines().filter_map(|row| row.strip_prefix("| `")?.split('`').next()).collect();
     let rank = |name: &str| {

@@ -21,25 +21,33 @@ fn written(state: &State) -> Json {
 }
 
 fn listing(state: &State) -> String {
-    let lines =
-        state.objects().map(|(addr, object)| format!("{addr} {:?}\n", Vec::from_iter(object.dependencies())));
+    let lines = state
+        .objects()
+        .map(|(addr, object)| format!("{addr} {:?}\n", Vec::from_iter(object.dependencies())));
     lines.collect()
 }
 
 #[test]
 fn everything_survives_a_round_trip_however_the_file_was_saved() {
-    let (original, compact): (Json, _) = (serde_json::from_str(FIXTURE).unwrap(), fixture().to_tfstate());
+    let (original, compact): (Json, _) =
+        (serde_json::from_str(FIXTURE).unwrap(), fixture().to_tfstate());
     assert_eq!(written(&fixture()), original);
     let tabs = FIXTURE.replace("\n  ", "\n\t");
-    for text in
-        [&format!("\u{feff}{FIXTURE}"), &FIXTURE.replace('\n', "\r\n"), &tabs, FIXTURE.trim_end(), &compact]
-    {
+    for text in [
+        &format!("\u{feff}{FIXTURE}"),
+        &FIXTURE.replace('\n', "\r\n"),
+        &tabs,
+        FIXTURE.trim_end(),
+        &compact,
+    ] {
         assert_eq!(State::from_tfstate(text.as_bytes()).unwrap().to_tfstate(), compact);
     }
     let reordered = edited(|json| json["resources"].as_array_mut().unwrap().reverse());
     assert_eq!(written(&State::from_tfstate(&reordered).unwrap()), original);
     assert!(
-        ["", " \n", "\u{feff}"].iter().all(|text| State::from_tfstate(text.as_bytes()).unwrap().is_empty())
+        ["", " \n", "\u{feff}"]
+            .iter()
+            .all(|text| State::from_tfstate(text.as_bytes()).unwrap().is_empty())
     );
 }
 
@@ -48,10 +56,16 @@ fn objects_can_be_read_and_keep_their_secrets() {
     let state = fixture();
     let web = state.object(&"aws_instance.web[0]".parse().unwrap()).unwrap();
     assert!(web.create_before_destroy() && !web.is_tainted());
-    assert_eq!(web.attributes().unwrap().get("note").unwrap().as_str(), Some(r#"two  spaces, "quoted" \"#));
+    assert_eq!(
+        web.attributes().unwrap().get("note").unwrap().as_str(),
+        Some(r#"two  spaces, "quoted" \"#)
+    );
     let tags = web.attributes().unwrap().get("tags").cloned().unwrap();
-    assert!(tags.get("Secret").unwrap().is_sensitive() && !tags.get("Name").unwrap().is_sensitive());
-    let shown: String = state.objects().map(|(_, object)| object.attributes().unwrap().to_string()).collect();
+    assert!(
+        tags.get("Secret").unwrap().is_sensitive() && !tags.get("Name").unwrap().is_sensitive()
+    );
+    let shown: String =
+        state.objects().map(|(_, object)| object.attributes().unwrap().to_string()).collect();
     assert!(!format!("{shown} {state:?}").contains("hunter2"));
     assert_eq!(state.output("token").unwrap().as_str(), Some("hunter2"));
 }
@@ -59,25 +73,31 @@ fn objects_can_be_read_and_keep_their_secrets() {
 #[test]
 fn ephemeral_resources_are_dropped() {
     let state =
-        State::from_tfstate(&edited(|json| json["resources"][0]["mode"] = json!("ephemeral"))).unwrap();
+        State::from_tfstate(&edited(|json| json["resources"][0]["mode"] = json!("ephemeral")))
+            .unwrap();
     assert_eq!(state.objects().len(), fixture().objects().len() - 1);
 }
 
 #[test]
 fn a_resource_between_two_providers_stays_readable_by_opentofu() {
     let other = r#"provider["registry.opentofu.org/hashicorp/aws"].old"#;
-    let state =
-        State::from_tfstate(&edited(|json| json["resources"][1]["instances"][2]["provider"] = json!(other)));
+    let state = State::from_tfstate(&edited(|json| {
+        json["resources"][1]["instances"][2]["provider"] = json!(other)
+    }));
     let json = written(&state.unwrap());
     assert_eq!(json["resources"][1]["instances"][2].get("provider"), None);
     let state = State::from_tfstate(json.to_string().as_bytes()).unwrap();
-    assert_eq!(state.object(&"aws_instance.web[1]".parse().unwrap()).unwrap().provider().to_string(), other);
+    assert_eq!(
+        state.object(&"aws_instance.web[1]".parse().unwrap()).unwrap().provider().to_string(),
+        other
+    );
 }
 
 #[test]
 fn bad_files_are_refused_with_the_cause() {
-    let object =
-        |field: &str, value: Json| edited(|json| json["resources"][1]["instances"][2][field] = value);
+    let object = |field: &str, value: Json| {
+        edited(|json| json["resources"][1]["instances"][2][field] = value)
+    };
     let files = [
         FIXTURE.as_bytes()[..200].to_vec(),
         format!("\u{feff}{FIXTURE}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
@@ -87,7 +107,8 @@ fn bad_files_are_refused_with_the_cause() {
         edited(|json| json["version"] = json!(5)),
         br#"{"resources": {}, "version": 5}"#.to_vec(),
         br#"{"version": 3, "modules": []}"#.to_vec(),
-        br#"{"serial": 1, "meta": {}, "encrypted_data": "AA==", "encryption_version": "v0"}"#.to_vec(),
+        br#"{"serial": 1, "meta": {}, "encrypted_data": "AA==", "encryption_version": "v0"}"#
+            .to_vec(),
         br#"{"version": 4, "resources": [], "resources": []}"#.to_vec(),
         object("index_key", json!(0)),
         object("index_key", json!(-1)),
@@ -97,12 +118,16 @@ fn bad_files_are_refused_with_the_cause() {
         object("provider", json!("provider.aws")),
         object("dependencies", json!(["a b"])),
         object("sensitive_attributes", json!([[{"type": "odd", "value": 1}]])),
-        edited(|json| json["resources"][0]["instances"][0] = json!({"attributes_flat": {"id": "1"}})),
+        edited(|json| {
+            json["resources"][0]["instances"][0] = json!({"attributes_flat": {"id": "1"}})
+        }),
         edited(|json| json["resources"][0]["name"] = json!("a.b")),
         edited(|json| json["outputs"]["token"]["type"] = json!("number")),
     ];
-    let causes: String =
-        files.iter().map(|file| format!("{}\n", State::from_tfstate(file).unwrap_err().detail())).collect();
+    let causes: String = files
+        .iter()
+        .map(|file| format!("{}\n", State::from_tfstate(file).unwrap_err().detail()))
+        .collect();
     expect![[r#"
         The state file is truncated: it ends unexpectedly at line 11.
         The state file has the UTF-16 encoding; save it as UTF-8.
@@ -131,8 +156,17 @@ fn bad_files_are_refused_with_the_cause() {
 #[test]
 fn damaged_files_never_panic() {
     let (mut rng, compact) = (fastrand::Rng::with_seed(1), fixture().to_tfstate());
-    let deep = compact.replacen("\"ami-1\"", &format!("{}{}", "[".repeat(100_000), "]".repeat(100_000)), 1);
-    assert!(State::from_tfstate(deep.as_bytes()).unwrap().objects().any(|(_, o)| o.attributes().is_err()));
+    let deep = compact.replacen(
+        "\"ami-1\"",
+        &format!("{}{}", "[".repeat(100_000), "]".repeat(100_000)),
+        1,
+    );
+    assert!(
+        State::from_tfstate(deep.as_bytes())
+            .unwrap()
+            .objects()
+            .any(|(_, o)| o.attributes().is_err())
+    );
     for _ in 0..2_000 {
         let mut bytes = compact.clone().into_bytes();
         bytes[rng.usize(..compact.len())] = *rng.choice(b"\"\\{}[],:0a \0\xc3").unwrap();

@@ -18,7 +18,8 @@ fn files(dir: &Path) -> Vec<String> {
     let describe = |entry: std::fs::DirEntry| {
         format!("{} {:o}", entry.file_name().display(), entry.metadata().unwrap().mode() & 0o777)
     };
-    let mut files: Vec<String> = dir.read_dir().unwrap().map(Result::unwrap).map(describe).collect();
+    let mut files: Vec<String> =
+        dir.read_dir().unwrap().map(Result::unwrap).map(describe).collect();
     files.sort();
     files
 }
@@ -32,7 +33,9 @@ async fn memory_and_files_keep_the_contract() {
 
 #[tokio::test]
 async fn the_contract_catches_a_store_that_forgets() {
-    assert!(check_store(MemoryStore::new).await.unwrap_err().to_string().contains("what is appended"));
+    assert!(
+        check_store(MemoryStore::new).await.unwrap_err().to_string().contains("what is appended")
+    );
 }
 
 #[tokio::test]
@@ -70,7 +73,8 @@ async fn local_workspaces_are_made_listed_and_deleted() {
         assert!(local.create_workspace(name).await.is_err(), "{name}");
     }
     std::fs::write(dir.path().join("terraform.tfstate.d/test/terraform.tfstate"), STATE).unwrap();
-    for (name, cause) in [("test", "not empty"), ("default", "cannot be deleted"), ("none", "does not exist")]
+    for (name, cause) in
+        [("test", "not empty"), ("default", "cannot be deleted"), ("none", "does not exist")]
     {
         assert!(local.delete_workspace(name).await.unwrap_err().summary().contains(cause));
     }
@@ -90,22 +94,29 @@ fn what_is_not_supported_is_refused_by_name() {
 }
 
 fn with_block(block: &str) -> Config {
-    Config::parse(&format!("variable \"x\" {{ default = \"d\" }}\nterraform {{\n{block}\n}}\n")).unwrap()
+    Config::parse(&format!("variable \"x\" {{ default = \"d\" }}\nterraform {{\n{block}\n}}\n"))
+        .unwrap()
 }
 
 #[test]
 fn a_configuration_names_its_backend() {
     let location = |block: &str| {
-        let backend =
-            Backend::from_config(&with_block(block), Variables::new().set("x", "b"), "base", NO_ENV);
+        let backend = Backend::from_config(
+            &with_block(block),
+            Variables::new().set("x", "b"),
+            "base",
+            NO_ENV,
+        );
         backend.map(|backend| backend.store("default").unwrap().location())
     };
     assert_eq!(location("").unwrap(), "base/terraform.tfstate");
     assert_eq!(location(r#"backend "local" { path = "a" }"#).unwrap(), "base/a");
     assert_eq!(location(r#"backend "local" { path = var.x }"#).unwrap(), "base/b");
-    for bad in
-        [r#"backend "nonesuch" {}"#, r#"backend "local" { odd = 1 }"#, r#"backend "local" { path = var.y }"#]
-    {
+    for bad in [
+        r#"backend "nonesuch" {}"#,
+        r#"backend "local" { odd = 1 }"#,
+        r#"backend "local" { path = var.y }"#,
+    ] {
         assert!(location(bad).unwrap_err()[0].location().is_some(), "{bad}");
     }
 }

@@ -5,7 +5,9 @@
 mod servers;
 
 use opgraph::diag::Diagnostic;
-use opgraph::state::{Backend, Bytes, LockInfo, State, Store, StoreError, StoreSession, check_store};
+use opgraph::state::{
+    Backend, Bytes, LockInfo, State, Store, StoreError, StoreSession, check_store,
+};
 use serde_json::{Value as Json, json};
 use servers::{Link, Postgres, Relay, S3, SECRET, free_port, s3_settings};
 use std::process::{Command, Stdio};
@@ -87,11 +89,14 @@ fn keys_come_from_the_runs_environment_or_a_profile() {
     let settings = with(s3_settings(1, "k"), json!({"access_key": null, "secret_key": null}));
     let home = tempfile::tempdir().unwrap();
     std::fs::create_dir(home.path().join(".aws")).unwrap();
-    let profiles =
-        "[work]\r\naws_access_key_id = testing\r\naws_secret_access_key = s\r\n[half]\naws_access_key_id=a\n";
+    let profiles = "[work]\r\naws_access_key_id = testing\r\naws_secret_access_key = s\r\n[half]\naws_access_key_id=a\n";
     std::fs::write(home.path().join(".aws/credentials"), profiles).unwrap();
     let profile = |name| {
-        try_backend("s3", &settings, &[("HOME", home.path().to_str().unwrap()), ("AWS_PROFILE", name)])
+        try_backend(
+            "s3",
+            &settings,
+            &[("HOME", home.path().to_str().unwrap()), ("AWS_PROFILE", name)],
+        )
     };
     assert!(profile("work").is_ok() && profile("half").is_err() && profile("none").is_err());
     assert!(try_backend("s3", &settings, &servers::aws_env()).is_ok());
@@ -101,7 +106,9 @@ fn keys_come_from_the_runs_environment_or_a_profile() {
 async fn an_unreachable_server_is_an_error() {
     let port = free_port();
     let postgres = json!({"conn_str": format!("postgres://u:{SECRET}@127.0.0.1:{port}/db")});
-    for store in [store("pg", &postgres, "default"), store("s3", &s3_settings(port, "k"), "default")] {
+    for store in
+        [store("pg", &postgres, "default"), store("s3", &s3_settings(port, "k"), "default")]
+    {
         says(format!("{} {}", store.location(), store.load().await.unwrap_err()), "refused");
     }
 }
@@ -116,7 +123,8 @@ async fn postgres_keeps_the_contract() {
 
     // Workers that start together on a new database exclude each other only within a workspace.
     let settings = with(server.settings(), json!({"schema_name": "race"}));
-    let stores: Vec<_> = (0..12).map(|worker| store("pg", &settings, &format!("w{}", worker % 4))).collect();
+    let stores: Vec<_> =
+        (0..12).map(|worker| store("pg", &settings, &format!("w{}", worker % 4))).collect();
     let sessions = futures::future::join_all(stores.iter().map(|store| begin(store))).await;
     assert_eq!(sessions.iter().filter(|session| session.is_ok()).count(), 4);
     sessions
@@ -124,7 +132,8 @@ async fn postgres_keeps_the_contract() {
         .filter_map(|session| session.as_ref().err())
         .for_each(|error| says(error, "opgraph apply"));
 
-    let skipping = with(server.settings(), json!({"schema_name": "new", "skip_table_creation": "true"}));
+    let skipping =
+        with(server.settings(), json!({"schema_name": "new", "skip_table_creation": "true"}));
     says(begin(&store("pg", &skipping, "default")).await.err().unwrap(), "CREATE TABLE");
     let wrong = json!({"conn_str": server.url().replace(SECRET, &SECRET.repeat(2))});
     says(store("pg", &wrong, "default").load().await.unwrap_err(), "authentication failed");
@@ -157,12 +166,17 @@ async fn each_sslmode_checks_what_it_should() {
         (format!("host=127.0.0.1 sslmode=verify-ca {trusted}"), true),
         ("host=localhost sslmode=verify-ca".into(), false),
     ] {
-        let settings = json!({"conn_str": format!("{parameters} port={} dbname = postgres", server.port)});
-        let backend = try_backend("pg", &settings, &[("PGUSER", "tester"), ("PGPASSWORD", SECRET)]).unwrap();
+        let settings =
+            json!({"conn_str": format!("{parameters} port={} dbname = postgres", server.port)});
+        let backend =
+            try_backend("pg", &settings, &[("PGUSER", "tester"), ("PGPASSWORD", SECRET)]).unwrap();
         match backend.workspaces().await {
             Ok(_) => assert!(is_accepted, "{parameters}"),
             Err(error) => {
-                assert!(!is_accepted && error.detail().contains("certificate"), "{parameters}: {error}")
+                assert!(
+                    !is_accepted && error.detail().contains("certificate"),
+                    "{parameters}: {error}"
+                )
             }
         }
     }
@@ -172,8 +186,10 @@ async fn each_sslmode_checks_what_it_should() {
 #[ignore = "needs moto_server"]
 async fn s3_keeps_the_contract() {
     let server = S3::start();
-    let odd =
-        with(server.settings(&format!("folder/{ODD}")), json!({"encrypt": true, "workspace_key_prefix": ""}));
+    let odd = with(
+        server.settings(&format!("folder/{ODD}")),
+        json!({"encrypt": true, "workspace_key_prefix": ""}),
+    );
     check_store(|| store("s3", &odd, ODD)).await.unwrap();
     let unlocked = with(server.settings("unlocked"), json!({"use_lockfile": false}));
     check_store(|| store("s3", &unlocked, "default")).await.unwrap();
@@ -196,7 +212,8 @@ async fn s3_keeps_the_contract() {
 async fn s3_writes_count_once_and_never_over_a_newer_state() {
     let server = S3::start();
     let relay = Relay::to(server.port);
-    let store = store("s3", &with(s3_settings(relay.port, "k"), json!({"max_retries": 0})), "default");
+    let store =
+        store("s3", &with(s3_settings(relay.port, "k"), json!({"max_retries": 0})), "default");
     let mut session = begin(&store).await.unwrap();
     for link in [Link::LosesAnswers, Link::Down] {
         relay.set(link);
@@ -213,7 +230,10 @@ async fn s3_writes_count_once_and_never_over_a_newer_state() {
     let mut unlocked = store.open(None).await.unwrap();
     unlocked.load().await.unwrap();
     unlocked.checkpoint(Some(bytes("newer")), bytes("kept")).await.unwrap();
-    says(session.checkpoint(Some(bytes("3")), bytes("")).await.unwrap_err(), "taken the state over");
+    says(
+        session.checkpoint(Some(bytes("3")), bytes("")).await.unwrap_err(),
+        "taken the state over",
+    );
     let stored = store.load().await.unwrap();
     assert_eq!((&*stored.state, &*stored.journal), (&b"newer"[..], &b"kept"[..]));
 }
@@ -226,7 +246,11 @@ async fn take_turns_with_tofu(kind: &str, settings: &Json) {
     std::fs::write(dir.path().join("main.tf"), config).unwrap();
     let tofu = |arguments: &str| {
         let mut command = Command::new("tofu");
-        command.args(arguments.split(' ')).arg("-no-color").current_dir(&dir).envs(servers::aws_env());
+        command
+            .args(arguments.split(' '))
+            .arg("-no-color")
+            .current_dir(&dir)
+            .envs(servers::aws_env());
         command
     };
     let run = |arguments: &str| {
@@ -234,17 +258,24 @@ async fn take_turns_with_tofu(kind: &str, settings: &Json) {
         String::from_utf8([output.stdout, output.stderr].concat()).unwrap()
     };
     let backend =
-        Backend::new(kind, &settings.into(), dir.path(), [("AWS_EC2_METADATA_DISABLED", "true")]).unwrap();
+        Backend::new(kind, &settings.into(), dir.path(), [("AWS_EC2_METADATA_DISABLED", "true")])
+            .unwrap();
     let store = backend.store("default").unwrap();
     says(run("init"), "successfully initialized");
 
     // OpenTofu holds the lock while it waits for approval: first with no state, then with one.
     for (arguments, answer) in [("apply", "yes"), ("destroy", "no")] {
-        let mut waiting = tofu(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-        let mut lines = std::io::BufRead::lines(std::io::BufReader::new(waiting.stdout.take().unwrap()));
+        let mut waiting =
+            tofu(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let mut lines =
+            std::io::BufRead::lines(std::io::BufReader::new(waiting.stdout.take().unwrap()));
         assert!(lines.any(|line| line.unwrap().contains("Only 'yes'")));
         let refusal = begin(&store).await.err();
-        std::io::Write::write_all(waiting.stdin.as_mut().unwrap(), format!("{answer}\n").as_bytes()).unwrap();
+        std::io::Write::write_all(
+            waiting.stdin.as_mut().unwrap(),
+            format!("{answer}\n").as_bytes(),
+        )
+        .unwrap();
         waiting.wait().unwrap();
         assert!(refusal.is_some_and(|error| error.holder().is_some()));
     }
@@ -261,7 +292,12 @@ async fn take_turns_with_tofu(kind: &str, settings: &Json) {
     backend.create_workspace("made").await.unwrap();
     for workspace in ["ours", "made"] {
         assert!(
-            tofu("apply -auto-approve").env("TF_WORKSPACE", workspace).output().unwrap().status.success()
+            tofu("apply -auto-approve")
+                .env("TF_WORKSPACE", workspace)
+                .output()
+                .unwrap()
+                .status
+                .success()
         );
         let stored = backend.store(workspace).unwrap().load().await.unwrap();
         assert_eq!(State::from_tfstate(&stored.state).unwrap().objects().len(), 1);

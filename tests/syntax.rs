@@ -64,7 +64,8 @@ fn faulty_expressions_are_named_and_placed() {
         "1 /* c",
         "\u{a0}1",
     ];
-    let first_error = |case| format!("{case:?}: {}\n", brief(&Config::parse(&local(case)).unwrap_err()[0]));
+    let first_error =
+        |case| format!("{case:?}: {}\n", brief(&Config::parse(&local(case)).unwrap_err()[0]));
     expect![[r#"
         "\"a\nb\"": 2:7 Unterminated string
         "a.0.1": 2:9 Invalid index
@@ -173,7 +174,10 @@ fn quoted_text_cannot_drive_a_terminal_or_flood_it() {
     );
     let long = "1, ".repeat(200_000);
     let shown = Config::parse(&local(&format!("[{long}?{long}]"))).unwrap_err().to_string();
-    assert!(shown.len() < 1000 && shown.contains("main.tf:2:600008") && shown.contains("1, ?1, "), "{shown}");
+    assert!(
+        shown.len() < 1000 && shown.contains("main.tf:2:600008") && shown.contains("1, ?1, "),
+        "{shown}"
+    );
 }
 
 const NESTINGS: [(&str, &str); 14] = [
@@ -261,8 +265,12 @@ fn damaged_files_never_panic() {
         let mut text = SAMPLE.to_owned();
         for _ in 0..rng.usize(1..4) {
             let start = text.floor_char_boundary(rng.usize(..=text.len()));
-            let end = text.floor_char_boundary(start + rng.choice([0, 0, 1, 1, 5, 30, 1000]).unwrap());
-            text.replace_range(start..end, if rng.bool() { rng.choice(&insertions).unwrap() } else { "" });
+            let end =
+                text.floor_char_boundary(start + rng.choice([0, 0, 1, 1, 5, 30, 1000]).unwrap());
+            text.replace_range(
+                start..end,
+                if rng.bool() { rng.choice(&insertions).unwrap() } else { "" },
+            );
         }
         for error in Config::parse(&text).err().into_iter().flatten() {
             let place = error.location().unwrap_or_else(|| panic!("seed {seed}: {error}"));

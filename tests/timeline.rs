@@ -67,7 +67,9 @@ async fn the_page_holds_addresses_and_times_and_nothing_else() {
     serde_json::from_str::<serde_json::Value>(data).unwrap();
     assert!(!page.contains("hunter2"));
     assert_eq!(page.matches("<script").count(), 2);
-    assert!(page.contains("default-src 'none'") && !page.contains("unsafe-") && !page.contains("://"));
+    assert!(
+        page.contains("default-src 'none'") && !page.contains("unsafe-") && !page.contains("://")
+    );
 }
 
 /// Uses the page in a frame as a person would, and writes down what it sees.
@@ -114,7 +116,11 @@ async fn ten_thousand_calls_can_be_explored_in_a_browser() {
     let is_root = dir.path().metadata().unwrap().uid() == 0;
     let output = Command::new("chromium")
         .args(["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"])
-        .args(["--disable-background-networking", "--disable-component-update", "--enable-logging=stderr"])
+        .args([
+            "--disable-background-networking",
+            "--disable-component-update",
+            "--enable-logging=stderr",
+        ])
         .args(["--allow-file-access-from-files", "--dump-dom"])
         .args(is_root.then_some("--no-sandbox"))
         .arg(format!("--user-data-dir={}", dir.path().join("profile").display()))

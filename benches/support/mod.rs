@@ -53,8 +53,9 @@ impl Shape {
 
     /// A configuration of `size` instances, which should be a multiple of 20.
     pub fn config(self, size: usize) -> Config {
-        let object =
-            |index: usize, input: &str| Resource::new(TYPE, &format!("r{index}")).set("input", expr(input));
+        let object = |index: usize, input: &str| {
+            Resource::new(TYPE, &format!("r{index}")).set("input", expr(input))
+        };
         let linked = |index: usize, key: &str| match index {
             0 => object(0, "\"first\""),
             _ => object(index, &format!("{TYPE}.r{}{key}.id", index - 1)),
@@ -63,11 +64,12 @@ impl Shape {
         let root = match self {
             Self::Wide => root.resource(object(0, "count.index").count(size)),
             Self::Deep => (0..size).fold(root, |root, index| root.resource(linked(index, ""))),
-            Self::Layered => {
-                (0..4).fold(root, |root, index| root.resource(linked(index, "[count.index]").count(size / 4)))
-            }
+            Self::Layered => (0..4).fold(root, |root, index| {
+                root.resource(linked(index, "[count.index]").count(size / 4))
+            }),
             Self::Modules => {
-                let part = Config::builder().variable(Variable::new("seed")).local("l0", expr("var.seed"));
+                let part =
+                    Config::builder().variable(Variable::new("seed")).local("l0", expr("var.seed"));
                 let part = (0..10).fold(part, |part, index| {
                     part.resource(object(index, &format!("local.l{index}")))
                         .local(&format!("l{}", index + 1), expr(&format!("{TYPE}.r{index}.id")))

@@ -39,7 +39,9 @@ impl fmt::Display for InstanceKey {
                 '\t' => f.write_str("\\t")?,
                 '"' | '\\' => write!(f, "\\{c}")?,
                 '$' | '%' if name[at + 1..].starts_with('{') => write!(f, "{c}{c}")?,
-                '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => write!(f, "\\u{:04x}", u32::from(c))?,
+                '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => {
+                    write!(f, "\\u{:04x}", u32::from(c))?
+                }
                 _ if c.is_control() => write!(f, "\\u{:04x}", u32::from(c))?,
                 _ => f.write_char(c)?,
             }
@@ -81,9 +83,10 @@ impl ModuleAddr {
 
     /// The enclosing instance that is `depth` calls below the root.
     pub(crate) fn prefix(&self, depth: usize) -> Self {
-        match depth >= self.steps().len() {
-            true => self.clone(),
-            false => Self::from_steps(self.steps()[..depth].iter().cloned()),
+        if depth >= self.steps().len() {
+            self.clone()
+        } else {
+            Self::from_steps(self.steps()[..depth].iter().cloned())
         }
     }
 
@@ -96,7 +99,8 @@ impl ModuleAddr {
         if !self.has_keys() {
             return self.clone();
         }
-        let unkeyed = |step: &ModuleStep| ModuleStep { call: step.call.clone(), key: InstanceKey::None };
+        let unkeyed =
+            |step: &ModuleStep| ModuleStep { call: step.call.clone(), key: InstanceKey::None };
         Self::from_steps(self.steps().iter().map(unkeyed))
     }
 

@@ -26,8 +26,9 @@ impl<'a> Cursor<'a> {
     }
 
     fn name(&mut self) -> Option<Name> {
-        let belongs =
-            |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-' || (!c.is_ascii() && !c.is_control());
+        let belongs = |c: char| {
+            c.is_ascii_alphanumeric() || c == '_' || c == '-' || (!c.is_ascii() && !c.is_control())
+        };
         self.take_while(belongs).map(Name::from)
     }
 
@@ -72,9 +73,10 @@ impl<'a> Cursor<'a> {
         if !self.eat("[") {
             return Some(InstanceKey::None);
         }
-        let key = match self.0.starts_with('"') {
-            true => InstanceKey::Name(self.quoted()?.into()),
-            false => InstanceKey::Index(self.take_while(|c| c.is_ascii_digit())?.parse().ok()?),
+        let key = if self.0.starts_with('"') {
+            InstanceKey::Name(self.quoted()?.into())
+        } else {
+            InstanceKey::Index(self.take_while(|c| c.is_ascii_digit())?.parse().ok()?)
         };
         self.expect("]").map(|()| key)
     }
@@ -83,7 +85,9 @@ impl<'a> Cursor<'a> {
         let mut steps = Vec::new();
         while self.eat("module.") {
             steps.push(ModuleStep { call: self.name()?, key: self.key()? });
-            if steps.len() > MOST_STEPS || (!self.0.is_empty() && (!self.eat(".") || self.0.is_empty())) {
+            if steps.len() > MOST_STEPS
+                || (!self.0.is_empty() && (!self.eat(".") || self.0.is_empty()))
+            {
                 return None;
             }
         }
@@ -113,7 +117,8 @@ impl<'a> Cursor<'a> {
     }
 
     fn deposed_key(&mut self) -> Option<DeposedKey> {
-        let digits = self.take_while(|c| c.is_ascii_hexdigit()).filter(|digits| digits.len() == 8)?;
+        let digits =
+            self.take_while(|c| c.is_ascii_hexdigit()).filter(|digits| digits.len() == 8)?;
         u32::from_str_radix(digits, 16).ok().map(DeposedKey)
     }
 
@@ -142,7 +147,8 @@ impl<'a> Cursor<'a> {
                 Some(ProviderSource::new(ProviderSource::DEFAULT_HOST, namespace, name))
             }
             [host, namespace, name] if host.split('.').all(|label| !label.is_empty()) => {
-                (is_label(namespace) && is_label(name)).then(|| ProviderSource::new(host, namespace, name))
+                (is_label(namespace) && is_label(name))
+                    .then(|| ProviderSource::new(host, namespace, name))
             }
             _ => None,
         }

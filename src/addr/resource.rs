@@ -78,9 +78,10 @@ impl ResourceAddr {
     }
 
     pub fn block(&self) -> BlockAddr {
-        match self.module().has_keys() {
-            true => BlockAddr(Self::new(self.module().without_keys(), self.name().clone())),
-            false => BlockAddr(self.clone()),
+        if self.module().has_keys() {
+            BlockAddr(Self::new(self.module().without_keys(), self.name().clone()))
+        } else {
+            BlockAddr(self.clone())
         }
     }
 }
@@ -105,7 +106,8 @@ impl Ord for ResourceAddr {
             return Ordering::Equal;
         }
         let (ours, theirs) = (self.name(), other.name());
-        let compare = |a: &Name, b: &Name| if Arc::ptr_eq(a, b) { Ordering::Equal } else { a.cmp(b) };
+        let compare =
+            |a: &Name, b: &Name| if Arc::ptr_eq(a, b) { Ordering::Equal } else { a.cmp(b) };
         (self.module(), ours.mode)
             .cmp(&(other.module(), theirs.mode))
             .then_with(|| compare(&ours.type_name, &theirs.type_name))
@@ -158,9 +160,10 @@ impl BlockAddr {
 
     /// The block's resource in one instance of its module.
     pub fn within(&self, module: &ModuleAddr) -> ResourceAddr {
-        match module.has_keys() {
-            true => ResourceAddr::new(module.clone(), self.name().clone()),
-            false => self.0.clone(),
+        if module.has_keys() {
+            ResourceAddr::new(module.clone(), self.name().clone())
+        } else {
+            self.0.clone()
         }
     }
 }

@@ -19,7 +19,8 @@ impl StableHash {
         for word in words {
             self.word(u64::from_le_bytes(*word));
         }
-        self.word(rest.iter().fold(0, |word, byte| word << 8 | u64::from(*byte))).word(bytes.len() as u64)
+        self.word(rest.iter().fold(0, |word, byte| word << 8 | u64::from(*byte)))
+            .word(bytes.len() as u64)
     }
 
     pub fn text(&mut self, text: &str) -> &mut Self {

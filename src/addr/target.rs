@@ -35,7 +35,8 @@ impl Target {
     /// Whether it could select some instance of this block.
     pub(crate) fn touches(&self, block: &BlockAddr) -> bool {
         let (ours, theirs) = (self.module.steps(), block.module().steps());
-        let same_calls = ours.len() <= theirs.len() && ours.iter().zip(theirs).all(|(a, b)| a.call == b.call);
+        let same_calls =
+            ours.len() <= theirs.len() && ours.iter().zip(theirs).all(|(a, b)| a.call == b.call);
         same_calls
             && self
                 .resource

@@ -63,7 +63,9 @@ impl Applier {
     ) -> Result<FinalPlan, Diagnostics> {
         let Desired { instance, config } = &desired;
         let addr = instance.addr.object(None);
-        let index = prior.as_ref().map_or_else(|| self.changes.position(&addr), |prior| Ok(prior.change))?;
+        let index = prior
+            .as_ref()
+            .map_or_else(|| self.changes.position(&addr), |prior| Ok(prior.change))?;
         let change = &self.plan.changes()[index];
         let existing = match &prior {
             Some(Stored { object, .. }) if change.action == Action::Update => {
@@ -122,16 +124,25 @@ impl Applier {
             (&self.plan.changes()[make.change], &self.run.catalog.block(instance.block).kind);
         let (addr, before) = (
             &change.addr,
-            if prior.is_some() { change.before.unmarked() } else { Value::null(kind.schema.ty().clone()) },
+            if prior.is_some() {
+                change.before.unmarked()
+            } else {
+                Value::null(kind.schema.ty().clone())
+            },
         );
         let provisioners = &self.run.catalog.resource(instance.block).lifecycle().provisioners;
-        let provisioners: Vec<&Provisioner> =
-            provisioners.iter().filter(|provisioner| !provisioner.at_destroy && prior.is_none()).collect();
+        let provisioners: Vec<&Provisioner> = provisioners
+            .iter()
+            .filter(|provisioner| !provisioner.at_destroy && prior.is_none())
+            .collect();
 
         let (verdict, mut errors) = match prior {
             // Only marks differ, or what was unknown has turned out as it was.
             Some(object) if planned.remote.value.equals(&before) == Some(true) => (
-                Verdict::Exists(Existing { remote: remote(object, &before), value: planned.value.clone() }),
+                Verdict::Exists(Existing {
+                    remote: remote(object, &before),
+                    value: planned.value.clone(),
+                }),
                 Diagnostics::new(),
             ),
             _ => {
@@ -143,7 +154,8 @@ impl Applier {
                 };
                 let reply = self.send(client, operation, addr, depose, request).await;
                 let (verdict, errors) = judge(client, kind, reply, &planned.value);
-                let errors = errors.map(|error| redact(redact(error, &change.before), &planned.value));
+                let errors =
+                    errors.map(|error| redact(redact(error, &change.before), &planned.value));
                 (verdict, self.run.keep_warnings(errors.map(self.run.locator(instance, config))))
             }
         };
@@ -164,7 +176,10 @@ impl Applier {
                 let object = prior.as_ref().map(|prior| Arc::new(configured(Object::clone(prior))));
                 let unchanged = Record::Outcome { addr: addr.clone(), object };
                 self.ledger.record(
-                    depose.map_or(unchanged, |key| Record::Restore { addr: instance.addr.clone(), key }),
+                    depose.map_or(unchanged, |key| Record::Restore {
+                        addr: instance.addr.clone(),
+                        key,
+                    }),
                 );
                 return Err(errors);
             }
@@ -183,14 +198,19 @@ impl Applier {
             extra: prior.as_ref().map(|prior| prior.extra.clone()).unwrap_or_default(),
             ..object
         });
-        let mut ticket =
-            self.ledger.record(Record::Outcome { addr: addr.clone(), object: Some(Arc::clone(&object)) });
+        let mut ticket = self
+            .ledger
+            .record(Record::Outcome { addr: addr.clone(), object: Some(Arc::clone(&object)) });
         errors.or_ok(())?;
         if !is_whole {
             self.ledger.durable(ticket).await?;
             self.run.set_value(instance, now.value.clone());
-            Box::pin(self.run.provision(&self.run.place(instance).with_self(&now.value), addr, provisioners))
-                .await?;
+            Box::pin(self.run.provision(
+                &self.run.place(instance).with_self(&now.value),
+                addr,
+                provisioners,
+            ))
+            .await?;
             ticket = self.ledger.record(Record::Outcome {
                 addr: addr.clone(),
                 object: Some(Arc::new(Object { tainted: false, ..Object::clone(&object) })),
@@ -210,10 +230,14 @@ impl Applier {
             Err(errors) if self.run.catalog.resource(instance.block).check.is_some() => {
                 errors.into_iter().for_each(|error| self.run.warn(error));
                 // As in OpenTofu, the state keeps what was asked. The check's assertions see only unknowns.
-                let asked =
-                    mark_like(schema, &schema.planned_unread(&config.unmarked()).unknowns_as_null(), config);
-                let object =
-                    encode(&client.addr, schema, &asked.unmarked().into(), &asked).ok().map(Arc::new);
+                let asked = mark_like(
+                    schema,
+                    &schema.planned_unread(&config.unmarked()).unknowns_as_null(),
+                    config,
+                );
+                let object = encode(&client.addr, schema, &asked.unmarked().into(), &asked)
+                    .ok()
+                    .map(Arc::new);
                 self.ledger.record(Record::Outcome { addr, object });
                 return Ok(());
             }

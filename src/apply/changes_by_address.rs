@@ -21,7 +21,9 @@ impl ChangesByAddress {
     pub fn new(plan: &Plan) -> Self {
         let (mut resources, mut end) = (Map::default(), 0);
         let changes = if plan.graph().steps().len() > 0 { plan.changes() } else { &[] };
-        let chunks = || changes.chunk_by(|a, b| a.addr.instance().resource() == b.addr.instance().resource());
+        let chunks = || {
+            changes.chunk_by(|a, b| a.addr.instance().resource() == b.addr.instance().resource())
+        };
         resources.reserve(chunks().count());
         for chunk in chunks() {
             let start = end;
@@ -40,7 +42,10 @@ impl ChangesByAddress {
     pub fn position(&self, addr: &ObjectAddr) -> Result<usize, Diagnostic> {
         let found = self.resources.get(addr.instance().resource()).and_then(|range| {
             let changes = &self.plan.changes()[range.start as usize..range.end as usize];
-            Some(range.start as usize + changes.binary_search_by(|change| change.addr.cmp(addr)).ok()?)
+            Some(
+                range.start as usize
+                    + changes.binary_search_by(|change| change.addr.cmp(addr)).ok()?,
+            )
         });
         found.ok_or_else(|| mismatch(addr))
     }

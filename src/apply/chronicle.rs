@@ -50,7 +50,9 @@ impl<'a> Chronicle<'a> {
             plan_waits: Map::default(),
             ended: vec![0; graph.steps().len()],
             ends: 0,
-            entries: Vec::with_capacity(graph.steps().filter(|step| activity(*step).is_some()).count()),
+            entries: Vec::with_capacity(
+                graph.steps().filter(|step| activity(*step).is_some()).count(),
+            ),
         }
     }
 
@@ -60,8 +62,9 @@ impl<'a> Chronicle<'a> {
         match (step.op(), queued) {
             (Op::Apply { .. } | Op::ReadData { .. } | Op::Forget { .. }, _) => {
                 let now = self.began.elapsed();
-                let ready =
-                    queued.map_or(now, |queued| queued - self.began).saturating_sub(self.plan_wait(step));
+                let ready = queued
+                    .map_or(now, |queued| queued - self.began)
+                    .saturating_sub(self.plan_wait(step));
                 self.running.insert(node, [ready, now].map(nanoseconds));
             }
             (Op::FinalPlan { .. }, Some(queued)) => {
@@ -111,7 +114,8 @@ impl<'a> Chronicle<'a> {
                 Fate::Ran { succeeded, deposed, times } => {
                     address.deposed = deposed.or(address.deposed);
                     let [ready, started, ended] = times.map(Duration::from_nanos);
-                    let timing = Timing { ready, started, ended, critical: is_critical[node.index()] };
+                    let timing =
+                        Timing { ready, started, ended, critical: is_critical[node.index()] };
                     (if succeeded { Status::Succeeded } else { Status::Failed }, Some(timing))
                 }
                 Fate::Skipped(Cause::Stopped) => (Status::Stopped, None),
@@ -127,7 +131,8 @@ impl<'a> Chronicle<'a> {
     /// Walks back from the activity that ended last, each time to the step that it waited longest for.
     fn critical_path(&self) -> Vec<bool> {
         let end_of = |step: &Step<'_>| self.ended[step.index()];
-        let last = self.entries.iter().map(|entry| self.graph.at(entry.node.index())).max_by_key(end_of);
+        let last =
+            self.entries.iter().map(|entry| self.graph.at(entry.node.index())).max_by_key(end_of);
         let mut is_critical = vec![false; self.ended.len()];
         std::iter::successors(last, |step| predecessors(*step).max_by_key(end_of))
             .for_each(|step| is_critical[step.index()] = true);
@@ -142,6 +147,8 @@ fn after_failure(step: Step<'_>, culprit: Step<'_>, names: &mut Map<usize, Arc<s
     if is_own_plan && step.operation() != Some(Operation::Delete) {
         return Status::Failed;
     }
-    let name = names.entry(culprit.index()).or_insert_with(|| culprit.subject().unwrap_or_default().into());
+    let name = names
+        .entry(culprit.index())
+        .or_insert_with(|| culprit.subject().unwrap_or_default().into());
     Status::Skipped { because: Arc::clone(name) }
 }

@@ -39,15 +39,15 @@ impl Applier {
         let (catalog, resource) = (&self.run.catalog, addr.instance().resource());
         let block = catalog.find_block(resource);
         let provisioners = match block {
-            Some(block) => {
-                Some((catalog.block(block).module, &catalog.resource(block).lifecycle().provisioners))
-            }
-            None => {
-                removal(&catalog.config, resource).map(|(module, removed)| (module, &removed.provisioners))
-            }
+            Some(block) => Some((
+                catalog.block(block).module,
+                &catalog.resource(block).lifecycle().provisioners,
+            )),
+            None => removal(&catalog.config, resource)
+                .map(|(module, removed)| (module, &removed.provisioners)),
         };
-        if let Some((module, provisioners)) =
-            provisioners.filter(|(_, all)| !all.is_empty() && !prior.tainted && addr.deposed.is_none())
+        if let Some((module, provisioners)) = provisioners
+            .filter(|(_, all)| !all.is_empty() && !prior.tainted && addr.deposed.is_none())
         {
             Box::pin(self.provision_delete(module, provisioners, change)).await?;
         }

@@ -71,8 +71,10 @@ pub(super) async fn drive(applier: &Arc<Applier>, options: &ApplyOptions) -> Dri
             Turn::Returned(node, Ok(Returned::Step(finished))) => driver.returned(node, finished),
             Turn::Returned(_, Ok(Returned::Recorded(recorded))) => driver.unpark(&recorded),
             Turn::Returned(node, Err(_)) => {
-                let error = Diagnostic::error("Internal error")
-                    .with_detail(format!("The step \"{}\" panicked.", graph.at(node.index()).label()));
+                let error = Diagnostic::error("Internal error").with_detail(format!(
+                    "The step \"{}\" panicked.",
+                    graph.at(node.index()).label()
+                ));
                 driver.returned(node, Err(error.into()));
             }
             Turn::Skipped(node, cause) => driver.skipped(node, cause),
@@ -126,7 +128,9 @@ impl Driver<'_> {
     }
 
     fn withdraw_unused_intent(&mut self, node: NodeId) {
-        if let Some(addr) = self.early.remove(&node).and_then(|_| self.graph.at(node.index()).address()) {
+        if let Some(addr) =
+            self.early.remove(&node).and_then(|_| self.graph.at(node.index()).address())
+        {
             self.applier.withdraw_unused_intent(&addr);
         }
     }
@@ -141,7 +145,8 @@ impl Driver<'_> {
     fn watch_disk(&mut self) {
         if let Some(&(node, ticket, _)) = self.parked.iter().min_by_key(|(_, ticket, _)| *ticket) {
             let ledger = self.applier.ledger.clone();
-            self.scheduler.spawn(node, async move { Returned::Recorded(ledger.durable(ticket).await) });
+            self.scheduler
+                .spawn(node, async move { Returned::Recorded(ledger.durable(ticket).await) });
         }
     }
 
@@ -176,7 +181,8 @@ impl Driver<'_> {
 
     fn skipped(&mut self, node: NodeId, cause: Cause) {
         self.withdraw_unused_intent(node);
-        self.was_stopped |= cause == Cause::Stopped && !matches!(self.graph.at(node.index()).op(), Op::Wait);
+        self.was_stopped |=
+            cause == Cause::Stopped && !matches!(self.graph.at(node.index()).op(), Op::Wait);
         self.chronicle.skipped(node, cause);
     }
 }

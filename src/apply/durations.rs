@@ -41,10 +41,13 @@ impl Durations {
     /// Takes the mean of each kind of call that succeeded in a run, in place of what was expected of it.
     pub fn learn(&mut self, report: &Report) {
         let mut totals: BTreeMap<(&str, Activity), (Duration, u32)> = BTreeMap::new();
-        for outcome in report.outcomes().iter().filter(|outcome| outcome.status == Status::Succeeded) {
+        for outcome in
+            report.outcomes().iter().filter(|outcome| outcome.status == Status::Succeeded)
+        {
             let Some(timing) = outcome.timing else { continue };
-            let (total, calls) =
-                totals.entry((outcome.address.instance().type_name(), outcome.activity)).or_default();
+            let (total, calls) = totals
+                .entry((outcome.address.instance().type_name(), outcome.activity))
+                .or_default();
             *total += timing.ended.saturating_sub(timing.started);
             *calls += 1;
         }
@@ -58,7 +61,9 @@ impl Durations {
         let named = |durations: &BTreeMap<Activity, Duration>| {
             TIMED
                 .iter()
-                .filter_map(|(activity, name)| Some(((*name).to_owned(), micros(*durations.get(activity)?))))
+                .filter_map(|(activity, name)| {
+                    Some(((*name).to_owned(), micros(*durations.get(activity)?)))
+                })
                 .collect()
         };
         let microseconds = self
@@ -72,7 +77,8 @@ impl Durations {
     /// Reads what [`Durations::to_json`] wrote.
     pub fn from_json(json: &str) -> Result<Self, Diagnostic> {
         let invalid = |detail: String| Diagnostic::error("Invalid durations").with_detail(detail);
-        let stored: Stored = serde_json::from_str(json).map_err(|error| invalid(error.to_string()))?;
+        let stored: Stored =
+            serde_json::from_str(json).map_err(|error| invalid(error.to_string()))?;
         if stored.version != 1 {
             return Err(invalid(format!(
                 "Format version {} is not one that this release reads.",
@@ -96,7 +102,8 @@ impl Durations {
         all.sort_unstable();
         let median = all.get(all.len() / 2).copied().unwrap_or_default();
         move |addr, activity| {
-            let expected = self.0.get(addr.type_name()).and_then(|durations| durations.get(&activity));
+            let expected =
+                self.0.get(addr.type_name()).and_then(|durations| durations.get(&activity));
             micros(*expected.unwrap_or(&median)).max(1)
         }
     }

@@ -28,7 +28,8 @@ pub(super) struct Intents {
 impl Intents {
     pub fn new(run: &Run) -> Self {
         // A provisioner may take long, or fail, between the start of a step and its call.
-        let places = if run.catalog.config.has_provisioners() { 0 } else { run.settings.parallelism };
+        let places =
+            if run.catalog.config.has_provisioners() { 0 } else { run.settings.parallelism };
         let (streaks, early) = Default::default();
         Self { most_early: places.saturating_mul(EARLY_PER_PLACE), streaks, early }
     }
@@ -41,12 +42,14 @@ impl Applier {
         let Op::Apply { deposed: None, .. } = step.op() else { return None };
         let streaks = Some(lock(&self.intents.streaks)).filter(|streaks| !streaks.is_empty())?;
         let (addr, operation) = step.address().zip(step.operation())?;
-        let is_quick =
-            *streaks.get(&(addr.instance().resource().name().type_name.clone(), operation))? >= STREAK;
+        let is_quick = *streaks
+            .get(&(addr.instance().resource().name().type_name.clone(), operation))?
+            >= STREAK;
         drop(streaks);
         let mut early = lock(&self.intents.early);
         (is_quick && early.len() < self.intents.most_early).then(|| {
-            let ticket = self.ledger.record(Record::Intent { operation, addr: addr.clone(), depose: None });
+            let ticket =
+                self.ledger.record(Record::Intent { operation, addr: addr.clone(), depose: None });
             early.insert(addr, ticket);
             ticket
         })
@@ -68,8 +71,10 @@ impl Applier {
         depose: Option<DeposedKey>,
         request: ApplyRequest,
     ) -> Reply<RemoteObject> {
-        let intend = || self.ledger.record(Record::Intent { operation, addr: addr.clone(), depose });
-        let call = |request| self.run.call(client, "apply", addr, |provider| provider.apply(request));
+        let intend =
+            || self.ledger.record(Record::Intent { operation, addr: addr.clone(), depose });
+        let call =
+            |request| self.run.call(client, "apply", addr, |provider| provider.apply(request));
         if client.schema.effect_free {
             if depose.is_some() {
                 intend();

@@ -47,10 +47,15 @@ pub(crate) async fn apply(
     ledger: &Ledger,
     options: &ApplyOptions,
 ) -> Result<Report, Shortfall> {
-    let run = setup::prepare(&plan.0, settings, providers, options).await.map_err(Shortfall::Invalid)?;
-    ledger.replace(setup::starting_state(&plan.0, &ledger.state())).await.map_err(Shortfall::Unrecorded)?;
+    let run =
+        setup::prepare(&plan.0, settings, providers, options).await.map_err(Shortfall::Invalid)?;
+    ledger
+        .replace(setup::starting_state(&plan.0, &ledger.state()))
+        .await
+        .map_err(Shortfall::Unrecorded)?;
 
-    let (applier, began) = (Arc::new(Applier::new(run, plan.clone(), ledger.clone())), Instant::now());
+    let (applier, began) =
+        (Arc::new(Applier::new(run, plan.clone(), ledger.clone())), Instant::now());
     let drive::Driven { outcomes, mut errors, was_stopped } =
         applier.run.relaying_abort(drive::drive(&applier, options)).await;
     errors.extend(applier.run.close_leases().await);

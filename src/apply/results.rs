@@ -77,7 +77,8 @@ impl<'a> Results<'a> {
 
     /// Fails if the operand's step did not succeed, which only a closer can meet.
     pub fn get<T: Kind>(&mut self, operand: ResultRef<T>) -> Result<T::Value, Diagnostic> {
-        let value = self.graph.step(operand).and_then(|step| T::extract(&mut self.slots[step.index()]));
+        let value =
+            self.graph.step(operand).and_then(|step| T::extract(&mut self.slots[step.index()]));
         value.ok_or_else(|| super::setup::mismatch(&"an operand"))
     }
 

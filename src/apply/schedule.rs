@@ -19,7 +19,11 @@ pub(super) fn predecessors(step: Step<'_>) -> impl Iterator<Item = Step<'_>> {
 }
 
 /// One node for each step, under the same number.
-pub(super) fn schedule<T: Send + 'static>(graph: &Graph, run: &Run, durations: &Durations) -> Scheduler<T> {
+pub(super) fn schedule<T: Send + 'static>(
+    graph: &Graph,
+    run: &Run,
+    durations: &Durations,
+) -> Scheduler<T> {
     let (ahead, edges) = paths_ahead(graph, durations);
     let mut scheduler = Scheduler::new(run.stop.clone());
     scheduler.reserve(ahead.len(), edges);
@@ -31,14 +35,19 @@ pub(super) fn schedule<T: Send + 'static>(graph: &Graph, run: &Run, durations: &
         let (client, may_be_instant) = match step.op() {
             Op::FinalPlan { client, desired: Some(_), .. } => (graph.step(*client), true),
             Op::Apply { client, .. } => (graph.step(*client), !has_provisioners),
-            Op::ReadData { client, .. } | Op::OpenEphemeral { client, .. } => (graph.step(*client), false),
+            Op::ReadData { client, .. } | Op::OpenEphemeral { client, .. } => {
+                (graph.step(*client), false)
+            }
             _ => (None, false),
         };
         if let Some(Op::OpenProvider { addr: provider }) = client.map(Step::op)
             && let Some((addr, _)) = step.object()
         {
-            task.lane =
-                Some(lanes.lane(&mut scheduler, provider.source(), &addr.resource().name().type_name));
+            task.lane = Some(lanes.lane(
+                &mut scheduler,
+                provider.source(),
+                &addr.resource().name().type_name,
+            ));
             task.is_instant = may_be_instant && provider.source().is_builtin();
         }
         let node = scheduler.add(task);

@@ -13,7 +13,11 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 /// A plan holds only for the state that it was made from.
-pub(crate) fn check_fresh(plan: &Parts, settings: &Settings, state: &State) -> Result<(), Diagnostic> {
+pub(crate) fn check_fresh(
+    plan: &Parts,
+    settings: &Settings,
+    state: &State,
+) -> Result<(), Diagnostic> {
     let (planned, found) = (&plan.base, Base::of(state));
     let was_empty = planned.lineage.is_empty() && planned.fingerprint == found.fingerprint;
     let (summary, detail) = if plan.workspace != settings.workspace {
@@ -26,7 +30,10 @@ pub(crate) fn check_fresh(plan: &Parts, settings: &Settings, state: &State) -> R
     } else if planned.lineage != found.lineage && !planned.lineage.is_empty() {
         (
             "The plan is for a different state",
-            format!("It was made from the lineage {:?}, and this is {:?}.", planned.lineage, found.lineage),
+            format!(
+                "It was made from the lineage {:?}, and this is {:?}.",
+                planned.lineage, found.lineage
+            ),
         )
     } else {
         (
@@ -45,10 +52,15 @@ pub(crate) fn check_fresh(plan: &Parts, settings: &Settings, state: &State) -> R
 pub(super) fn starting_state(plan: &Parts, current: &State) -> State {
     let mut state = plan.prior.with_pending_of(current);
     state.retain_pending(|pending| !plan.settled.contains(pending));
-    for output in
-        plan.outputs.iter().filter(|output| plan.mode != Mode::Destroy && output.after.is_wholly_known())
+    for output in plan
+        .outputs
+        .iter()
+        .filter(|output| plan.mode != Mode::Destroy && output.after.is_wholly_known())
     {
-        state.set_output(output.name.clone(), Some(output.after.clone()).filter(|after| !after.is_null()));
+        state.set_output(
+            output.name.clone(),
+            Some(output.after.clone()).filter(|after| !after.is_null()),
+        );
     }
     state
 }
@@ -61,7 +73,8 @@ pub(super) async fn prepare(
 ) -> Result<Run, Diagnostics> {
     let env = settings.environment(Phase::Apply, plan.timestamp);
     let catalog = Arc::new(
-        Catalog::new(&plan.config, plan::providers_of(&plan.prior), providers, &env, &options.stop).await?,
+        Catalog::new(&plan.config, plan::providers_of(&plan.prior), providers, &env, &options.stop)
+            .await?,
     );
     check_schemas(plan, &catalog)?;
     let inputs = inputs(plan, &catalog, options, &env)?;
@@ -77,7 +90,8 @@ pub(super) async fn prepare(
 
 fn check_schemas(plan: &Parts, catalog: &Catalog) -> Result<(), Diagnostic> {
     for ((type_name, mode, source), planned) in &plan.schemas.types {
-        let Some((_, provider)) = catalog.providers.iter().find(|(addr, _)| addr.source == *source) else {
+        let Some((_, provider)) = catalog.providers.iter().find(|(addr, _)| addr.source == *source)
+        else {
             continue;
         };
         if !provider
@@ -88,7 +102,9 @@ fn check_schemas(plan: &Parts, catalog: &Catalog) -> Result<(), Diagnostic> {
             let detail = format!(
                 "The schema that {source} gives for {type_name} is not the one that was planned with. Plan again."
             );
-            return Err(Diagnostic::error("The provider has changed since the plan").with_detail(detail));
+            return Err(
+                Diagnostic::error("The provider has changed since the plan").with_detail(detail)
+            );
         }
     }
     Ok(())
@@ -102,33 +118,44 @@ fn inputs(
 ) -> Result<BTreeMap<Name, Value>, Diagnostics> {
     let (mut values, mut errors) = (plan.variables.clone(), Diagnostics::new());
     for (name, value) in plan::inputs::given(catalog, &options.variables, env)?.0 {
-        let is_direct = matches!(options.variables.get(&name), Some(Input::Value(_) | Input::Flag(_)));
+        let is_direct =
+            matches!(options.variables.get(&name), Some(Input::Value(_) | Input::Flag(_)));
         if catalog.config.root().variables[&name].ephemeral {
             values.insert(name, value);
-        } else if is_direct && values.get(&name).is_some_and(|planned| planned.equals(&value) != Some(true)) {
+        } else if is_direct
+            && values.get(&name).is_some_and(|planned| planned.equals(&value) != Some(true))
+        {
             let detail = format!(
                 "var.{name} was planned with another value. Only ephemeral variables can change between plan and apply."
             );
             errors.push(Diagnostic::error("Variable differs from the plan").with_detail(detail));
         }
     }
-    errors.extend(plan.ephemeral_inputs.iter().filter(|name| !values.contains_key(*name)).map(|name| {
-        Diagnostic::error("No value for ephemeral variable")
-            .with_detail(format!("A saved plan does not hold var.{name}, so set it again."))
-    }));
+    errors.extend(plan.ephemeral_inputs.iter().filter(|name| !values.contains_key(*name)).map(
+        |name| {
+            Diagnostic::error("No value for ephemeral variable")
+                .with_detail(format!("A saved plan does not hold var.{name}, so set it again."))
+        },
+    ));
     errors.or_ok(values)
 }
 
 fn lay_out(plan: &Parts, run: &Run) -> Result<(), Diagnostic> {
     for (module, name, keys) in &plan.layout.calls {
         let scope = run.find_scope(module).ok_or_else(|| mismatch(module))?;
-        let index =
-            run.catalog.module(scope.module).calls.get_index_of(name).ok_or_else(|| mismatch(name))?;
+        let index = run
+            .catalog
+            .module(scope.module)
+            .calls
+            .get_index_of(name)
+            .ok_or_else(|| mismatch(name))?;
         run.set_call(scope, index, keys.clone().into())?;
     }
     for (addr, keys) in &plan.layout.resources {
-        let (scope, block) =
-            run.find_scope(addr.module()).zip(run.catalog.find_block(addr)).ok_or_else(|| mismatch(addr))?;
+        let (scope, block) = run
+            .find_scope(addr.module())
+            .zip(run.catalog.find_block(addr))
+            .ok_or_else(|| mismatch(addr))?;
         run.set_instances(scope, block, keys.clone().into())?;
     }
     Ok(())
@@ -156,6 +183,7 @@ fn fill_unchanged(plan: &Parts, run: &Run) {
 
 /// The parts of a plan disagree, which only a file that was tampered with can bring about.
 pub(super) fn mismatch(subject: &dyn std::fmt::Display) -> Diagnostic {
-    Diagnostic::error("Invalid plan")
-        .with_detail(format!("Its graph, its changes and its configuration disagree about {subject}."))
+    Diagnostic::error("Invalid plan").with_detail(format!(
+        "Its graph, its changes and its configuration disagree about {subject}."
+    ))
 }

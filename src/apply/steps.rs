@@ -46,16 +46,19 @@ impl Work {
         client: Arc<Client>,
         work: impl FnOnce(Arc<Client>) -> F,
     ) -> Self {
-        if client.schema.effect_free { Self::quick(work(client)) } else { Self::Call(Box::pin(work(client))) }
+        if client.schema.effect_free {
+            Self::quick(work(client))
+        } else {
+            Self::Call(Box::pin(work(client)))
+        }
     }
 }
 
 impl Applier {
     pub fn new(run: Run, plan: Plan, ledger: Ledger) -> Self {
-        let moves = plan
-            .changes()
-            .iter()
-            .filter_map(|change| Some((change.moved_from()?.clone(), change.addr.instance().clone())));
+        let moves = plan.changes().iter().filter_map(|change| {
+            Some((change.moved_from()?.clone(), change.addr.instance().clone()))
+        });
         let (changes, intents) = (ChangesByAddress::new(&plan), Intents::new(&run));
         Self { run: Arc::new(run), destinations: moves.collect(), changes, intents, plan, ledger }
     }
@@ -69,7 +72,9 @@ impl Applier {
                 Work::quick(async move { this.open_provider(&addr).await.map(Yielded::Client) })
             }
             Op::CloseProvider { client } => {
-                let Ok(client) = results.get(*client) else { return Ok(Work::Done(Yielded::Nothing)) };
+                let Ok(client) = results.get(*client) else {
+                    return Ok(Work::Done(Yielded::Nothing));
+                };
                 Work::quick(async move {
                     this.run.close_provider(&client.addr).await;
                     Ok(Yielded::Nothing)
@@ -89,26 +94,40 @@ impl Applier {
             }
             Op::FinalPlan { client, desired, prior } => {
                 match (results.get_optional(*desired)?, results.get_optional(*prior)?) {
-                    (Some(desired), prior) => Work::call(results.get(*client)?, |client| async move {
-                        this.final_plan(&client, *desired, prior).await.map(Yielded::FinalPlan)
-                    }),
+                    (Some(desired), prior) => {
+                        Work::call(results.get(*client)?, |client| async move {
+                            this.final_plan(&client, *desired, prior).await.map(Yielded::FinalPlan)
+                        })
+                    }
                     (None, prior) => {
-                        let prior = prior.filter(|prior| self.plan.changes()[prior.change].action.deletes());
+                        let prior = prior
+                            .filter(|prior| self.plan.changes()[prior.change].action.deletes());
                         Work::Done(Yielded::FinalPlan(FinalPlan::Delete(
                             prior.ok_or_else(|| mismatch(&"a delete"))?,
                         )))
                     }
                 }
             }
-            Op::Depose { object } => Work::Done(Yielded::Deposed(self.unused_key(&results.get(*object)?))),
+            Op::Depose { object } => {
+                Work::Done(Yielded::Deposed(self.unused_key(&results.get(*object)?)))
+            }
             Op::Apply { client, plan, deposed } => {
-                match (results.get(*client)?, results.get(*plan)?, results.get_optional(*deposed)?) {
-                    (client, FinalPlan::Make(make), deposed) => Work::call(client, |client| async move {
-                        this.make(&client, &make, deposed).await.map(|ticket| recorded(&client, ticket))
-                    }),
-                    (client, FinalPlan::Delete(prior), deposed) => Work::call(client, |client| async move {
-                        this.delete(&client, &prior, deposed).await.map(|ticket| recorded(&client, ticket))
-                    }),
+                match (results.get(*client)?, results.get(*plan)?, results.get_optional(*deposed)?)
+                {
+                    (client, FinalPlan::Make(make), deposed) => {
+                        Work::call(client, |client| async move {
+                            this.make(&client, &make, deposed)
+                                .await
+                                .map(|ticket| recorded(&client, ticket))
+                        })
+                    }
+                    (client, FinalPlan::Delete(prior), deposed) => {
+                        Work::call(client, |client| async move {
+                            this.delete(&client, &prior, deposed)
+                                .await
+                                .map(|ticket| recorded(&client, ticket))
+                        })
+                    }
                 }
             }
             Op::Forget { object } => Work::Done(self.forget(&results.get(*object)?)?),
@@ -121,11 +140,16 @@ impl Applier {
             Op::OpenEphemeral { client, desired } => {
                 let desired = results.get(*desired)?;
                 Work::call(results.get(*client)?, |client| async move {
-                    this.run.open_lease(&client, &desired.instance, &desired.config).await.map(Yielded::Lease)
+                    this.run
+                        .open_lease(&client, &desired.instance, &desired.config)
+                        .await
+                        .map(Yielded::Lease)
                 })
             }
             Op::CloseEphemeral { lease } => {
-                let Ok(lease) = results.get(*lease) else { return Ok(Work::Done(Yielded::Nothing)) };
+                let Ok(lease) = results.get(*lease) else {
+                    return Ok(Work::Done(Yielded::Nothing));
+                };
                 Work::quick(async move { lease.close().await.map(|()| Yielded::Nothing) })
             }
             Op::Evaluate { subject } | Op::Check { subject } => {
@@ -144,7 +168,9 @@ impl Applier {
             .map(|outcome| outcome.address.instance());
         let orphaned = (!is_complete).then(|| outputs_resting_on(&self.run.catalog, deleted));
         let outputs = self.plan.output_changes().iter().map(|output| &output.name);
-        for name in outputs.filter(|name| orphaned.as_ref().is_none_or(|orphaned| orphaned.contains(name))) {
+        for name in
+            outputs.filter(|name| orphaned.as_ref().is_none_or(|orphaned| orphaned.contains(name)))
+        {
             self.ledger.record(Record::Output { name: name.clone(), value: None });
         }
         let objects = self
@@ -182,7 +208,8 @@ impl Applier {
     async fn open_provider(&self, addr: &ProviderAddr) -> Result<Arc<Client>, Diagnostics> {
         let id = self.run.catalog.find_provider(addr.config()).ok_or_else(|| mismatch(addr))?;
         let expansion = self.run.expand_provider(id).await?;
-        let position = expansion.keys.position(addr.key()).ok_or_else(|| keys_changed(addr.config()))?;
+        let position =
+            expansion.keys.position(addr.key()).ok_or_else(|| keys_changed(addr.config()))?;
         self.run.open_provider(id, &expansion, position).await
     }
 
@@ -192,10 +219,15 @@ impl Applier {
         let module = run.catalog.module(scope.module);
         match subject.name() {
             ValueName::Variable(name) => {
-                run.evaluate_variable(scope, module.variables.get_index_of(name).ok_or_else(missing)?).await
+                run.evaluate_variable(
+                    scope,
+                    module.variables.get_index_of(name).ok_or_else(missing)?,
+                )
+                .await
             }
             ValueName::Local(name) => {
-                run.evaluate_local(scope, module.locals.get_index_of(name).ok_or_else(missing)?).await
+                run.evaluate_local(scope, module.locals.get_index_of(name).ok_or_else(missing)?)
+                    .await
             }
             ValueName::Check(name) => {
                 run.check_block(scope, module.checks.get_index_of(name).ok_or_else(missing)?).await
@@ -204,8 +236,8 @@ impl Applier {
                 let index = module.outputs.get_index_of(name).ok_or_else(missing)?;
                 run.evaluate_output(scope, index).await?;
                 if scope.addr.is_root() {
-                    let value =
-                        Some(scope.outputs.read(index).unknowns_as_null()).filter(|value| !value.is_null());
+                    let value = Some(scope.outputs.read(index).unknowns_as_null())
+                        .filter(|value| !value.is_null());
                     self.ledger.record(Record::Output { name: name.clone(), value });
                 }
                 Ok(())
@@ -221,7 +253,8 @@ impl Applier {
                 .await
             }
             ValueName::ResourceForEach(addr) => {
-                let (index, _, resource) = module.resources.get_full(addr.name()).ok_or_else(missing)?;
+                let (index, _, resource) =
+                    module.resources.get_full(addr.name()).ok_or_else(missing)?;
                 self.fill_each(
                     scope,
                     &resource.repetition,
@@ -269,5 +302,7 @@ fn recorded(client: &Client, ticket: Ticket) -> Yielded {
 
 fn keys_changed(subject: &dyn std::fmt::Display) -> Diagnostic {
     let detail = "It now gives other keys than it did while planning, as when a file that it reads has changed. Plan again.";
-    Diagnostic::error("The instances have changed since the plan").with_detail(detail).about(subject)
+    Diagnostic::error("The instances have changed since the plan")
+        .with_detail(detail)
+        .about(subject)
 }

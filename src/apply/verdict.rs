@@ -30,7 +30,9 @@ pub(super) fn judge(
     let invalid = "Provider returned invalid result object after apply";
     let verdict = match value.filter(|_| !outcome_unknown) {
         None if has_failed && !outcome_unknown => Verdict::Nothing,
-        Some(remote) if remote.value.is_null() && (has_failed || planned.is_null()) => Verdict::Nothing,
+        Some(remote) if remote.value.is_null() && (has_failed || planned.is_null()) => {
+            Verdict::Nothing
+        }
         Some(mut remote)
             if !remote.value.is_null()
                 && remote.value.is_known()
@@ -42,9 +44,10 @@ pub(super) fn judge(
             remote.value = schema.without_write_only(&remote.value.unknowns_as_null());
             let value = mark_like(schema, &remote.value, planned);
             match (has_failed, planned.is_null()) {
-                (false, true) => {
-                    blame(invalid, vec![Violation::new("it gave back an object that it was to delete")])
-                }
+                (false, true) => blame(
+                    invalid,
+                    vec![Violation::new("it gave back an object that it was to delete")],
+                ),
                 (false, false) if !remote.legacy => blame(
                     "Provider produced inconsistent result after apply",
                     schema.check_compatible(planned, &value),
@@ -58,7 +61,10 @@ pub(super) fn judge(
             if violation.is_some() || !has_failed {
                 blame(
                     invalid,
-                    vec![violation.unwrap_or_else(|| Violation::new("it gave no object, and no error"))],
+                    vec![
+                        violation
+                            .unwrap_or_else(|| Violation::new("it gave no object, and no error")),
+                    ],
                 );
             }
             Verdict::Unknown

@@ -1,6 +1,8 @@
 //! The commands, with their own flags and their help.
 
-use crate::flags::{DisplayFlags, InputFlag, LockFlags, RunFlags, StateFlags, VariableFlags, address};
+use crate::flags::{
+    DisplayFlags, InputFlag, LockFlags, RunFlags, StateFlags, VariableFlags, address,
+};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use opgraph::addr::{InstanceAddr, Target};
 use std::path::PathBuf;

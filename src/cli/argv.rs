@@ -7,8 +7,18 @@ use opgraph::diag::Diagnostic;
 use std::ffi::OsString;
 
 /// OpenTofu's commands that this one lacks.
-const UNSUPPORTED_COMMANDS: [&str; 10] =
-    ["console", "env", "fmt", "get", "login", "logout", "metadata", "providers", "replace-provider", "test"];
+const UNSUPPORTED_COMMANDS: [&str; 10] = [
+    "console",
+    "env",
+    "fmt",
+    "get",
+    "login",
+    "logout",
+    "metadata",
+    "providers",
+    "replace-provider",
+    "test",
+];
 
 /// OpenTofu's flags that some or all commands lack, with what to do instead.
 const UNSUPPORTED_FLAGS: [(&str, &str); 17] = [
@@ -50,10 +60,14 @@ impl From<Diagnostic> for NotRun {
 
 /// Reads the arguments that follow the program's name, with those of `TF_CLI_ARGS`.
 pub fn parse(arguments: impl Iterator<Item = OsString>) -> Result<Cli, NotRun> {
-    let words = arguments.map(|word| word.into_string().map_err(not_text)).collect::<Result<Vec<_>, _>>()?;
+    let words = arguments
+        .map(|word| word.into_string().map_err(not_text))
+        .collect::<Result<Vec<_>, _>>()?;
     let root = Cli::command();
     let words = respell(&root, words)?;
-    root.try_get_matches_from(words).and_then(|matches| Cli::from_arg_matches(&matches)).map_err(explain)
+    root.try_get_matches_from(words)
+        .and_then(|matches| Cli::from_arg_matches(&matches))
+        .map_err(explain)
 }
 
 fn not_text(word: OsString) -> Diagnostic {
@@ -81,7 +95,9 @@ fn respell(root: &Command, words: Vec<String>) -> Result<Vec<String>, Diagnostic
             match command.get_arguments().chain(globals).find(|arg| arg.get_long() == Some(name)) {
                 Some(arg) => push_flag(&mut respelled, arg, name, value, &mut rest)?,
                 None if matches!(name, "h" | "help") => respelled.push("--help".into()),
-                None if matches!(name, "v" | "version") && path.is_empty() => rest.push("version".into()),
+                None if matches!(name, "v" | "version") && path.is_empty() => {
+                    rest.push("version".into())
+                }
                 None => respelled.push(unknown_flag(name, &path)?),
             }
         } else {
@@ -134,10 +150,12 @@ fn boolean(name: &str, value: Option<&str>) -> Result<bool, Diagnostic> {
 
 /// Refuses a flag of OpenTofu's by name, and leaves any other to clap, which suggests a close one.
 fn unknown_flag(name: &str, path: &[&str]) -> Result<String, Diagnostic> {
-    let command = std::iter::once("opgraph").chain(path.iter().copied()).collect::<Vec<_>>().join(" ");
+    let command =
+        std::iter::once("opgraph").chain(path.iter().copied()).collect::<Vec<_>>().join(" ");
     match UNSUPPORTED_FLAGS.iter().find(|(flag, _)| *flag == name) {
         Some((_, advice)) => {
-            Err(Diagnostic::error(format!("`{command}` does not support -{name}")).with_detail(*advice))
+            Err(Diagnostic::error(format!("`{command}` does not support -{name}"))
+                .with_detail(*advice))
         }
         None if name == "chdir" => Err(Diagnostic::error("-chdir must come before the command")
             .with_detail(format!("For example: opgraph -chdir=DIR {}", path.join(" ")))),
@@ -152,7 +170,8 @@ fn from_environment(path: &[&str]) -> Result<Vec<String>, Diagnostic> {
     for name in [specific.as_str(), "TF_CLI_ARGS"] {
         let Some(text) = environment::text(name)? else { continue };
         words.extend(shlex::split(&text).ok_or_else(|| {
-            Diagnostic::error(format!("Invalid {name}")).with_detail("It has a quote that is never closed.")
+            Diagnostic::error(format!("Invalid {name}"))
+                .with_detail("It has a quote that is never closed.")
         })?);
     }
     Ok(words)

@@ -46,8 +46,13 @@ pub fn refuse_unsupported() -> Result<(), Diagnostic> {
             "To run a provider of your own, use dev_overrides in the CLI configuration.",
         ),
     ];
-    match unsupported.into_iter().find(|(name, _)| env::var_os(name).is_some_and(|value| !value.is_empty())) {
-        Some((name, why)) => Err(Diagnostic::error(format!("{name} is not supported")).with_detail(why)),
+    match unsupported
+        .into_iter()
+        .find(|(name, _)| env::var_os(name).is_some_and(|value| !value.is_empty()))
+    {
+        Some((name, why)) => {
+            Err(Diagnostic::error(format!("{name} is not supported")).with_detail(why))
+        }
         None => Ok(()),
     }
 }

@@ -21,7 +21,13 @@ pub struct DisplayFlags {
     #[arg(long, global = true)]
     pub compact_warnings: bool,
     /// Print warnings with the same summary once [default: true]
-    #[arg(long, global = true, require_equals = true, value_name = "BOOL", hide_possible_values = true)]
+    #[arg(
+        long,
+        global = true,
+        require_equals = true,
+        value_name = "BOOL",
+        hide_possible_values = true
+    )]
     pub consolidate_warnings: Option<bool>,
     /// Print errors with the same summary once
     #[arg(long, global = true)]
@@ -174,7 +180,9 @@ fn duration(text: &str) -> Result<Duration, &'static str> {
 }
 
 fn deadline(text: &str) -> Result<Duration, &'static str> {
-    Some(duration(text)?).filter(|duration| !duration.is_zero()).ok_or("no call could end in no time")
+    Some(duration(text)?)
+        .filter(|duration| !duration.is_zero())
+        .ok_or("no call could end in no time")
 }
 
 fn limit(text: &str) -> Result<(String, NonZeroUsize), &'static str> {

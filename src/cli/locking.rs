@@ -22,10 +22,12 @@ pub async fn with_session<T>(
 ) -> Result<T> {
     let _shield = project.signals.shield();
     let engine = engine.locking(flags.lock.unwrap_or(true));
-    let mut session = acquire(project, &engine, flags.lock_timeout.unwrap_or_default(), operation).await?;
-    let result = match project.signals.is_interrupted() {
-        true => Err(Failure::interrupted()),
-        false => work(&mut session).await,
+    let mut session =
+        acquire(project, &engine, flags.lock_timeout.unwrap_or_default(), operation).await?;
+    let result = if project.signals.is_interrupted() {
+        Err(Failure::interrupted())
+    } else {
+        work(&mut session).await
     };
     both(result, session.close().await.map_err(Failure::from))
 }
@@ -51,7 +53,11 @@ async fn acquire(
         if pause == FIRST_PAUSE {
             project.ui.note("Waiting for the state's lock, which another run holds...");
         }
-        project.signals.unless_interrupted(sleep(pause.min(left))).await.ok_or_else(Failure::interrupted)?;
+        project
+            .signals
+            .unless_interrupted(sleep(pause.min(left)))
+            .await
+            .ok_or_else(Failure::interrupted)?;
         pause = LONGEST_PAUSE.min(pause * 2);
     }
 }

@@ -24,7 +24,9 @@ pub fn start(console: &Console) -> Result<(), Diagnostic> {
     let writer = match environment::text("TF_LOG_PATH")? {
         Some(path) => {
             let file = std::fs::File::options().append(true).create(true).mode(0o600).open(&path);
-            BoxMakeWriter::new(file.map_err(|error| crate::files::error("write", path.as_ref(), &error))?)
+            BoxMakeWriter::new(
+                file.map_err(|error| crate::files::error("write", path.as_ref(), &error))?,
+            )
         }
         None => {
             let console = console.clone();
@@ -32,7 +34,8 @@ pub fn start(console: &Console) -> Result<(), Diagnostic> {
         }
     };
     // Other crates' detailed logs can hold what was sent to a server.
-    let targets = Targets::new().with_target("opgraph", level).with_default(level.min(LevelFilter::WARN));
+    let targets =
+        Targets::new().with_target("opgraph", level).with_default(level.min(LevelFilter::WARN));
     // A provider call is a span, whose end says how long it took.
     let format = tracing_subscriber::fmt().with_span_events(FmtSpan::NEW | FmtSpan::CLOSE);
     let subscriber = format.with_max_level(level).with_writer(writer).finish().with(targets);

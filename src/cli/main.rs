@@ -46,7 +46,8 @@ enum Status {
 
 fn main() -> ExitCode {
     memory::tune();
-    let work = std::thread::Builder::new().name("opgraph".into()).stack_size(STACK_SIZE).spawn(start);
+    let work =
+        std::thread::Builder::new().name("opgraph".into()).stack_size(STACK_SIZE).spawn(start);
     match work.map(|work| work.join()) {
         Ok(Ok(Ok(status))) => ExitCode::from(status as u8),
         Ok(Ok(Err(error))) | Err(error) => {
@@ -74,9 +75,9 @@ fn start() -> io::Result<Status> {
     };
     let patience = signals.is_interrupted().then_some(PATIENCE);
     if let Some(error) = console.drain(patience) {
-        plain().diagnostics(&[
-            Diagnostic::error("Cannot write to standard output").with_detail(format!("{error}."))
-        ]);
+        plain()
+            .diagnostics(&[Diagnostic::error("Cannot write to standard output")
+                .with_detail(format!("{error}."))]);
         console.drain(patience);
         return Ok(Status::Failure);
     }
@@ -84,10 +85,12 @@ fn start() -> io::Result<Status> {
 }
 
 fn run(cli: Cli, console: &Console, signals: &Signals) -> io::Result<Status> {
-    let workers = std::thread::available_parallelism().map_or(1, |cores| cores.get().min(MOST_WORKERS));
+    let workers =
+        std::thread::available_parallelism().map_or(1, |cores| cores.get().min(MOST_WORKERS));
     let mut builder = tokio::runtime::Builder::new_multi_thread();
     // It lives on, so that signals are still handled while the last output waits for its reader.
-    let runtime = keep(builder.worker_threads(workers).thread_stack_size(STACK_SIZE).enable_all().build()?);
+    let runtime =
+        keep(builder.worker_threads(workers).thread_stack_size(STACK_SIZE).enable_all().build()?);
     let ui = Arc::new(Ui::new(console.clone(), cli.display, commands::streams_json(&cli.command)));
     runtime.block_on(async {
         signals.listen(Arc::clone(&ui))?;

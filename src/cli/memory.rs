@@ -18,8 +18,9 @@ fn defer_huge_pages() {
     const SHORT_RUN: std::time::Duration = std::time::Duration::from_millis(100);
     const UNUSED: libc::c_ulong = 0;
     // SAFETY: both requests take only integers, and concern only this process and its children.
-    let control =
-        |request, value: libc::c_ulong| unsafe { libc::prctl(request, value, UNUSED, UNUSED, UNUSED) };
+    let control = |request, value: libc::c_ulong| unsafe {
+        libc::prctl(request, value, UNUSED, UNUSED, UNUSED)
+    };
     if control(libc::PR_GET_THP_DISABLE, UNUSED) == 0 {
         control(libc::PR_SET_THP_DISABLE, 1);
         // If there is no thread to be had, the run is only a little slower.

@@ -35,12 +35,14 @@ impl<'a> Project<'a> {
         let original_dir =
             std::env::current_dir().map_err(|error| files::error("use", ".".as_ref(), &error))?;
         let dir = match chdir {
-            Some(dir) => {
-                dir.join(".").canonicalize().map_err(|error| files::error("work in", &dir, &error))?
-            }
+            Some(dir) => dir
+                .join(".")
+                .canonicalize()
+                .map_err(|error| files::error("work in", &dir, &error))?,
             None => original_dir.clone(),
         };
-        let data_dir = dir.join(environment::text("TF_DATA_DIR")?.as_deref().unwrap_or(".terraform"));
+        let data_dir =
+            dir.join(environment::text("TF_DATA_DIR")?.as_deref().unwrap_or(".terraform"));
         Ok(Self { ui, signals, dir, data_dir, original_dir })
     }
 
@@ -58,8 +60,9 @@ impl<'a> Project<'a> {
                 Setting::File(path) => variables.add_file(self.path(path))?,
                 Setting::Text(text) => {
                     // The text may be a secret, so the error leaves it out.
-                    let malformed =
-                        || Failure::new("Invalid -var", "It takes NAME=VALUE, as in -var region=eu.");
+                    let malformed = || {
+                        Failure::new("Invalid -var", "It takes NAME=VALUE, as in -var region=eu.")
+                    };
                     let (name, value) = text.split_once('=').ok_or_else(malformed)?;
                     variables.set_text(name, value)
                 }
@@ -75,13 +78,21 @@ impl<'a> Project<'a> {
         variables: &mut Variables,
         wanted: impl Fn(DeclaredVariable<'_>) -> bool,
     ) {
-        for variable in config.variables().filter(|variable| variable.is_required() && wanted(*variable)) {
+        for variable in
+            config.variables().filter(|variable| variable.is_required() && wanted(*variable))
+        {
             if variables.contains(variable.name()) || !io::stdin().is_terminal() {
                 continue;
             }
-            let description = variable.description().map(|text| format!("\n  {text}")).unwrap_or_default();
-            let echo = if variable.is_sensitive() || variable.is_ephemeral() { Echo::Off } else { Echo::On };
-            match prompt::ask(self.ui, &format!("var.{}{description}", variable.name()), echo).await {
+            let description =
+                variable.description().map(|text| format!("\n  {text}")).unwrap_or_default();
+            let echo = if variable.is_sensitive() || variable.is_ephemeral() {
+                Echo::Off
+            } else {
+                Echo::On
+            };
+            match prompt::ask(self.ui, &format!("var.{}{description}", variable.name()), echo).await
+            {
                 Some(answer) => variables.set_text(variable.name(), &answer),
                 None => return,
             };
@@ -111,7 +122,10 @@ impl<'a> Project<'a> {
             return Ok(name);
         }
         let selected = files::read_optional(&self.workspace_file())?.unwrap_or_default();
-        Ok(Some(selected.trim()).filter(|name| !name.is_empty()).unwrap_or(DEFAULT_WORKSPACE).to_owned())
+        Ok(Some(selected.trim())
+            .filter(|name| !name.is_empty())
+            .unwrap_or(DEFAULT_WORKSPACE)
+            .to_owned())
     }
 
     /// Where OpenTofu, too, keeps the selected workspace's name.
@@ -125,13 +139,22 @@ impl<'a> Project<'a> {
     }
 
     /// An engine on a workspace's state, or on the file that `-state` names.
-    pub fn engine_on(&self, backend: &Backend, workspace: &str, file: Option<&Path>) -> Result<Engine> {
+    pub fn engine_on(
+        &self,
+        backend: &Backend,
+        workspace: &str,
+        file: Option<&Path>,
+    ) -> Result<Engine> {
         let store: Arc<dyn Store> = match file {
             None => backend.store(workspace)?,
-            Some(file) if backend.kind() == backend::LOCAL => Arc::new(FileStore::new(self.path(file))),
+            Some(file) if backend.kind() == backend::LOCAL => {
+                Arc::new(FileStore::new(self.path(file)))
+            }
             Some(_) => {
-                let detail =
-                    format!("This configuration keeps its state in the {:?} backend.", backend.kind());
+                let detail = format!(
+                    "This configuration keeps its state in the {:?} backend.",
+                    backend.kind()
+                );
                 return Err(Failure::new("-state works only with the local backend", detail));
             }
         };
@@ -158,8 +181,10 @@ impl<'a> Project<'a> {
     pub fn with_plugins(&self, engine: Engine) -> Result<Engine> {
         let sources = Sources::from_env(&self.dir, std::env::vars_os())?;
         let overridden = sources.overrides().map(|(source, dir)| {
-            let detail =
-                format!("dev_overrides takes it from {}, whatever the lock file says.", dir.display());
+            let detail = format!(
+                "dev_overrides takes it from {}, whatever the lock file says.",
+                dir.display()
+            );
             Diagnostic::warning(format!("The provider {source} is overridden")).with_detail(detail)
         });
         self.ui.diagnostics(&overridden.collect::<Vec<_>>());

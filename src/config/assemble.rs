@@ -37,7 +37,8 @@ impl Folders for Snapshot {
     }
 
     fn files(&mut self, folder: &str) -> Result<Vec<Arc<Source>>, Diagnostics> {
-        let missing = || Diagnostic::error(format!("The files of the module in {folder} are missing")).into();
+        let missing =
+            || Diagnostic::error(format!("The files of the module in {folder} are missing")).into();
         self.files.get(folder).cloned().ok_or_else(missing)
     }
 }
@@ -48,7 +49,8 @@ pub(super) fn assemble(
     limits: &Limits,
 ) -> Result<Config, Diagnostics> {
     let (nodes, decoded, snapshot, diagnostics) = Default::default();
-    let mut tree = Assembler { folders, limits, nodes, decoded, written_calls: 0, snapshot, diagnostics };
+    let mut tree =
+        Assembler { folders, limits, nodes, decoded, written_calls: 0, snapshot, diagnostics };
     let root = tree.decode(Snapshot::ROOT, None).module;
     let place = Place { key: "", folder: Snapshot::ROOT, caller: None, restricted_by: None };
     let scope = Scope { module: &root, inputs: Inputs::Root(variables) };
@@ -141,11 +143,16 @@ impl Assembler<'_> {
         });
         for (position, (name, call)) in module.calls.iter().enumerate() {
             self.check_size(&path).map_err(|error| error.at(&call.span))?;
-            let key = if place.key.is_empty() { name.to_string() } else { format!("{}.{name}", place.key) };
+            let key = if place.key.is_empty() {
+                name.to_string()
+            } else {
+                format!("{}.{name}", place.key)
+            };
             let site = CallSite { key: &key, call, caller: scope, caller_dir: dir };
             let Some(folder) = self.locate(&site, place) else { continue };
             let Decoded { module: callee, is_sound } = self.decode(&folder, Some(call));
-            let restricted_by = place.restricted_by.or_else(|| links::forbids_provider_blocks(call));
+            let restricted_by =
+                place.restricted_by.or_else(|| links::forbids_provider_blocks(call));
             if is_sound {
                 links::check_call(module, call, &callee, restricted_by, &mut self.diagnostics);
             }
@@ -169,8 +176,9 @@ impl Assembler<'_> {
                 self.limits.module_depth()
             )))
         } else if self.nodes.len() > most {
-            Err(Diagnostic::error("Too many module calls")
-                .with_detail(format!("With the calls inside called modules, there are more than {most}.")))
+            Err(Diagnostic::error("Too many module calls").with_detail(format!(
+                "With the calls inside called modules, there are more than {most}."
+            )))
         } else {
             Ok(())
         }
@@ -178,13 +186,14 @@ impl Assembler<'_> {
 
     fn locate(&mut self, site: &CallSite<'_>, caller: &Place<'_>) -> Option<String> {
         let located = self.folders.locate(site).and_then(|folder| {
-            match std::iter::successors(Some(caller), |place| place.caller)
+            if std::iter::successors(Some(caller), |place| place.caller)
                 .any(|place| place.folder == folder)
             {
-                true => Err(Diagnostic::error("Recursive module call").with_detail(format!(
+                Err(Diagnostic::error("Recursive module call").with_detail(format!(
                     "The module in {folder:?} calls itself, directly or through others."
-                ))),
-                false => Ok(folder),
+                )))
+            } else {
+                Ok(folder)
             }
         });
         located.map_err(|error| self.diagnostics.push(error.at(&site.call.source_expr.span))).ok()

@@ -152,7 +152,10 @@ impl Argument {
     /// The error for an argument that was set before.
     pub fn repeats(&self, earlier: &Argument) -> Diagnostic {
         Diagnostic::error("Duplicate argument")
-            .with_detail(format!("The argument {:?} is already set at {}.", self.name, earlier.name_span))
+            .with_detail(format!(
+                "The argument {:?} is already set at {}.",
+                self.name, earlier.name_span
+            ))
             .at(&self.name_span)
     }
 }
@@ -210,7 +213,9 @@ impl Expr {
         match &self.kind {
             ExprKind::Literal(_) => {}
             ExprKind::Template(items) | ExprKind::Tuple(items) => items.iter().for_each(visit),
-            ExprKind::Wrapped(inner) | ExprKind::Join(inner) | ExprKind::Unary(_, inner) => visit(inner),
+            ExprKind::Wrapped(inner) | ExprKind::Join(inner) | ExprKind::Unary(_, inner) => {
+                visit(inner)
+            }
             ExprKind::Named { steps, .. } => for_each_key(steps, visit),
             ExprKind::Traversal { base, steps } => {
                 visit(base);
@@ -222,7 +227,9 @@ impl Expr {
                 rest.iter().for_each(|(_, operand)| visit(operand));
             }
             ExprKind::Conditional(parts) => parts.iter().for_each(visit),
-            ExprKind::Object(entries) => entries.iter().flat_map(|(key, value)| [key, value]).for_each(visit),
+            ExprKind::Object(entries) => {
+                entries.iter().flat_map(|(key, value)| [key, value]).for_each(visit)
+            }
             ExprKind::For(each) => {
                 visit(&each.collection);
                 each.per_element().for_each(visit);

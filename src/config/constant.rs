@@ -35,7 +35,11 @@ pub(crate) fn evaluate(expr: &Expr, argument: &str) -> Result<Value, Diagnostic>
 }
 
 /// The value of an argument that may refer to variables and locals.
-pub(crate) fn evaluate_in(expr: &Expr, argument: &str, scope: Scope<'_>) -> Result<Value, Diagnostic> {
+pub(crate) fn evaluate_in(
+    expr: &Expr,
+    argument: &str,
+    scope: Scope<'_>,
+) -> Result<Value, Diagnostic> {
     Folder { argument, steps: 0, depth: 0 }.value(expr, Some(scope))
 }
 
@@ -49,16 +53,18 @@ type Folded<T = Value> = Result<T, Diagnostic>;
 
 impl Folder<'_> {
     fn refuse(&self, why: impl std::fmt::Display) -> Diagnostic {
-        Diagnostic::error(format!("Cannot compute \"{}\"", self.argument))
-            .with_detail(format!("It is needed while the configuration is being loaded, and {why}."))
+        Diagnostic::error(format!("Cannot compute \"{}\"", self.argument)).with_detail(format!(
+            "It is needed while the configuration is being loaded, and {why}."
+        ))
     }
 
     fn value(&mut self, expr: &Expr, scope: Option<Scope<'_>>) -> Folded {
         self.steps += 1;
         self.depth += 1;
-        let value = match self.steps > MAX_STEPS || self.depth > MAX_DEPTH {
-            true => Err(self.refuse("it refers to itself or is too involved")),
-            false => self.fold(&expr.kind, scope),
+        let value = if self.steps > MAX_STEPS || self.depth > MAX_DEPTH {
+            Err(self.refuse("it refers to itself or is too involved"))
+        } else {
+            self.fold(&expr.kind, scope)
         };
         self.depth -= 1;
         value.map_err(|error| error.at(&expr.span))
@@ -75,9 +81,11 @@ impl Folder<'_> {
             }
             ExprKind::Unary(UnaryOp::Not, operand) => Ok((!self.truth(operand, scope)?).into()),
             ExprKind::Binary { first, rest } => self.binary(first, rest, scope),
-            ExprKind::Tuple(items) => {
-                items.iter().map(|item| self.value(item, scope)).collect::<Folded<Vec<_>>>().map(Value::tuple)
-            }
+            ExprKind::Tuple(items) => items
+                .iter()
+                .map(|item| self.value(item, scope))
+                .collect::<Folded<Vec<_>>>()
+                .map(Value::tuple),
             ExprKind::Object(entries) => {
                 let entry = |(key, value): &(Expr, Expr)| {
                     key.check_as_key()?;
@@ -118,7 +126,12 @@ impl Folder<'_> {
         Ok(text.into())
     }
 
-    fn binary(&mut self, first: &Expr, rest: &[(BinaryOp, Expr)], scope: Option<Scope<'_>>) -> Folded {
+    fn binary(
+        &mut self,
+        first: &Expr,
+        rest: &[(BinaryOp, Expr)],
+        scope: Option<Scope<'_>>,
+    ) -> Folded {
         rest.iter().try_fold(self.value(first, scope)?, |left, (op, right)| {
             Ok(Value::from(match (op, left.as_bool()) {
                 (BinaryOp::Equal, _) => left.equals(&self.value(right, scope)?) == Some(true),
@@ -150,14 +163,16 @@ impl Folder<'_> {
                 Step::Index(key) => self.text(key, scope)?,
                 Step::Splat(_) => return Err(self.refuse("splats are not supported there")),
             };
-            let element = value.get(&key).or_else(|| value.elements()?.get(key.parse::<usize>().ok()?));
+            let element =
+                value.get(&key).or_else(|| value.elements()?.get(key.parse::<usize>().ok()?));
             element.cloned().ok_or_else(|| self.refuse("this attribute or element does not exist"))
         })
     }
 
     fn variable(&mut self, name: &Name, scope: Scope<'_>) -> Folded {
         let variable = scope.module.variables.get(name);
-        let variable = variable.ok_or_else(|| self.refuse(format_args!("var.{name} is not declared")))?;
+        let variable =
+            variable.ok_or_else(|| self.refuse(format_args!("var.{name} is not declared")))?;
         let given = match scope.inputs {
             Inputs::Root(variables) => {
                 variables.get(name).map(|input| self.input(input, &variable.constraint))
@@ -196,10 +211,14 @@ impl Folder<'_> {
                 None | Some(TypeExpr::Exact(Type::String | Type::Number | Type::Bool)),
             ) => Ok(text.as_str().into()),
             (Input::Flag(text) | Input::Env(text), _) => {
-                let parsed =
-                    syntax::parse_expression(&Source::secret("<variable>", text), &Limits::default());
+                let parsed = syntax::parse_expression(
+                    &Source::secret("<variable>", text),
+                    &Limits::default(),
+                );
                 self.value(
-                    &parsed.map_err(|_| self.refuse("the variable's value is not a valid expression"))?,
+                    &parsed.map_err(|_| {
+                        self.refuse("the variable's value is not a valid expression")
+                    })?,
                     None,
                 )
             }

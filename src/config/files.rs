@@ -22,8 +22,9 @@ pub(super) fn list(dir: &Path, wanted: impl Fn(&str) -> bool) -> io::Result<Vec<
 
 /// The text of a file, which messages call `name`.
 pub(super) fn read(path: &Path, name: &str, limits: &Limits) -> Result<String, Diagnostic> {
-    let unreadable =
-        |error: io::Error| Diagnostic::error(format!("Cannot read {name}")).with_detail(format!("{error}."));
+    let unreadable = |error: io::Error| {
+        Diagnostic::error(format!("Cannot read {name}")).with_detail(format!("{error}."))
+    };
     let too_large = || {
         Diagnostic::error(format!("{name} is too large"))
             .with_detail(format!("The limit on the size of a file is {} bytes.", limits.file_size))
@@ -47,13 +48,19 @@ pub(super) fn read(path: &Path, name: &str, limits: &Limits) -> Result<String, D
 
 fn decode(bytes: Vec<u8>) -> Result<String, String> {
     match bytes[..] {
-        [0xff, 0xfe, 0, 0, ..] | [0, 0, 0xfe, 0xff, ..] => Err("The file is encoded as UTF-32".into()),
-        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [1..=127, 0, 1..=127, 0, ..] | [0, 1..=127, 0, 1..=127, ..] => {
-            Err("The file is encoded as UTF-16".into())
+        [0xff, 0xfe, 0, 0, ..] | [0, 0, 0xfe, 0xff, ..] => {
+            Err("The file is encoded as UTF-32".into())
         }
+        [0xff, 0xfe, ..]
+        | [0xfe, 0xff, ..]
+        | [1..=127, 0, 1..=127, 0, ..]
+        | [0, 1..=127, 0, 1..=127, ..] => Err("The file is encoded as UTF-16".into()),
         _ => String::from_utf8(bytes).map_err(|error| {
             let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
-            format!("Line {} is not valid UTF-8", 1 + valid.iter().filter(|byte| **byte == b'\n').count())
+            format!(
+                "Line {} is not valid UTF-8",
+                1 + valid.iter().filter(|byte| **byte == b'\n').count()
+            )
         }),
     }
 }

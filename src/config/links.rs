@@ -12,7 +12,8 @@ fn error(span: &Span, summary: &str, detail: String) -> Diagnostic {
 
 /// The call's place, if the modules under it may not configure providers of their own.
 pub(super) fn forbids_provider_blocks(call: &ModuleCall) -> Option<&Span> {
-    (!matches!(call.repetition, Repetition::Once) || !call.depends_on.is_empty()).then_some(&call.span)
+    (!matches!(call.repetition, Repetition::Once) || !call.depends_on.is_empty())
+        .then_some(&call.span)
 }
 
 pub(super) fn check_call(
@@ -25,7 +26,8 @@ pub(super) fn check_call(
     check_arguments(call, callee, found);
     for (inner, outer) in &call.providers {
         found.extend(
-            passing_problem(caller, &outer.provider, callee, inner).map(|problem| problem.at(&call.span)),
+            passing_problem(caller, &outer.provider, callee, inner)
+                .map(|problem| problem.at(&call.span)),
         );
     }
     check_aliases(call, callee, found);
@@ -33,10 +35,13 @@ pub(super) fn check_call(
         let place = &block.body.span;
         if !configures(block) {
             let detail = "To say that the module needs a provider, list it in required_providers.";
-            found.push(Diagnostic::warning("Redundant empty provider block").with_detail(detail).at(place));
+            found.push(
+                Diagnostic::warning("Redundant empty provider block").with_detail(detail).at(place),
+            );
         } else if let Some(restricted_by) = restricted_by {
-            let detail =
-                format!("{name} is configured at {place}. Configure it in the caller and pass it in.");
+            let detail = format!(
+                "{name} is configured at {place}. Configure it in the caller and pass it in."
+            );
             let summary = "Module is incompatible with count, for_each, enabled and depends_on";
             found.push(error(restricted_by, summary, detail));
         }
@@ -51,16 +56,21 @@ fn configures(ProviderBlock { body, .. }: &ProviderBlock) -> bool {
 fn check_arguments(call: &ModuleCall, callee: &Module, found: &mut Diagnostics) {
     let mut given = Map::default();
     for argument in &call.arguments {
-        found.extend(given.insert(&argument.name, argument).map(|earlier| argument.repeats(earlier)));
+        found.extend(
+            given.insert(&argument.name, argument).map(|earlier| argument.repeats(earlier)),
+        );
         if !callee.variables.contains_key(&argument.name) {
-            let suggestion = did_you_mean(&argument.name, callee.variables.keys().map(|name| &**name));
-            let detail = format!("The module has no variable named {:?}.{suggestion}", argument.name);
+            let suggestion =
+                did_you_mean(&argument.name, callee.variables.keys().map(|name| &**name));
+            let detail =
+                format!("The module has no variable named {:?}.{suggestion}", argument.name);
             found.push(error(&argument.name_span, "Unsupported argument", detail));
         }
     }
     for (name, variable) in &callee.variables {
         if variable.default.is_none() && !given.contains_key(name) {
-            let detail = format!("The module's variable {name:?} has no default, so the call must set it.");
+            let detail =
+                format!("The module's variable {name:?} has no default, so the call must set it.");
             found.push(error(&call.span, "Missing required argument", detail));
         }
     }
@@ -72,7 +82,8 @@ fn check_aliases(call: &ModuleCall, callee: &Module, found: &mut Diagnostics) {
             let wanted = LocalProvider { name: name.clone(), alias: Some(alias.clone()) };
             let is_passed = call.providers.iter().any(|(inner, _)| *inner == wanted);
             if !is_passed && !callee.providers.get(&wanted).is_some_and(configures) {
-                let detail = format!("The module needs {wanted}. Pass it in the \"providers\" argument.");
+                let detail =
+                    format!("The module needs {wanted}. Pass it in the \"providers\" argument.");
                 found.push(error(&call.span, "Missing required provider configuration", detail));
             }
         }
@@ -85,10 +96,11 @@ fn passing_problem(
     callee: &Module,
     inner: &LocalProvider,
 ) -> Option<Diagnostic> {
-    let source = |module: &Module, local: &LocalProvider| match module.required_providers.get(&local.name) {
-        Some(required) => required.source.clone(),
-        None => ProviderSource::implied(&local.name),
-    };
+    let source =
+        |module: &Module, local: &LocalProvider| match module.required_providers.get(&local.name) {
+            Some(required) => required.source.clone(),
+            None => ProviderSource::implied(&local.name),
+        };
     let (given, wanted) = (source(caller, outer), source(callee, inner));
     let required = callee.required_providers.get(&inner.name);
     let is_declared = callee.providers.contains_key(inner)
@@ -96,11 +108,13 @@ fn passing_problem(
             inner.alias.iter().all(|alias| required.configuration_aliases.contains(alias))
         });
     if callee.providers.get(inner).is_some_and(configures) {
-        let detail = format!("The module configures {inner} itself, so it cannot also be passed in.");
+        let detail =
+            format!("The module configures {inner} itself, so it cannot also be passed in.");
         Some(Diagnostic::error("Cannot override provider configuration").with_detail(detail))
     } else if given != wanted {
-        let detail =
-            format!("{outer} is a configuration of {given}, but the module's {inner} stands for {wanted}.");
+        let detail = format!(
+            "{outer} is a configuration of {given}, but the module's {inner} stands for {wanted}."
+        );
         Some(Diagnostic::error("Provider type mismatch").with_detail(detail))
     } else if !is_declared {
         let detail = format!("The module does not declare {inner} in its required_providers.");
@@ -116,12 +130,14 @@ pub(super) fn check_targets(config: &Config) -> Diagnostics {
         config.root().imports.iter().filter_map(|import| import_problem(config, import)).collect();
     for (index, node) in config.modules().iter().enumerate() {
         for Removed { from, span, .. } in &node.module.removed {
-            let module = config.find_from(ModuleId(index), &from.module).map(|id| &config.module(id).module);
+            let module =
+                config.find_from(ModuleId(index), &from.module).map(|id| &config.module(id).module);
             if module.is_some_and(|module| {
                 from.resource.iter().all(|(name, _)| module.resources.contains_key(name))
             }) {
-                let detail =
-                    format!("{from} is said to be removed, but the configuration still declares it.");
+                let detail = format!(
+                    "{from} is said to be removed, but the configuration still declares it."
+                );
                 found.push(error(span, "Removed block still exists", detail));
             }
         }
@@ -129,10 +145,14 @@ pub(super) fn check_targets(config: &Config) -> Diagnostics {
     found
 }
 
-fn import_problem(config: &Config, Import { block, provider, span, .. }: &Import) -> Option<Diagnostic> {
+fn import_problem(
+    config: &Config,
+    Import { block, provider, span, .. }: &Import,
+) -> Option<Diagnostic> {
     let module = config.find(block.module()).map(|id| &config.module(id).module);
     let Some(resource) = module.and_then(|module| module.resources.get(block.name())) else {
-        let detail = format!("{block} is not declared. Write its resource block, then import into it.");
+        let detail =
+            format!("{block} is not declared. Write its resource block, then import into it.");
         return Some(error(span, "Configuration for import target does not exist", detail));
     };
     let provider = provider.as_ref()?;

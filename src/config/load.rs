@@ -56,7 +56,11 @@ impl LoadOptions {
 
     /// Loads the modules in `given`, and from disk whatever else is needed.
     pub(super) fn load(&self, root: &Path, given: Snapshot) -> Result<Config, Diagnostics> {
-        assemble(&mut Disk { root, options: self, given, manifest: None }, &self.variables, &self.limits)
+        assemble(
+            &mut Disk { root, options: self, given, manifest: None },
+            &self.variables,
+            &self.limits,
+        )
     }
 }
 
@@ -116,14 +120,20 @@ impl Folders for Disk<'_> {
             return Ok(folder.clone());
         }
         let invalid = |detail| Diagnostic::error("Invalid module source").with_detail(detail);
-        let source = text(&site.call.source_expr, "source", site)?.ok_or_else(|| invalid("It is null."))?;
-        let version =
-            site.call.version_expr.as_ref().map(|expr| text(expr, "version", site)).transpose()?.flatten();
+        let source =
+            text(&site.call.source_expr, "source", site)?.ok_or_else(|| invalid("It is null."))?;
+        let version = site
+            .call
+            .version_expr
+            .as_ref()
+            .map(|expr| text(expr, "version", site))
+            .transpose()?
+            .flatten();
         if ["./", "../", ".\\", "..\\"].iter().any(|prefix| source.starts_with(prefix)) {
             return match version {
-                Some(_) => {
-                    Err(invalid("A local module has no versions, so its call may not set \"version\"."))
-                }
+                Some(_) => Err(invalid(
+                    "A local module has no versions, so its call may not set \"version\".",
+                )),
                 None => Ok(cleaned(&format!("{}/{source}", site.caller_dir))),
             };
         }
@@ -149,7 +159,8 @@ impl Folders for Disk<'_> {
                 .with_detail(format!("{error}."))
         })?;
         if names.is_empty() && is_root && !self.options.allow_empty {
-            let detail = format!("The folder {shown} has no .tf, .tofu, .tf.json or .tofu.json file.");
+            let detail =
+                format!("The folder {shown} has no .tf, .tofu, .tf.json or .tofu.json file.");
             return Err(Diagnostic::error("No configuration files").with_detail(detail).into());
         }
         let (mut sources, mut errors) = (Vec::new(), Diagnostics::new());
@@ -166,11 +177,13 @@ impl Folders for Disk<'_> {
 
 /// `None` if the value is null.
 fn text(expr: &Expr, argument: &str, site: &CallSite<'_>) -> Result<Option<String>, Diagnostic> {
-    let text = constant::evaluate_in(expr, argument, site.caller)?.convert(&Type::String).map_err(|_| {
-        Diagnostic::error("Unsuitable value")
-            .with_detail(format!("\"{argument}\" must be a string."))
-            .at(&expr.span)
-    })?;
+    let text = constant::evaluate_in(expr, argument, site.caller)?.convert(&Type::String).map_err(
+        |_| {
+            Diagnostic::error("Unsuitable value")
+                .with_detail(format!("\"{argument}\" must be a string."))
+                .at(&expr.span)
+        },
+    )?;
     Ok(text.as_str().map(str::to_owned))
 }
 

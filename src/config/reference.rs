@@ -61,7 +61,8 @@ impl Reference {
             let given = steps.first().and_then(Step::as_attribute).map_or("", |name| name);
             let found = choices.iter().find(|(name, _)| *name == given);
             found.map(|(_, reference)| (reference.clone(), 1)).ok_or_else(|| {
-                let known = names().map(|name| format!("{root}.{name}")).collect::<Vec<_>>().join(", ");
+                let known =
+                    names().map(|name| format!("{root}.{name}")).collect::<Vec<_>>().join(", ");
                 format!("The \"{root}\" object has only {known}.{}", did_you_mean(given, names()))
             })
         };
@@ -73,14 +74,20 @@ impl Reference {
         match &**root {
             "var" => Ok((Self::Variable(name(0, "NAME")?), 1)),
             "local" => Ok((Self::Local(name(0, "NAME")?), 1)),
-            "module" => Ok((Self::Module { call: name(0, "NAME")?, output: output_after(&steps[1..]) }, 1)),
+            "module" => {
+                Ok((Self::Module { call: name(0, "NAME")?, output: output_after(&steps[1..]) }, 1))
+            }
             "self" => Ok((Self::SelfObject, 0)),
             "count" => one_of(&[("index", Self::CountIndex)]),
             "each" => one_of(&[("key", Self::EachKey), ("value", Self::EachValue)]),
-            "path" => {
-                one_of(&[("module", Self::PathModule), ("root", Self::PathRoot), ("cwd", Self::PathCwd)])
+            "path" => one_of(&[
+                ("module", Self::PathModule),
+                ("root", Self::PathRoot),
+                ("cwd", Self::PathCwd),
+            ]),
+            "terraform" | "tofu" => {
+                one_of(&[("workspace", Self::Workspace), ("applying", Self::Applying)])
             }
-            "terraform" | "tofu" => one_of(&[("workspace", Self::Workspace), ("applying", Self::Applying)]),
             "data" => prefixed(ResourceMode::Data),
             "ephemeral" => prefixed(ResourceMode::Ephemeral),
             "resource" => prefixed(ResourceMode::Managed),
@@ -88,7 +95,9 @@ impl Reference {
                 "The name \"{root}\" is reserved. For a resource type, write resource.{root}.NAME."
             )),
             _ => match steps.first() {
-                Some(Step::Attribute(name)) => resource(ResourceMode::Managed, root.clone(), name.clone(), 1),
+                Some(Step::Attribute(name)) => {
+                    resource(ResourceMode::Managed, root.clone(), name.clone(), 1)
+                }
                 _ => Err(format!(
                     "Nothing is called \"{root}\" here. A resource is written TYPE.NAME, and text needs quotes."
                 )),
@@ -190,12 +199,14 @@ impl Search<'_> {
                     Err(error) => self.errors.push(error),
                 }
             }
-            ExprKind::Call(call) => self.found.extend(call.provider.clone().map(|provider| Mention {
-                reference: Reference::ProviderFunction(provider),
-                attribute: None,
-                indexed: false,
-                span: expr.span.clone(),
-            })),
+            ExprKind::Call(call) => {
+                self.found.extend(call.provider.clone().map(|provider| Mention {
+                    reference: Reference::ProviderFunction(provider),
+                    attribute: None,
+                    indexed: false,
+                    span: expr.span.clone(),
+                }))
+            }
             ExprKind::For(each) => {
                 self.expr(&each.collection);
                 let outer = self.bound.len();
@@ -210,9 +221,10 @@ impl Search<'_> {
 
     fn body(&mut self, body: &Body) {
         for argument in &body.arguments {
-            match body.is_json {
-                true => self.json_property(&argument.name, &argument.expr),
-                false => self.expr(&argument.expr),
+            if body.is_json {
+                self.json_property(&argument.name, &argument.expr)
+            } else {
+                self.expr(&argument.expr)
             }
         }
         for block in &body.blocks {
@@ -229,7 +241,9 @@ impl Search<'_> {
         let outer = self.bound.len();
         let iterator = body.argument("iterator").and_then(|iterator| iterator.expr.as_keyword());
         self.bound.extend(iterator.or_else(|| block.labels.first().cloned()));
-        for argument in body.arguments.iter().filter(|a| !matches!(&*a.name, "for_each" | "iterator")) {
+        for argument in
+            body.arguments.iter().filter(|a| !matches!(&*a.name, "for_each" | "iterator"))
+        {
             self.json_value(&argument.expr);
         }
         body.blocks.iter().for_each(|content| self.body(&content.body));
@@ -239,12 +253,17 @@ impl Search<'_> {
     /// With no schema at hand, a JSON property counts as `dynamic` blocks if it has their name and shape.
     fn json_property(&mut self, name: &str, value: &Expr) {
         let as_blocks = || {
-            let property =
-                super::Argument { name: name.into(), name_span: value.span.clone(), expr: value.clone() };
+            let property = super::Argument {
+                name: name.into(),
+                name_span: value.span.clone(),
+                expr: value.clone(),
+            };
             super::syntax::json::blocks(property, 1).ok()
         };
         match (name == "dynamic").then(as_blocks).flatten() {
-            Some(blocks) if blocks.iter().all(|block| block.body.argument("for_each").is_some()) => {
+            Some(blocks)
+                if blocks.iter().all(|block| block.body.argument("for_each").is_some()) =>
+            {
                 blocks.iter().for_each(|block| self.dynamic(block));
             }
             _ => self.json_value(value),

@@ -83,14 +83,18 @@ impl Config {
         Self::from_snapshot(Snapshot { files, ..Snapshot::default() }, &Limits::default())
     }
 
-    pub(crate) fn from_snapshot(mut snapshot: Snapshot, limits: &Limits) -> Result<Self, Diagnostics> {
+    pub(crate) fn from_snapshot(
+        mut snapshot: Snapshot,
+        limits: &Limits,
+    ) -> Result<Self, Diagnostics> {
         assemble(&mut snapshot, &Variables::new(), limits)
     }
 
     /// Every provider that it needs, but for the built-in one, with the version constraints on it.
     pub fn required_providers(&self) -> BTreeMap<ProviderSource, Vec<String>> {
         let mut providers = BTreeMap::<_, Vec<String>>::new();
-        let required = self.modules().iter().flat_map(|node| node.module.required_providers.values());
+        let required =
+            self.modules().iter().flat_map(|node| node.module.required_providers.values());
         for provider in required.filter(|provider| !provider.source.is_builtin()) {
             providers
                 .entry(provider.source.clone())

@@ -44,7 +44,9 @@ impl Variables {
         let mut variables = Self::new();
         for (key, value) in env {
             let key = key.into();
-            let Some(name) = key.to_str().and_then(|key| key.strip_prefix("TF_VAR_")) else { continue };
+            let Some(name) = key.to_str().and_then(|key| key.strip_prefix("TF_VAR_")) else {
+                continue;
+            };
             let text = value.into().into_string().map_err(|_| {
                 Diagnostic::error(format!("Invalid TF_VAR_{name}"))
                     .with_detail("This environment variable is not UTF-8.")
@@ -109,12 +111,15 @@ mod from_files {
         /// `terraform.tfvars.json`, and then `*.auto.tfvars` and `*.auto.tfvars.json` in order of name.
         pub fn add_auto_files(&mut self, dir: impl AsRef<Path>) -> Result<&mut Self, Diagnostics> {
             let dir = dir.as_ref();
-            let is_auto = |name: &str| name.strip_suffix(".json").unwrap_or(name).ends_with(".auto.tfvars");
-            let is_default = |name: &str| matches!(name, "terraform.tfvars" | "terraform.tfvars.json");
-            let mut names = files::list(dir, |name| is_default(name) || is_auto(name)).map_err(|error| {
-                Diagnostic::error(format!("Cannot read the folder {}", dir.display()))
-                    .with_detail(format!("{error}."))
-            })?;
+            let is_auto =
+                |name: &str| name.strip_suffix(".json").unwrap_or(name).ends_with(".auto.tfvars");
+            let is_default =
+                |name: &str| matches!(name, "terraform.tfvars" | "terraform.tfvars.json");
+            let mut names =
+                files::list(dir, |name| is_default(name) || is_auto(name)).map_err(|error| {
+                    Diagnostic::error(format!("Cannot read the folder {}", dir.display()))
+                        .with_detail(format!("{error}."))
+                })?;
             names.sort_by_key(|name| is_auto(name));
             let errors = names.iter().filter_map(|name| self.read(&dir.join(name), name).err());
             errors.flatten().collect::<Diagnostics>().or_ok(self)
@@ -124,9 +129,10 @@ mod from_files {
             let limits = Limits::default();
             let source = Source::secret(name, files::read(path, name, &limits)?);
             // A pipe has no telling name, but the native syntax never starts with a brace.
-            let body = match name.ends_with(".json") || source.text.trim_start().starts_with('{') {
-                true => syntax::json::parse_body(&source, &limits)?,
-                false => syntax::parse_body(&source, &limits)?,
+            let body = if name.ends_with(".json") || source.text.trim_start().starts_with('{') {
+                syntax::json::parse_body(&source, &limits)?
+            } else {
+                syntax::parse_body(&source, &limits)?
             };
             let blocks = body.blocks.iter().map(|block| {
                 Diagnostic::error("Unexpected block in a variables file")
@@ -136,9 +142,12 @@ mod from_files {
                     .at(&block.body.span)
             });
             let mut seen = Map::default();
-            let repeats = body.arguments.iter().filter_map(|a| Some(a.repeats(seen.insert(&a.name, a)?)));
+            let repeats =
+                body.arguments.iter().filter_map(|a| Some(a.repeats(seen.insert(&a.name, a)?)));
             blocks.chain(repeats).collect::<Diagnostics>().or_ok(())?;
-            self.0.extend(body.arguments.into_iter().map(|given| (given.name, Input::File(given.expr))));
+            self.0.extend(
+                body.arguments.into_iter().map(|given| (given.name, Input::File(given.expr))),
+            );
             Ok(())
         }
     }

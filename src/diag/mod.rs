@@ -1,9 +1,11 @@
 //! Errors and warnings, with the place in the source that caused them.
 
+mod code;
 mod render;
 mod source;
 mod text;
 
+pub use code::Code;
 pub use source::Location;
 pub(crate) use source::{Outline, Source, Span};
 pub(crate) use text::did_you_mean;
@@ -26,6 +28,7 @@ pub struct Diagnostic(Box<Parts>);
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 struct Parts {
     severity: Severity,
+    code: Code,
     summary: String,
     detail: String,
     span: Option<Span>,
@@ -46,7 +49,29 @@ impl Diagnostic {
 
     fn new(severity: Severity, summary: String) -> Self {
         let detail = String::new();
-        Self(Box::new(Parts { severity, summary, detail, span: None, subject: None, attribute: None }))
+        Self(Box::new(Parts {
+            severity,
+            code: Code::Other,
+            summary,
+            detail,
+            span: None,
+            subject: None,
+            attribute: None,
+        }))
+    }
+
+    /// Says what kind of fault this is.
+    #[must_use]
+    pub fn with_code(mut self, code: Code) -> Self {
+        self.0.code = code;
+        self
+    }
+
+    /// Gives a code to a diagnostic that has none, where it leaves the part that it came from.
+    #[must_use]
+    #[allow(dead_code)] // CORE
+    pub(crate) fn or_code(self, code: Code) -> Self {
+        if self.0.code == Code::Other { self.with_code(code) } else { self }
     }
 
     /// Adds the longer explanation: the cause, and what to do about it.
@@ -100,6 +125,11 @@ impl Diagnostic {
     /// Whether this is an error or a warning.
     pub fn severity(&self) -> Severity {
         self.0.severity
+    }
+
+    /// What kind of fault this is.
+    pub fn code(&self) -> Code {
+        self.0.code
     }
 
     /// The one-line summary, unescaped.

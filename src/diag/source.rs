@@ -29,7 +29,13 @@ impl Source {
     }
 
     fn shared(name: String, text: String, quotable: bool) -> Arc<Self> {
-        Arc::new(Self { name, text, quotable, outline: OnceLock::new(), line_starts: OnceLock::new() })
+        Arc::new(Self {
+            name,
+            text,
+            quotable,
+            outline: OnceLock::new(),
+            line_starts: OnceLock::new(),
+        })
     }
 
     /// The line (from 1) that holds a byte, and the offset at which that line starts.

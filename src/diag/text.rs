@@ -12,16 +12,16 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     }
     let mut safe = String::with_capacity(text.len());
     for c in text.chars() {
-        match is_unsafe(c) {
-            true => safe.push_str(&format!("\\u{:04x}", u32::from(c))),
-            false => safe.push(c),
-        }
+        if is_unsafe(c) { safe.push_str(&format!("\\u{:04x}", u32::from(c))) } else { safe.push(c) }
     }
     Cow::Owned(safe)
 }
 
 /// A sentence, with a leading space, that suggests the closest candidate; empty if none is close.
-pub(crate) fn did_you_mean<'a>(given: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
+pub(crate) fn did_you_mean<'a>(
+    given: &str,
+    candidates: impl IntoIterator<Item = &'a str>,
+) -> String {
     let allowed = (given.len() / 3).clamp(1, 3);
     candidates
         .into_iter()
@@ -35,7 +35,8 @@ pub(crate) fn did_you_mean<'a>(given: &str, candidates: impl IntoIterator<Item =
 /// The text with a placeholder for each stretch that secrets cover, however they overlap.
 pub(super) fn hide(text: &str, secrets: &[&str]) -> String {
     let found = secrets.iter().flat_map(|secret| text.match_indices(secret));
-    let mut stretches: Vec<(usize, usize)> = found.map(|(at, secret)| (at, at + secret.len())).collect();
+    let mut stretches: Vec<(usize, usize)> =
+        found.map(|(at, secret)| (at, at + secret.len())).collect();
     stretches.sort_unstable();
     let (mut shown, mut hidden_to) = (String::new(), 0);
     for (start, end) in stretches {

@@ -91,7 +91,9 @@ impl Engine {
 
     /// Lets expressions call a function by this name, ahead of any built-in one. It must be pure.
     pub fn function(self, name: &str, function: Function) -> Self {
-        self.with(|settings| drop(Arc::make_mut(&mut settings.functions).insert(name.into(), function)))
+        self.with(|settings| {
+            drop(Arc::make_mut(&mut settings.functions).insert(name.into(), function))
+        })
     }
 
     /// The root module's folder. File functions, plugins and provisioners start from it.
@@ -105,7 +107,10 @@ impl Engine {
     }
 
     /// The whole environment of plugins and provisioners, in place of the process's.
-    pub fn env(self, env: impl IntoIterator<Item = (impl Into<OsString>, impl Into<OsString>)>) -> Self {
+    pub fn env(
+        self,
+        env: impl IntoIterator<Item = (impl Into<OsString>, impl Into<OsString>)>,
+    ) -> Self {
         self.with(|settings| settings.process = StartRequest::new(&settings.process.base_dir, env))
     }
 

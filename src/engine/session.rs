@@ -48,7 +48,9 @@ pub(super) async fn supervised<T: Send + 'static>(
     let ended = |error: tokio::task::JoinError| {
         Diagnostic::error("Internal error").with_detail(format!("The run ended early: {error}."))
     };
-    tokio::spawn(work.in_current_span()).await.map_err(|error| Error::new(ErrorKind::Failed, ended(error)))?
+    tokio::spawn(work.in_current_span())
+        .await
+        .map_err(|error| Error::new(ErrorKind::Failed, ended(error)))?
 }
 
 impl Session {
@@ -82,8 +84,10 @@ impl Session {
     /// # Cancel safety
     /// As for [`Engine::plan`]. The session's next operation waits for the stopped one to end.
     pub async fn plan(&mut self, config: &Config, options: PlanOptions) -> Result<Plan, Error> {
-        let (shared, config, stop) = (Arc::clone(&self.shared), config.clone(), options.stop.child());
-        supervised(&stop.clone(), async move { shared.plan(config, options.stop(stop)).await }).await
+        let (shared, config, stop) =
+            (Arc::clone(&self.shared), config.clone(), options.stop.child());
+        supervised(&stop.clone(), async move { shared.plan(config, options.stop(stop)).await })
+            .await
     }
 
     /// Applies a plan. Unless every change was made the result is an error, which holds the report.
@@ -185,10 +189,14 @@ impl std::fmt::Debug for Session {
 impl Shared {
     pub(super) async fn plan(&self, config: Config, options: PlanOptions) -> Result<Plan, Error> {
         let (_turn, stop) = (self.turn.lock().await, options.stop.clone());
-        let planned =
-            plan::plan(self.request(config, options)?).instrument(tracing::info_span!("plan")).await;
+        let planned = plan::plan(self.request(config, options)?)
+            .instrument(tracing::info_span!("plan"))
+            .await;
         planned.map_err(|errors| {
-            Error::new(if stop.is_requested() { ErrorKind::Stopped } else { ErrorKind::Invalid }, errors)
+            Error::new(
+                if stop.is_requested() { ErrorKind::Stopped } else { ErrorKind::Invalid },
+                errors,
+            )
         })
     }
 
@@ -229,12 +237,16 @@ impl Shared {
             return Ok(());
         }
         let error = |detail: String| Diagnostic::error("No store was chosen").with_detail(detail);
-        let (base_dir, advice) =
-            (&self.settings.process.base_dir, "Give the engine that store, from state::Backend, or another.");
+        let (base_dir, advice) = (
+            &self.settings.process.base_dir,
+            "Give the engine that store, from state::Backend, or another.",
+        );
         let local = base_dir.join("terraform.tfstate");
         match &config.root().backend {
-            Some(backend) => Err(error(format!("The state is in a {:?} backend. {advice}", backend.kind))
-                .at(&backend.body.span)),
+            Some(backend) => {
+                Err(error(format!("The state is in a {:?} backend. {advice}", backend.kind))
+                    .at(&backend.body.span))
+            }
             None if **base_dir != *Path::new(".") && local.exists() => {
                 Err(error(format!("There is a state in {}. {advice}", local.display())))
             }
@@ -250,7 +262,8 @@ impl Shared {
 
 impl Drop for Shared {
     fn drop(&mut self) {
-        if let Some(runtime) = tokio::runtime::Handle::try_current().ok().filter(|_| self.providers.has_any())
+        if let Some(runtime) =
+            tokio::runtime::Handle::try_current().ok().filter(|_| self.providers.has_any())
         {
             let providers = Arc::clone(&self.providers);
             runtime.spawn(async move { providers.shut_down().await });

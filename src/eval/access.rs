@@ -11,14 +11,20 @@ const MAX_CANDIDATES: usize = 2000;
 
 impl Walk<'_> {
     pub(super) fn named(&mut self, root: &Name, steps: &[Step], span: &Span) -> Value {
-        let (value, taken) =
-            self.resolve(root, steps, span).unwrap_or_else(|error| (self.fail_firmly(error, span), 0));
+        let (value, taken) = self
+            .resolve(root, steps, span)
+            .unwrap_or_else(|error| (self.fail_firmly(error, span), 0));
         self.heaviest_input = self.heaviest_input.max(value.weight());
         self.follow(value, steps.get(taken..).unwrap_or_default(), span)
     }
 
     /// The value of a name, and how many of the steps were part of the name.
-    fn resolve(&self, root: &Name, steps: &[Step], span: &Span) -> Result<(Value, usize), Diagnostic> {
+    fn resolve(
+        &self,
+        root: &Name,
+        steps: &[Step],
+        span: &Span,
+    ) -> Result<(Value, usize), Diagnostic> {
         if let Some((_, value)) = self.bindings.iter().rev().find(|(name, _)| name == root) {
             return Ok((value.clone(), 0));
         }
@@ -37,7 +43,11 @@ impl Walk<'_> {
     }
 
     /// One of the variables of a template.
-    pub(super) fn variable<'v>(&self, variables: &'v Value, name: &str) -> Result<&'v Value, Diagnostic> {
+    pub(super) fn variable<'v>(
+        &self,
+        variables: &'v Value,
+        name: &str,
+    ) -> Result<&'v Value, Diagnostic> {
         variables.get(name).ok_or_else(|| {
             let hint = suggestion(name, variables, self.may_quote(variables));
             let detail = format!("The template was given no variable called {name:?}.{hint}");
@@ -85,8 +95,12 @@ impl Walk<'_> {
 
     fn index(&mut self, collection: &Value, key: &Value, span: &Span) -> Value {
         let wanted = match collection.view() {
-            View::Null => return self.fail(span, "Invalid index", || "The value to index is null.".into()),
-            _ if key.is_null() => return self.fail(span, "Invalid index", || "The key is null.".into()),
+            View::Null => {
+                return self.fail(span, "Invalid index", || "The value to index is null.".into());
+            }
+            _ if key.is_null() => {
+                return self.fail(span, "Invalid index", || "The key is null.".into());
+            }
             _ if key.has_type(&Type::Dynamic) => return anything(),
             View::List(_) | View::Tuple(_) => Type::Number,
             View::Map(_) | View::Object(_) => Type::String,
@@ -97,12 +111,16 @@ impl Walk<'_> {
                 ty => return self.fail(span, "Invalid index", || not_indexable(&ty)),
             },
         };
-        let Some(key) = self.converted(key, &wanted, span, "Invalid index") else { return anything() };
+        let Some(key) = self.converted(key, &wanted, span, "Invalid index") else {
+            return anything();
+        };
         if let Some(element) = element(collection, &key) {
             return element;
         }
         let (quote_key, quote_collection) = (self.may_quote(&key), self.may_quote(collection));
-        self.fail(span, "Invalid index", || no_element(collection, &key, quote_key, quote_collection))
+        self.fail(span, "Invalid index", || {
+            no_element(collection, &key, quote_key, quote_collection)
+        })
     }
 
     fn splat(&mut self, source: &Value, each: &[Step], span: &Span) -> Value {
@@ -117,7 +135,9 @@ impl Walk<'_> {
                 let results = self.follow_each(elements.iter().cloned(), each, span);
                 self.splat_list(results, span)
             }
-            View::Tuple(elements) => Value::tuple(self.follow_each(elements.iter().cloned(), each, span)),
+            View::Tuple(elements) => {
+                Value::tuple(self.follow_each(elements.iter().cloned(), each, span))
+            }
             _ => self.splat_by_type(source, each, span),
         };
         self.hidden = outer;
@@ -142,10 +162,14 @@ impl Walk<'_> {
     fn splat_list(&mut self, results: Vec<Value>, span: &Span) -> Value {
         let list = Value::list(Type::Dynamic, results);
         let ty = list.ty();
-        if ty.element().is_some_and(|element| list.children().iter().all(|child| child.has_type(element))) {
+        if ty
+            .element()
+            .is_some_and(|element| list.children().iter().all(|child| child.has_type(element)))
+        {
             return list;
         }
-        let detail = "The results differ in type, so they cannot make a list. Use a for expression instead.";
+        let detail =
+            "The results differ in type, so they cannot make a list. Use a for expression instead.";
         self.fail(span, "Invalid splat", || detail.into())
     }
 
@@ -153,7 +177,9 @@ impl Walk<'_> {
     fn splat_by_type(&mut self, source: &Value, each: &[Step], span: &Span) -> Value {
         match source.ty() {
             Type::List(_) | Type::Set(_) | Type::Tuple(_) if source.is_null() => {
-                self.fail(span, "Splat of a null value", || "The list, set or tuple is null.".into())
+                self.fail(span, "Splat of a null value", || {
+                    "The list, set or tuple is null.".into()
+                })
             }
             _ if source.is_null() => Value::tuple([]),
             Type::Dynamic => anything(),
@@ -166,7 +192,8 @@ impl Walk<'_> {
                 )
             }
             Type::Tuple(types) => {
-                let results = self.follow_each(types.iter().cloned().map(Value::unknown), each, span);
+                let results =
+                    self.follow_each(types.iter().cloned().map(Value::unknown), each, span);
                 Value::unknown(Type::tuple(results.iter().map(Value::ty))).not_null()
             }
             _ => {
@@ -200,9 +227,12 @@ fn element(collection: &Value, key: &Value) -> Option<Value> {
 }
 
 fn suggestion(given: &str, container: &Value, allowed: bool) -> String {
-    let among = |names: &[Name]| match allowed && names.len() <= MAX_CANDIDATES {
-        true => did_you_mean(given, names.iter().map(|name| &**name)),
-        false => String::new(),
+    let among = |names: &[Name]| {
+        if allowed && names.len() <= MAX_CANDIDATES {
+            did_you_mean(given, names.iter().map(|name| &**name))
+        } else {
+            String::new()
+        }
     };
     match container.entries() {
         Some(entries) => among(entries.keys()),
@@ -227,7 +257,9 @@ fn no_attribute(value: &Value, name: &str, may_suggest: bool) -> String {
 
 fn not_indexable(ty: &Type) -> String {
     match ty {
-        Type::Set(_) => "The elements of a set have no index or key. Use tolist or a for expression.".into(),
+        Type::Set(_) => {
+            "The elements of a set have no index or key. Use tolist or a for expression.".into()
+        }
         _ => format!("This is {}, which has no elements.", ty.with_article()),
     }
 }

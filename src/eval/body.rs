@@ -22,7 +22,12 @@ impl Walk<'_> {
         self.enclosed_body(body, schema, Enclosure::default())
     }
 
-    pub(super) fn enclosed_body(&mut self, body: &Body, schema: &Schema, enclosure: Enclosure) -> Value {
+    pub(super) fn enclosed_body(
+        &mut self,
+        body: &Body,
+        schema: &Schema,
+        enclosure: Enclosure,
+    ) -> Value {
         if body.is_json {
             let labels = |name: &str| match schema.blocks.get(name) {
                 None => (name == "dynamic" && !schema.attributes.contains_key(name)).then_some(1),
@@ -34,7 +39,9 @@ impl Walk<'_> {
         let Type::Object(object) = schema.ty() else { return anything() };
         let mut values = schema.empty_value().children().to_vec();
         let mut set = |name: &Name, value| {
-            if let Some(slot) = object.names().binary_search(name).ok().and_then(|at| values.get_mut(at)) {
+            if let Some(slot) =
+                object.names().binary_search(name).ok().and_then(|at| values.get_mut(at))
+            {
                 *slot = value;
             }
         };
@@ -50,15 +57,21 @@ impl Walk<'_> {
     }
 
     /// The same body in native form. `labels` says which properties are blocks, and how many labels they have.
-    pub(super) fn with_json_blocks(&mut self, body: &Body, labels: impl Fn(&str) -> Option<usize>) -> Body {
-        let (mut arguments, mut blocks, mut seen) = (Vec::new(), body.blocks.clone(), Set::default());
+    pub(super) fn with_json_blocks(
+        &mut self,
+        body: &Body,
+        labels: impl Fn(&str) -> Option<usize>,
+    ) -> Body {
+        let (mut arguments, mut blocks, mut seen) =
+            (Vec::new(), body.blocks.clone(), Set::default());
         for argument in &body.arguments {
             match labels(&argument.name).map(|labels| argument.as_json_blocks(labels)) {
                 Some(Ok(found)) => blocks.extend(found),
                 Some(Err(error)) => self.errors.push(Some(error)),
                 None if seen.insert(&argument.name) => arguments.push(argument.clone()),
                 None => {
-                    let detail = || format!("The argument {:?} is set more than once.", argument.name);
+                    let detail =
+                        || format!("The argument {:?} is set more than once.", argument.name);
                     self.fail(&argument.name_span, "Duplicate argument", detail);
                 }
             }
@@ -70,12 +83,9 @@ impl Walk<'_> {
         let name = &argument.name;
         let Some(attribute) = schema.attributes.get(name) else {
             return self.fail(&argument.name_span, "Unsupported argument", || {
-                match schema.blocks.contains_key(name) {
-                    true => format!(
-                        "There is no argument {name:?} here, but there is such a block. Leave out the \"=\"."
-                    ),
-                    false => format!("There is no argument {name:?} here.{}", close_name(name, schema)),
-                }
+                if schema.blocks.contains_key(name) { format!(
+                    "There is no argument {name:?} here, but there is such a block. Leave out the \"=\"."
+                ) } else { format!("There is no argument {name:?} here.{}", close_name(name, schema)) }
             });
         };
         let value = if enclosure.is_unknown { anything() } else { self.value(&argument.expr) };
@@ -100,7 +110,8 @@ impl Walk<'_> {
             match (&*block.kind, &block.labels[..]) {
                 ("dynamic", [kind]) => kinds.entry(kind).or_default().push(Written::Dynamic(block)),
                 ("dynamic", _) if !schema.blocks.contains_key("dynamic") => {
-                    let detail = "A dynamic block has one label: the type of the blocks that it makes.";
+                    let detail =
+                        "A dynamic block has one label: the type of the blocks that it makes.";
                     self.fail(&block.body.span, "Invalid dynamic block", || detail.into());
                 }
                 _ => kinds.entry(&block.kind).or_default().push(Written::Plain(block)),
@@ -109,14 +120,21 @@ impl Walk<'_> {
         kinds
     }
 
-    fn check_missing(&mut self, body: &Body, schema: &Schema, kinds: &OrderedMap<&Name, Vec<Written<'_>>>) {
+    fn check_missing(
+        &mut self,
+        body: &Body,
+        schema: &Schema,
+        kinds: &OrderedMap<&Name, Vec<Written<'_>>>,
+    ) {
         for (name, _) in schema.attributes.iter().filter(|(_, attribute)| attribute.required) {
             if body.argument(name).is_none() && !kinds.contains_key(name) {
                 self.missing_argument(name, &body.span);
             }
         }
-        for (kind, nested) in
-            schema.blocks.iter().filter(|(kind, nested)| nested.min_items > 0 && !kinds.contains_key(kind))
+        for (kind, nested) in schema
+            .blocks
+            .iter()
+            .filter(|(kind, nested)| nested.min_items > 0 && !kinds.contains_key(kind))
         {
             self.check_count(kind, nested, &[], &body.span);
         }
@@ -143,11 +161,12 @@ impl Walk<'_> {
             return self.collect(kind, nested, instances, &body.span);
         }
         let Some(attribute) = schema.attributes.get(kind) else {
-            let detail = || format!("There are no {kind:?} blocks here.{}", close_name(kind, schema));
+            let detail =
+                || format!("There are no {kind:?} blocks here.{}", close_name(kind, schema));
             return self.fail(span, "Unsupported block type", detail);
         };
-        let Some(nested) =
-            as_blocks(attribute).filter(|_| has_legacy_shape(schema) && body.argument(kind).is_none())
+        let Some(nested) = as_blocks(attribute)
+            .filter(|_| has_legacy_shape(schema) && body.argument(kind).is_none())
         else {
             return self.fail(span, "Unsupported block type", || match body.argument(kind) {
                 Some(_) => format!("{kind:?} is already set as an argument, so it cannot also be a block."),
@@ -167,7 +186,13 @@ impl Walk<'_> {
         }
     }
 
-    fn collect(&mut self, kind: &str, nested: &NestedBlock, instances: Instances, span: &Span) -> Value {
+    fn collect(
+        &mut self,
+        kind: &str,
+        nested: &NestedBlock,
+        instances: Instances,
+        span: &Span,
+    ) -> Value {
         let is_single = matches!(nested.nesting, Nesting::Single | Nesting::Group);
         if instances.is_unknown && !is_single {
             return Value::unknown(nested.ty());
@@ -182,8 +207,9 @@ impl Walk<'_> {
             _ => return values.into_iter().next().unwrap_or_else(anything),
         };
         let ty = nested.ty();
-        let value =
-            self.converted(&gathered, &ty, span, "Inconsistent blocks").unwrap_or_else(|| Value::unknown(ty));
+        let value = self
+            .converted(&gathered, &ty, span, "Inconsistent blocks")
+            .unwrap_or_else(|| Value::unknown(ty));
         self.bounded(value, span)
     }
 
@@ -205,15 +231,20 @@ impl Walk<'_> {
         let (least, most) = match nested.nesting {
             Nesting::Single | Nesting::Group => (nested.min_items.min(1), 1),
             Nesting::Map => return,
-            _ => (nested.min_items, if nested.max_items == 0 { usize::MAX } else { nested.max_items }),
+            _ => (
+                nested.min_items,
+                if nested.max_items == 0 { usize::MAX } else { nested.max_items },
+            ),
         };
         let count = blocks.len();
         if let Some(surplus) = blocks.get(most) {
-            let detail = || format!("The number of {kind:?} blocks must be at most {most}, and is {count}.");
+            let detail =
+                || format!("The number of {kind:?} blocks must be at most {most}, and is {count}.");
             self.fail(surplus, &format!("Too many {kind} blocks"), detail);
         } else if count < least {
-            let detail =
-                || format!("The number of {kind:?} blocks must be at least {least}, and is {count}.");
+            let detail = || {
+                format!("The number of {kind:?} blocks must be at least {least}, and is {count}.")
+            };
             self.fail(body, &format!("Insufficient {kind} blocks"), detail);
         }
     }
@@ -237,8 +268,9 @@ fn has_legacy_shape(schema: &Schema) -> bool {
 fn as_blocks(attribute: &Attribute) -> Option<NestedBlock> {
     let (Type::List(element) | Type::Set(element)) = &attribute.ty else { return None };
     let Type::Object(object) = &**element else { return None };
-    let add =
-        |schema: Schema, (name, ty): (&str, &Type)| schema.attribute(name, Attribute::optional(ty.clone()));
+    let add = |schema: Schema, (name, ty): (&str, &Type)| {
+        schema.attribute(name, Attribute::optional(ty.clone()))
+    };
     let schema = Arc::new(object.iter().fold(Schema::new(), add));
     Some(NestedBlock { nesting: Nesting::List, schema, min_items: 0, max_items: 0 })
 }

@@ -12,7 +12,8 @@ impl Walk<'_> {
         let condition = self.required(condition, &Type::Bool, "Invalid condition");
         let choice = condition.as_bool();
         let yes = if choice == Some(true) { self.value(if_true) } else { self.attempt(if_true).0 };
-        let no = if choice == Some(false) { self.value(if_false) } else { self.attempt(if_false).0 };
+        let no =
+            if choice == Some(false) { self.value(if_false) } else { self.attempt(if_false).0 };
         self.choose(choice, [&yes, &no], [if_true, if_false])
             .marked(condition.marks() | yes.marks() | no.marks())
     }
@@ -68,8 +69,10 @@ fn either(ty: Type, yes: &Value, no: &Value) -> Value {
             .zip(other_low)
             .map(|(a, b)| std::cmp::min_by_key(a, b, |(at, closed)| (*at, Reverse(*closed))));
         known.min = lower.map(|(number, closed)| (number.clone(), closed));
-        known.max =
-            high.zip(other_high).map(|(a, b)| a.max(b)).map(|(number, closed)| (number.clone(), closed));
+        known.max = high
+            .zip(other_high)
+            .map(|(a, b)| a.max(b))
+            .map(|(number, closed)| (number.clone(), closed));
         let ((least, most), (other_least, other_most)) = (yes.length_bounds(), no.length_bounds());
         known.min_length = least.min(other_least);
         known.max_length = most.zip(other_most).map(|(a, b)| a.max(b));
@@ -88,7 +91,9 @@ fn difference(yes: &Type, no: &Type, may_quote: bool) -> String {
             }
             let mut names = a.iter().chain(b.iter()).map(|(name, _)| name);
             if let Some(name) = names.find(|name| a.get(name).is_none() || b.get(name).is_none()) {
-                return format!("only one has the attribute {name:?}, and their attributes differ in type");
+                return format!(
+                    "only one has the attribute {name:?}, and their attributes differ in type"
+                );
             }
         }
         (Type::Tuple(a), Type::Tuple(b)) if a.len() != b.len() => {
@@ -99,7 +104,8 @@ fn difference(yes: &Type, no: &Type, may_quote: bool) -> String {
             );
         }
         (Type::Tuple(a), Type::Tuple(b)) => {
-            if let Some((index, (a, b))) = a.iter().zip(b.iter()).enumerate().find(|(_, (a, b))| clash(a, b))
+            if let Some((index, (a, b))) =
+                a.iter().zip(b.iter()).enumerate().find(|(_, (a, b))| clash(a, b))
             {
                 return format!("in element {index}, {}", difference(a, b, may_quote));
             }

@@ -77,7 +77,8 @@ impl Walk<'_> {
     fn plain(&mut self, block: &Block, nested: &NestedBlock, enclosure: Enclosure) -> Instance {
         let span = block.body.span.clone();
         if block.labels.len() != usize::from(nested.nesting == Nesting::Map) {
-            let wanted = if nested.nesting == Nesting::Map { "one label, its key" } else { "no labels" };
+            let wanted =
+                if nested.nesting == Nesting::Map { "one label, its key" } else { "no labels" };
             self.fail(&span, "Wrong number of block labels", || {
                 format!("A {:?} block has {wanted}.", block.kind)
             });
@@ -97,11 +98,14 @@ impl Walk<'_> {
             .body
             .is_json
             .then(|| self.with_json_blocks(&block.body, |name| (name == "content").then_some(0)));
-        let generator =
-            self.generator(block, native.as_ref().unwrap_or(&block.body), nested.nesting == Nesting::Map);
-        let collection = generator
-            .as_ref()
-            .and_then(|generator| self.iterable(generator.for_each, "Invalid dynamic for_each value"));
+        let generator = self.generator(
+            block,
+            native.as_ref().unwrap_or(&block.body),
+            nested.nesting == Nesting::Map,
+        );
+        let collection = generator.as_ref().and_then(|generator| {
+            self.iterable(generator.for_each, "Invalid dynamic for_each value")
+        });
         let Some((generator, collection)) = generator.zip(collection) else {
             instances.is_unknown = true;
             let value = Value::unknown(nested.schema.ty().clone());
@@ -118,14 +122,21 @@ impl Walk<'_> {
             is_unknown: enclosure.is_unknown || !collection.is_known(),
         };
         let stand_in = (!collection.is_known()).then(|| (anything(), anything()));
-        let elements =
-            keyed_elements(&collection).map(|(key, element)| (key, element.clone())).chain(stand_in);
+        let elements = keyed_elements(&collection)
+            .map(|(key, element)| (key, element.clone()))
+            .chain(stand_in);
         let outer = self.hidden;
         self.hidden |= marks;
         instances.is_unknown |= !collection.is_known();
         self.repeat(elements, |walk, (key, value)| {
-            walk.bindings.push((generator.iterator.clone(), Value::object([("key", key), ("value", value)])));
-            let label = generator.label.filter(|_| !enclosure.is_unknown).and_then(|label| walk.label(label));
+            walk.bindings.push((
+                generator.iterator.clone(),
+                Value::object([("key", key), ("value", value)]),
+            ));
+            let label = generator
+                .label
+                .filter(|_| !enclosure.is_unknown)
+                .and_then(|label| walk.label(label));
             let value = walk.enclosed_body(generator.content, &nested.schema, enclosure);
             walk.bindings.pop();
             instances.weight = instances.weight.saturating_add(value.weight());
@@ -156,7 +167,8 @@ impl Walk<'_> {
     ) -> Option<Generator<'b>> {
         let (span, before) = (&block.body.span, self.errors.len());
         let allowed = &["for_each", "iterator", "labels"][..2 + usize::from(is_labelled)];
-        for argument in body.arguments.iter().filter(|argument| !allowed.contains(&&*argument.name)) {
+        for argument in body.arguments.iter().filter(|argument| !allowed.contains(&&*argument.name))
+        {
             self.fail(&argument.name_span, "Unsupported argument", || {
                 let hint = did_you_mean(&argument.name, allowed.iter().copied());
                 format!(
@@ -170,12 +182,14 @@ impl Walk<'_> {
             argument.is_none().then(|| self.missing_argument(name, span));
             argument.map(|argument| &argument.expr)
         };
-        let (for_each, labels) = (required("for_each"), is_labelled.then(|| required("labels")).flatten());
+        let (for_each, labels) =
+            (required("for_each"), is_labelled.then(|| required("labels")).flatten());
         let label = labels.and_then(|labels| match &labels.kind {
             ExprKind::Tuple(items) if items.len() == 1 => items.first(),
-            _ => {
-                self.refuse(&labels.span, "The labels must be written as a list of one, such as [item.key].")
-            }
+            _ => self.refuse(
+                &labels.span,
+                "The labels must be written as a list of one, such as [item.key].",
+            ),
         });
         let iterator = match body.argument("iterator") {
             Some(given) => given

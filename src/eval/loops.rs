@@ -39,9 +39,9 @@ impl Results {
         let value = match each.key {
             _ if self.is_unknown => anything(),
             None => Value::tuple(self.elements),
-            Some(_) if each.group => {
-                Value::object(self.groups.into_iter().map(|(key, group)| (key, Value::tuple(group))))
-            }
+            Some(_) if each.group => Value::object(
+                self.groups.into_iter().map(|(key, group)| (key, Value::tuple(group))),
+            ),
             Some(_) => Value::object(self.attributes),
         };
         value.marked(self.marks)
@@ -54,7 +54,9 @@ impl Walk<'_> {
         let collection = self.value(expr);
         let found = match collection.view() {
             View::Null => "null".into(),
-            _ if collection.depth() == 0 && collection.ty().is_primitive() => collection.ty().with_article(),
+            _ if collection.depth() == 0 && collection.ty().is_primitive() => {
+                collection.ty().with_article()
+            }
             _ => return Some(collection),
         };
         self.fail(&expr.span, summary, || {
@@ -77,13 +79,15 @@ impl Walk<'_> {
         });
         let (outer_names, outer_marks) = (self.bindings.len(), self.hidden);
         self.hidden |= collection.marks();
-        self.bindings
-            .extend(each.key_name.iter().chain([&each.value_name]).map(|name| (name.clone(), anything())));
+        self.bindings.extend(
+            each.key_name.iter().chain([&each.value_name]).map(|name| (name.clone(), anything())),
+        );
         if let (Some(condition), []) = (&each.condition, collection.children()) {
             self.check_idle_condition(condition, &mut results);
         }
         self.repeat(keyed_elements(&collection), |walk, (key, element)| {
-            for (binding, value) in walk.bindings[outer_names..].iter_mut().rev().zip([element.clone(), key])
+            for (binding, value) in
+                walk.bindings[outer_names..].iter_mut().rev().zip([element.clone(), key])
             {
                 binding.1 = value;
             }
@@ -115,14 +119,14 @@ impl Walk<'_> {
 
     fn round(&mut self, each: &For, results: &mut Results) {
         if let Some(condition) = &each.condition
-            && self.control(condition, &Type::Bool, INVALID_CONDITION, results).as_bool() != Some(true)
+            && self.control(condition, &Type::Bool, INVALID_CONDITION, results).as_bool()
+                != Some(true)
         {
             return;
         }
-        let key = each
-            .key
-            .as_ref()
-            .map(|key| (self.control(key, &Type::String, "Invalid object key", results), &key.span));
+        let key = each.key.as_ref().map(|key| {
+            (self.control(key, &Type::String, "Invalid object key", results), &key.span)
+        });
         if key.as_ref().is_some_and(|(key, _)| !key.is_known()) {
             return;
         }
@@ -135,7 +139,14 @@ impl Walk<'_> {
         }
     }
 
-    fn insert(&mut self, key: &Value, value: Value, span: &Span, group: bool, results: &mut Results) {
+    fn insert(
+        &mut self,
+        key: &Value,
+        value: Value,
+        span: &Span,
+        group: bool,
+        results: &mut Results,
+    ) {
         let Some(name) = key.as_name().cloned() else { return };
         if group {
             results.groups.entry(name).or_default().push(value);

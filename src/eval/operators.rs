@@ -44,7 +44,13 @@ impl Walk<'_> {
     }
 
     /// An operator that needs both operands. The errors from `before` on are theirs.
-    fn strict(&mut self, operator: BinaryOp, left: &Operand, right: &Operand, before: usize) -> Value {
+    fn strict(
+        &mut self,
+        operator: BinaryOp,
+        left: &Operand,
+        right: &Operand,
+        before: usize,
+    ) -> Value {
         use BinaryOp::*;
         let marks = left.value.deep_marks() | right.value.deep_marks();
         let is_arithmetic = matches!(operator, Add | Subtract | Multiply | Divide | Remainder);
@@ -53,7 +59,8 @@ impl Walk<'_> {
             _ => self.number(left).zip(self.number(right)),
         };
         let Some((a, b)) = operands.filter(|_| self.errors.len() == before) else {
-            return Value::unknown(if is_arithmetic { Type::Number } else { Type::Bool }).marked(marks);
+            return Value::unknown(if is_arithmetic { Type::Number } else { Type::Bool })
+                .marked(marks);
         };
         let calculate = match operator {
             Add => Number::add,
@@ -78,7 +85,9 @@ impl Walk<'_> {
 
     fn number(&mut self, operand: &Operand) -> Option<Value> {
         if operand.value.is_null() {
-            self.fail(&operand.span, INVALID, || "The value is null, where a number is required.".into());
+            self.fail(&operand.span, INVALID, || {
+                "The value is null, where a number is required.".into()
+            });
             return None;
         }
         self.converted(&operand.value, &Type::Number, &operand.span, INVALID)
@@ -139,7 +148,10 @@ fn is_less(left: &Value, right: &Value) -> Option<bool> {
         return Some(left.compare(right).is_lt());
     }
     let lies_below = |low: &Value, high: &Value| {
-        low.number_bounds().1.zip(high.number_bounds().0).is_some_and(|((top, _), (bottom, _))| top < bottom)
+        low.number_bounds()
+            .1
+            .zip(high.number_bounds().0)
+            .is_some_and(|((top, _), (bottom, _))| top < bottom)
     };
     if lies_below(left, right) { Some(true) } else { lies_below(right, left).then_some(false) }
 }

@@ -36,7 +36,11 @@ impl SplatCache {
         if let Some(attributes) = long_elements(source).and_then(|_| attributes()) {
             let mut entries = self.entries();
             entries.truncate(CAPACITY - 1);
-            entries.push_front(Entry { source: source.clone(), attributes, result: result.clone() });
+            entries.push_front(Entry {
+                source: source.clone(),
+                attributes,
+                result: result.clone(),
+            });
         }
     }
 

@@ -24,12 +24,11 @@ struct Text {
 
 impl Text {
     fn into_value(self) -> Value {
-        let value = match self.is_unknown {
-            true => {
-                let prefix = &self.text[..self.text.floor_char_boundary(MAX_PREFIX)];
-                Value::refined(Type::String, Refinement::starting_with(prefix))
-            }
-            false => self.text.into(),
+        let value = if self.is_unknown {
+            let prefix = &self.text[..self.text.floor_char_boundary(MAX_PREFIX)];
+            Value::refined(Type::String, Refinement::starting_with(prefix))
+        } else {
+            self.text.into()
         };
         value.marked(self.marks)
     }
@@ -48,7 +47,8 @@ impl Walk<'_> {
 
     pub(super) fn join(&mut self, tuple: &Expr) -> Value {
         let parts = self.value(tuple);
-        let mut text = Text { marks: parts.marks(), is_unknown: !parts.is_known(), ..Text::default() };
+        let mut text =
+            Text { marks: parts.marks(), is_unknown: !parts.is_known(), ..Text::default() };
         self.repeat(parts.children().iter(), |walk, part| {
             walk.append(part, &tuple.span, &mut text);
             walk.check_string(text.text.len(), &tuple.span);
@@ -76,8 +76,7 @@ impl Walk<'_> {
 
     pub(super) fn render(&mut self, template: &Expr, variables: &Value) -> Value {
         if self.depth > self.evaluator.env.limits.nesting() * TEMPLATE_NESTING {
-            let detail =
-                "The limit on the depth of recursion was reached. Does a template render itself without end?";
+            let detail = "The limit on the depth of recursion was reached. Does a template render itself without end?";
             return self.halt(&template.span, "Templates are nested too deeply", detail.into());
         }
         self.variables = Some(variables.clone());
@@ -94,7 +93,12 @@ impl Walk<'_> {
     }
 
     /// A missing variable is an error even in a loop that has no rounds this time.
-    fn check_variables<'e>(&mut self, expr: &'e Expr, variables: &Value, bound: &mut Vec<&'e Name>) {
+    fn check_variables<'e>(
+        &mut self,
+        expr: &'e Expr,
+        variables: &Value,
+        bound: &mut Vec<&'e Name>,
+    ) {
         if let ExprKind::Named { root, .. } = &expr.kind
             && !bound.contains(&root)
             && let Err(error) = self.variable(variables, root)

@@ -121,7 +121,8 @@ impl<'a> Walk<'a> {
             marks |= key.marks();
             attributes.extend(key.as_name().map(|name| (name.clone(), value)));
         }
-        let object = if attributes.len() == entries.len() { Value::object(attributes) } else { anything() };
+        let object =
+            if attributes.len() == entries.len() { Value::object(attributes) } else { anything() };
         self.bounded(object.marked(marks), span)
     }
 
@@ -134,10 +135,17 @@ impl<'a> Walk<'a> {
             });
             return Value::unknown(ty.clone());
         }
-        self.converted(&value, ty, &expr.span, summary).unwrap_or_else(|| Value::unknown(ty.clone()))
+        self.converted(&value, ty, &expr.span, summary)
+            .unwrap_or_else(|| Value::unknown(ty.clone()))
     }
 
-    pub fn converted(&mut self, value: &Value, ty: &Type, span: &Span, summary: &str) -> Option<Value> {
+    pub fn converted(
+        &mut self,
+        value: &Value,
+        ty: &Type,
+        span: &Span,
+        summary: &str,
+    ) -> Option<Value> {
         let explain = |error| self.reason(error);
         match value.convert(ty).map_err(explain) {
             Ok(converted) => Some(converted),
@@ -160,7 +168,8 @@ impl<'a> Walk<'a> {
 
     /// Records an error, and gives the value to go on with.
     pub fn fail(&mut self, span: &Span, summary: &str, detail: impl FnOnce() -> String) -> Value {
-        self.errors.push((!self.quiet).then(|| Diagnostic::error(summary).with_detail(detail()).at(span)));
+        self.errors
+            .push((!self.quiet).then(|| Diagnostic::error(summary).with_detail(detail()).at(span)));
         anything()
     }
 
@@ -181,7 +190,11 @@ impl<'a> Walk<'a> {
     }
 
     /// Runs the rounds of a loop. Only the first round that fails is reported.
-    pub fn repeat<T>(&mut self, items: impl Iterator<Item = T>, mut round: impl FnMut(&mut Self, T)) {
+    pub fn repeat<T>(
+        &mut self,
+        items: impl Iterator<Item = T>,
+        mut round: impl FnMut(&mut Self, T),
+    ) {
         let (mut kept, was_quiet) = (None, self.quiet);
         let before = self.errors.len();
         for item in items {
@@ -199,9 +212,10 @@ impl<'a> Walk<'a> {
 
     /// Ends the evaluation, because it passed a limit.
     pub fn halt(&mut self, span: &Span, summary: &str, detail: String) -> Value {
-        match std::mem::replace(&mut self.halted, true) {
-            true => anything(),
-            false => self.fail_firmly(Diagnostic::error(summary).with_detail(detail), span),
+        if std::mem::replace(&mut self.halted, true) {
+            anything()
+        } else {
+            self.fail_firmly(Diagnostic::error(summary).with_detail(detail), span)
         }
     }
 
@@ -234,7 +248,8 @@ impl<'a> Walk<'a> {
     pub fn check_collection(&mut self, length: usize, weight: usize, span: &Span) {
         let limits = &self.evaluator.env.limits;
         let limit = limits.collection_size;
-        let most = limit.saturating_mul(2).saturating_add(self.heaviest_input).min(u32::MAX as usize - 1);
+        let most =
+            limit.saturating_mul(2).saturating_add(self.heaviest_input).min(u32::MAX as usize - 1);
         if length > limit || weight > most {
             let detail = format!(
                 "The limit for a computed collection is {limit} elements, or twice that with all that is nested in it."

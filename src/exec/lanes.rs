@@ -69,10 +69,16 @@ impl Lanes {
     pub fn lane(&mut self, mut pools: Vec<Pool>) -> Lane {
         pools.sort_unstable_by_key(|pool| pool.0);
         pools.dedup();
-        let index = self.queues.iter().position(|queue| queue.pools == pools).unwrap_or_else(|| {
-            self.queues.push(Queue { pools, nodes: Line::default(), awaits_permit: false, granted: None });
-            self.queues.len() - 1
-        });
+        let index =
+            self.queues.iter().position(|queue| queue.pools == pools).unwrap_or_else(|| {
+                self.queues.push(Queue {
+                    pools,
+                    nodes: Line::default(),
+                    awaits_permit: false,
+                    granted: None,
+                });
+                self.queues.len() - 1
+            });
         Lane(index as u32)
     }
 
@@ -81,7 +87,11 @@ impl Lanes {
     }
 
     pub(super) fn highest_priority(&self) -> Option<u64> {
-        self.queues.iter().filter_map(|queue| queue.nodes.peek()).map(|waiting| waiting.priority).max()
+        self.queues
+            .iter()
+            .filter_map(|queue| queue.nodes.peek())
+            .map(|waiting| waiting.priority)
+            .max()
     }
 
     pub(super) fn enqueue(&mut self, lane: Lane, node: NodeId, priority: u64) {
@@ -107,7 +117,8 @@ impl Lanes {
     pub(super) fn admit(&mut self) -> Option<(NodeId, Instant)> {
         while let Some(lane) = self.most_urgent() {
             if self.reserve(lane) {
-                let Waiting { node: Reverse(node), since, .. } = self.queues[lane.0 as usize].nodes.pop()?;
+                let Waiting { node: Reverse(node), since, .. } =
+                    self.queues[lane.0 as usize].nodes.pop()?;
                 self.queued -= 1;
                 return Some((node, since));
             }
@@ -141,7 +152,8 @@ impl Lanes {
         for &pool in &queue.pools {
             let Capacity::Shared { limit, .. } = &self.pools[pool.0] else { continue };
             let ours = granted.take_if(|(of, _)| *of == pool).map(|(_, permit)| permit);
-            let Some(permit) = ours.or_else(|| Arc::clone(&limit.0).try_acquire_owned().ok()) else {
+            let Some(permit) = ours.or_else(|| Arc::clone(&limit.0).try_acquire_owned().ok())
+            else {
                 let turn = Arc::clone(&limit.0).acquire_owned();
                 self.grants.push(Box::pin(async move { (lane, pool, turn.await.ok()) }));
                 queue.awaits_permit = true;

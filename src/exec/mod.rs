@@ -181,7 +181,11 @@ impl<T: Send + 'static> Scheduler<T> {
     }
 
     /// Polls a future that seldom waits right here, and makes a task of it only if it does.
-    pub fn run_inline(&mut self, node: NodeId, mut work: impl Future<Output = T> + Unpin + Send + 'static) {
+    pub fn run_inline(
+        &mut self,
+        node: NodeId,
+        mut work: impl Future<Output = T> + Unpin + Send + 'static,
+    ) {
         let poll = || work.poll_unpin(&mut Context::from_waker(Waker::noop()));
         match std::panic::catch_unwind(AssertUnwindSafe(poll)) {
             Ok(Poll::Pending) => self.spawn(node, work),
@@ -199,8 +203,9 @@ impl<T: Send + 'static> Scheduler<T> {
     /// Frees a started node's limits while its dependents still wait; but not if the place would go to
     /// something less urgent than they are, which they would then have to wait for.
     pub fn offer_limits(&mut self, node: NodeId) {
-        let edges =
-            std::iter::successors(self.nodes[node.index()].first_edge, |edge| self.edges[edge.index()].next);
+        let edges = std::iter::successors(self.nodes[node.index()].first_edge, |edge| {
+            self.edges[edge.index()].next
+        });
         let dependents =
             edges.map(|edge| self.nodes[self.edges[edge.index()].dependent.index()].task.priority);
         if dependents.max() <= self.lanes.highest_priority() {
@@ -267,7 +272,8 @@ impl<T: Send + 'static> Scheduler<T> {
         }
         while let Some(node) = self.ready.pop_front().or_else(|| self.next_unseen()) {
             let Node { task, doomed, .. } = self.nodes[node.index()];
-            if let Some(cause) = doomed.or((stopping && !task.is_closer).then_some(Cause::Stopped)) {
+            if let Some(cause) = doomed.or((stopping && !task.is_closer).then_some(Cause::Stopped))
+            {
                 self.settle(node, Some(cause));
                 return Some(Turn::Skipped(node, cause));
             }
@@ -309,7 +315,8 @@ impl<T: Send + 'static> Scheduler<T> {
         while let Some(edge) = next.map(|index| &self.edges[index.index()]) {
             let dependent = &mut self.nodes[edge.dependent.index()];
             // A failure explains a skip better than the stop that may have followed it.
-            if edge.until == Until::Succeeded && !matches!(dependent.doomed, Some(Cause::Failed(_))) {
+            if edge.until == Until::Succeeded && !matches!(dependent.doomed, Some(Cause::Failed(_)))
+            {
                 dependent.doomed = cause.or(dependent.doomed);
             }
             dependent.waiting_for -= 1;

@@ -32,7 +32,11 @@ impl Line {
     }
 
     pub fn pop(&mut self) -> Option<Waiting> {
-        if self.in_order.front() > self.others.peek() { self.in_order.pop_front() } else { self.others.pop() }
+        if self.in_order.front() > self.others.peek() {
+            self.in_order.pop_front()
+        } else {
+            self.others.pop()
+        }
     }
 
     pub fn drain(&mut self) -> impl Iterator<Item = Waiting> {

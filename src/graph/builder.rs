@@ -48,7 +48,11 @@ impl Builder {
         ResultRef::new(self.push(Op::AlreadyDeposed { addr, key }))
     }
 
-    pub fn change_addr(&mut self, object: ResultRef<Object>, to: InstanceAddr) -> ResultRef<Object> {
+    pub fn change_addr(
+        &mut self,
+        object: ResultRef<Object>,
+        to: InstanceAddr,
+    ) -> ResultRef<Object> {
         ResultRef::new(self.push(Op::ChangeAddr { object, to }))
     }
 
@@ -152,14 +156,18 @@ impl Builder {
         let operands = self.ids.iter().enumerate().flat_map(move |(serial, id)| {
             self.ops[*id].operands().map(move |operand| (serial, self.serial(operand)))
         });
-        self.waits.iter().map(|(step, before, _)| (*step as usize, *before as usize)).chain(operands)
+        self.waits
+            .iter()
+            .map(|(step, before, _)| (*step as usize, *before as usize))
+            .chain(operands)
     }
 
     /// Drops the waiters that nothing waits on, numbers the rest, and verifies the result.
     pub fn finish(mut self) -> Result<Graph, Diagnostics> {
         let roots = (0..self.len()).filter(|serial| !matches!(self.get(*serial).1, Op::Wait));
         let sorted = Digraph::new(self.len(), || self.edges()).post_order(roots);
-        let sorted = sorted.map_err(|cycle| verify::cycle(cycle.iter().map(|serial| self.get(*serial).1)))?;
+        let sorted = sorted
+            .map_err(|cycle| verify::cycle(cycle.iter().map(|serial| self.get(*serial).1)))?;
 
         let order: Vec<OpId> = sorted.into_iter().map(|serial| self.ids[serial]).collect();
         let positions: SecondaryMap<OpId, u32> = order.iter().copied().zip(0..).collect();
@@ -167,7 +175,10 @@ impl Builder {
 
         let position = |serial: u32| positions.get(self.ids[serial as usize]).copied();
         self.waits.retain_mut(|(step, before, _)| {
-            position(*step).zip(position(*before)).map(|numbered| (*step, *before) = numbered).is_some()
+            position(*step)
+                .zip(position(*before))
+                .map(|numbered| (*step, *before) = numbered)
+                .is_some()
         });
         self.waits.sort_unstable();
         self.waits.dedup_by_key(|(step, before, _)| (*step, *before));

@@ -105,7 +105,10 @@ impl Digraph {
                             lowest[*parent] = lowest[*parent].min(lowest[node]);
                         }
                         while lowest[node] == arrival[node] && component[node] == UNSEEN {
-                            unassigned.pop().into_iter().for_each(|member| component[member] = arrival[node]);
+                            unassigned
+                                .pop()
+                                .into_iter()
+                                .for_each(|member| component[member] = arrival[node]);
                         }
                     }
                 }

@@ -9,14 +9,21 @@ use std::borrow::Cow;
 
 /// The opcode's name, its addresses, its operands (null where one is absent), and its waiter.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Row(Cow<'static, str>, Vec<String>, Vec<Option<usize>>, Vec<(usize, Cow<'static, str>)>);
+pub(crate) struct Row(
+    Cow<'static, str>,
+    Vec<String>,
+    Vec<Option<usize>>,
+    Vec<(usize, Cow<'static, str>)>,
+);
 
 pub(crate) fn rows(graph: &Graph) -> impl Iterator<Item = Row> {
     graph.steps().map(|step| {
         let row = |id: Option<OpId>| Some(graph.find(id?)?.index());
         let operands = match step.op() {
             Op::FinalPlan { client, desired, prior } => {
-                [Some(client.id()), desired.map(ResultRef::id), prior.map(ResultRef::id)].map(row).to_vec()
+                [Some(client.id()), desired.map(ResultRef::id), prior.map(ResultRef::id)]
+                    .map(row)
+                    .to_vec()
             }
             op => op.operands().map(Some).map(row).collect(),
         };
@@ -24,7 +31,8 @@ pub(crate) fn rows(graph: &Graph) -> impl Iterator<Item = Row> {
             Op::Evaluate { subject } | Op::Check { subject } => write_subject(subject),
             _ => step.argument().into_iter().collect(),
         };
-        let waits = step.waits_for().map(|(before, rule)| (before.index(), rule.name().into())).collect();
+        let waits =
+            step.waits_for().map(|(before, rule)| (before.index(), rule.name().into())).collect();
         Row(step.op().name().into(), addresses, operands, waits)
     })
 }
@@ -50,7 +58,8 @@ fn read_row(
     fn at<T>(operands: &[Option<OpId>], index: usize) -> Option<ResultRef<T>> {
         operands.get(index).copied().flatten().map(ResultRef::new)
     }
-    let resolve = |row: &Option<usize>| row.map_or(Some(None), |row| earlier.get(row).copied().map(Some));
+    let resolve =
+        |row: &Option<usize>| row.map_or(Some(None), |row| earlier.get(row).copied().map(Some));
     let ids = &operands.iter().map(resolve).collect::<Option<Vec<Option<OpId>>>>()?;
     let address = addresses.first().map_or("", String::as_str);
     let id = builder.push(match &**name {
@@ -63,7 +72,9 @@ fn read_row(
         }
         "change_addr" => Op::ChangeAddr { object: at(ids, 0)?, to: address.parse().ok()? },
         "desired" => Op::Desired { addr: address.parse().ok()? },
-        "final_plan" => Op::FinalPlan { client: at(ids, 0)?, desired: at(ids, 1), prior: at(ids, 2) },
+        "final_plan" => {
+            Op::FinalPlan { client: at(ids, 0)?, desired: at(ids, 1), prior: at(ids, 2) }
+        }
         "apply" => Op::Apply { client: at(ids, 0)?, plan: at(ids, 1)?, deposed: at(ids, 2) },
         "depose" => Op::Depose { object: at(ids, 0)? },
         "forget" => Op::Forget { object: at(ids, 0)? },

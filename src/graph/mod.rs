@@ -128,7 +128,10 @@ impl<'a> Step<'a> {
                     self.graph.step(*desired)?
                 }
                 Op::CloseEphemeral { lease } => self.graph.step(*lease)?,
-                Op::OpenProvider { .. } | Op::CloseProvider { .. } | Op::Evaluate { .. } | Op::Wait => {
+                Op::OpenProvider { .. }
+                | Op::CloseProvider { .. }
+                | Op::Evaluate { .. }
+                | Op::Wait => {
                     return None;
                 }
             };

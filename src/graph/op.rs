@@ -51,7 +51,11 @@ impl<T> Clone for ResultRef<T> {
 
 impl<T> fmt::Debug for ResultRef<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "ResultRef<{}>", std::any::type_name::<T>().rsplit("::").next().unwrap_or_default())
+        write!(
+            f,
+            "ResultRef<{}>",
+            std::any::type_name::<T>().rsplit("::").next().unwrap_or_default()
+        )
     }
 }
 

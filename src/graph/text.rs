@@ -38,7 +38,8 @@ impl Step<'_> {
 impl fmt::Display for Step<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "%{} = {}", self.index(), self.op().name())?;
-        let operands: Vec<String> = self.operands().map(|operand| format!("%{}", operand.index())).collect();
+        let operands: Vec<String> =
+            self.operands().map(|operand| format!("%{}", operand.index())).collect();
         if !operands.is_empty() {
             write!(f, "({})", operands.join(", "))?;
         }
@@ -46,7 +47,13 @@ impl fmt::Display for Step<'_> {
             write!(f, " {argument}")?;
         }
         for (index, (before, rule)) in self.waits_for().enumerate() {
-            write!(f, "{} %{} [{}]", if index == 0 { " after" } else { "," }, before.index(), rule.name())?;
+            write!(
+                f,
+                "{} %{} [{}]",
+                if index == 0 { " after" } else { "," },
+                before.index(),
+                rule.name()
+            )?;
         }
         if self.operation().is_some() {
             write!(f, "  ; {}", self.label())?;
@@ -68,7 +75,8 @@ impl Graph {
         let mut dot = String::from("digraph {\n  rankdir = \"RL\";\n  node [shape = box];\n");
         for step in self.steps() {
             let index = step.index();
-            let label = step.label().replace('\\', "\\\\").replace('"', "\\\"").replace('&', "&amp;");
+            let label =
+                step.label().replace('\\', "\\\\").replace('"', "\\\"").replace('&', "&amp;");
             let style = match step.op() {
                 Op::Wait => ", shape = point",
                 Op::Apply { .. } => ", style = bold",

@@ -16,15 +16,19 @@ const SUMMARY: &str = "Invalid opcode graph";
 
 pub(super) fn cycle<'a>(ops: impl Iterator<Item = &'a Op>) -> Diagnostic {
     let path: Vec<&str> = ops.map(Op::name).collect();
-    Diagnostic::error(SUMMARY).with_detail(format!("These steps wait for each other: {}.", path.join(", ")))
+    Diagnostic::error(SUMMARY)
+        .with_detail(format!("These steps wait for each other: {}.", path.join(", ")))
 }
 
 pub(super) fn verify(graph: &Graph) -> Diagnostics {
     let mut found = Diagnostics::new();
     let mut report = |step: Step<'_>, fault: &str| {
-        found.push(Diagnostic::error(SUMMARY).with_detail(format!("Step %{} {fault}.", step.index())));
+        found.push(
+            Diagnostic::error(SUMMARY).with_detail(format!("Step %{} {fault}.", step.index())),
+        );
     };
-    let mistyped: Vec<Step<'_>> = graph.steps().filter(|step| !is_well_typed(graph, step.op())).collect();
+    let mistyped: Vec<Step<'_>> =
+        graph.steps().filter(|step| !is_well_typed(graph, step.op())).collect();
     // The checks below follow operands, so those must be sound.
     if !mistyped.is_empty() {
         mistyped.into_iter().for_each(|step| report(step, "has an operand of the wrong kind"));
@@ -37,26 +41,30 @@ pub(super) fn verify(graph: &Graph) -> Diagnostics {
     changed.reserve(graph.steps().filter(|step| matches!(step.op(), Op::Apply { .. })).count());
     for step in graph.steps() {
         let consumes = |operand: &Step<'_>| {
-            !matches!(operand.op(), Op::OpenProvider { .. }) || matches!(step.op(), Op::CloseProvider { .. })
+            !matches!(operand.op(), Op::OpenProvider { .. })
+                || matches!(step.op(), Op::CloseProvider { .. })
         };
         step.operands().filter(consumes).for_each(|operand| uses[operand.index()] += 1);
         if let Some(fault) = shape_fault(graph, step, &mut creates) {
             report(step, fault);
         }
-        if step
-            .operation()
-            .is_some_and(|operation| !changed.insert((step.object(), operation == Operation::Delete)))
-        {
+        if step.operation().is_some_and(|operation| {
+            !changed.insert((step.object(), operation == Operation::Delete))
+        }) {
             report(step, "changes an object a second time");
         }
     }
     for step in graph.steps() {
         match (step.op(), uses[step.index()]) {
-            (Op::Desired { .. } | Op::FinalPlan { .. }, 0 | 2..) => report(step, "must be used exactly once"),
+            (Op::Desired { .. } | Op::FinalPlan { .. }, 0 | 2..) => {
+                report(step, "must be used exactly once")
+            }
             (Op::OpenProvider { .. } | Op::OpenEphemeral { .. }, 0 | 2..) => {
                 report(step, "must be closed exactly once")
             }
-            (Op::Depose { .. }, 0 | 1 | 3..) => report(step, "must be used by one create and one delete"),
+            (Op::Depose { .. }, 0 | 1 | 3..) => {
+                report(step, "must be used by one create and one delete")
+            }
             _ => {}
         }
     }
@@ -64,18 +72,27 @@ pub(super) fn verify(graph: &Graph) -> Diagnostics {
 }
 
 /// `creates` holds, for each `Depose` seen so far, the create that falls back on it.
-fn shape_fault(graph: &Graph, step: Step<'_>, creates: &mut [Option<usize>]) -> Option<&'static str> {
-    let same_object = |operand: Step<'_>| operand.object().is_none_or(|addr| Some(addr) == step.object());
+fn shape_fault(
+    graph: &Graph,
+    step: Step<'_>,
+    creates: &mut [Option<usize>],
+) -> Option<&'static str> {
+    let same_object =
+        |operand: Step<'_>| operand.object().is_none_or(|addr| Some(addr) == step.object());
     match step.op() {
         Op::FinalPlan { desired: None, prior: None, .. } => Some("plans nothing"),
-        Op::FinalPlan { .. } | Op::Apply { deposed: Some(_), .. } if !step.operands().all(same_object) => {
+        Op::FinalPlan { .. } | Op::Apply { deposed: Some(_), .. }
+            if !step.operands().all(same_object) =>
+        {
             Some("mixes up two objects")
         }
         Op::Apply { deposed: Some(deposed), .. } => {
             let create = &mut creates[graph.step(*deposed)?.index()];
             let is_sound = match step.operation()? {
                 Operation::Create => create.replace(step.index()).is_none(),
-                Operation::Delete => step.waits_for().any(|(before, _)| Some(before.index()) == *create),
+                Operation::Delete => {
+                    step.waits_for().any(|(before, _)| Some(before.index()) == *create)
+                }
                 _ => false,
             };
             (!is_sound).then_some("must either replace the deposed object, or delete it after that")
@@ -95,7 +112,9 @@ fn is_well_typed(graph: &Graph, op: &Op) -> bool {
         |op| matches!(op, Op::Prior { .. } | Op::ChangeAddr { .. } | Op::AlreadyDeposed { .. });
     match *op {
         Op::CloseProvider { client } => is(graph, Some(client), is_client),
-        Op::ChangeAddr { object, .. } => is(graph, Some(object), |op| matches!(op, Op::Prior { .. })),
+        Op::ChangeAddr { object, .. } => {
+            is(graph, Some(object), |op| matches!(op, Op::Prior { .. }))
+        }
         Op::Depose { object } => is(graph, Some(object), is_current),
         Op::Forget { object } => is(graph, Some(object), is_stored),
         Op::FinalPlan { client, desired, prior } => {
@@ -111,7 +130,9 @@ fn is_well_typed(graph: &Graph, op: &Op) -> bool {
         Op::ReadData { client, desired } | Op::OpenEphemeral { client, desired } => {
             is(graph, Some(client), is_client) && is(graph, Some(desired), is_desired)
         }
-        Op::CloseEphemeral { lease } => is(graph, Some(lease), |op| matches!(op, Op::OpenEphemeral { .. })),
+        Op::CloseEphemeral { lease } => {
+            is(graph, Some(lease), |op| matches!(op, Op::OpenEphemeral { .. }))
+        }
         _ => true,
     }
 }

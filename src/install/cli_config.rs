@@ -33,11 +33,16 @@ impl Places<'_> {
     }
 
     pub fn config_files(&self) -> Vec<PathBuf> {
-        if let Some(chosen) = self.path("TF_CLI_CONFIG_FILE").or_else(|| self.path("TERRAFORM_CONFIG")) {
+        if let Some(chosen) =
+            self.path("TF_CLI_CONFIG_FILE").or_else(|| self.path("TERRAFORM_CONFIG"))
+        {
             return vec![chosen];
         }
         let first_present = |places: &[(&str, &str)]| {
-            places.iter().filter_map(|(variable, rest)| self.under(variable, rest)).find(|path| path.exists())
+            places
+                .iter()
+                .filter_map(|(variable, rest)| self.under(variable, rest))
+                .find(|path| path.exists())
         };
         let main = first_present(&[
             ("HOME", ".tofurc"),
@@ -45,10 +50,15 @@ impl Places<'_> {
             ("XDG_CONFIG_HOME", "opentofu/tofurc"),
         ]);
         let dir = first_present(&[("HOME", ".terraform.d"), ("XDG_CONFIG_HOME", "opentofu")]);
-        let entries =
-            dir.into_iter().flat_map(std::fs::read_dir).flatten().flatten().map(|entry| entry.path());
-        let is_config =
-            |path: &PathBuf| [".tfrc", ".tfrc.json"].iter().any(|end| path.to_string_lossy().ends_with(end));
+        let entries = dir
+            .into_iter()
+            .flat_map(std::fs::read_dir)
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path());
+        let is_config = |path: &PathBuf| {
+            [".tfrc", ".tfrc.json"].iter().any(|end| path.to_string_lossy().ends_with(end))
+        };
         main.into_iter().chain(entries.filter(is_config)).collect()
     }
 
@@ -59,8 +69,9 @@ impl Places<'_> {
         dirs.extend(self.under("XDG_DATA_HOME", "opentofu/plugins"));
         let own = self.path("XDG_DATA_HOME").or_else(|| self.under("HOME", ".local/share"));
         let shared = self.env.get(OsStr::new("XDG_DATA_DIRS")).filter(|value| !value.is_empty());
-        let shared =
-            std::env::split_paths(shared.map_or(OsStr::new("/usr/local/share:/usr/share"), |dirs| dirs));
+        let shared = std::env::split_paths(
+            shared.map_or(OsStr::new("/usr/local/share:/usr/share"), |dirs| dirs),
+        );
         dirs.extend(own.into_iter().chain(shared).map(|dir| dir.join("terraform/plugins")));
         dirs.retain(|dir| dir.is_dir());
         dirs
@@ -70,7 +81,9 @@ impl Places<'_> {
 /// The sources that a file sets, if it does. Relative paths start from `root`.
 pub(super) fn read(file: &Path, root: &Path) -> Result<Option<Sources>, Diagnostics> {
     // The rest of such a file is not ours to judge, and may be in the older dialect of HCL.
-    let Some(text) = literal::read(file)?.filter(|text| text.contains(BLOCK)) else { return Ok(None) };
+    let Some(text) = literal::read(file)?.filter(|text| text.contains(BLOCK)) else {
+        return Ok(None);
+    };
     if text.trim_start().starts_with('{') {
         let detail = format!("{} is JSON. Write its {BLOCK} block in HCL instead.", file.display());
         return Err(Diagnostic::error("Unsupported CLI configuration").with_detail(detail).into());
@@ -79,9 +92,11 @@ pub(super) fn read(file: &Path, root: &Path) -> Result<Option<Sources>, Diagnost
     let source = Source::secret(file.display().to_string(), overrides_as_argument(&text));
     let body = parse_body(&source, &Limits::default())?;
     if let Some(argument) = body.argument(BLOCK) {
-        return Err(
-            invalid(&argument.name_span, format!("{BLOCK} must be a block, with no equals sign.")).into()
-        );
+        return Err(invalid(
+            &argument.name_span,
+            format!("{BLOCK} must be a block, with no equals sign."),
+        )
+        .into());
     }
     let mut blocks = body.blocks.iter().filter(|block| &*block.kind == BLOCK);
     match (blocks.next(), blocks.next()) {
@@ -123,9 +138,15 @@ fn installation(body: &Body, root: &Path) -> Result<Sources, Diagnostic> {
     Ok(sources)
 }
 
-fn overrides(argument: &Argument, root: &Path) -> Result<BTreeMap<ProviderSource, PathBuf>, Diagnostic> {
+fn overrides(
+    argument: &Argument,
+    root: &Path,
+) -> Result<BTreeMap<ProviderSource, PathBuf>, Diagnostic> {
     let (OVERRIDES, ExprKind::Object(entries)) = (&*argument.name, &argument.expr.kind) else {
-        return Err(invalid(&argument.name_span, format!("{:?} is not expected here.", argument.name)));
+        return Err(invalid(
+            &argument.name_span,
+            format!("{:?} is not expected here.", argument.name),
+        ));
     };
     let mut overrides = BTreeMap::new();
     for (name, dir) in entries {
@@ -141,8 +162,12 @@ fn mirror(body: &Body, root: &Path) -> Result<Mirror, Diagnostic> {
     literal::only_arguments(body, &["path", "include", "exclude"])?;
     let patterns = |name| {
         let pattern = |expr: &Expr| {
-            let wrong =
-                || invalid(&expr.span, "A pattern looks like \"example.com/*/*\" or \"hashicorp/aws\".");
+            let wrong = || {
+                invalid(
+                    &expr.span,
+                    "A pattern looks like \"example.com/*/*\" or \"hashicorp/aws\".",
+                )
+            };
             Pattern::parse(literal::string(expr)?).ok_or_else(wrong)
         };
         literal::list(body, name)?.iter().map(pattern).collect::<Result<_, _>>()

@@ -50,18 +50,18 @@ pub(super) fn check_locked_version(
     if constraints.allows(version) {
         return Ok(());
     }
-    Err(Diagnostic::error(format!("The locked version of the provider {source} is not allowed")).with_detail(
-        format!(
+    Err(Diagnostic::error(format!("The locked version of the provider {source} is not allowed"))
+        .with_detail(format!(
             "{FILE_NAME} selects {version}, which does not meet the constraints \"{constraints}\". \
          Run \"opgraph init -upgrade\" to select another version."
-        ),
-    ))
+        )))
 }
 
 impl Installed {
     /// Reads nothing until a plugin is needed. `data_dir` is usually `.terraform` inside `root`.
     pub fn new(root: impl Into<PathBuf>, data_dir: impl Into<PathBuf>) -> Self {
-        let absolute = |path: PathBuf| std::path::absolute(Path::new(".").join(&path)).unwrap_or(path);
+        let absolute =
+            |path: PathBuf| std::path::absolute(Path::new(".").join(&path)).unwrap_or(path);
         Self {
             root: absolute(root.into()),
             data_dir: absolute(data_dir.into()),
@@ -104,11 +104,14 @@ impl Installed {
     ) -> Result<Arc<dyn ProviderFactory>, Diagnostic> {
         let (dir, hash) = match self.overrides.get(source) {
             Some(dir) => (dir.clone(), None),
-            None => self.verified_package(source, constraints).map(|(dir, hash)| (dir, Some(hash)))?,
+            None => {
+                self.verified_package(source, constraints).map(|(dir, hash)| (dir, Some(hash)))?
+            }
         };
-        let program =
-            package::program(&dir, source.name()).map_err(|error| unusable(source, &dir, &error))?;
-        let plugin = Plugin::new(program).named(source).in_package(hash).schema_cache(&self.schemas);
+        let program = package::program(&dir, source.name())
+            .map_err(|error| unusable(source, &dir, &error))?;
+        let plugin =
+            Plugin::new(program).named(source).in_package(hash).schema_cache(&self.schemas);
         Ok(Arc::new(plugin.schema_file(self.own_dir(source).join("schema"))))
     }
 
@@ -123,13 +126,20 @@ impl Installed {
                 .with_detail(format!("{why} Run \"opgraph init\" or \"tofu init\" to install it."))
         };
         let lock_file = LockFile::read(&self.root).map_err(|errors| {
-            errors.into_iter().next().unwrap_or_else(|| Diagnostic::error(format!("Cannot read {FILE_NAME}")))
+            errors
+                .into_iter()
+                .next()
+                .unwrap_or_else(|| Diagnostic::error(format!("Cannot read {FILE_NAME}")))
         })?;
         let locked = lock_file
             .0
             .get(source)
             .ok_or_else(|| missing(format!("{FILE_NAME} selects no version of it.")))?;
-        check_locked_version(source, &locked.version, &constraints_on(source, constraints.iter().copied())?)?;
+        check_locked_version(
+            source,
+            &locked.version,
+            &constraints_on(source, constraints.iter().copied())?,
+        )?;
         let dir = self.package_dir(source, &locked.version);
         if !dir.is_dir() {
             return Err(missing(format!(
@@ -138,20 +148,25 @@ impl Installed {
                 self.data_dir.display()
             )));
         }
-        let hash = self.content_hash(source, &dir).map_err(|error| unusable(source, &dir, &error))?;
+        let hash =
+            self.content_hash(source, &dir).map_err(|error| unusable(source, &dir, &error))?;
         if locked.is_checkable() && !locked.hashes.contains(&hash) {
-            return Err(Diagnostic::error(format!("The provider {source} does not match the lock file"))
-                .with_detail(format!(
-                    "The package in {} has none of the checksums that {FILE_NAME} records. \
+            return Err(Diagnostic::error(format!(
+                "The provider {source} does not match the lock file"
+            ))
+            .with_detail(format!(
+                "The package in {} has none of the checksums that {FILE_NAME} records. \
                      Run \"opgraph init\" or \"tofu init\" to install it again.",
-                    dir.display()
-                )));
+                dir.display()
+            )));
         }
         Ok((dir, hash))
     }
 
     pub(super) fn package_dir(&self, source: &ProviderSource, version: &Version) -> PathBuf {
-        provider_dir(&self.data_dir.join("providers"), source).join(version.to_string()).join(platform())
+        provider_dir(&self.data_dir.join("providers"), source)
+            .join(version.to_string())
+            .join(platform())
     }
 
     fn own_dir(&self, source: &ProviderSource) -> PathBuf {
@@ -179,7 +194,8 @@ impl Installed {
 
     pub(super) fn remember_hash(&self, source: &ProviderSource, fingerprint: String, hash: &str) {
         let text = hash_text(&fingerprint, hash);
-        if let Err(error) = write_atomically(&self.own_dir(source).join("hash"), &[text.as_bytes()]) {
+        if let Err(error) = write_atomically(&self.own_dir(source).join("hash"), &[text.as_bytes()])
+        {
             tracing::debug!(provider = %source, %error, "the package's hash could not be cached");
         }
         self.hashes.insert(source.clone(), (fingerprint, hash.to_owned()));

@@ -67,10 +67,13 @@ impl Installed {
         for (source, constraints) in required.iter().filter(|(source, _)| !source.is_builtin()) {
             if let Some(dir) = sources.overrides.get(source) {
                 new.0.extend(old.0.get(source).map(|locked| (source.clone(), locked.clone())));
-                let detail =
-                    format!("dev_overrides takes it from {}, so it was not installed.", dir.display());
+                let detail = format!(
+                    "dev_overrides takes it from {}, so it was not installed.",
+                    dir.display()
+                );
                 report.warnings.push(
-                    Diagnostic::warning(format!("The provider {source} is overridden")).with_detail(detail),
+                    Diagnostic::warning(format!("The provider {source} is overridden"))
+                        .with_detail(detail),
                 );
                 continue;
             }
@@ -81,7 +84,11 @@ impl Installed {
                         report.warnings.push(not_upgraded(source));
                     }
                     let version = locked.version.to_string();
-                    report.providers.push(InstalledProvider { source: source.clone(), version, reused });
+                    report.providers.push(InstalledProvider {
+                        source: source.clone(),
+                        version,
+                        reused,
+                    });
                     new.0.insert(source.clone(), locked);
                 }
                 Err(error) => errors.push(error),
@@ -103,16 +110,24 @@ impl Installed {
     ) -> Result<(), Diagnostic> {
         let advice = "Run \"opgraph init\" without -lockfile=readonly to record that.";
         if mode != LockMode::ReadOnly {
-            write_atomically(&self.root.join(FILE_NAME), &[new.to_string().as_bytes()]).map_err(|error| {
-                Diagnostic::error(format!("Cannot write {FILE_NAME}")).with_detail(error.to_string())
-            })?;
+            write_atomically(&self.root.join(FILE_NAME), &[new.to_string().as_bytes()]).map_err(
+                |error| {
+                    Diagnostic::error(format!("Cannot write {FILE_NAME}"))
+                        .with_detail(error.to_string())
+                },
+            )?;
             report.lock_file_changed = true;
         } else if new.0.keys().eq(old.0.keys()) {
             let detail = format!("The packages have checksums that {FILE_NAME} lacks. {advice}");
-            report.warnings.push(Diagnostic::warning("The lock file was not updated").with_detail(detail));
+            report
+                .warnings
+                .push(Diagnostic::warning("The lock file was not updated").with_detail(detail));
         } else {
-            let detail = format!("The required providers are not those that {FILE_NAME} lists. {advice}");
-            return Err(Diagnostic::error("The lock file is read-only and out of date").with_detail(detail));
+            let detail =
+                format!("The required providers are not those that {FILE_NAME} lists. {advice}");
+            return Err(
+                Diagnostic::error("The lock file is read-only and out of date").with_detail(detail)
+            );
         }
         Ok(())
     }
@@ -140,7 +155,12 @@ impl Installed {
         }
         let available = sources.available(source)?;
         let package = available.get(&entry.version).ok_or_else(|| {
-            not_found(source, &format!("the locked version {}", entry.version), available.keys(), sources)
+            not_found(
+                source,
+                &format!("the locked version {}", entry.version),
+                available.keys(),
+                sources,
+            )
         })?;
         match self
             .put_in_place(source, package, &entry)
@@ -163,7 +183,8 @@ impl Installed {
         let available = sources.available(source)?;
         let installed =
             locked.filter(|locked| self.is_in_place(source, locked)).map(|locked| &locked.version);
-        let newest = available.keys().chain(installed).filter(|version| constraints.allows(version)).max();
+        let newest =
+            available.keys().chain(installed).filter(|version| constraints.allows(version)).max();
         newest.cloned().ok_or_else(|| {
             let wanted = match constraints.to_string().as_str() {
                 "" => "a release".to_owned(),
@@ -227,8 +248,10 @@ impl Installed {
 
 /// OpenTofu's registry has its own builds of HashiCorp's providers: the same versions, with other hashes.
 fn locked_by_terraform(lock_file: &LockFile, source: &ProviderSource) -> Option<Locked> {
-    let is_rebuilt = (source.host(), source.namespace()) == (ProviderSource::DEFAULT_HOST, "hashicorp");
-    let original = ProviderSource::new(ProviderSource::TERRAFORM_HOST, source.namespace(), source.name());
+    let is_rebuilt =
+        (source.host(), source.namespace()) == (ProviderSource::DEFAULT_HOST, "hashicorp");
+    let original =
+        ProviderSource::new(ProviderSource::TERRAFORM_HOST, source.namespace(), source.name());
     let locked = lock_file.0.get(&original).filter(|_| is_rebuilt)?;
     Some(Locked { hashes: BTreeSet::new(), ..locked.clone() })
 }
@@ -239,7 +262,8 @@ fn not_found<'a>(
     available: impl Iterator<Item = &'a Version>,
     sources: &Sources,
 ) -> Diagnostic {
-    let mirrors: Vec<String> = sources.mirrors_for(source).map(|dir| dir.display().to_string()).collect();
+    let mirrors: Vec<String> =
+        sources.mirrors_for(source).map(|dir| dir.display().to_string()).collect();
     let available: Vec<String> = available.map(Version::to_string).collect();
     let searched = match (mirrors.join(", ").as_str(), available.join(", ").as_str()) {
         ("", _) => "no local mirror is set up for it".to_owned(),

@@ -9,7 +9,8 @@ use std::path::Path;
 /// The text of a file; `None` if there is no such file.
 pub(super) fn read(path: &Path) -> Result<Option<String>, Diagnostic> {
     let (mut text, limit) = (String::new(), Limits::default().file_size);
-    let why = match std::fs::File::open(path).and_then(|file| file.take(limit + 1).read_to_string(&mut text))
+    let why = match std::fs::File::open(path)
+        .and_then(|file| file.take(limit + 1).read_to_string(&mut text))
     {
         Ok(length) if length as u64 <= limit => return Ok(Some(text)),
         Ok(_) => format!("It is larger than {limit} bytes."),
@@ -20,7 +21,9 @@ pub(super) fn read(path: &Path) -> Result<Option<String>, Diagnostic> {
 }
 
 pub(super) fn invalid(span: &Span, detail: impl Into<String>) -> Diagnostic {
-    Diagnostic::error(format!("Invalid content in {}", span.source().name)).with_detail(detail).at(span)
+    Diagnostic::error(format!("Invalid content in {}", span.source().name))
+        .with_detail(detail)
+        .at(span)
 }
 
 pub(super) fn string(expr: &Expr) -> Result<&str, Diagnostic> {

@@ -44,7 +44,9 @@ impl LockFile {
         let Some(text) = literal::read(&root.join(FILE_NAME))? else { return Ok(Self::default()) };
         let body = parse_body(&Source::new(FILE_NAME, text), &Limits::default())?;
         if let Some(argument) = body.arguments.first() {
-            return Err(invalid(&argument.name_span, "Only provider blocks are expected here.").into());
+            return Err(
+                invalid(&argument.name_span, "Only provider blocks are expected here.").into()
+            );
         }
         let mut providers = BTreeMap::new();
         // OpenTofu reserves module blocks for later use.
@@ -67,13 +69,19 @@ impl LockFile {
 fn provider(block: &Block) -> Result<(ProviderSource, Locked), Diagnostic> {
     let body = &block.body;
     let ("provider", [label]) = (&*block.kind, block.labels.as_slice()) else {
-        return Err(invalid(&body.span, "Only provider blocks, with one label, are expected here."));
+        return Err(invalid(
+            &body.span,
+            "Only provider blocks, with one label, are expected here.",
+        ));
     };
-    let source = label.parse::<ProviderSource>().ok().filter(|source| source.to_string() == **label);
-    let source = source
-        .ok_or_else(|| invalid(&body.span, "The label must be a provider's full name in lower case."))?;
+    let source =
+        label.parse::<ProviderSource>().ok().filter(|source| source.to_string() == **label);
+    let source = source.ok_or_else(|| {
+        invalid(&body.span, "The label must be a provider's full name in lower case.")
+    })?;
     literal::only_arguments(body, &["version", "constraints", "hashes"])?;
-    let constraints = body.argument("constraints").map(|argument| parsed(&argument.expr)).transpose()?;
+    let constraints =
+        body.argument("constraints").map(|argument| parsed(&argument.expr)).transpose()?;
     let locked = Locked {
         version: parsed(literal::required(body, "version")?)?,
         constraints: constraints.unwrap_or_default(),
@@ -89,7 +97,8 @@ fn parsed<T: std::str::FromStr<Err = String>>(expr: &Expr) -> Result<T, Diagnost
 fn hash(expr: &Expr) -> Result<String, Diagnostic> {
     let text = literal::string(expr)?;
     // These characters can be written back without escapes.
-    let is_plain = text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b":+/=-_.".contains(&byte));
+    let is_plain =
+        text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b":+/=-_.".contains(&byte));
     if !is_plain || text.find(':').is_none_or(|at| at == 0) {
         return Err(invalid(&expr.span, "A hash is a scheme, such as \"h1:\", and a checksum."));
     }

@@ -31,6 +31,9 @@ pub fn platform() -> String {
 }
 
 /// The folder of a provider's versions, in a mirror or an installation.
-fn provider_dir(base: &std::path::Path, source: &crate::addr::ProviderSource) -> std::path::PathBuf {
+fn provider_dir(
+    base: &std::path::Path,
+    source: &crate::addr::ProviderSource,
+) -> std::path::PathBuf {
     base.join(source.host()).join(source.namespace()).join(source.name())
 }

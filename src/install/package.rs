@@ -74,7 +74,9 @@ impl Files {
     pub fn fingerprint(&self) -> String {
         let mut hasher = Sha256::new();
         for (name, file) in &self.0 {
-            hasher.update([name, file.path.as_os_str().as_bytes(), file.stamp.as_bytes(), b""].join(&0));
+            hasher.update(
+                [name, file.path.as_os_str().as_bytes(), file.stamp.as_bytes(), b""].join(&0),
+            );
         }
         hex(&hasher.finalize())
     }
@@ -83,7 +85,8 @@ impl Files {
     pub fn content_hash(&self) -> io::Result<String> {
         let mut listing = Sha256::new();
         for (name, file) in &self.0 {
-            listing.update([sha256(File::open(&file.path)?)?.as_bytes(), b"  ", name, b"\n"].concat());
+            listing
+                .update([sha256(File::open(&file.path)?)?.as_bytes(), b"  ", name, b"\n"].concat());
         }
         Ok(format!("h1:{}", BASE64_STANDARD.encode(listing.finalize())))
     }

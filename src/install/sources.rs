@@ -55,7 +55,10 @@ impl Sources {
     /// Only these mirrors, as `-plugin-dir` gives them. The first that has a version provides it.
     pub fn from_dirs(dirs: impl IntoIterator<Item = impl Into<PathBuf>>) -> Self {
         let mirror = |dir| Mirror { dir, include: Vec::new(), exclude: Vec::new() };
-        Self { mirrors: dirs.into_iter().map(Into::into).map(mirror).collect(), overrides: BTreeMap::new() }
+        Self {
+            mirrors: dirs.into_iter().map(Into::into).map(mirror).collect(),
+            overrides: BTreeMap::new(),
+        }
     }
 
     /// What OpenTofu would use for the folder `root` in this environment.
@@ -90,7 +93,8 @@ impl Sources {
 
     pub(super) fn mirrors_for(&self, source: &ProviderSource) -> impl Iterator<Item = &Path> {
         let any = |patterns: &[Pattern]| patterns.iter().any(|pattern| pattern.matches(source));
-        let offers = move |it: &&Mirror| (it.include.is_empty() || any(&it.include)) && !any(&it.exclude);
+        let offers =
+            move |it: &&Mirror| (it.include.is_empty() || any(&it.include)) && !any(&it.exclude);
         self.mirrors.iter().filter(offers).map(|mirror| mirror.dir.as_path())
     }
 
@@ -115,13 +119,16 @@ impl Sources {
 
 fn search(mirror: &Path, source: &ProviderSource) -> io::Result<Vec<(Version, Package)>> {
     let entries = match std::fs::read_dir(provider_dir(mirror, source)) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound && mirror.is_dir() => return Ok(Vec::new()),
+        Err(error) if error.kind() == io::ErrorKind::NotFound && mirror.is_dir() => {
+            return Ok(Vec::new());
+        }
         entries => entries?,
     };
     let mut paths = entries.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
     paths.sort();
     let platform = platform();
-    let (start, end) = (format!("terraform-provider-{}_", source.name()), format!("_{platform}.zip"));
+    let (start, end) =
+        (format!("terraform-provider-{}_", source.name()), format!("_{platform}.zip"));
     let package = |path: PathBuf| {
         let name = path.file_name()?.to_str()?;
         match name.to_lowercase().strip_prefix(&start).and_then(|rest| rest.strip_suffix(&end)) {

@@ -27,12 +27,14 @@ impl Planner {
 
         self.narrow_create_first(&mut items);
         let outputs = self.output_changes(&items);
-        let graph = lower::lower(self, &items, &prior, &outputs).map_err(|errors| run.conclude(errors))?;
+        let graph =
+            lower::lower(self, &items, &prior, &outputs).map_err(|errors| run.conclude(errors))?;
         self.warn_of_options(&items);
         let is_listed = |change: &Change| {
             change.addr.instance().mode() == ResourceMode::Managed || change.action == Action::Read
         };
-        let mut changes: Vec<Change> = items.into_iter().map(|item| item.change).filter(is_listed).collect();
+        let mut changes: Vec<Change> =
+            items.into_iter().map(|item| item.change).filter(is_listed).collect();
         changes.shrink_to_fit();
 
         let variables = &run.catalog.config.root().variables;
@@ -81,7 +83,8 @@ impl Planner {
             node.into_iter().for_each(|node| forcing[node] = true);
         }
         let mut forced = vec![false; forcing.len()];
-        for (node, _) in references.nodes.iter().zip(forcing).filter(|(_, is_forcing)| *is_forcing) {
+        for (node, _) in references.nodes.iter().zip(forcing).filter(|(_, is_forcing)| *is_forcing)
+        {
             node.needs.iter().for_each(|need| forced[need.node] = true);
         }
         references.spread(&mut forced, |_, _| true);
@@ -89,8 +92,9 @@ impl Planner {
             if let Some(slot) =
                 slot.filter(|_| change.create_first && change.action != Action::CreateThenDelete)
             {
-                change.create_first = catalog.resource(slot.block).lifecycle().create_before_destroy
-                    || forced[references.of_block(catalog, slot.block)];
+                change.create_first =
+                    catalog.resource(slot.block).lifecycle().create_before_destroy
+                        || forced[references.of_block(catalog, slot.block)];
             }
         }
     }
@@ -108,37 +112,41 @@ impl Planner {
         });
         let still_used: Set<&BlockAddr> =
             surviving.flat_map(|(_, object)| object.dependencies.iter()).collect();
-        let is_stale = |addr: &&ObjectAddr| match self.run.catalog.find_block(addr.instance().resource()) {
-            None => self.options.selects(addr.instance()),
-            Some(block) if is_partial_destroy => {
-                self.options.selects(addr.instance())
-                    && !self.is_included(block)
-                    && !still_used.contains(&self.run.catalog.block(block).addr)
-            }
-            Some(block) => {
-                self.options.mode == Mode::Normal
-                    && self.wants(Some(block), addr.instance())
-                    && self.run.find_instance(addr.instance()).is_none()
-            }
-        };
+        let is_stale =
+            |addr: &&ObjectAddr| match self.run.catalog.find_block(addr.instance().resource()) {
+                None => self.options.selects(addr.instance()),
+                Some(block) if is_partial_destroy => {
+                    self.options.selects(addr.instance())
+                        && !self.is_included(block)
+                        && !still_used.contains(&self.run.catalog.block(block).addr)
+                }
+                Some(block) => {
+                    self.options.mode == Mode::Normal
+                        && self.wants(Some(block), addr.instance())
+                        && self.run.find_instance(addr.instance()).is_none()
+                }
+            };
         readings.filter(is_stale).cloned().collect()
     }
 
     /// Gives the pending operations that are now accounted for, and warns of the others.
     fn settle_pending(&self, items: &[Item]) -> Vec<Pending> {
-        let (settled, open): (Vec<&Pending>, Vec<&Pending>) = self.stored.pending().partition(|pending| {
-            let addr = pending.address.instance();
-            match pending.operation {
-                Operation::Create => {
-                    let item = items.binary_search_by(|item| item.change.addr.cmp(&pending.address)).ok();
-                    item.is_some_and(|item| items[item].change.import_id().is_some())
+        let (settled, open): (Vec<&Pending>, Vec<&Pending>) =
+            self.stored.pending().partition(|pending| {
+                let addr = pending.address.instance();
+                match pending.operation {
+                    Operation::Create => {
+                        let item = items
+                            .binary_search_by(|item| item.change.addr.cmp(&pending.address))
+                            .ok();
+                        item.is_some_and(|item| items[item].change.import_id().is_some())
+                    }
+                    _ => {
+                        !self.options.skip_refresh
+                            && self.wants(self.run.catalog.find_block(addr.resource()), addr)
+                    }
                 }
-                _ => {
-                    !self.options.skip_refresh
-                        && self.wants(self.run.catalog.find_block(addr.resource()), addr)
-                }
-            }
-        });
+            });
         for Pending { operation, address } in open {
             let warning = match operation {
                 Operation::Create => Diagnostic::warning(format!("A create of {address} may have left an object")).with_detail(format!(
@@ -157,17 +165,23 @@ impl Planner {
     fn output_changes(&self, items: &[Item]) -> Vec<OutputChange> {
         let (catalog, null) = (&self.run.catalog, || Value::null(Type::Dynamic));
         let declared = &catalog.config.root().outputs;
-        let node = |index: usize| self.references.find(catalog, ModuleId::ROOT, Kind::Output(index));
+        let node =
+            |index: usize| self.references.find(catalog, ModuleId::ROOT, Kind::Output(index));
         let mut changes = Vec::new();
-        for (index, name) in declared.keys().enumerate().filter(|_| self.options.mode != Mode::Destroy) {
+        for (index, name) in
+            declared.keys().enumerate().filter(|_| self.options.mode != Mode::Destroy)
+        {
             // A refresh will not make what is unknown, so there the stored value stands.
-            let is_planned = |after: &&Value| self.options.mode == Mode::Normal || after.is_wholly_known();
+            let is_planned =
+                |after: &&Value| self.options.mode == Mode::Normal || after.is_wholly_known();
             let Some(after) = self.run.root.outputs.get(index).filter(is_planned) else { continue };
             let before = self.stored.output(name);
             let action = match before {
                 None if after.is_null() => Action::NoOp,
                 None => Action::Create,
-                Some(before) if before.marks() == after.marks() && before.equals(after) == Some(true) => {
+                Some(before)
+                    if before.marks() == after.marks() && before.equals(after) == Some(true) =>
+                {
                     Action::NoOp
                 }
                 Some(_) => Action::Update,
@@ -213,8 +227,9 @@ impl Planner {
             .filter(|item| item.slot.is_none())
             .filter_map(|item| self.run.catalog.find_block(item.change.addr.instance().resource()))
             .collect();
-        let keeps_some =
-            |group: &&Group| group.objects.iter().any(|(addr, _)| !self.wants(group.block, addr.instance()));
+        let keeps_some = |group: &&Group| {
+            group.objects.iter().any(|(addr, _)| !self.wants(group.block, addr.instance()))
+        };
         let kept: Set<BlockId> =
             self.groups.iter().filter(keeps_some).filter_map(|group| group.block).collect();
         let resting_on = |blocks: Set<BlockId>| {
@@ -243,16 +258,19 @@ impl Planner {
     fn schemas(&self) -> Schemas {
         let catalog = &self.run.catalog;
         let mut schemas = catalog.schemas();
-        for (addr, object) in
-            self.groups.iter().filter(|group| group.block.is_none()).filter_map(|group| group.objects.first())
+        for (addr, object) in self
+            .groups
+            .iter()
+            .filter(|group| group.block.is_none())
+            .filter_map(|group| group.objects.first())
         {
             let (name, source) = (addr.instance().resource().name(), object.provider.source());
             let provider = catalog.providers.iter().find(|(config, _)| config.source == *source);
-            let schema =
-                provider.and_then(|(_, provider)| provider.schema.get(name.mode, &name.type_name).ok()?);
-            schemas
-                .types
-                .extend(schema.map(|schema| ((name.type_name.clone(), name.mode, source.clone()), schema)));
+            let schema = provider
+                .and_then(|(_, provider)| provider.schema.get(name.mode, &name.type_name).ok()?);
+            schemas.types.extend(
+                schema.map(|schema| ((name.type_name.clone(), name.mode, source.clone()), schema)),
+            );
         }
         schemas
     }
@@ -267,13 +285,13 @@ impl Planner {
                     .keys()
                     .zip(&scope.calls)
                     .filter_map(|(name, call)| Some((name, call.get()?)));
-                layout.calls.extend(
-                    calls.map(|(name, call)| (scope.addr.clone(), name.clone(), call.expansion.keys.clone())),
-                );
+                layout.calls.extend(calls.map(|(name, call)| {
+                    (scope.addr.clone(), name.clone(), call.expansion.keys.clone())
+                }));
                 let resources = scope.resources.iter().filter_map(|instances| instances.get());
-                layout
-                    .resources
-                    .extend(resources.map(|instances| (instances.addr.clone(), instances.keys().clone())));
+                layout.resources.extend(
+                    resources.map(|instances| (instances.addr.clone(), instances.keys().clone())),
+                );
             }
         }
         layout

@@ -71,15 +71,20 @@ impl Facts {
         let triggers = catalog.blocks().flat_map(|(id, block)| {
             let position = |name| catalog.module(block.module).resources.get_index_of(name);
             let triggers = catalog.resource(id).lifecycle().replace_triggered_by.iter();
-            triggers
-                .filter_map(move |trigger| Some(catalog.block_id(block.module, position(&trigger.resource)?)))
+            triggers.filter_map(move |trigger| {
+                Some(catalog.block_id(block.module, position(&trigger.resource)?))
+            })
         });
-        let watched: Set<BlockId> =
-            blocks.iter().flat_map(|facts| facts.deferred_by.iter().copied()).chain(triggers).collect();
+        let watched: Set<BlockId> = blocks
+            .iter()
+            .flat_map(|facts| facts.deferred_by.iter().copied())
+            .chain(triggers)
+            .collect();
         watched.into_iter().for_each(|block| blocks[block.0 as usize].is_watched = true);
 
-        let providers =
-            (0..catalog.providers.len()).map(|id| list(references.of_provider(ProviderId(id)))).collect();
+        let providers = (0..catalog.providers.len())
+            .map(|id| list(references.of_provider(ProviderId(id))))
+            .collect();
         Self { blocks, providers, loop_backs: loop_backs(catalog, references, &reach), warning }
     }
 
@@ -104,7 +109,9 @@ impl Facts {
         if self.loop_backs.is_empty() {
             return common;
         }
-        (0..common).find(|depth| self.loop_backs.contains(&path.prefix(depth + 1))).unwrap_or(common)
+        (0..common)
+            .find(|depth| self.loop_backs.contains(&path.prefix(depth + 1)))
+            .unwrap_or(common)
     }
 }
 
@@ -115,9 +122,12 @@ fn reaches(references: &References, budget: Option<usize>) -> Option<Vec<Reach>>
     let (mut spent, mut merged) = (0, Vec::new());
     for &node in &references.order {
         let needs = || references.nodes[node].needs.iter().map(|need| need.node);
-        let passes_through = |needed: &NodeIndex| budget.is_some() || references.block(*needed).is_none();
-        let longest =
-            needs().filter(passes_through).map(|needed| &reach[needed]).max_by_key(|reach| reach.len());
+        let passes_through =
+            |needed: &NodeIndex| budget.is_some() || references.block(*needed).is_none();
+        let longest = needs()
+            .filter(passes_through)
+            .map(|needed| &reach[needed])
+            .max_by_key(|reach| reach.len());
         let longest = longest.cloned().unwrap_or_default();
 
         merged.clear();
@@ -148,8 +158,9 @@ fn reaches(references: &References, budget: Option<usize>) -> Option<Vec<Reach>>
 fn create_first(catalog: &Catalog, references: &References) -> Vec<Option<BlockId>> {
     let mut origins = vec![None; references.nodes.len()];
     for &node in references.order.iter().rev() {
-        let own =
-            references.block(node).filter(|block| catalog.resource(*block).lifecycle().create_before_destroy);
+        let own = references
+            .block(node)
+            .filter(|block| catalog.resource(*block).lifecycle().create_before_destroy);
         let origin = own.or(origins[node]);
         origins[node] = origin;
         references.nodes[node]
@@ -170,7 +181,8 @@ fn deferred_by(
     if is_managed(&block) {
         return Box::default();
     }
-    let (node, lifecycle) = (references.of_block(catalog, block), catalog.resource(block).lifecycle());
+    let (node, lifecycle) =
+        (references.of_block(catalog, block), catalog.resource(block).lifecycle());
     let mut blocks: Vec<BlockId> = Vec::new();
     if lifecycle.has_conditions() {
         blocks.extend_from_slice(&reach[node]);
@@ -206,8 +218,12 @@ fn loop_backs(catalog: &Catalog, references: &References, reach: &[Reach]) -> Se
             catalog.module(parent).calls[call].repetition,
             Repetition::Count(_) | Repetition::ForEach(_)
         );
-        let end =
-            *id + 1 + modules[*id + 1..].iter().take_while(|inner| inner.path.steps().len() > depth).count();
+        let end = *id
+            + 1
+            + modules[*id + 1..]
+                .iter()
+                .take_while(|inner| inner.path.steps().len() > depth)
+                .count();
         let reaches_inside = |reach: &Reach| {
             let first = reach.partition_point(|block| catalog.block(*block).module.0 < *id);
             reach.get(first).is_some_and(|block| catalog.block(*block).module.0 < end)
@@ -221,8 +237,9 @@ fn loop_backs(catalog: &Catalog, references: &References, reach: &[Reach]) -> Se
 
 /// Both lists together; one of them itself if it already holds the other.
 pub(super) fn union(stored: &Dependencies, configured: &Dependencies) -> Dependencies {
-    let holds =
-        |all: &Dependencies, some: &Dependencies| some.iter().all(|block| all.binary_search(block).is_ok());
+    let holds = |all: &Dependencies, some: &Dependencies| {
+        some.iter().all(|block| all.binary_search(block).is_ok())
+    };
     if stored == configured || holds(stored, configured) {
         return Arc::clone(stored);
     } else if holds(configured, stored) {

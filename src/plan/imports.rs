@@ -14,13 +14,16 @@ fn invalid(what: &str, why: &str, expr: &Expr) -> Diagnostic {
     Diagnostic::error(format!("Invalid import {what}")).with_detail(why).at(&expr.span)
 }
 
-const MUST_BE_PLAIN: &str = "It must be known while planning, and neither null, sensitive nor ephemeral.";
+const MUST_BE_PLAIN: &str =
+    "It must be known while planning, and neither null, sensitive nor ephemeral.";
 
 impl Planner {
     /// Notes the id for each instance that the block's imports name. The block must be expanded.
     pub async fn resolve_imports(&self, block: BlockId) -> Result<(), Diagnostics> {
         let imports = &self.run.catalog.config.root().imports;
-        for import in self.imports_by_block.get(&block).into_iter().flatten().map(|index| &imports[*index]) {
+        for import in
+            self.imports_by_block.get(&block).into_iter().flatten().map(|index| &imports[*index])
+        {
             for each in self.repetitions(import).await? {
                 let place = Place { scope: &self.run.root, each, this: None };
                 let addr = self.import_target(import, &place).await?;
@@ -83,17 +86,26 @@ impl Planner {
             }
             _ => {}
         }
-        Err(invalid("for_each argument", &format!("The value must be a collection. {MUST_BE_PLAIN}"), expr)
-            .into())
+        Err(invalid(
+            "for_each argument",
+            &format!("The value must be a collection. {MUST_BE_PLAIN}"),
+            expr,
+        )
+        .into())
     }
 
-    async fn import_target(&self, import: &Import, place: &Place<'_>) -> Result<InstanceAddr, Diagnostics> {
+    async fn import_target(
+        &self,
+        import: &Import,
+        place: &Place<'_>,
+    ) -> Result<InstanceAddr, Diagnostics> {
         let mut keys = Vec::new();
         for expr in &import.keys {
             keys.push(match expr {
                 Some(expr) => {
                     let key = self.run.evaluate(place, expr).await?;
-                    let why = || format!("A key must be a string or a whole number. {MUST_BE_PLAIN}");
+                    let why =
+                        || format!("A key must be a string or a whole number. {MUST_BE_PLAIN}");
                     key_of(&key)
                         .filter(|_| key.marks().is_empty())
                         .ok_or_else(|| invalid("address", &why(), expr))?
@@ -109,7 +121,8 @@ impl Planner {
             .iter()
             .zip(keys)
             .map(|(step, key)| ModuleStep { call: step.call.clone(), key });
-        Ok(ResourceAddr::new(ModuleAddr::from_steps(steps), import.block.name().clone()).instance(own_key))
+        Ok(ResourceAddr::new(ModuleAddr::from_steps(steps), import.block.name().clone())
+            .instance(own_key))
     }
 
     pub async fn import(&self, subject: &Subject<'_>, id: &str) -> Result<Refreshed, Diagnostics> {
@@ -121,8 +134,10 @@ impl Planner {
             )
         };
         let request = ImportRequest { resource: Arc::clone(subject.kind), id: id.to_owned() };
-        let reply =
-            self.run.call(subject.client, "import", subject.addr, |provider| provider.import(request)).await;
+        let reply = self
+            .run
+            .call(subject.client, "import", subject.addr, |provider| provider.import(request))
+            .await;
         let mut stub = self.run.accept(reply, self.locator(subject, &nothing))?;
         stub.value = stub.value.unknowns_as_null();
         let stub = self.settle(subject, stub, &[])?.ok_or_else(absent)?;

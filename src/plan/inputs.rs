@@ -29,10 +29,9 @@ pub(crate) fn given(
             continue;
         };
         let ty = catalog.variable_type(ModuleId::ROOT, index);
-        let is_primitive = ty
-            .constraint
-            .as_ref()
-            .is_none_or(|constraint| matches!(constraint.ty(), Type::Bool | Type::Number | Type::String));
+        let is_primitive = ty.constraint.as_ref().is_none_or(|constraint| {
+            matches!(constraint.ty(), Type::Bool | Type::Number | Type::String)
+        });
         let span = if let Input::File(expr) = input { &expr.span } else { &variable.span };
         let value = read(name, input, is_primitive, env).and_then(|value| {
             Ok(prepare_variable(name, variable, ty, Some(value)).map_err(|error| error.at(span))?)
@@ -42,7 +41,9 @@ pub(crate) fn given(
             Err(errors) => found.extend(errors),
         }
         let deprecated = |message: &String| {
-            Diagnostic::warning(format!("Variable {name:?} is deprecated")).with_detail(message).at(span)
+            Diagnostic::warning(format!("Variable {name:?} is deprecated"))
+                .with_detail(message)
+                .at(span)
         };
         found.extend(variable.deprecated.as_ref().map(deprecated));
     }
@@ -50,7 +51,12 @@ pub(crate) fn given(
 }
 
 /// Text is a string for a variable of a primitive type or none, and otherwise an expression.
-fn read(name: &Name, input: &Input, is_primitive: bool, env: &Environment) -> Result<Value, Diagnostics> {
+fn read(
+    name: &Name,
+    input: &Input,
+    is_primitive: bool,
+    env: &Environment,
+) -> Result<Value, Diagnostics> {
     let constants = Evaluator { env, scope: &NoReferences };
     let value = match input {
         Input::Value(value) => value.clone(),
@@ -79,7 +85,12 @@ pub(super) fn add_defaults(catalog: &Catalog, values: &mut BTreeMap<Name, Value>
     let mut missing = Diagnostics::new();
     for (index, (name, variable)) in catalog.config.root().variables.iter().enumerate() {
         if !values.contains_key(name) {
-            match prepare_variable(name, variable, catalog.variable_type(ModuleId::ROOT, index), None) {
+            match prepare_variable(
+                name,
+                variable,
+                catalog.variable_type(ModuleId::ROOT, index),
+                None,
+            ) {
                 Ok(default) => drop(values.insert(name.clone(), default)),
                 Err(error) => missing.push(error.at(&variable.span)),
             }

@@ -42,9 +42,9 @@ impl Planner {
     ) -> Result<Leftover, Diagnostic> {
         let catalog = &self.run.catalog;
         let has_keys = group.provider.is_some_and(|provider| self.run.provider_has_keys(provider));
-        let provider = group
-            .provider
-            .filter(|provider| !has_keys || catalog.provider(*provider).0 == object.provider.config());
+        let provider = group.provider.filter(|provider| {
+            !has_keys || catalog.provider(*provider).0 == object.provider.config()
+        });
         let provider = provider.ok_or_else(|| {
             let detail = format!(
                 "This object belongs to {}. Put that configuration back until the object is gone.",
@@ -52,8 +52,11 @@ impl Planner {
             );
             Diagnostic::error("Provider configuration not present").with_detail(detail).about(addr)
         })?;
-        let key =
-            if has_keys || group.block.is_none() { object.provider.key().clone() } else { InstanceKey::None };
+        let key = if has_keys || group.block.is_none() {
+            object.provider.key().clone()
+        } else {
+            InstanceKey::None
+        };
         let client = self
             .run
             .client(&catalog.provider(provider).0.instance(key))
@@ -66,7 +69,13 @@ impl Planner {
                     .map_err(|error| error.about(addr))?,
             ),
         };
-        Ok(Leftover { addr: addr.clone(), object: Arc::clone(object), block: group.block, client, kind })
+        Ok(Leftover {
+            addr: addr.clone(),
+            object: Arc::clone(object),
+            block: group.block,
+            client,
+            kind,
+        })
     }
 
     pub async fn plan_leftover(&self, leftover: &Leftover) -> Result<Planned, Diagnostics> {
@@ -85,7 +94,8 @@ impl Planner {
         };
         if let Some(block) = block.filter(is_configured) {
             object = self.with_configured_order(object, block, true);
-            if !object.tainted || self.options.mode == Mode::RefreshOnly || self.is_essential(block) {
+            if !object.tainted || self.options.mode == Mode::RefreshOnly || self.is_essential(block)
+            {
                 self.keep_value(block, addr.instance(), &existing.value);
             }
         }
@@ -109,7 +119,11 @@ impl Planner {
         let facts = self.facts.of(block);
         let dependencies = union(
             &object.dependencies,
-            if self.options.skip_refresh || !was_stored { &object.dependencies } else { &facts.dependencies },
+            if self.options.skip_refresh || !was_stored {
+                &object.dependencies
+            } else {
+                &facts.dependencies
+            },
         );
         if object.create_before_destroy != facts.create_first.is_some()
             || dependencies.len() != object.dependencies.len()
@@ -121,16 +135,24 @@ impl Planner {
         object
     }
 
-    async fn plan_removal(&self, subject: &Subject<'_>, existing: &Existing) -> Result<Change, Diagnostics> {
+    async fn plan_removal(
+        &self,
+        subject: &Subject<'_>,
+        existing: &Existing,
+    ) -> Result<Change, Diagnostics> {
         let (addr, catalog) = (subject.addr.instance(), &self.run.catalog);
         let is_kept = subject.block.is_none()
-            && removal(&catalog.config, addr.resource()).is_some_and(|(_, removed)| !removed.destroy);
+            && removal(&catalog.config, addr.resource())
+                .is_some_and(|(_, removed)| !removed.destroy);
         let forgets = is_kept && self.options.mode == Mode::Normal
             || subject.block.is_some_and(|block| catalog.resource(block).lifecycle().forget);
         if is_kept && !forgets {
             let detail = "A removed block with destroy = false covers it, but a destroy deletes all that the state holds. Apply first to forget it.";
-            self.run
-                .warn(Diagnostic::warning("Object will be deleted").with_detail(detail).about(subject.addr));
+            self.run.warn(
+                Diagnostic::warning("Object will be deleted")
+                    .with_detail(detail)
+                    .about(subject.addr),
+            );
         }
         let mut change = subject.change(existing.value.clone(), subject.null());
         change.action = if forgets { Action::Forget } else { Action::Delete };
@@ -153,8 +175,9 @@ impl Planner {
         if !change.action.deletes() {
             return Ok(());
         }
-        let is_protected =
-            subject.block.is_some_and(|block| self.run.catalog.resource(block).lifecycle().prevent_destroy);
+        let is_protected = subject
+            .block
+            .is_some_and(|block| self.run.catalog.resource(block).lifecycle().prevent_destroy);
         if is_protected && subject.addr.deposed.is_none() {
             let detail = "Its block has prevent_destroy, but the plan would delete it. Drop that setting, or leave it out of the plan.";
             return Err(self.locator(subject, &existing.value)(
@@ -174,28 +197,40 @@ impl Planner {
         Ok(())
     }
 
-    async fn plan_delete(&self, subject: &Subject<'_>, existing: &Existing) -> Result<Private, Diagnostics> {
+    async fn plan_delete(
+        &self,
+        subject: &Subject<'_>,
+        existing: &Existing,
+    ) -> Result<Private, Diagnostics> {
         let request = PlanRequest {
             resource: Arc::clone(subject.kind),
             prior: existing.remote.clone(),
             proposed: subject.null(),
             config: subject.null(),
         };
-        let reply =
-            self.run.call(subject.client, "plan", subject.addr, |provider| provider.plan(request)).await;
+        let reply = self
+            .run
+            .call(subject.client, "plan", subject.addr, |provider| provider.plan(request))
+            .await;
         let planned = self.run.accept(reply, self.locator(subject, &existing.value))?.object;
-        match planned.value.is_null() {
-            true => Ok(planned.private),
-            false => {
-                Err(self
-                    .invalid(subject, Violation::new("it planned an object where a delete was asked for")))
-            }
+        if planned.value.is_null() {
+            Ok(planned.private)
+        } else {
+            Err(self.invalid(
+                subject,
+                Violation::new("it planned an object where a delete was asked for"),
+            ))
         }
     }
 
     fn why_unwanted(&self, block: Option<BlockId>, addr: &InstanceAddr) -> Reason {
-        let Some(repetition) = block.map(|block| &self.run.catalog.resource(block).repetition) else {
-            return if self.origins.contains_key(addr) { Reason::NoMoveTarget } else { Reason::NoBlock };
+        let Some(repetition) = block.map(|block| &self.run.catalog.resource(block).repetition)
+        else {
+            return if self.origins.contains_key(addr) {
+                Reason::NoMoveTarget
+            } else {
+                Reason::NoBlock
+            };
         };
         match repetition {
             _ if self.run.find_scope(addr.module()).is_none() => Reason::NoModule,

@@ -10,7 +10,11 @@ use crate::value::{Marks, Value};
 use std::sync::Arc;
 
 impl Planner {
-    pub async fn plan_managed(&self, instance: &Instance, client: &Client) -> Result<Planned, Diagnostics> {
+    pub async fn plan_managed(
+        &self,
+        instance: &Instance,
+        client: &Client,
+    ) -> Result<Planned, Diagnostics> {
         let (addr, facts) = (instance.addr.object(None), self.facts.of(instance.block));
         let subject = Subject {
             addr: &addr,
@@ -19,7 +23,8 @@ impl Planner {
             kind: &self.run.catalog.block(instance.block).kind,
         };
         let stored = self.stored_object(instance.block, &addr);
-        let import_id = self.imports.get(&instance.addr).filter(|_| stored.is_none()).map(|id| id.clone());
+        let import_id =
+            self.imports.get(&instance.addr).filter(|_| stored.is_none()).map(|id| id.clone());
         let (mut prior, drift) = match (stored, &import_id) {
             (Some(stored), _) => self.refresh(&subject, stored).await?,
             (None, Some(id)) => (Some(Box::pin(self.import(&subject, id)).await?), None),
@@ -30,20 +35,25 @@ impl Planner {
         self.run.validate(client, instance, &config).await?;
         if let Some(imported) = prior.as_mut().filter(|_| import_id.is_some()) {
             // An import cannot know what the configuration calls sensitive, and that alone is no change.
-            imported.existing.value = mark_like(&subject.kind.schema, &imported.existing.value, &config);
+            imported.existing.value =
+                mark_like(&subject.kind.schema, &imported.existing.value, &config);
             imported.object = Arc::new(self.store(&subject, &imported.existing)?);
         }
         let mut change = self.choose_action(instance, &subject, &config, prior.as_ref()).await?;
         // Sharing the stored list, where it is the same, lets the configured one be freed.
-        let same = stored.map(|object| &object.dependencies).filter(|stored| **stored == facts.dependencies);
+        let same = stored
+            .map(|object| &object.dependencies)
+            .filter(|stored| **stored == facts.dependencies);
         change.dependencies = Arc::clone(same.unwrap_or(&facts.dependencies));
         change.create_first = facts.create_first.is_some();
-        change.is_validated = config.is_wholly_known() && !config.deep_marks().has(Marks::EPHEMERAL);
+        change.is_validated =
+            config.is_wholly_known() && !config.deep_marks().has(Marks::EPHEMERAL);
         if let Some(from) = facts
             .create_first
             .filter(|from| *from != instance.block && change.action == Action::CreateThenDelete)
         {
-            change.details_mut().create_first_from = Some(self.run.catalog.block(from).addr.clone());
+            change.details_mut().create_first_from =
+                Some(self.run.catalog.block(from).addr.clone());
         }
         let is_imported = import_id.is_some();
         if is_imported {
@@ -55,14 +65,16 @@ impl Planner {
         self.run.set_value(instance, change.after.clone());
         self.run.check_postconditions(instance, &change.after).await?;
 
-        let mut object =
-            prior.map(|prior| self.with_configured_order(prior.object, instance.block, !is_imported));
+        let mut object = prior
+            .map(|prior| self.with_configured_order(prior.object, instance.block, !is_imported));
         if let Some(object) = object.as_mut().filter(|object| {
-            change.action == Action::NoOp && !Arc::ptr_eq(&object.dependencies, &change.dependencies)
+            change.action == Action::NoOp
+                && !Arc::ptr_eq(&object.dependencies, &change.dependencies)
         }) {
             Arc::make_mut(object).dependencies = Arc::clone(&change.dependencies);
         }
-        let order = Arc::clone(object.as_ref().map_or(&facts.dependencies, |object| &object.dependencies));
+        let order =
+            Arc::clone(object.as_ref().map_or(&facts.dependencies, |object| &object.dependencies));
         let item = Item {
             change,
             slot: Some(Slot::of(instance)),
@@ -102,7 +114,8 @@ impl Planner {
                 };
                 return Ok(Change { action, after, reason: None, ..change });
             }
-            change.reason = Some(if is_requested { Reason::Requested } else { Reason::CannotUpdate });
+            change.reason =
+                Some(if is_requested { Reason::Requested } else { Reason::CannotUpdate });
             change.details_mut().replace_paths = update.replace;
             nothing.remote = RemoteObject { private: update.remote.private, ..nothing.remote };
         }
@@ -110,8 +123,12 @@ impl Planner {
         change.after = run.propose(subject.client, instance, config, &nothing).await?.value;
         change.action = match prior {
             None => Action::Create,
-            Some(_) if run.catalog.resource(instance.block).lifecycle().forget => Action::ForgetThenCreate,
-            Some(_) if self.facts.of(instance.block).create_first.is_some() => Action::CreateThenDelete,
+            Some(_) if run.catalog.resource(instance.block).lifecycle().forget => {
+                Action::ForgetThenCreate
+            }
+            Some(_) if self.facts.of(instance.block).create_first.is_some() => {
+                Action::CreateThenDelete
+            }
             Some(_) => Action::DeleteThenCreate,
         };
         if trigger.is_some() {

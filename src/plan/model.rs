@@ -133,7 +133,8 @@ impl Plan {
     /// found any drift.
     pub fn has_changes(&self) -> bool {
         let is_change = |change: &Change| {
-            let acts = change.action != Action::NoOp && change.reason != Some(super::Reason::InCheck);
+            let acts =
+                change.action != Action::NoOp && change.reason != Some(super::Reason::InCheck);
             acts || change.moved_from().is_some() || change.import_id().is_some()
         };
         self.changes().iter().any(is_change)

@@ -1,8 +1,8 @@
 //! `moved` and `removed` blocks, and the moves that adding or dropping `count` implies.
 
 use crate::addr::{
-    InstanceAddr, InstanceKey, Map, ModuleAddr, ModuleStep, ResourceAddr, ResourceMode, ResourceName, Set,
-    Target,
+    InstanceAddr, InstanceKey, Map, ModuleAddr, ModuleStep, ResourceAddr, ResourceMode,
+    ResourceName, Set, Target,
 };
 use crate::config::{Config, ModuleId, Moved, Removed, Repetition};
 use crate::diag::{Diagnostic, Diagnostics};
@@ -15,7 +15,8 @@ use std::sync::Arc;
 type Place = (ModuleAddr, Option<ResourceName>);
 
 fn place(declared_in: &ModuleAddr, target: &Target) -> Place {
-    let path = ModuleAddr::from_steps(declared_in.steps().iter().chain(target.module.steps()).cloned());
+    let path =
+        ModuleAddr::from_steps(declared_in.steps().iter().chain(target.module.steps()).cloned());
     (path.without_keys(), target.resource.as_ref().map(|(name, _)| name.clone()))
 }
 
@@ -41,9 +42,11 @@ impl Statement<'_> {
         let mut steps: Vec<ModuleStep> = outer.iter().chain(to.module.steps()).cloned().collect();
         if let (Some((_, from_key)), Some((to_name, to_key))) = (&from.resource, &to.resource) {
             let key = if self.keeps_keys() { addr.key() } else { to_key };
-            let fits = matched == from.module.steps() && (self.keeps_keys() || addr.key() == from_key);
+            let fits =
+                matched == from.module.steps() && (self.keeps_keys() || addr.key() == from_key);
             return fits.then(|| {
-                ResourceAddr::new(ModuleAddr::from_steps(steps), to_name.clone()).instance(key.clone())
+                ResourceAddr::new(ModuleAddr::from_steps(steps), to_name.clone())
+                    .instance(key.clone())
             });
         }
         let ((last, leading), (from_last, from_leading)) =
@@ -79,10 +82,14 @@ impl<'a> Moves<'a> {
         for (id, node) in catalog.config.modules().iter().enumerate() {
             errors.extend(conflicts(&node.module.moved));
             errors.extend(
-                node.module.removed.iter().filter_map(|removed| still_declared(catalog, &node.path, removed)),
+                node.module
+                    .removed
+                    .iter()
+                    .filter_map(|removed| still_declared(catalog, &node.path, removed)),
             );
             for moved in &node.module.moved {
-                let statement = Statement { module: ModuleId(id), depth: node.path.steps().len(), moved };
+                let statement =
+                    Statement { module: ModuleId(id), depth: node.path.steps().len(), moved };
                 moves.statements.entry(place(&node.path, &moved.from)).or_default().push(statement);
                 moves.mentioned.extend([&moved.from, &moved.to].map(|end| place(&node.path, end)));
             }
@@ -104,21 +111,26 @@ impl<'a> Moves<'a> {
             .filter(|addr| addr.mode() == ResourceMode::Managed)
         {
             if previous.replace(addr) != Some(addr) {
-                trails.extend(Some((addr, self.trail(addr)?)).filter(|(_, trail)| !trail.is_empty()));
+                trails
+                    .extend(Some((addr, self.trail(addr)?)).filter(|(_, trail)| !trail.is_empty()));
             }
         }
         let mut origins = Origins::new();
         if trails.is_empty() {
             return Ok(origins);
         }
-        let occupied: Set<&InstanceAddr> = state.objects().map(|(addr, _)| addr.instance()).collect();
+        let occupied: Set<&InstanceAddr> =
+            state.objects().map(|(addr, _)| addr.instance()).collect();
         for (from, trail) in trails {
-            let free =
-                trail.iter().take_while(|to| !occupied.contains(to) && !origins.contains_key(to)).count();
+            let free = trail
+                .iter()
+                .take_while(|to| !occupied.contains(to) && !origins.contains_key(to))
+                .count();
             if let Some(taken) = trail.get(free) {
                 let detail = format!("{from} cannot move to {taken}, which already has an object.");
                 run.warn(
-                    Diagnostic::warning("Unresolved resource instance address change").with_detail(detail),
+                    Diagnostic::warning("Unresolved resource instance address change")
+                        .with_detail(detail),
                 );
             }
             origins.extend(trail[..free].last().map(|to| (to.clone(), from.clone())));
@@ -127,7 +139,9 @@ impl<'a> Moves<'a> {
             origins.iter().map(|(to, from)| (from, to)).collect();
         let objects = state.shared_objects().map(|(addr, object)| {
             (
-                destinations.get(addr.instance()).map_or_else(|| addr.clone(), |to| to.object(addr.deposed)),
+                destinations
+                    .get(addr.instance())
+                    .map_or_else(|| addr.clone(), |to| to.object(addr.deposed)),
                 Arc::clone(object),
             )
         });
@@ -142,7 +156,9 @@ impl<'a> Moves<'a> {
         while let Some((statement, next)) = self.next_move(trail.last().unwrap_or(origin)) {
             if used.contains(&std::ptr::from_ref(statement.moved)) {
                 let detail = format!("The moves that apply to {origin} go round in a circle.");
-                return Err(Diagnostic::error("Cyclic moves").with_detail(detail).at(&statement.moved.span));
+                return Err(Diagnostic::error("Cyclic moves")
+                    .with_detail(detail)
+                    .at(&statement.moved.span));
             }
             used.push(statement.moved);
             trail.push(next);
@@ -157,7 +173,8 @@ impl<'a> Moves<'a> {
         }
         let path = addr.module().without_keys();
         let modules = (1..=path.steps().len()).rev().map(|depth| (path.prefix(depth), None));
-        let places = std::iter::once((path.clone(), Some(addr.resource().name().clone()))).chain(modules);
+        let places =
+            std::iter::once((path.clone(), Some(addr.resource().name().clone()))).chain(modules);
         let mut statements = places.filter_map(|place| self.statements.get(&place)).flatten();
         statements.find_map(|statement| Some((*statement, statement.apply(addr)?)))
     }
@@ -171,7 +188,9 @@ impl<'a> Moves<'a> {
         let mut changed: Option<Vec<ModuleStep>> = None;
         for (depth, step) in steps.iter().enumerate() {
             let (index, _, call) = node.module.calls.get_full(&step.call)?;
-            if let Some(key) = implied_key(&call.repetition, &step.key).filter(|_| is_free(depth + 1, None)) {
+            if let Some(key) =
+                implied_key(&call.repetition, &step.key).filter(|_| is_free(depth + 1, None))
+            {
                 changed.get_or_insert_with(|| steps.to_vec())[depth].key = key;
             }
             node = self.config.module(node.children[index]);
@@ -210,20 +229,27 @@ impl<'a> Moves<'a> {
 fn implied_key(repetition: &Repetition, key: &InstanceKey) -> Option<InstanceKey> {
     match (repetition, key) {
         (Repetition::Count(_), InstanceKey::None) => Some(InstanceKey::Index(0)),
-        (Repetition::Once | Repetition::Enabled(_), InstanceKey::Index(0)) => Some(InstanceKey::None),
+        (Repetition::Once | Repetition::Enabled(_), InstanceKey::Index(0)) => {
+            Some(InstanceKey::None)
+        }
         _ => None,
     }
 }
 
 fn is_declared(run: &Run, scope: &Scope, statement: Statement<'_>) -> bool {
     let from = &statement.moved.from;
-    let mut steps: Vec<ModuleStep> = scope.addr.steps().iter().chain(from.module.steps()).cloned().collect();
+    let mut steps: Vec<ModuleStep> =
+        scope.addr.steps().iter().chain(from.module.steps()).cloned().collect();
     let call = if from.resource.is_none() { steps.pop() } else { None };
     let keys = run.find_scope(&ModuleAddr::from_steps(steps)).and_then(|scope| {
         let module = run.catalog.module(scope.module);
         match (&from.resource, call) {
-            (Some((name, _)), _) => Some(scope.resources[module.resources.get_index_of(name)?].get()?.keys()),
-            (None, call) => Some(&scope.calls[module.calls.get_index_of(&call?.call)?].get()?.expansion.keys),
+            (Some((name, _)), _) => {
+                Some(scope.resources[module.resources.get_index_of(name)?].get()?.keys())
+            }
+            (None, call) => {
+                Some(&scope.calls[module.calls.get_index_of(&call?.call)?].get()?.expansion.keys)
+            }
         }
     });
     keys.is_some_and(|keys| statement.keeps_keys() || keys.position(from.last_key()).is_some())
@@ -235,12 +261,15 @@ fn conflicts(statements: &[Moved]) -> Diagnostics {
     let mut errors = Diagnostics::new();
     for moved in statements {
         // `a` to `b` moves a whole resource, and `a` to `b[0]` only one instance of it, so they can go together.
-        let is_whole = |moved: &Moved| moved.from.last_key().is_none() && moved.to.last_key().is_none();
-        let earlier = [by_source.insert(&moved.from, moved), by_destination.insert(&moved.to, moved)]
-            .into_iter()
-            .flatten();
+        let is_whole =
+            |moved: &Moved| moved.from.last_key().is_none() && moved.to.last_key().is_none();
+        let earlier =
+            [by_source.insert(&moved.from, moved), by_destination.insert(&moved.to, moved)]
+                .into_iter()
+                .flatten();
         let clashes = earlier.filter(|other| {
-            is_whole(other) == is_whole(moved) && (&other.from, &other.to) != (&moved.from, &moved.to)
+            is_whole(other) == is_whole(moved)
+                && (&other.from, &other.to) != (&moved.from, &moved.to)
         });
         errors.extend(clashes.map(|other| {
             let detail = format!(
@@ -254,29 +283,41 @@ fn conflicts(statements: &[Moved]) -> Diagnostics {
     for (walk, moved) in statements.iter().enumerate() {
         let chain = std::iter::successors(Some(&moved.from), |from| Some(&by_source.get(from)?.to));
         if chain.filter_map(|end| reached_from.insert(end, walk)).next() == Some(walk) {
-            let detail =
-                format!("Following the moves from {} leads back to where they have been.", moved.from);
+            let detail = format!(
+                "Following the moves from {} leads back to where they have been.",
+                moved.from
+            );
             errors.push(Diagnostic::error("Cyclic moves").with_detail(detail).at(&moved.span));
         }
     }
     errors
 }
 
-fn still_declared(catalog: &Catalog, declared_in: &ModuleAddr, removed: &Removed) -> Option<Diagnostic> {
+fn still_declared(
+    catalog: &Catalog,
+    declared_in: &ModuleAddr,
+    removed: &Removed,
+) -> Option<Diagnostic> {
     let (path, name) = place(declared_in, &removed.from);
     let module = catalog.module(catalog.config.find(&path)?);
     name.is_none_or(|name| module.resources.contains_key(&name)).then(|| {
-        let detail =
-            format!("The configuration still declares {}. Take out that block, or this one.", removed.from);
+        let detail = format!(
+            "The configuration still declares {}. Take out that block, or this one.",
+            removed.from
+        );
         Diagnostic::error("Removed object still exists").with_detail(detail).at(&removed.span)
     })
 }
 
 /// The `removed` block that covers a resource, and the module that declares it.
-pub(crate) fn removal<'a>(config: &'a Config, addr: &ResourceAddr) -> Option<(ModuleId, &'a Removed)> {
+pub(crate) fn removal<'a>(
+    config: &'a Config,
+    addr: &ResourceAddr,
+) -> Option<(ModuleId, &'a Removed)> {
     let steps = addr.module().steps();
-    let modules =
-        (0..=steps.len()).rev().filter_map(|depth| Some((depth, config.find(&addr.module().prefix(depth))?)));
+    let modules = (0..=steps.len())
+        .rev()
+        .filter_map(|depth| Some((depth, config.find(&addr.module().prefix(depth))?)));
     modules.into_iter().find_map(|(depth, id)| {
         let covers = |removed: &&Removed| {
             let (named, rest) = (removed.from.module.steps(), &steps[depth..]);

@@ -11,7 +11,9 @@ use crate::addr::{InstanceAddr, InstanceKey, Map, ObjectAddr, ResourceAddr, Reso
 use crate::config::Config;
 use crate::diag::{Diagnostic, Diagnostics};
 use crate::eval::Phase;
-use crate::runtime::{BlockId, Catalog, Instance, Keys, ProviderId, Providers, Run, SHARDS, Settings};
+use crate::runtime::{
+    BlockId, Catalog, Instance, Keys, ProviderId, Providers, Run, SHARDS, Settings,
+};
 use crate::state::{Dependencies, Object, State};
 use crate::value::Value;
 use dashmap::DashMap;
@@ -38,9 +40,10 @@ pub(crate) async fn plan(request: Request) -> Result<Plan, Diagnostics> {
     if findings.errors.is_empty() && planner.options.mode == Mode::Normal {
         findings.errors = Moves::new(&planner.run.catalog)?.check_vacated(&planner.run);
     }
-    match findings.errors.is_empty() {
-        true => planner.assemble(base, findings),
-        false => Err(planner.run.conclude(findings.errors)),
+    if findings.errors.is_empty() {
+        planner.assemble(base, findings)
+    } else {
+        Err(planner.run.conclude(findings.errors))
     }
 }
 
@@ -50,8 +53,9 @@ pub(crate) async fn import(
     addr: &InstanceAddr,
     id: &str,
 ) -> Result<(Arc<Object>, Diagnostics), Diagnostics> {
-    let refuse =
-        |summary: &str, detail: String| Diagnostics::from(Diagnostic::error(summary).with_detail(detail));
+    let refuse = |summary: &str, detail: String| {
+        Diagnostics::from(Diagnostic::error(summary).with_detail(detail))
+    };
     if addr.mode() != ResourceMode::Managed {
         return Err(refuse("Invalid import address", format!("{addr} is not a managed resource.")));
     } else if request.state.object(addr).is_some() {
@@ -86,11 +90,18 @@ pub(crate) async fn import(
             )
         };
         let instance = planner.run.find_instance(addr).ok_or_else(absent)?;
-        let (client, kind) =
-            (planner.run.client_for(&instance).await?, &planner.run.catalog.block(instance.block).kind);
+        let (client, kind) = (
+            planner.run.client_for(&instance).await?,
+            &planner.run.catalog.block(instance.block).kind,
+        );
         planner
             .import(
-                &Subject { addr: &addr.object(None), block: Some(instance.block), client: &client, kind },
+                &Subject {
+                    addr: &addr.object(None),
+                    block: Some(instance.block),
+                    client: &client,
+                    kind,
+                },
                 id,
             )
             .await
@@ -135,10 +146,13 @@ impl Planner {
         stored::adopt_providers(&config, &mut stored);
         let env = settings.environment(Phase::Plan, jiff::Timestamp::now());
         let catalog = Arc::new(
-            Catalog::new(&config, stored::providers_of(&stored), &providers, &env, &options.stop).await?,
+            Catalog::new(&config, stored::providers_of(&stored), &providers, &env, &options.stop)
+                .await?,
         );
-        let used =
-            catalog.providers.iter().filter(|(_, config)| config.serves_resources && !options.is_partial());
+        let used = catalog
+            .providers
+            .iter()
+            .filter(|(_, config)| config.serves_resources && !options.is_partial());
         used.for_each(|(addr, _)| providers.warm(&addr.source));
 
         let (references, moves) = (References::new(&catalog), Moves::new(&catalog));
@@ -154,10 +168,13 @@ impl Planner {
             .for_each(|warning| run.warn(warning));
 
         let plans_all = options.mode == Mode::Normal && !options.is_partial();
-        let mut errors =
-            validate::check_before_plan(&run, &references, plans_all).await.err().unwrap_or_default();
+        let mut errors = validate::check_before_plan(&run, &references, plans_all)
+            .await
+            .err()
+            .unwrap_or_default();
         errors.extend(missing.into_iter().filter(|_| options.mode == Mode::Normal));
-        let origins = if options.is_import { Ok(Origins::new()) } else { moves.apply(&mut stored, &run) };
+        let origins =
+            if options.is_import { Ok(Origins::new()) } else { moves.apply(&mut stored, &run) };
         let origins = origins.map_err(|error| errors.push(error)).unwrap_or_default();
         errors.extend(moves_left_out(&origins, &options));
         errors.or_ok(()).map_err(|errors| run.conclude(errors))?;
@@ -175,11 +192,16 @@ impl Planner {
         let mut imports_by_block: Map<BlockId, Vec<usize>> = Map::default();
         for (index, import) in config.root().imports.iter().enumerate() {
             let block = catalog.find_block(&import.block.within(import.block.module()));
-            block.into_iter().for_each(|block| imports_by_block.entry(block).or_default().push(index));
+            block
+                .into_iter()
+                .for_each(|block| imports_by_block.entry(block).or_default().push(index));
         }
         let mut groups_by_block = vec![None; catalog.blocks().len()];
         for (group, index) in groups.iter().zip(0..) {
-            group.block.into_iter().for_each(|block| groups_by_block[block.0 as usize] = Some(index));
+            group
+                .block
+                .into_iter()
+                .for_each(|block| groups_by_block[block.0 as usize] = Some(index));
         }
         Ok(Self {
             groups_by_block,
@@ -217,7 +239,8 @@ impl Planner {
 
     pub fn is_included(&self, block: BlockId) -> bool {
         let module = self.run.catalog.block(block).module;
-        self.selection.included[self.references.find(&self.run.catalog, module, Kind::Resource(block))]
+        self.selection.included
+            [self.references.find(&self.run.catalog, module, Kind::Resource(block))]
     }
 
     pub fn is_essential(&self, block: BlockId) -> bool {
@@ -226,7 +249,10 @@ impl Planner {
 
     pub fn keep_value(&self, block: BlockId, addr: &InstanceAddr, value: &Value) {
         if self.is_included(block) {
-            self.values.entry(addr.resource().clone()).or_default().push((addr.key().clone(), value.clone()));
+            self.values
+                .entry(addr.resource().clone())
+                .or_default()
+                .push((addr.key().clone(), value.clone()));
         }
     }
 }
@@ -310,8 +336,14 @@ pub(super) struct Planned {
 }
 
 impl Planned {
-    pub fn storing(self, addr: &ObjectAddr, stored: Option<&Arc<Object>>, now: Option<Arc<Object>>) -> Self {
-        let is_same = stored.map(Arc::as_ptr) == now.as_ref().map(Arc::as_ptr) || stored == now.as_ref();
+    pub fn storing(
+        self,
+        addr: &ObjectAddr,
+        stored: Option<&Arc<Object>>,
+        now: Option<Arc<Object>>,
+    ) -> Self {
+        let is_same =
+            stored.map(Arc::as_ptr) == now.as_ref().map(Arc::as_ptr) || stored == now.as_ref();
         Self { object: (!is_same).then(|| (addr.clone(), now)), ..self }
     }
 }
@@ -335,7 +367,9 @@ impl Findings {
             planner.watch.note(block, &item.change);
         }
         if let Some(mut item) = planned.item {
-            if let Some(last) = self.items.last().filter(|last| last.change.details == item.change.details) {
+            if let Some(last) =
+                self.items.last().filter(|last| last.change.details == item.change.details)
+            {
                 item.change.details.clone_from(&last.change.details);
             }
             self.items.push(item);

@@ -10,7 +10,11 @@ use crate::value::{Marks, Value};
 use std::sync::Arc;
 
 impl Planner {
-    pub async fn plan_read(&self, instance: &Instance, client: &Arc<Client>) -> Result<Planned, Diagnostics> {
+    pub async fn plan_read(
+        &self,
+        instance: &Instance,
+        client: &Arc<Client>,
+    ) -> Result<Planned, Diagnostics> {
         let (run, addr) = (&self.run, instance.addr.object(None));
         let subject = Subject {
             addr: &addr,
@@ -24,9 +28,10 @@ impl Planner {
 
         let mut change = subject.change(subject.null(), subject.null());
         let pending = self.pending_dependency(instance);
-        change.reason = match config.is_wholly_known() {
-            true => pending.map(|_| Reason::DependencyPending),
-            false => Some(Reason::ConfigUnknown),
+        change.reason = if config.is_wholly_known() {
+            pending.map(|_| Reason::DependencyPending)
+        } else {
+            Some(Reason::ConfigUnknown)
         };
         let mut object = None;
         if subject.kind.mode == ResourceMode::Ephemeral {
@@ -62,7 +67,8 @@ impl Planner {
             self.settle_read(instance, &value).await?;
             change.action = if change.reason.is_some() { Action::Read } else { Action::NoOp };
             change.after = value;
-            change.details_mut().cause = pending.map(|block| run.catalog.block(block).addr.to_string());
+            change.details_mut().cause =
+                pending.map(|block| run.catalog.block(block).addr.to_string());
         }
         let order = Arc::clone(&self.facts.of(instance.block).dependencies);
         let item = Item { change, slot: Some(Slot::of(instance)), order, stored: Arc::default() };

@@ -4,7 +4,9 @@ use super::dependencies::{Facts, union};
 use super::references::{Kind, References, Why};
 use super::stored::Group;
 use super::{Mode, PlanOptions};
-use crate::addr::{BlockAddr, InstanceAddr, Map, ModuleAddr, ResourceAddr, ResourceMode, Set, Target};
+use crate::addr::{
+    BlockAddr, InstanceAddr, Map, ModuleAddr, ResourceAddr, ResourceMode, Set, Target,
+};
 use crate::config::ModuleId;
 use crate::runtime::{BlockId, Catalog};
 use crate::state::State;
@@ -35,7 +37,8 @@ impl PlanOptions {
     /// Whether the targets and exclusions themselves take in an instance.
     pub(super) fn selects(&self, addr: &InstanceAddr) -> bool {
         let contains = |target: &Target| target.contains(addr);
-        (self.targets.is_empty() || self.targets.iter().any(contains)) && !self.excludes.iter().any(contains)
+        (self.targets.is_empty() || self.targets.iter().any(contains))
+            && !self.excludes.iter().any(contains)
     }
 }
 
@@ -44,12 +47,19 @@ impl Selection {
         let Survey { catalog, references, groups, options, .. } = *survey;
         let is_destroy = options.mode == Mode::Destroy;
         let mut selection = Self {
-            included: if is_destroy { vec![false; references.nodes.len()] } else { survey.wanted_nodes() },
+            included: if is_destroy {
+                vec![false; references.nodes.len()]
+            } else {
+                survey.wanted_nodes()
+            },
             essential: vec![options.mode == Mode::Normal; references.nodes.len()],
             doomed: (is_destroy && options.is_partial()).then(|| survey.doomed()),
         };
         let active = groups.iter().filter(|group| {
-            group.objects.iter().any(|(addr, _)| selection.wants(survey, group.block, addr.instance()))
+            group
+                .objects
+                .iter()
+                .any(|(addr, _)| selection.wants(survey, group.block, addr.instance()))
         });
         let providers: Vec<usize> = active
             .filter_map(|group| group.provider)
@@ -60,32 +70,35 @@ impl Selection {
         }
 
         // When nothing is made, a managed resource's value comes from the state, whatever its block refers to.
-        let stored: Set<BlockId> =
-            groups.iter().filter(|_| options.mode != Mode::Normal).filter_map(|group| group.block).collect();
+        let stored: Set<BlockId> = groups
+            .iter()
+            .filter(|_| options.mode != Mode::Normal)
+            .filter_map(|group| group.block)
+            .collect();
         references.spread(&mut selection.essential, |node, need| {
             match references
                 .block(node)
                 .filter(|block| catalog.block(*block).kind.mode == ResourceMode::Managed)
             {
                 Some(block) => {
-                    need.why == Why::Enclosing || (need.why == Why::Provider && stored.contains(&block))
+                    need.why == Why::Enclosing
+                        || (need.why == Why::Provider && stored.contains(&block))
                 }
                 None => need.why == Why::Provider || references.is_evaluated(catalog, need),
             }
         });
-        match is_destroy {
-            true => {
-                selection.included = survey.unstored_outputs();
-                references.spread(&mut selection.included, |_, need| {
-                    need.why != Why::Function && references.is_evaluated(catalog, need)
-                });
-                selection
-                    .included
-                    .iter_mut()
-                    .zip(&selection.essential)
-                    .for_each(|(included, essential)| *included |= essential);
-            }
-            false => references.spread(&mut selection.included, |_, _| true),
+        if is_destroy {
+            selection.included = survey.unstored_outputs();
+            references.spread(&mut selection.included, |_, need| {
+                need.why != Why::Function && references.is_evaluated(catalog, need)
+            });
+            selection
+                .included
+                .iter_mut()
+                .zip(&selection.essential)
+                .for_each(|(included, essential)| *included |= essential);
+        } else {
+            references.spread(&mut selection.included, |_, _| true)
         }
         selection
     }
@@ -103,7 +116,8 @@ impl Selection {
                 let is_named =
                     options.targets.iter().any(|target| target.touches(&catalog.block(block).addr));
                 let is_dependency = !options.targets.is_empty() && !is_named;
-                self.included[references.of_block(catalog, block)] && (is_dependency || options.selects(addr))
+                self.included[references.of_block(catalog, block)]
+                    && (is_dependency || options.selects(addr))
             }
         }
     }
@@ -133,25 +147,31 @@ impl Survey<'_> {
         }
         let touched = |targets: &[Target], node: usize, counts: fn(&Target) -> bool| {
             references.block(node).is_some_and(|block| {
-                targets.iter().any(|target| counts(target) && target.touches(&catalog.block(block).addr))
+                targets
+                    .iter()
+                    .any(|target| counts(target) && target.touches(&catalog.block(block).addr))
             })
         };
-        let after_excluded = references.downstream_of(|node| touched(&options.excludes, node, |_| true));
-        let is_root = |node: usize| match options.targets.is_empty() {
-            true => {
-                let is_whole = |target: &Target| !target.module.has_keys() && target.last_key().is_none();
+        let after_excluded =
+            references.downstream_of(|node| touched(&options.excludes, node, |_| true));
+        let is_root = |node: usize| {
+            if options.targets.is_empty() {
+                let is_whole =
+                    |target: &Target| !target.module.has_keys() && target.last_key().is_none();
                 references.block(node).is_some()
                     && !after_excluded[node]
                     && !touched(&options.excludes, node, is_whole)
+            } else {
+                touched(&options.targets, node, |_| true)
             }
-            false => touched(&options.targets, node, |_| true),
         };
         let mut wanted: Vec<bool> = (0..nodes.len()).map(is_root).collect();
         references.spread(&mut wanted, |_, _| true);
 
         // A root output is planned if it rests on some resources, and all of those are.
         let on_resources = references.downstream_of(|node| references.block(node).is_some());
-        let on_unwanted = references.downstream_of(|node| references.block(node).is_some() && !wanted[node]);
+        let on_unwanted =
+            references.downstream_of(|node| references.block(node).is_some() && !wanted[node]);
         for index in 0..catalog.config.root().outputs.len() {
             let node = references.find(catalog, ModuleId::ROOT, Kind::Output(index));
             wanted[node] = on_resources[node] && !on_unwanted[node];
@@ -174,9 +194,9 @@ impl Survey<'_> {
                     let dependencies =
                         union(&object.dependencies, configured.unwrap_or(&object.dependencies));
                     let module = addr.instance().module();
-                    let uses = dependencies
-                        .iter()
-                        .map(|block| (block.clone(), module.prefix(self.facts.shared_depth(module, block))));
+                    let uses = dependencies.iter().map(|block| {
+                        (block.clone(), module.prefix(self.facts.shared_depth(module, block)))
+                    });
                     let is = reaches_of(addr.instance().resource());
                     if is_targeted {
                         (addr.instance(), uses.collect(), is)
@@ -194,9 +214,11 @@ impl Survey<'_> {
         }
         let mut is_drawn: Vec<bool> =
             objects.iter().map(|(addr, ..)| self.options.selects(addr) == is_targeted).collect();
-        let mut frontier: Vec<usize> = (0..objects.len()).filter(|index| is_drawn[*index]).collect();
+        let mut frontier: Vec<usize> =
+            (0..objects.len()).filter(|index| is_drawn[*index]).collect();
         while let Some(index) = frontier.pop() {
-            let drawn = objects[index].2.iter().filter_map(|reach| drawn_by.remove(reach)).flatten();
+            let drawn =
+                objects[index].2.iter().filter_map(|reach| drawn_by.remove(reach)).flatten();
             frontier.extend(drawn.filter(|other| !std::mem::replace(&mut is_drawn[*other], true)));
         }
         objects

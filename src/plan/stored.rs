@@ -6,7 +6,9 @@ use crate::addr::{BlockAddr, Map, ObjectAddr, ProviderConfigAddr, ProviderSource
 use crate::config::Config;
 use crate::diag::{Diagnostic, Diagnostics};
 use crate::provider::{MoveRequest, ReadRequest, RemoteObject, ResourceType, UpgradeRequest};
-use crate::runtime::{Activity, BlockId, Catalog, Client, Existing, ProviderId, broken_word, encode, locate};
+use crate::runtime::{
+    Activity, BlockId, Catalog, Client, Existing, ProviderId, broken_word, encode, locate,
+};
 use crate::schema::Violation;
 use crate::state::{Object, State};
 use crate::value::{Marks, Path, Type, Value};
@@ -36,7 +38,8 @@ pub(super) fn group(catalog: &Catalog, state: &State) -> Vec<Group> {
             || {
                 let block = catalog.find_block(resource);
                 let configured = block.map(|block| catalog.block(block).binding.provider);
-                let provider = configured.or_else(|| catalog.find_provider(object.provider.config()));
+                let provider =
+                    configured.or_else(|| catalog.find_provider(object.provider.config()));
                 *positions.entry((resource.block(), provider)).or_insert_with(|| {
                     groups.push(Group { block, provider, objects: Vec::with_capacity(1) });
                     groups.len() - 1
@@ -54,7 +57,9 @@ pub(super) fn group(catalog: &Catalog, state: &State) -> Vec<Group> {
 pub(crate) fn providers_of(state: &State) -> BTreeSet<ProviderSource> {
     let mut sources = BTreeSet::new();
     for (addr, object) in state.objects() {
-        if addr.instance().mode() == ResourceMode::Managed && !sources.contains(object.provider.source()) {
+        if addr.instance().mode() == ResourceMode::Managed
+            && !sources.contains(object.provider.source())
+        {
             sources.insert(object.provider.source().clone());
         }
     }
@@ -68,10 +73,13 @@ pub(super) fn adopt_providers(config: &Config, state: &mut State) {
     let is_foreign = |source: &ProviderSource| {
         source.host() == ProviderSource::TERRAFORM_HOST && !required.contains_key(source)
     };
-    for (addr, object) in state.clone().objects().filter(|(_, object)| is_foreign(object.provider.source())) {
+    for (addr, object) in
+        state.clone().objects().filter(|(_, object)| is_foreign(object.provider.source()))
+    {
         let (source, config) =
             (object.provider.source().under_default_host(), object.provider.config().clone());
-        let provider = ProviderConfigAddr { source, ..config }.instance(object.provider.key().clone());
+        let provider =
+            ProviderConfigAddr { source, ..config }.instance(object.provider.key().clone());
         state.set(addr.clone(), Some(Arc::new(Object { provider, ..object.clone() })));
     }
 }
@@ -125,7 +133,11 @@ impl Planner {
         subject: &'a Subject<'_>,
         value: &'a Value,
     ) -> impl Fn(Diagnostic) -> Diagnostic + 'a {
-        locate(subject.block.map(|block| &self.run.catalog.resource(block).body), subject.addr, value)
+        locate(
+            subject.block.map(|block| &self.run.catalog.resource(block).body),
+            subject.addr,
+            value,
+        )
     }
 
     /// The object as it now is, unless it is gone, and how that differs from what was stored.
@@ -135,14 +147,15 @@ impl Planner {
         stored: &Arc<Object>,
     ) -> Result<(Option<Refreshed>, Option<Box<Change>>), Diagnostics> {
         let (before, is_as_stored) = self.upgrade(subject, stored).await?;
-        let now = match self.options.skip_refresh {
-            true => Some(Existing { remote: before.remote.clone(), value: before.value.clone() }),
-            false => self.read(subject, &before, Activity::Refresh).await?,
+        let now = if self.options.skip_refresh {
+            Some(Existing { remote: before.remote.clone(), value: before.value.clone() })
+        } else {
+            self.read(subject, &before, Activity::Refresh).await?
         };
         let has_drifted = now.as_ref().is_none_or(|now| now.remote.value != before.remote.value);
         let origin = self.origins.get(subject.addr.instance());
-        let drift =
-            (has_drifted || (origin.is_some() && self.options.mode == Mode::RefreshOnly)).then(|| {
+        let drift = (has_drifted || (origin.is_some() && self.options.mode == Mode::RefreshOnly))
+            .then(|| {
                 let mut drift = subject.change(
                     before.value.clone(),
                     now.as_ref().map_or_else(|| subject.null(), |now| now.value.clone()),
@@ -162,15 +175,16 @@ impl Planner {
             && (&stored.provider, &stored.private, &stored.identity)
                 == (&subject.client.addr, &existing.remote.private, &existing.remote.identity)
             && *stored.sensitive_paths == *existing.value.marked_paths(Marks::SENSITIVE);
-        let object = match is_same {
-            true => Arc::clone(stored),
-            false => Arc::new(Object {
+        let object = if is_same {
+            Arc::clone(stored)
+        } else {
+            Arc::new(Object {
                 tainted: stored.tainted,
                 create_before_destroy: stored.create_before_destroy,
                 dependencies: Arc::clone(&stored.dependencies),
                 extra: stored.extra.clone(),
                 ..self.store(subject, &existing)?
-            }),
+            })
         };
         Ok((Some(Refreshed { existing, object }), drift))
     }
@@ -181,7 +195,11 @@ impl Planner {
     }
 
     /// The stored object under today's schema, and whether its stored form is already that.
-    async fn upgrade(&self, subject: &Subject<'_>, stored: &Object) -> Result<(Existing, bool), Diagnostics> {
+    async fn upgrade(
+        &self,
+        subject: &Subject<'_>,
+        stored: &Object,
+    ) -> Result<(Existing, bool), Diagnostics> {
         let Subject { client, kind, addr, .. } = *subject;
         let (schema, nothing) = (&kind.schema, Value::null(Type::Dynamic));
         let mut remote = RemoteObject {
@@ -190,7 +208,8 @@ impl Planner {
             identity: stored.identity.clone(),
             legacy: false,
         };
-        let origin = self.origins.get(addr.instance()).filter(|origin| origin.type_name() != &*kind.name);
+        let origin =
+            self.origins.get(addr.instance()).filter(|origin| origin.type_name() != &*kind.name);
         let decoded = self.decode_current(subject, stored).filter(|_| origin.is_none());
         let is_as_stored = decoded.is_some();
         let locate = |diagnostic| {
@@ -208,16 +227,18 @@ impl Planner {
                 json: Arc::clone(&stored.attributes),
                 private: stored.private.clone(),
             };
-            let reply =
-                Box::pin(self.run.call(client, "move", addr, |provider| provider.move_object(request))).await;
+            let reply = Box::pin(
+                self.run.call(client, "move", addr, |provider| provider.move_object(request)),
+            )
+            .await;
             remote = self.run.accept(reply, locate)?;
         } else if stored.schema_version > schema.version {
             let detail = format!(
                 "It was stored with schema version {}, but the provider has only {}.",
                 stored.schema_version, schema.version
             );
-            let error =
-                Diagnostic::error("Resource instance managed by newer provider version").with_detail(detail);
+            let error = Diagnostic::error("Resource instance managed by newer provider version")
+                .with_detail(detail);
             return Err(locate(error).into());
         } else {
             let is_current = stored.schema_version == schema.version;
@@ -226,9 +247,12 @@ impl Planner {
             } else {
                 Arc::clone(&stored.attributes)
             };
-            let request = UpgradeRequest { resource: Arc::clone(kind), version: stored.schema_version, json };
-            let reply =
-                Box::pin(self.run.call(client, "upgrade", addr, |provider| provider.upgrade(request))).await;
+            let request =
+                UpgradeRequest { resource: Arc::clone(kind), version: stored.schema_version, json };
+            let reply = Box::pin(
+                self.run.call(client, "upgrade", addr, |provider| provider.upgrade(request)),
+            )
+            .await;
             remote.value = self.run.accept(reply, locate)?;
         }
         let existing = self.settle(subject, remote, &stored.sensitive_paths)?;
@@ -263,9 +287,12 @@ impl Planner {
         activity: Activity,
     ) -> Result<Option<Existing>, Diagnostics> {
         let end = self.run.begin(subject.addr, activity);
-        let request = ReadRequest { resource: Arc::clone(subject.kind), prior: prior.remote.clone() };
-        let reply =
-            self.run.call(subject.client, "read", subject.addr, |provider| provider.read(request)).await;
+        let request =
+            ReadRequest { resource: Arc::clone(subject.kind), prior: prior.remote.clone() };
+        let reply = self
+            .run
+            .call(subject.client, "read", subject.addr, |provider| provider.read(request))
+            .await;
         let read = self.run.accept(reply, self.locator(subject, &prior.value));
         end(read.is_ok().then_some(&prior.value));
         self.settle(subject, read?, &prior.value.marked_paths(Marks::SENSITIVE))
@@ -285,7 +312,9 @@ impl Planner {
         schema.check_type(&remote.value).map_err(|violation| self.invalid(subject, violation))?;
         remote.value = schema.without_write_only(&schema.normalize_blocks(&remote.value));
         if !remote.value.is_wholly_known() {
-            return Err(self.invalid(subject, Violation::new("an existing object has an unknown value")));
+            return Err(
+                self.invalid(subject, Violation::new("an existing object has an unknown value"))
+            );
         }
         let value = schema.mark_sensitive(&remote.value.marked_at(sensitive, Marks::SENSITIVE));
         Ok(Some(Existing { remote, value }))

@@ -7,7 +7,9 @@ use crate::config::{Config, ModuleId, Repetition};
 use crate::diag::{Diagnostic, Diagnostics};
 use crate::eval::{Environment, Phase};
 use crate::exec::Stop;
-use crate::runtime::{BlockId, Catalog, Instance, Keys, ProviderId, Providers, Run, Scope, Settings};
+use crate::runtime::{
+    BlockId, Catalog, Instance, Keys, ProviderId, Providers, Run, Scope, Settings,
+};
 use crate::schema::Ignored;
 use crate::value::Value;
 use futures::StreamExt;
@@ -21,7 +23,8 @@ pub(crate) async fn validate(
     config: &Config,
 ) -> Result<Diagnostics, Diagnostics> {
     let env = settings.environment(Phase::Validate, jiff::Timestamp::default());
-    let catalog = Arc::new(Catalog::new(config, BTreeSet::new(), providers, &env, &Stop::new()).await?);
+    let catalog =
+        Arc::new(Catalog::new(config, BTreeSet::new(), providers, &env, &Stop::new()).await?);
     let (references, warnings) = References::new(&catalog)?;
     let mut errors = Moves::new(&catalog).err().unwrap_or_default();
 
@@ -46,7 +49,8 @@ pub(super) async fn check_before_plan(
     // On a failure the first pass is repeated in full, so that all mistakes are reported together.
     for skip_certain in [plans_all, false] {
         let env = Environment { phase: Phase::Validate, ..planning.env.clone() };
-        let run = Run::new(&planning.settings, &planning.providers, Arc::clone(&planning.catalog), env);
+        let run =
+            Run::new(&planning.settings, &planning.providers, Arc::clone(&planning.catalog), env);
         errors = Checker { run: &run, skip_certain, configs: None }.check_all(references).await;
         if errors.is_empty() || !skip_certain {
             break;
@@ -88,16 +92,18 @@ impl Checker<'_> {
             Kind::Resource(block) => self.check_resource(scope, block).await,
             Kind::CallStart(index) => {
                 run.set_call(scope, index, Keys::Unknown.into())?;
-                run.expand(scope, &run.catalog.module(node.module).calls[index].repetition).await.map(drop)
+                run.expand(scope, &run.catalog.module(node.module).calls[index].repetition)
+                    .await
+                    .map(drop)
             }
             Kind::CallEnd(_) => Ok(()),
             Kind::Provider(id) => {
                 let expansion = run.expand_provider(id).await?;
                 // An empty block may be a placeholder for a configuration that a caller passes in.
                 let block = run.catalog.provider_block(id);
-                if block
-                    .is_some_and(|block| !block.body.arguments.is_empty() || !block.body.blocks.is_empty())
-                {
+                if block.is_some_and(|block| {
+                    !block.body.arguments.is_empty() || !block.body.blocks.is_empty()
+                }) {
                     let config = run.provider_config(id, &expansion, 0).await?;
                     self.configs.iter_mut().for_each(|configs| {
                         configs.extend(config.clone().map(|config| Evaluated::Provider(id, config)))
@@ -108,13 +114,24 @@ impl Checker<'_> {
         }
     }
 
-    async fn check_resource(&mut self, scope: &Arc<Scope>, block: BlockId) -> Result<(), Diagnostics> {
+    async fn check_resource(
+        &mut self,
+        scope: &Arc<Scope>,
+        block: BlockId,
+    ) -> Result<(), Diagnostics> {
         let (run, resource) = (self.run, self.run.catalog.resource(block));
         let (schema, lifecycle) = (&run.catalog.block(block).kind.schema, resource.lifecycle());
         let is_plain = matches!(resource.repetition, Repetition::Once);
-        let instances =
-            run.set_instances(scope, block, if is_plain { Keys::One } else { Keys::Unknown }.into())?;
-        if self.skip_certain && is_plain && scope.module == ModuleId::ROOT && resource.lifecycle.is_none() {
+        let instances = run.set_instances(
+            scope,
+            block,
+            if is_plain { Keys::One } else { Keys::Unknown }.into(),
+        )?;
+        if self.skip_certain
+            && is_plain
+            && scope.module == ModuleId::ROOT
+            && resource.lifecycle.is_none()
+        {
             return Ok(());
         }
         let instance = Instance {
@@ -125,10 +142,9 @@ impl Checker<'_> {
         };
         let mut errors = run.expand(scope, &resource.repetition).await.err().unwrap_or_default();
         match run.desired(&instance).await {
-            Ok(config) => self
-                .configs
-                .iter_mut()
-                .for_each(|configs| configs.push(Evaluated::Resource(instance.clone(), config.clone()))),
+            Ok(config) => self.configs.iter_mut().for_each(|configs| {
+                configs.push(Evaluated::Resource(instance.clone(), config.clone()))
+            }),
             Err(found) => errors.extend(found),
         }
         let this = Value::unknown(schema.ty().clone());
@@ -145,7 +161,8 @@ impl Checker<'_> {
             let invalid = |why: String| {
                 Diagnostic::error("Invalid ignore_changes").with_detail(why).at(&resource.body.span)
             };
-            errors.extend(paths.iter().filter_map(|path| schema.check_path(path).err()).map(invalid));
+            errors
+                .extend(paths.iter().filter_map(|path| schema.check_path(path).err()).map(invalid));
         }
         errors.or_ok(())
     }
@@ -162,7 +179,8 @@ async fn ask_providers(run: &Run, configs: Vec<Evaluated>) -> Diagnostics {
         ProviderConfigAddr::default_for(source).instance(InstanceKey::None)
     };
     let addrs: BTreeSet<ProviderAddr> = configs.iter().map(addr_of).collect();
-    let started = futures::future::join_all(addrs.iter().map(|addr| run.start_provider(addr, None))).await;
+    let started =
+        futures::future::join_all(addrs.iter().map(|addr| run.start_provider(addr, None))).await;
     let failures: Diagnostics = started.into_iter().filter_map(Result::err).collect();
     if !failures.is_empty() {
         return failures;
@@ -170,10 +188,13 @@ async fn ask_providers(run: &Run, configs: Vec<Evaluated>) -> Diagnostics {
     let answers = futures::stream::iter(configs).map(|evaluated| async move {
         let client = run.client(&addr_of(&evaluated))?;
         match &evaluated {
-            Evaluated::Provider(provider, config) => run.validate_provider(*provider, &client, config).await,
+            Evaluated::Provider(provider, config) => {
+                run.validate_provider(*provider, &client, config).await
+            }
             Evaluated::Resource(instance, config) => run.validate(&client, instance, config).await,
         }
     });
-    let answers: Vec<Result<(), Diagnostics>> = answers.buffered(run.settings.parallelism).collect().await;
+    let answers: Vec<Result<(), Diagnostics>> =
+        answers.buffered(run.settings.parallelism).collect().await;
     answers.into_iter().filter_map(Result::err).flatten().collect()
 }

@@ -57,9 +57,12 @@ impl Planner {
                 Kind::Check(index) => run.check_block(scope, index).await,
                 Kind::Resource(block) => self.expand_resource(scope, block, &mut work).await,
                 Kind::CallStart(index) => {
-                    let expansion =
-                        run.expand(scope, &run.catalog.module(node.module).calls[index].repetition).await;
-                    expansion.and_then(|expansion| Ok(run.set_call(scope, index, expansion).map(drop)?))
+                    let expansion = run
+                        .expand(scope, &run.catalog.module(node.module).calls[index].repetition)
+                        .await;
+                    expansion.and_then(|expansion| {
+                        Ok(run.set_call(scope, index, expansion).map(drop)?)
+                    })
                 }
                 Kind::CallEnd(_) => break,
                 Kind::Provider(provider) => Box::pin(self.open_providers(provider)).await,
@@ -83,8 +86,8 @@ impl Planner {
 
     async fn open_providers(&self, provider: ProviderId) -> Result<(), Diagnostics> {
         let expansion = self.run.expand_provider(provider).await?;
-        let opening =
-            (0..expansion.keys.len()).map(|position| self.run.open_provider(provider, &expansion, position));
+        let opening = (0..expansion.keys.len())
+            .map(|position| self.run.open_provider(provider, &expansion, position));
         let errors: Diagnostics =
             join_all(opening).await.into_iter().filter_map(Result::err).flatten().collect();
         self.provider_keys.insert(provider, expansion.keys);
@@ -104,11 +107,16 @@ impl Planner {
             return Ok(());
         }
         let resource = run.catalog.resource(block);
-        let instances = run.set_instances(scope, block, run.expand(scope, &resource.repetition).await?)?;
+        let instances =
+            run.set_instances(scope, block, run.expand(scope, &resource.repetition).await?)?;
         let mut shared: Option<Arc<Client>> = None;
         for (position, key) in instances.keys().iter().enumerate() {
-            let instance =
-                Instance { scope: Arc::clone(scope), block, addr: instances.addr.instance(key), position };
+            let instance = Instance {
+                scope: Arc::clone(scope),
+                block,
+                addr: instances.addr.instance(key),
+                position,
+            };
             if !self.wants(Some(block), &instance.addr) {
                 let stored = self
                     .stored
@@ -128,11 +136,20 @@ impl Planner {
 
     /// When nothing is made, a resource's instances are its stored objects. A refresh also counts, as
     /// unknown, those that are configured and do not exist yet.
-    async fn expand_from_state(&self, scope: &Arc<Scope>, block: BlockId) -> Result<(), Diagnostics> {
+    async fn expand_from_state(
+        &self,
+        scope: &Arc<Scope>,
+        block: BlockId,
+    ) -> Result<(), Diagnostics> {
         let (run, repetition) = (&self.run, &self.run.catalog.resource(block).repetition);
         let addr = run.catalog.block(block).addr.within(&scope.addr);
-        let stored: Map<InstanceKey, Value> =
-            self.values.remove(&addr).map(|(_, values)| values).unwrap_or_default().into_iter().collect();
+        let stored: Map<InstanceKey, Value> = self
+            .values
+            .remove(&addr)
+            .map(|(_, values)| values)
+            .unwrap_or_default()
+            .into_iter()
+            .collect();
         let configured = match self.options.mode {
             Mode::RefreshOnly => run.expand(scope, repetition).await.ok(),
             _ if self.is_essential(block) => None,
@@ -147,8 +164,12 @@ impl Planner {
             let Some(value) = stored.get(&key) else { continue };
             instances.values.set(position, value.clone());
             if self.options.mode == Mode::RefreshOnly {
-                let instance =
-                    Instance { scope: Arc::clone(scope), block, addr: addr.instance(key), position };
+                let instance = Instance {
+                    scope: Arc::clone(scope),
+                    block,
+                    addr: addr.instance(key),
+                    position,
+                };
                 let failures = run
                     .check_preconditions(&instance)
                     .await
@@ -169,7 +190,10 @@ impl Planner {
         let objects = group.objects.iter().filter(|(addr, _)| {
             let is_instance = is_normal
                 && addr.deposed.is_none()
-                && group.block.and_then(|block| self.run.find_instance_of(block, addr.instance())).is_some();
+                && group
+                    .block
+                    .and_then(|block| self.run.find_instance_of(block, addr.instance()))
+                    .is_some();
             !is_instance
                 && ((is_read && self.options.mode == Mode::Destroy)
                     || self.wants(group.block, addr.instance()))
@@ -186,14 +210,20 @@ fn keys_of(repetition: &Repetition, stored: &Map<InstanceKey, Value>) -> Keys {
         Repetition::Once | Repetition::Enabled(_) => Keys::One,
         Repetition::Count(_) => {
             let counts = stored.keys().filter_map(|key| {
-                if let InstanceKey::Index(index) = key { usize::try_from(*index).ok() } else { None }
+                if let InstanceKey::Index(index) = key {
+                    usize::try_from(*index).ok()
+                } else {
+                    None
+                }
             });
             Keys::Count(counts.max().map_or(0, |last| last.saturating_add(1)))
         }
         Repetition::ForEach(_) => {
             let mut names: Vec<Name> = stored
                 .keys()
-                .filter_map(|key| if let InstanceKey::Name(name) = key { Some(name.clone()) } else { None })
+                .filter_map(|key| {
+                    if let InstanceKey::Name(name) = key { Some(name.clone()) } else { None }
+                })
                 .collect();
             names.sort_unstable();
             Keys::Names(names.into())

@@ -50,8 +50,11 @@ struct Walk {
 
 pub(super) async fn walk(planner: &Arc<Planner>) -> Findings {
     let mut scheduler = Scheduler::new(planner.run.stop.clone());
-    let lanes =
-        Lanes::new(&mut scheduler, planner.run.settings.parallelism, &planner.run.settings.call_limits);
+    let lanes = Lanes::new(
+        &mut scheduler,
+        planner.run.settings.parallelism,
+        &planner.run.settings.call_limits,
+    );
     let mut walk = Walk {
         planner: Arc::clone(planner),
         scheduler,
@@ -65,9 +68,9 @@ pub(super) async fn walk(planner: &Arc<Planner>) -> Findings {
             Turn::Start { node, .. } => walk.start(node),
             Turn::Returned(node, Ok(output)) => walk.absorb(node, output),
             Turn::Returned(node, Err(_)) => {
-                walk.findings
-                    .errors
-                    .push(Diagnostic::error("Internal error").with_detail("A step of the plan panicked."));
+                walk.findings.errors.push(
+                    Diagnostic::error("Internal error").with_detail("A step of the plan panicked."),
+                );
                 walk.scheduler.finish(node, false);
             }
             Turn::Skipped(..) => walk.findings.is_incomplete = true,
@@ -102,7 +105,9 @@ impl Walk {
                     (self.add(Task::default(), Job::Visit { node, end: only }), only)
                 }
             };
-            for (_, before) in references.nodes[node].needs.iter().filter_map(|need| placed[need.node]) {
+            for (_, before) in
+                references.nodes[node].needs.iter().filter_map(|need| placed[need.node])
+            {
                 self.scheduler.order(before, start, Until::Succeeded);
             }
             placed[node] = Some((start, end));
@@ -119,8 +124,9 @@ impl Walk {
             {
                 self.scheduler.order(opened, start, Until::Succeeded);
             }
-            if let Some((visit, _)) =
-                group.block.and_then(|block| placed[references.of_block(&planner.run.catalog, block)])
+            if let Some((visit, _)) = group
+                .block
+                .and_then(|block| placed[references.of_block(&planner.run.catalog, block)])
             {
                 self.scheduler.order(end, visit, Until::Succeeded);
             }
@@ -131,13 +137,13 @@ impl Walk {
         let planner = Arc::clone(&self.planner);
         match std::mem::take(&mut self.jobs[id.index()]) {
             Job::Join => self.scheduler.finish(id, true),
-            Job::Sweep { group, end } => {
-                self.absorb(id, Output::Found { work: planner.sweep(group), end, is_essential: true })
-            }
+            Job::Sweep { group, end } => self
+                .absorb(id, Output::Found { work: planner.sweep(group), end, is_essential: true }),
             Job::Visit { node, end } => {
                 let is_essential = planner.selection.essential[node];
-                let visit =
-                    async move { Output::Found { work: planner.visit(node).await, end, is_essential } };
+                let visit = async move {
+                    Output::Found { work: planner.visit(node).await, end, is_essential }
+                };
                 self.scheduler.run_inline(id, Box::pin(visit));
             }
             Job::Call { work, is_essential } => {
@@ -145,7 +151,11 @@ impl Walk {
                 let call = Box::pin(async move {
                     Output::Planned { planned: planner.perform(&work).await, block, is_essential }
                 });
-                if is_quick { self.scheduler.run_inline(id, call) } else { self.scheduler.spawn(id, call) }
+                if is_quick {
+                    self.scheduler.run_inline(id, call)
+                } else {
+                    self.scheduler.spawn(id, call)
+                }
             }
         }
     }
@@ -153,12 +163,15 @@ impl Walk {
     fn absorb(&mut self, id: NodeId, output: Output) {
         let (result, is_essential) = match output {
             Output::Found { work, end, is_essential } => (
-                work.map(|work| work.into_iter().for_each(|work| self.add_work(work, end, is_essential))),
+                work.map(|work| {
+                    work.into_iter().for_each(|work| self.add_work(work, end, is_essential))
+                }),
                 is_essential,
             ),
-            Output::Planned { planned, block, is_essential } => {
-                (planned.map(|planned| self.findings.add(&self.planner, block, planned)), is_essential)
-            }
+            Output::Planned { planned, block, is_essential } => (
+                planned.map(|planned| self.findings.add(&self.planner, block, planned)),
+                is_essential,
+            ),
         };
         let succeeded = result.is_ok() || !is_essential;
         match result {
@@ -176,7 +189,11 @@ impl Walk {
             Work::Leftover(leftover) => &leftover.kind.name,
         };
         let lane = self.lanes.lane(&mut self.scheduler, work.client().addr.source(), type_name);
-        let task = Task { lane: Some(lane), is_instant: work.client().schema.effect_free, ..Task::default() };
+        let task = Task {
+            lane: Some(lane),
+            is_instant: work.client().schema.effect_free,
+            ..Task::default()
+        };
         let call = self.add(task, Job::Call { work, is_essential });
         self.scheduler.order(call, end, Until::Succeeded);
     }

@@ -33,8 +33,10 @@ impl Watch {
         if change.action == Action::NoOp {
             return;
         }
-        let (addr, is_update) =
-            (change.addr.instance(), change.action == Action::Update || change.action.is_replacement());
+        let (addr, is_update) = (
+            change.addr.instance(),
+            change.action == Action::Update || change.action.is_replacement(),
+        );
         self.blocks.insert(block, ());
         *self.resources.entry(addr.resource().clone()).or_default() |= is_update;
         if is_update {
@@ -48,9 +50,10 @@ impl Planner {
     pub fn pending_dependency(&self, instance: &Instance) -> Option<BlockId> {
         self.facts.of(instance.block).deferred_by.iter().copied().find(|id| {
             let block = self.run.catalog.block(*id);
-            match block.module == instance.scope.module {
-                true => self.watch.resources.contains_key(&block.addr.within(&instance.scope.addr)),
-                false => self.watch.blocks.contains_key(id),
+            if block.module == instance.scope.module {
+                self.watch.resources.contains_key(&block.addr.within(&instance.scope.addr))
+            } else {
+                self.watch.blocks.contains_key(id)
             }
         })
     }
@@ -66,7 +69,12 @@ impl Planner {
     }
 
     async fn fires(&self, instance: &Instance, trigger: &Trigger) -> Result<bool, Diagnostics> {
-        let index = self.run.catalog.module(instance.scope.module).resources.get_index_of(&trigger.resource);
+        let index = self
+            .run
+            .catalog
+            .module(instance.scope.module)
+            .resources
+            .get_index_of(&trigger.resource);
         let Some(instances) = index.and_then(|index| instance.scope.resources[index].get()) else {
             return Ok(false);
         };
@@ -80,7 +88,11 @@ impl Planner {
 
         let (key, rest) = match (trigger.steps.split_first(), instances.keys()) {
             (None, _) | (_, Keys::Disabled) => {
-                return Ok(self.watch.resources.get(&instances.addr).is_some_and(|is_updated| *is_updated));
+                return Ok(self
+                    .watch
+                    .resources
+                    .get(&instances.addr)
+                    .is_some_and(|is_updated| *is_updated));
             }
             (Some(_), Keys::One) => (InstanceKey::None, &trigger.steps[..]),
             (Some((Step::Index(key), rest)), keys) => (
@@ -89,7 +101,9 @@ impl Planner {
                 rest,
             ),
             (Some(_), _) => {
-                return Err(invalid("The resource has count or for_each, so name an instance.").into());
+                return Err(
+                    invalid("The resource has count or for_each, so name an instance.").into()
+                );
             }
         };
         let mut path = Path::default();
@@ -101,13 +115,22 @@ impl Planner {
                     Some(InstanceKey::Index(index)) => {
                         PathStep::Index(usize::try_from(index).unwrap_or(usize::MAX))
                     }
-                    _ => return Err(invalid("An index must be a known string or whole number.").into()),
+                    _ => {
+                        return Err(
+                            invalid("An index must be a known string or whole number.").into()
+                        );
+                    }
                 },
                 Step::Splat(_) => return Err(invalid("A splat cannot be used here.").into()),
             });
         }
         let schema = index.map(|index| {
-            &self.run.catalog.block(self.run.catalog.block_id(instance.scope.module, index)).kind.schema
+            &self
+                .run
+                .catalog
+                .block(self.run.catalog.block_id(instance.scope.module, index))
+                .kind
+                .schema
         });
         schema.map_or(Ok(()), |schema| schema.check_path(&path)).map_err(|why| invalid(&why))?;
         let update = self.watch.updates.get(&instances.addr.instance(key));

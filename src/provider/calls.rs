@@ -115,10 +115,11 @@ impl UpgradeRequest {
     pub fn decode(&self) -> Result<Value, Diagnostic> {
         let ResourceType { name, schema, .. } = &*self.resource;
         if self.version != schema.version {
-            return Err(Diagnostic::error(format!("Cannot upgrade the stored {name}")).with_detail(format!(
-                "It was stored with schema version {}, and the provider reads only version {}.",
-                self.version, schema.version
-            )));
+            return Err(Diagnostic::error(format!("Cannot upgrade the stored {name}"))
+                .with_detail(format!(
+                    "It was stored with schema version {}, and the provider reads only version {}.",
+                    self.version, schema.version
+                )));
         }
         Value::parse_json(&self.json, schema.ty())
             .or_else(|_| Value::parse_json(&schema.strip_removed(&self.json), schema.ty()))

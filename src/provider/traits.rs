@@ -2,8 +2,9 @@
 
 use super::reply::ready;
 use super::{
-    ApplyRequest, Call, ConfigRequest, FunctionRequest, ImportRequest, Lease, LeaseRequest, MoveRequest,
-    Opened, PlanRequest, PlannedObject, ReadRequest, RemoteObject, Reply, StartRequest, UpgradeRequest,
+    ApplyRequest, Call, ConfigRequest, FunctionRequest, ImportRequest, Lease, LeaseRequest,
+    MoveRequest, Opened, PlanRequest, PlannedObject, ReadRequest, RemoteObject, Reply,
+    StartRequest, UpgradeRequest,
 };
 use crate::diag::Diagnostic;
 use crate::schema::{ProviderSchema, Signature};
@@ -65,7 +66,10 @@ pub trait Provider: Send + Sync + 'static {
 
     /// Takes over an object of another type. The default refuses.
     fn move_object(&self, request: MoveRequest) -> Call<'_, RemoteObject> {
-        ready(Err(unsupported(format_args!("moving {} to {}", request.from_type, request.resource.name))))
+        ready(Err(unsupported(format_args!(
+            "moving {} to {}",
+            request.from_type, request.resource.name
+        ))))
     }
 
     /// Gives the object as it is now, or null if it is gone.

@@ -60,7 +60,9 @@ impl<'w> Sink<'w> {
     pub fn quoted(&mut self, text: &str) {
         self.put("\"");
         let mut written = 0;
-        for (at, c) in text.char_indices().filter(|(_, c)| matches!(c, '"' | '\\') || drives_terminal(*c)) {
+        for (at, c) in
+            text.char_indices().filter(|(_, c)| matches!(c, '"' | '\\') || drives_terminal(*c))
+        {
             self.put(&text[written..at]);
             written = at + c.len_utf8();
             match c {

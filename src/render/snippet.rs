@@ -47,7 +47,8 @@ impl Diagnostic {
 /// As in OpenTofu, a place that begins with a block's header is not inside that block.
 fn context(source: &Arc<Source>, offset: usize) -> Option<String> {
     let outline = source.outline.get_or_init(|| outline(source));
-    let (start, header) = outline[..outline.partition_point(|(start, _)| *start <= offset)].last()?;
+    let (start, header) =
+        outline[..outline.partition_point(|(start, _)| *start <= offset)].last()?;
     header.clone().filter(|_| *start < offset)
 }
 

@@ -26,14 +26,17 @@ impl Plan {
     /// Counts its changes.
     pub fn summary(&self) -> Summary {
         let mut summary = Summary::default();
-        for change in
-            self.changes().iter().filter(|change| change.addr.instance().mode() == ResourceMode::Managed)
+        for change in self
+            .changes()
+            .iter()
+            .filter(|change| change.addr.instance().mode() == ResourceMode::Managed)
         {
             summary.add += usize::from(change.action.creates());
             summary.change += usize::from(change.action == Action::Update);
             summary.destroy += usize::from(change.action.deletes());
             summary.import += usize::from(change.import_id().is_some());
-            summary.forget += usize::from(matches!(change.action, Action::Forget | Action::ForgetThenCreate));
+            summary.forget +=
+                usize::from(matches!(change.action, Action::Forget | Action::ForgetThenCreate));
         }
         summary
     }

@@ -42,8 +42,10 @@ pub(super) fn stored_value<'a>(
     object: &Object,
     schemas: &'a Schemas,
 ) -> Result<(&'a Schema, Value), &'static str> {
-    let schema =
-        schemas.of_object(addr.instance(), object).ok_or("its provider has no schema for this type")?;
-    let value = decode(object, schema).map_err(|_| "stored under another schema; a refresh upgrades it")?;
+    let schema = schemas
+        .of_object(addr.instance(), object)
+        .ok_or("its provider has no schema for this type")?;
+    let value =
+        decode(object, schema).map_err(|_| "stored under another schema; a refresh upgrades it")?;
     Ok((schema, value))
 }

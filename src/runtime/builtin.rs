@@ -11,7 +11,9 @@ use std::sync::Arc;
 pub(super) fn factory(settings: &Settings) -> Arc<dyn ProviderFactory> {
     let limits = settings.input_limits.clone();
     let decode = move |text: &str| decode_tfvars(text, &limits);
-    Arc::new(Builtin::new(remote_outputs(settings.process.clone())).with_decode_tfvars(Arc::new(decode)))
+    Arc::new(
+        Builtin::new(remote_outputs(settings.process.clone())).with_decode_tfvars(Arc::new(decode)),
+    )
 }
 
 fn remote_outputs(process: StartRequest) -> RemoteOutputs {

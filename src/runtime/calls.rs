@@ -17,7 +17,10 @@ pub(crate) fn broken_word(
     let blame = |violation: Violation| {
         format!("{violation}.\nThis is a fault in the provider {}.", client.addr.source())
     };
-    violations.into_iter().map(|violation| Diagnostic::error(summary).with_detail(blame(violation))).collect()
+    violations
+        .into_iter()
+        .map(|violation| Diagnostic::error(summary).with_detail(blame(violation)))
+        .collect()
 }
 
 /// An object that a change starts from.
@@ -58,12 +61,15 @@ impl Run {
         let (kind, body) =
             (&self.catalog.block(instance.block).kind, &self.catalog.resource(instance.block).body);
         let config = self.evaluate_body(&self.place(instance), body, &kind.schema).await;
-        let config = config.map_err(|errors| errors.map(|error| error.about_instead(&instance.addr)))?;
+        let config =
+            config.map_err(|errors| errors.map(|error| error.about_instead(&instance.addr)))?;
         if kind.mode == ResourceMode::Ephemeral || !config.deep_marks().has(Marks::EPHEMERAL) {
             return Ok(config);
         }
-        let stored =
-            config.marked_paths(Marks::EPHEMERAL).into_iter().filter(|path| !kind.schema.is_write_only(path));
+        let stored = config
+            .marked_paths(Marks::EPHEMERAL)
+            .into_iter()
+            .filter(|path| !kind.schema.is_write_only(path));
         let errors = stored.map(|path| {
             let name = if let Some(PathStep::Attribute(name)) = path.steps().first() { name } else { "" };
             let detail = format!("The argument {name:?} is stored in the state. Only write-only arguments take ephemeral values.");
@@ -88,8 +94,9 @@ impl Run {
         config: &Value,
     ) -> Result<(), Diagnostics> {
         let request = self.config_request(instance, config);
-        let reply =
-            self.call(client, "validate", &instance.addr, |provider| provider.validate(request)).await;
+        let reply = self
+            .call(client, "validate", &instance.addr, |provider| provider.validate(request))
+            .await;
         self.accept(reply, self.locator(instance, config))
     }
 
@@ -119,7 +126,8 @@ impl Run {
             proposed,
             config: seen.clone(),
         };
-        let reply = self.call(client, "plan", &instance.addr, |provider| provider.plan(request)).await;
+        let reply =
+            self.call(client, "plan", &instance.addr, |provider| provider.plan(request)).await;
         let planned = self.accept(reply, locate)?;
 
         let mut remote = planned.object;
@@ -134,7 +142,9 @@ impl Run {
         } else {
             let mut violations = schema.check_plan(before, &seen, &remote.value);
             let keeps_secret = schema.without_write_only(&remote.value) != remote.value;
-            violations.extend(keeps_secret.then(|| Violation::new("it planned to store a write-only value")));
+            violations.extend(
+                keeps_secret.then(|| Violation::new("it planned to store a write-only value")),
+            );
             invalid(violations).or_ok(())?;
         }
         remote.value = schema.without_write_only(&remote.value);
@@ -155,8 +165,9 @@ impl Run {
         let result = async {
             self.validate(client, instance, config).await?;
             let request = self.config_request(instance, config);
-            let reply =
-                self.call(client, "read_data", &instance.addr, |provider| provider.read_data(request)).await;
+            let reply = self
+                .call(client, "read_data", &instance.addr, |provider| provider.read_data(request))
+                .await;
             let value = self.accept(reply, self.locator(instance, config))?;
             self.check_result(client, instance, config, &value)
         };
@@ -221,7 +232,7 @@ fn forcing_paths(
 }
 
 fn leads_into_unknown(value: &Value, path: &Path) -> bool {
-    let prefixes =
-        (0..path.steps().len()).map(|length| path.steps()[..length].iter().cloned().collect::<Path>());
+    let prefixes = (0..path.steps().len())
+        .map(|length| path.steps()[..length].iter().cloned().collect::<Path>());
     prefixes.filter_map(|prefix| value.at(&prefix)).any(|reached| !reached.is_known())
 }

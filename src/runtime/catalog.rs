@@ -2,8 +2,8 @@
 
 use super::{Providers, Schemas, settle};
 use crate::addr::{
-    BlockAddr, Map, Name, OrderedMap, ProviderConfigAddr, ProviderSource, ResourceAddr, ResourceMode,
-    ResourceName,
+    BlockAddr, Map, Name, OrderedMap, ProviderConfigAddr, ProviderSource, ResourceAddr,
+    ResourceMode, ResourceName,
 };
 use crate::config::{Config, LocalProvider, Module, ModuleId, ProviderBlock, Resource, Variable};
 use crate::diag::{Diagnostic, Diagnostics, did_you_mean};
@@ -108,8 +108,11 @@ impl Catalog {
             for (index, local) in node.module.providers.keys().enumerate() {
                 let source = source_of(&node.module, &local.name);
                 let Some(schema) = schemas.get(&source).cloned() else { continue };
-                let addr =
-                    ProviderConfigAddr { module: node.path.clone(), source, alias: local.alias.clone() };
+                let addr = ProviderConfigAddr {
+                    module: node.path.clone(),
+                    source,
+                    alias: local.alias.clone(),
+                };
                 let config = ProviderConfig {
                     module: ModuleId(id),
                     block: Some(index),
@@ -120,14 +123,14 @@ impl Catalog {
             }
         }
         for (source, schema) in schemas {
-            self.providers.entry(ProviderConfigAddr::default_for(source.clone())).or_insert_with(|| {
-                ProviderConfig {
+            self.providers.entry(ProviderConfigAddr::default_for(source.clone())).or_insert_with(
+                || ProviderConfig {
                     module: ModuleId::ROOT,
                     block: None,
                     schema: Arc::clone(schema),
                     serves_resources: stored.contains(source),
-                }
-            });
+                },
+            );
         }
     }
 
@@ -139,8 +142,10 @@ impl Catalog {
         self.first_blocks.push(self.blocks.len());
         for (index, (name, resource)) in node.module.resources.iter().enumerate() {
             let key = (&resource.provider.provider, name.mode, &name.type_name);
-            let resolved =
-                known.get(&key).cloned().map_or_else(|| self.resolve(id, name, resource, constants), Ok);
+            let resolved = known
+                .get(&key)
+                .cloned()
+                .map_or_else(|| self.resolve(id, name, resource, constants), Ok);
             match resolved {
                 Ok((binding, kind)) => {
                     known.entry(key).or_insert_with(|| (binding, Arc::clone(&kind)));
@@ -167,8 +172,10 @@ impl Catalog {
         kind.meta = match (self.module(id).provider_metas.get(&local.name), meta_schema) {
             (Some(body), Some(schema)) => Some(settle(constants.body(body, schema))?.unmarked()),
             (Some(body), None) => {
-                let error =
-                    Diagnostic::error(format!("Provider {} does not take a provider_meta block", local.name));
+                let error = Diagnostic::error(format!(
+                    "Provider {} does not take a provider_meta block",
+                    local.name
+                ));
                 return Err(error.at(&body.span).into());
             }
             (None, _) => None,
@@ -197,13 +204,16 @@ impl Catalog {
                     .enumerate()
                     .find(|(_, (inner, _))| is_ours(inner))
             });
-            if let Some(provider) = self.providers.get_index_of(&addr).filter(|_| passed.is_none()) {
+            if let Some(provider) = self.providers.get_index_of(&addr).filter(|_| passed.is_none())
+            {
                 return Ok(Binding { provider: ProviderId(provider), keyed_by_call });
             }
-            let Some((parent, _)) = node.parent.filter(|_| passed.is_some() || addr.alias.is_none()) else {
-                return Err(Diagnostic::error("Provider configuration not present").with_detail(format!(
-                    "No provider block declares {addr}, and no module call passes it in."
-                )));
+            let Some((parent, _)) =
+                node.parent.filter(|_| passed.is_some() || addr.alias.is_none())
+            else {
+                return Err(Diagnostic::error("Provider configuration not present").with_detail(
+                    format!("No provider block declares {addr}, and no module call passes it in."),
+                ));
             };
             if let Some((entry, (_, outer))) = passed {
                 addr.alias = outer.provider.alias.clone();
@@ -318,10 +328,12 @@ async fn load_schemas(
         wanted.entry(source).or_default();
     }
     let loaded =
-        join_all(wanted.iter().map(|(source, constraints)| providers.schema(source, constraints))).await;
+        join_all(wanted.iter().map(|(source, constraints)| providers.schema(source, constraints)))
+            .await;
     let (mut schemas, mut errors) = (BTreeMap::new(), Diagnostics::new());
     for (source, loaded) in wanted.into_keys().zip(loaded) {
-        let mut entries = config.modules().iter().flat_map(|node| node.module.required_providers.values());
+        let mut entries =
+            config.modules().iter().flat_map(|node| node.module.required_providers.values());
         match (loaded, entries.find(|entry| entry.source == source)) {
             (Ok(schema), _) => drop(schemas.insert(source, schema)),
             (Err(found), Some(entry)) => errors.extend(found.map(|error| error.at(&entry.span))),
@@ -336,8 +348,11 @@ fn variable_type(
     variable: &Variable,
     constants: Evaluator<'_>,
 ) -> Result<VariableType, Diagnostics> {
-    let constraint = variable.constraint.as_ref().map(|ty| settle(constants.constraint(ty))).transpose()?;
-    let Some(expr) = &variable.default else { return Ok(VariableType { constraint, default: None }) };
+    let constraint =
+        variable.constraint.as_ref().map(|ty| settle(constants.constraint(ty))).transpose()?;
+    let Some(expr) = &variable.default else {
+        return Ok(VariableType { constraint, default: None });
+    };
     let invalid = |why: String| {
         let error = Diagnostic::error("Invalid default value for variable")
             .with_detail(format!("The default of var.{name} {why}."));

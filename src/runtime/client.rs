@@ -41,7 +41,8 @@ impl Run {
     ) -> Reply<T> {
         let span = tracing::debug_span!("provider_call", method, provider = %client.addr, %subject);
         let lost = |summary: &str, what: &str| {
-            let detail = format!("The provider {} {what} during its {method} call.", client.addr.source());
+            let detail =
+                format!("The provider {} {what} during its {method} call.", client.addr.source());
             Reply::lost(Diagnostic::error(summary).with_detail(detail))
         };
         let mut answer = std::pin::pin!(contained(|| call(&*client.provider)).instrument(span));
@@ -83,7 +84,9 @@ impl Run {
         let errors = self.keep_warnings(reply.diagnostics.map(&locate));
         match reply.value {
             Some(value) => errors.or_ok(value),
-            None if errors.is_empty() => Err(locate(Diagnostic::error("Provider gave no answer")).into()),
+            None if errors.is_empty() => {
+                Err(locate(Diagnostic::error("Provider gave no answer")).into())
+            }
             None => Err(errors),
         }
     }

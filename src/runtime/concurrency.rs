@@ -56,7 +56,8 @@ impl Lanes {
             Calls::Provider(limited) => limited == source,
             Calls::ResourceType(limited) => **limited == **type_name,
         };
-        let pools = self.pools.iter().filter(|(calls, _)| applies(calls)).map(|(_, pool)| *pool).collect();
+        let pools =
+            self.pools.iter().filter(|(calls, _)| applies(calls)).map(|(_, pool)| *pool).collect();
         let lane = scheduler.lanes().lane(pools);
         self.known.entry(type_name.clone()).or_default().push((source.clone(), lane));
         lane

@@ -29,9 +29,11 @@ impl Run {
     ) -> Result<Option<Value>, Diagnostics> {
         let (addr, config) = self.catalog.provider(id);
         let schema = &config.schema.config;
-        if let Some((block, scope)) = self.catalog.provider_block(id).zip(self.scopes(config.module).first())
+        if let Some((block, scope)) =
+            self.catalog.provider_block(id).zip(self.scopes(config.module).first())
         {
-            let place = Place { scope, each: each(expansion, position, &block.repetition), this: None };
+            let place =
+                Place { scope, each: each(expansion, position, &block.repetition), this: None };
             return self.evaluate_body(&place, &block.body, schema).await.map(Some);
         }
         match schema.attributes.iter().find(|(_, attribute)| attribute.required) {
@@ -62,7 +64,9 @@ impl Run {
         let Some((config, unmarked)) = config.zip(unmarked) else { return Ok(client) };
         let configured = async {
             self.validate_provider(id, &client, &config).await?;
-            let reply = self.call(&client, "configure", &addr, |provider| provider.configure(unmarked)).await;
+            let reply = self
+                .call(&client, "configure", &addr, |provider| provider.configure(unmarked))
+                .await;
             self.accept(
                 reply,
                 locate(self.catalog.provider_block(id).map(|block| &block.body), &addr, &config),
@@ -98,9 +102,14 @@ impl Run {
     ) -> Result<(), Diagnostics> {
         let (addr, _) = self.catalog.provider(id);
         let reply = self
-            .call(client, "validate_provider", addr, |provider| provider.validate_provider(config.unmarked()))
+            .call(client, "validate_provider", addr, |provider| {
+                provider.validate_provider(config.unmarked())
+            })
             .await;
-        self.accept(reply, locate(self.catalog.provider_block(id).map(|block| &block.body), addr, config))
+        self.accept(
+            reply,
+            locate(self.catalog.provider_block(id).map(|block| &block.body), addr, config),
+        )
     }
 
     pub fn client(&self, addr: &ProviderAddr) -> Result<Arc<Client>, Diagnostic> {
@@ -128,7 +137,8 @@ impl Run {
     pub async fn relaying_abort<T>(&self, work: impl Future<Output = T>) -> T {
         let relay = async {
             self.stop.aborted().await;
-            let clients: Vec<Arc<Client>> = self.clients.iter().map(|client| Arc::clone(&client)).collect();
+            let clients: Vec<Arc<Client>> =
+                self.clients.iter().map(|client| Arc::clone(&client)).collect();
             join_all(clients.iter().map(|client| contained(|| client.provider.abort()))).await;
             std::future::pending().await
         };
@@ -152,13 +162,20 @@ impl Run {
             && let Some((caller, call)) = self.catalog.config.module(module).parent
             && let Some(expr) = &self.catalog.module(caller).calls[call].providers[entry].1.key
         {
-            key = Box::pin(self.provider_key(&Place { scope: &parent, each, this: None }, expr)).await?;
+            key = Box::pin(self.provider_key(&Place { scope: &parent, each, this: None }, expr))
+                .await?;
         }
         let addr = self.catalog.provider(binding.provider).0.instance(key);
-        Ok(self.client(&addr).map_err(|error| error.at(&resource.body.span).about(&instance.addr))?)
+        Ok(self
+            .client(&addr)
+            .map_err(|error| error.at(&resource.body.span).about(&instance.addr))?)
     }
 
-    async fn provider_key(&self, place: &Place<'_>, expr: &Expr) -> Result<InstanceKey, Diagnostics> {
+    async fn provider_key(
+        &self,
+        place: &Place<'_>,
+        expr: &Expr,
+    ) -> Result<InstanceKey, Diagnostics> {
         let key = self
             .evaluate(place, expr)
             .await?
@@ -173,6 +190,8 @@ impl Run {
     }
 
     pub fn provider_has_keys(&self, id: ProviderId) -> bool {
-        self.catalog.provider_block(id).is_some_and(|block| !matches!(block.repetition, Repetition::Once))
+        self.catalog
+            .provider_block(id)
+            .is_some_and(|block| !matches!(block.repetition, Repetition::Once))
     }
 }

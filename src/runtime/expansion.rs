@@ -20,7 +20,11 @@ fn invalid<T>(why: &str) -> Result<T, Fault> {
 
 impl Run {
     /// While validating, a repeated block has [`Keys::Unknown`] whatever its argument says.
-    pub async fn expand(&self, scope: &Scope, repetition: &Repetition) -> Result<Expansion, Diagnostics> {
+    pub async fn expand(
+        &self,
+        scope: &Scope,
+        repetition: &Repetition,
+    ) -> Result<Expansion, Diagnostics> {
         let (argument, expr, interpret): (&str, _, Interpret) = match repetition {
             Repetition::Once => return Ok(Keys::One.into()),
             Repetition::Count(expr) => ("count", expr, count),
@@ -78,12 +82,19 @@ fn for_each(value: &Value) -> Result<Expansion, Fault> {
     let (names, values): (Vec<Name>, &[Value]) = match value.view() {
         View::Map(entries) | View::Object(entries) => (entries.keys().to_vec(), entries.values()),
         View::Set(_) if !value.is_wholly_known() => return Err(Fault::Unknown),
-        View::Set(elements) => match elements.iter().map(|element| element.as_name().cloned()).collect() {
-            Some(names) => (names, elements),
-            None => return invalid("is a set that holds a null, or something other than strings"),
-        },
+        View::Set(elements) => {
+            match elements.iter().map(|element| element.as_name().cloned()).collect() {
+                Some(names) => (names, elements),
+                None => {
+                    return invalid("is a set that holds a null, or something other than strings");
+                }
+            }
+        }
         View::Unknown
-            if matches!(value.ty(), Type::Dynamic | Type::Map(_) | Type::Object(_) | Type::Set(_)) =>
+            if matches!(
+                value.ty(),
+                Type::Dynamic | Type::Map(_) | Type::Object(_) | Type::Set(_)
+            ) =>
         {
             return Err(Fault::Unknown);
         }

@@ -59,7 +59,9 @@ impl Run {
         let signature = match self.recall_signature(provider, name)? {
             Ok(Some(signature)) if !self.is_validating() => signature,
             Ok(signature) => {
-                return Ok(Ok(Value::unknown(signature.map_or(crate::value::Type::Dynamic, |s| s.returns))));
+                return Ok(Ok(Value::unknown(
+                    signature.map_or(crate::value::Type::Dynamic, |s| s.returns),
+                )));
             }
             Err(failure) => return Ok(Err(failure)),
         };
@@ -90,20 +92,24 @@ impl Run {
 
     async fn ask_signature(&self, provider: ProviderId, name: &Name) -> Answer<Signature> {
         let client = self.any_client(provider).await?;
-        let reply =
-            self.call(&client, "signature", name, |provider| provider.unlisted_function(name.clone())).await;
+        let reply = self
+            .call(&client, "signature", name, |provider| provider.unlisted_function(name.clone()))
+            .await;
         self.accept(reply, |diagnostic| diagnostic)?.ok_or_else(|| {
             let suggestion = did_you_mean(name, client.schema.functions.keys().map(|name| &**name));
-            let detail =
-                format!("The provider {} has no function {name:?}.{suggestion}", client.addr.source());
+            let detail = format!(
+                "The provider {} has no function {name:?}.{suggestion}",
+                client.addr.source()
+            );
             Diagnostic::error("Call to unknown function").with_detail(detail).into()
         })
     }
 
     async fn ask_result(&self, provider: ProviderId, request: FunctionRequest) -> Answer<Value> {
         let (client, name) = (self.any_client(provider).await?, request.name.clone());
-        let reply =
-            self.call(&client, "call_function", &name, |provider| provider.call_function(request)).await;
+        let reply = self
+            .call(&client, "call_function", &name, |provider| provider.call_function(request))
+            .await;
         self.accept(reply, |diagnostic| diagnostic)
     }
 

@@ -39,20 +39,27 @@ impl Run {
         let address = instance.addr.object(None);
         let end = self.begin(&address, Activity::Open);
         let request = self.config_request(instance, config);
-        let reply = self.call(client, "open", &instance.addr, |provider| provider.open(request)).await;
+        let reply =
+            self.call(client, "open", &instance.addr, |provider| provider.open(request)).await;
         let opened = self.accept(reply, self.locator(instance, config));
         end(opened.is_ok().then(|| Value::null(Type::Dynamic)).as_ref());
         let opened = opened?;
 
         let (release, released) = oneshot::channel();
         let secrets = [config.clone(), opened.value.clone().marked(Marks::EPHEMERAL)];
-        let keeper =
-            Arc::clone(self).keep(Arc::clone(client), instance.clone(), opened.lease, secrets, released);
+        let keeper = Arc::clone(self).keep(
+            Arc::clone(client),
+            instance.clone(),
+            opened.lease,
+            secrets,
+            released,
+        );
         let keeper = tokio::spawn(keeper);
         let lease = Arc::new(OpenLease { keeper: Mutex::new(Some((release, keeper))) });
         lock(&self.leases).push(Arc::clone(&lease));
 
-        let value = self.check_result(client, instance, config, &opened.value)?.marked(Marks::EPHEMERAL);
+        let value =
+            self.check_result(client, instance, config, &opened.value)?.marked(Marks::EPHEMERAL);
         self.set_value(instance, value.clone());
         self.check_postconditions(instance, &value).await?;
         Ok(lease)
@@ -73,19 +80,26 @@ impl Run {
         };
         let mut errors = Diagnostics::new();
         loop {
-            let wait =
-                lease.renew_at.take().map(|at| at.duration_since(SystemTime::now()).unwrap_or_default());
+            let wait = lease
+                .renew_at
+                .take()
+                .map(|at| at.duration_since(SystemTime::now()).unwrap_or_default());
             tokio::select! {
                 biased;
                 _ = &mut released => break,
                 () = tokio::time::sleep(wait.unwrap_or_default().max(LEAST_RENEWAL_GAP)), if wait.is_some() => {}
             }
             let reply = self
-                .call(&client, "renew", &instance.addr, |provider| provider.renew(request(&lease.private)))
+                .call(&client, "renew", &instance.addr, |provider| {
+                    provider.renew(request(&lease.private))
+                })
                 .await;
             match self.accept(reply, locate) {
                 Ok(renewed) => {
-                    lease = Lease { private: renewed.private.or(lease.private), renew_at: renewed.renew_at }
+                    lease = Lease {
+                        private: renewed.private.or(lease.private),
+                        renew_at: renewed.renew_at,
+                    }
                 }
                 Err(found) => errors.extend(found),
             }
@@ -93,7 +107,9 @@ impl Run {
         let address = instance.addr.object(None);
         let end = self.begin(&address, Activity::Close);
         let reply = self
-            .call(&client, "close", &instance.addr, |provider| provider.close(request(&lease.private)))
+            .call(&client, "close", &instance.addr, |provider| {
+                provider.close(request(&lease.private))
+            })
             .await;
         let closed = self.accept(reply, locate);
         end(closed.is_ok().then(|| Value::null(Type::Dynamic)).as_ref());

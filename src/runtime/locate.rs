@@ -28,7 +28,8 @@ pub(crate) fn redact(diagnostic: Diagnostic, value: &Value) -> Diagnostic {
     let may_be_escaped = |c: char| c.is_control() || "\"'\\<>&".contains(c);
     let secrets = secrets(value);
     let pieces = secrets.iter().flat_map(|secret| secret.split(may_be_escaped).chain([&**secret]));
-    diagnostic.redacted(&pieces.filter(|piece| piece.len() >= SHORTEST_SECRET).collect::<Vec<&str>>())
+    diagnostic
+        .redacted(&pieces.filter(|piece| piece.len() >= SHORTEST_SECRET).collect::<Vec<&str>>())
 }
 
 /// The strings, numbers and keys under a mark. The names of a resource's own attributes are no secret.
@@ -40,7 +41,9 @@ fn secrets(whole: &Value) -> Vec<Cow<'_, str>> {
             _ if !is_secret && value.deep_marks().is_empty() => continue,
             View::String(text) => found.push(text.into()),
             View::Number(number) => found.push(number.to_string().into()),
-            View::Map(entries) | View::Object(entries) if is_secret && !std::ptr::eq(value, whole) => {
+            View::Map(entries) | View::Object(entries)
+                if is_secret && !std::ptr::eq(value, whole) =>
+            {
                 found.extend(entries.keys().iter().map(|key| Cow::from(&**key)));
             }
             _ => {}

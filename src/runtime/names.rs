@@ -50,9 +50,12 @@ impl Run {
         loop {
             let question = {
                 let names = Names { run: self, place, question: Cell::new(None) };
-                match (attempt(Evaluator { env: &self.env, scope: &names }), names.question.take()) {
+                match (attempt(Evaluator { env: &self.env, scope: &names }), names.question.take())
+                {
                     (Err(Failure::Suspended), Some(question)) => question,
-                    (result, _) => return settle(result).map_err(|errors| name_the_module(errors, place)),
+                    (result, _) => {
+                        return settle(result).map_err(|errors| name_the_module(errors, place));
+                    }
                 }
             };
             Box::pin(self.ask(question)).await;
@@ -78,22 +81,23 @@ impl Names<'_> {
 
     fn resource(&self, name: &ResourceName) -> Option<Value> {
         let index = self.module().resources.get_index_of(name)?;
-        let marks = if name.mode == ResourceMode::Ephemeral { Marks::EPHEMERAL } else { Marks::NONE };
-        let instances =
-            self.place.scope.resources[index].get().filter(|instances| *instances.keys() != Keys::Unknown);
-        Some(
-            instances.map_or_else(
-                || Value::unknown(Type::Dynamic).marked(marks),
-                |instances| instances.read_all(),
-            ),
-        )
+        let marks =
+            if name.mode == ResourceMode::Ephemeral { Marks::EPHEMERAL } else { Marks::NONE };
+        let instances = self.place.scope.resources[index]
+            .get()
+            .filter(|instances| *instances.keys() != Keys::Unknown);
+        Some(instances.map_or_else(
+            || Value::unknown(Type::Dynamic).marked(marks),
+            |instances| instances.read_all(),
+        ))
     }
 
     fn call(&self, name: &Name, named: Option<&(Route, Name)>) -> Option<Value> {
         let node = self.run.catalog.config.module(self.place.scope.module);
         let (index, _, block) = node.module.calls.get_full(name)?;
         let outputs = &self.run.catalog.module(node.children[index]).outputs;
-        let Some(call) = self.place.scope.calls[index].get().filter(|_| !self.run.is_validating()) else {
+        let Some(call) = self.place.scope.calls[index].get().filter(|_| !self.run.is_validating())
+        else {
             let instance = Type::object(outputs.keys().map(|name| (name.clone(), Type::Dynamic)));
             return Some(Value::unknown(match block.repetition {
                 Repetition::Once | Repetition::Enabled(_) => instance,
@@ -104,7 +108,9 @@ impl Names<'_> {
         let with_outputs = |chosen: std::ops::Range<usize>| {
             call.expansion.keys.collect(call.children.iter().map(|child| {
                 Value::object(
-                    chosen.clone().map(|output| (outputs.keys()[output].clone(), child.outputs.read(output))),
+                    chosen
+                        .clone()
+                        .map(|output| (outputs.keys()[output].clone(), child.outputs.read(output))),
                 )
             }))
         };
@@ -173,7 +179,8 @@ impl crate::eval::Scope for Names<'_> {
     }
 
     fn instance(&self, name: &ResourceName, key: &InstanceKey) -> Option<Value> {
-        let instances = self.place.scope.resources[self.module().resources.get_index_of(name)?].get()?;
+        let instances =
+            self.place.scope.resources[self.module().resources.get_index_of(name)?].get()?;
         Some(instances.read(instances.keys().position(key)?))
     }
 

@@ -47,7 +47,8 @@ impl Providers {
         }
         let loading = self.load_schema(source, constraints);
         let Some(timeout) = self.settings.call_timeout else { return loading.await };
-        let late = || Diagnostic::error(format!("Provider {source} passed the deadline while starting"));
+        let late =
+            || Diagnostic::error(format!("Provider {source} passed the deadline while starting"));
         tokio::time::timeout(timeout, loading).await.map_err(|_| late())?
     }
 
@@ -63,10 +64,12 @@ impl Providers {
                 let provider = start(&self.settings, source, &factory).await?;
                 let kept = Arc::clone(&provider);
                 self.spare.insert(source.clone(), tokio::spawn(async { Ok(kept) }));
-                let reply = contained(|| provider.schema()).await.ok_or_else(|| panicked(source))?;
+                let reply =
+                    contained(|| provider.schema()).await.ok_or_else(|| panicked(source))?;
                 let errors = reply.diagnostics.into_iter().filter(Diagnostic::is_error);
                 reply.value.ok_or_else(|| {
-                    let failed = Diagnostic::error(format!("Provider {source} did not give its schema"));
+                    let failed =
+                        Diagnostic::error(format!("Provider {source} did not give its schema"));
                     errors.chain([failed]).collect::<Diagnostics>()
                 })?
             }
@@ -90,12 +93,18 @@ impl Providers {
         if let Some(installed) = self.settings.installed.clone() {
             let (wanted, constraints) = (source.clone(), constraints.to_vec());
             let find = move || {
-                installed.factory(&wanted, &constraints.iter().map(String::as_str).collect::<Vec<&str>>())
+                installed.factory(
+                    &wanted,
+                    &constraints.iter().map(String::as_str).collect::<Vec<&str>>(),
+                )
             };
             return tokio::task::spawn_blocking(find).await.map_err(|_| panicked(source))?;
         }
-        let wanted =
-            if constraints.is_empty() { String::new() } else { format!(" ({})", constraints.join(", ")) };
+        let wanted = if constraints.is_empty() {
+            String::new()
+        } else {
+            format!(" ({})", constraints.join(", "))
+        };
         Err(Diagnostic::error(format!("Provider {source} is missing")).with_detail(format!(
             "Register {source}{wanted} with Engine::provider, or name the installed plugins with Engine::plugins."
         )))
@@ -103,7 +112,9 @@ impl Providers {
 
     /// Starts a provider in the background, so that it is up by the time it is needed.
     pub fn warm(&self, source: &ProviderSource) {
-        let Some(factory) = self.known.get(source).map(|known| Arc::clone(&known.0)) else { return };
+        let Some(factory) = self.known.get(source).map(|known| Arc::clone(&known.0)) else {
+            return;
+        };
         if source.is_builtin() || self.idle.iter().any(|client| client.addr.source() == source) {
             return;
         }
@@ -114,7 +125,11 @@ impl Providers {
 
     /// A client that an earlier run configured in just this way. A provider is never configured twice, so
     /// one that was configured in another way is ended.
-    pub(super) async fn reuse(&self, addr: &ProviderAddr, config: Option<&Value>) -> Option<Arc<Client>> {
+    pub(super) async fn reuse(
+        &self,
+        addr: &ProviderAddr,
+        config: Option<&Value>,
+    ) -> Option<Arc<Client>> {
         let (_, client) = self.idle.remove(addr)?;
         if client.config.as_ref() == config {
             return Some(client);
@@ -150,21 +165,28 @@ impl Providers {
 
     /// Ends every provider that no run is using.
     pub async fn shut_down(&self) {
-        let spare: Vec<ProviderSource> = self.spare.iter().map(|entry| entry.key().clone()).collect();
-        let starting =
-            spare.iter().filter_map(|source| self.spare.remove(source)).map(|(_, mut starting)| async move {
+        let spare: Vec<ProviderSource> =
+            self.spare.iter().map(|entry| entry.key().clone()).collect();
+        let starting = spare.iter().filter_map(|source| self.spare.remove(source)).map(
+            |(_, mut starting)| async move {
                 let started = tokio::time::timeout(SHUTDOWN_PATIENCE, &mut starting).await;
                 starting.abort();
                 started.ok()?.ok()?.ok()
-            });
-        let mut running: Vec<Arc<dyn Provider>> = join_all(starting).await.into_iter().flatten().collect();
+            },
+        );
+        let mut running: Vec<Arc<dyn Provider>> =
+            join_all(starting).await.into_iter().flatten().collect();
         running.extend(self.idle.iter().map(|client| Arc::clone(&client.provider)));
         self.idle.clear();
         join_all(running.iter().map(|provider| shut_down(&**provider))).await;
     }
 }
 
-async fn start(settings: &Settings, source: &ProviderSource, factory: &Arc<dyn ProviderFactory>) -> Started {
+async fn start(
+    settings: &Settings,
+    source: &ProviderSource,
+    factory: &Arc<dyn ProviderFactory>,
+) -> Started {
     contained(|| factory.start(settings.process.clone())).await.ok_or_else(|| panicked(source))?
 }
 

@@ -58,11 +58,14 @@ impl Run {
 
     async fn run_command(&self, address: &ObjectAddr, config: &Value) -> Result<(), String> {
         let is_secret = !config.deep_marks().is_empty();
-        let say =
-            |line: &str| self.emit(|| Event::Output { address: address.clone(), line: line.to_owned() });
-        let script = config.get("command").and_then(Value::as_str).filter(|script| !script.is_empty());
+        let say = |line: &str| {
+            self.emit(|| Event::Output { address: address.clone(), line: line.to_owned() })
+        };
         let script =
-            script.filter(|_| config.is_wholly_known()).ok_or("The command is empty, or not known.")?;
+            config.get("command").and_then(Value::as_str).filter(|script| !script.is_empty());
+        let script = script
+            .filter(|_| config.is_wholly_known())
+            .ok_or("The command is empty, or not known.")?;
         if is_secret {
             say("(output withheld, because the configuration is sensitive or ephemeral)");
         } else if config.get("quiet").and_then(Value::as_bool) != Some(true) {
@@ -119,15 +122,20 @@ impl Run {
         let interpreter = config.get("interpreter").and_then(Value::elements).unwrap_or_default();
         let interpreter: Vec<&str> = interpreter.iter().filter_map(Value::as_str).collect();
         let (program, arguments) = interpreter.split_first().unwrap_or((&"/bin/sh", &["-c"]));
-        let environment =
-            config.get("environment").and_then(Value::entries).into_iter().flat_map(|entries| entries.iter());
+        let environment = config
+            .get("environment")
+            .and_then(Value::entries)
+            .into_iter()
+            .flat_map(|entries| entries.iter());
         let process = &self.settings.process;
         let mut command = Command::new(program);
         command
             .args(arguments)
             .arg(script)
             .current_dir(
-                process.base_dir.join(config.get("working_dir").and_then(Value::as_str).unwrap_or(".")),
+                process
+                    .base_dir
+                    .join(config.get("working_dir").and_then(Value::as_str).unwrap_or(".")),
             )
             .env_clear()
             .envs(process.env.iter())
@@ -145,7 +153,12 @@ impl Run {
 
 async fn forward_lines(output: impl AsyncRead + Unpin, lines: mpsc::Sender<String>) {
     let (mut output, mut line) = (BufReader::new(output), Vec::new());
-    while (&mut output).take(LONGEST_LINE).read_until(b'\n', &mut line).await.is_ok_and(|length| length > 0) {
+    while (&mut output)
+        .take(LONGEST_LINE)
+        .read_until(b'\n', &mut line)
+        .await
+        .is_ok_and(|length| length > 0)
+    {
         // Reading goes on with nobody listening, so that a daemon does not block on a full pipe.
         let _ = lines.send(String::from_utf8_lossy(&line).trim_end().to_owned()).await;
         line.clear();

@@ -3,7 +3,8 @@
 use super::functions::Answers;
 use super::scope::{Call, Slots};
 use super::{
-    Activity, BlockId, Catalog, Client, Each, Event, EventSender, Expansion, Instance, Instances, Keys,
+    Activity, BlockId, Catalog, Client, Each, Event, EventSender, Expansion, Instance, Instances,
+    Keys,
 };
 use super::{OpenLease, Place, Providers, SHARDS, Scope, Settings, lock};
 use crate::addr::{InstanceAddr, ModuleAddr, Name, ObjectAddr, ProviderAddr, ResourceMode, Set};
@@ -80,8 +81,9 @@ impl Run {
 
     pub fn find_scope(&self, addr: &ModuleAddr) -> Option<&Arc<Scope>> {
         addr.steps().iter().try_fold(&self.root, |scope, step| {
-            let call =
-                scope.calls[self.catalog.module(scope.module).calls.get_index_of(&step.call)?].get()?;
+            let call = scope.calls
+                [self.catalog.module(scope.module).calls.get_index_of(&step.call)?]
+            .get()?;
             call.children.get(call.expansion.keys.position(&step.key)?)
         })
     }
@@ -93,7 +95,8 @@ impl Run {
 
     pub fn find_instance(&self, addr: &InstanceAddr) -> Option<Instance> {
         let scope = self.find_scope(addr.module())?;
-        let index = self.catalog.module(scope.module).resources.get_index_of(addr.resource().name())?;
+        let index =
+            self.catalog.module(scope.module).resources.get_index_of(addr.resource().name())?;
         self.instance_at(scope, index, addr)
     }
 
@@ -102,7 +105,12 @@ impl Run {
         self.instance_at(self.find_scope(addr.module())?, self.catalog.block(block).index, addr)
     }
 
-    fn instance_at(&self, scope: &Arc<Scope>, index: usize, addr: &InstanceAddr) -> Option<Instance> {
+    fn instance_at(
+        &self,
+        scope: &Arc<Scope>,
+        index: usize,
+        addr: &InstanceAddr,
+    ) -> Option<Instance> {
         let position = scope.resources[index].get()?.keys().position(addr.key())?;
         let block = self.catalog.block_id(scope.module, index);
         Some(Instance { scope: Arc::clone(scope), block, addr: addr.clone(), position })
@@ -122,7 +130,8 @@ impl Run {
         let node = self.catalog.config.module(scope.module);
         let (name, id) = (&node.module.calls.keys()[index], node.children[index]);
         let module = self.catalog.module(id);
-        self.count_instances(&expansion.keys).map_err(|error| error.at(&node.module.calls[index].span))?;
+        self.count_instances(&expansion.keys)
+            .map_err(|error| error.at(&node.module.calls[index].span))?;
         Ok(scope.calls[index].get_or_init(|| {
             let mut siblings = lock(&self.scopes[id.0]);
             let children = expansion.keys.iter().enumerate().map(|(position, key)| {
@@ -137,7 +146,12 @@ impl Run {
                 child
             });
             let children = children.collect();
-            Call { expansion, children, whole: OnceLock::new(), narrowed: Slots::new(module.outputs.len()) }
+            Call {
+                expansion,
+                children,
+                whole: OnceLock::new(),
+                narrowed: Slots::new(module.outputs.len()),
+            }
         }))
     }
 
@@ -151,7 +165,8 @@ impl Run {
         let block = self.catalog.block(id);
         self.count_instances(&expansion.keys)
             .map_err(|error| error.at(&self.catalog.resource(id).body.span))?;
-        let marks = if block.kind.mode == ResourceMode::Ephemeral { Marks::EPHEMERAL } else { Marks::NONE };
+        let marks =
+            if block.kind.mode == ResourceMode::Ephemeral { Marks::EPHEMERAL } else { Marks::NONE };
         Ok(scope.resources[block.index].get_or_init(|| Instances {
             addr: block.addr.within(&scope.addr),
             values: Slots::new(expansion.keys.len()),
@@ -184,8 +199,9 @@ impl Run {
     pub fn place<'a>(&self, instance: &'a Instance) -> Place<'a> {
         let repetition = &self.catalog.resource(instance.block).repetition;
         let instances = self.instances(&instance.scope, instance.block);
-        let each = instances
-            .map_or(Each::None, |instances| each(&instances.expansion, instance.position, repetition));
+        let each = instances.map_or(Each::None, |instances| {
+            each(&instances.expansion, instance.position, repetition)
+        });
         Place { scope: &instance.scope, each, this: None }
     }
 
@@ -242,8 +258,9 @@ impl Run {
         let began = self.events.is_some().then(Instant::now);
         move |object| {
             self.emit(|| {
-                let id =
-                    object.filter(|object| object.marks().is_empty()).and_then(|object| object.get("id"));
+                let id = object
+                    .filter(|object| object.marks().is_empty())
+                    .and_then(|object| object.get("id"));
                 let id = id.filter(|id| id.marks().is_empty()).and_then(Value::as_name).cloned();
                 let elapsed = began.map(|began| began.elapsed()).unwrap_or_default();
                 Event::Finished {

@@ -40,9 +40,9 @@ impl Schemas {
                 Err(_) if name.mode == ResourceMode::Data => None,
                 provider => provider?.get(name.mode, &name.type_name)?,
             };
-            schemas
-                .types
-                .extend(schema.map(|schema| ((name.type_name.clone(), name.mode, source.clone()), schema)));
+            schemas.types.extend(
+                schema.map(|schema| ((name.type_name.clone(), name.mode, source.clone()), schema)),
+            );
         }
         Ok(schemas)
     }

@@ -119,7 +119,8 @@ impl Instances {
     }
 
     pub(super) fn read_all(&self) -> Value {
-        let collect = || self.keys().collect((0..self.keys().len()).map(|position| self.read(position)));
+        let collect =
+            || self.keys().collect((0..self.keys().len()).map(|position| self.read(position)));
         self.whole.get_or_init(collect).clone()
     }
 }

@@ -14,16 +14,21 @@ pub(crate) fn prepare_variable(
     given: Option<Value>,
 ) -> Result<Value, Diagnostic> {
     let invalid = |why: String| {
-        Diagnostic::error("Invalid value for variable").with_detail(format!("The value of var.{name} {why}."))
+        Diagnostic::error("Invalid value for variable")
+            .with_detail(format!("The value of var.{name} {why}."))
     };
     let is_absent = given.is_none();
-    let value = match (given.filter(|given| variable.nullable || !given.is_null()), &ty.constraint) {
+    let value = match (given.filter(|given| variable.nullable || !given.is_null()), &ty.constraint)
+    {
         (Some(given), _) if given.deep_marks().has(Marks::EPHEMERAL) && !variable.ephemeral => {
-            return Err(invalid("is ephemeral, but the variable does not have ephemeral = true".into()));
+            return Err(invalid(
+                "is ephemeral, but the variable does not have ephemeral = true".into(),
+            ));
         }
         (Some(given), Some(constraint)) => constraint.apply(&given).map_err(|error| {
             // The path may hold keys of the value.
-            let is_secret = variable.sensitive || variable.ephemeral || !given.deep_marks().is_empty();
+            let is_secret =
+                variable.sensitive || variable.ephemeral || !given.deep_marks().is_empty();
             invalid(if is_secret {
                 format!("is not a {}", constraint.ty())
             } else {
@@ -31,10 +36,13 @@ pub(crate) fn prepare_variable(
             })
         })?,
         (Some(given), None) => given,
-        (None, _) => ty.default.clone().ok_or_else(|| match is_absent {
-            true => Diagnostic::error("No value for required variable")
-                .with_detail(format!("var.{name} is not set, and has no default.")),
-            false => invalid("is null, but the variable is not nullable".into()),
+        (None, _) => ty.default.clone().ok_or_else(|| {
+            if is_absent {
+                Diagnostic::error("No value for required variable")
+                    .with_detail(format!("var.{name} is not set, and has no default."))
+            } else {
+                invalid("is null, but the variable is not nullable".into())
+            }
         })?,
     };
     Ok(value.marked(declared_marks(variable.sensitive, variable.ephemeral)))
@@ -52,8 +60,9 @@ impl Run {
         let ty = self.catalog.variable_type(scope.module, index);
         // A module must be valid for any input, so validation sees only the type.
         if self.is_validating() {
-            let unknown =
-                Value::unknown(ty.constraint.as_ref().map_or(Type::Dynamic, |constraint| constraint.ty()));
+            let unknown = Value::unknown(
+                ty.constraint.as_ref().map_or(Type::Dynamic, |constraint| constraint.ty()),
+            );
             scope
                 .variables
                 .set(index, unknown.marked(declared_marks(variable.sensitive, variable.ephemeral)));
@@ -66,7 +75,8 @@ impl Run {
                     .find(|argument| argument.name == *name);
                 let given = match argument {
                     Some(argument) => Some(
-                        self.evaluate(&Place { scope: &parent, each, this: None }, &argument.expr).await?,
+                        self.evaluate(&Place { scope: &parent, each, this: None }, &argument.expr)
+                            .await?,
                     ),
                     None => None,
                 };
@@ -77,8 +87,10 @@ impl Run {
             }
             _ if self.is_validating() => {}
             _ => {
-                let absent =
-                    || prepare_variable(name, variable, ty, None).map_err(|error| error.at(&variable.span));
+                let absent = || {
+                    prepare_variable(name, variable, ty, None)
+                        .map_err(|error| error.at(&variable.span))
+                };
                 scope.variables.set(index, self.inputs.get(name).cloned().map_or_else(absent, Ok)?);
             }
         }
@@ -86,8 +98,9 @@ impl Run {
     }
 
     pub async fn evaluate_local(&self, scope: &Scope, index: usize) -> Result<(), Diagnostics> {
-        let value =
-            self.evaluate(&Place::of(scope), &self.catalog.module(scope.module).locals[index]).await?;
+        let value = self
+            .evaluate(&Place::of(scope), &self.catalog.module(scope.module).locals[index])
+            .await?;
         scope.locals.set(index, value);
         Ok(())
     }
@@ -97,26 +110,29 @@ impl Run {
         self.check(&place, &output.preconditions, "Output precondition failed").await?;
         let value = self.evaluate(&place, &output.value).await?;
         let is_root = scope.addr.is_root();
-        let (summary, detail) = if is_root && (output.ephemeral || value.deep_marks().has(Marks::EPHEMERAL)) {
-            (
-                "Output does not allow ephemeral value",
-                "A root output is stored in the state, so it cannot be ephemeral.",
-            )
-        } else if !output.ephemeral && value.deep_marks().has(Marks::EPHEMERAL) {
-            (
-                "Output does not allow ephemeral value",
-                "To pass an ephemeral value on, give the output ephemeral = true.",
-            )
-        } else if is_root && !output.sensitive && value.is_sensitive() {
-            (
-                "Output refers to sensitive values",
-                "To export a sensitive value on purpose, give the output sensitive = true.",
-            )
-        } else {
-            let value = if is_root { value.unmarked() } else { value };
-            scope.outputs.set(index, value.marked(declared_marks(output.sensitive, output.ephemeral)));
-            return Ok(());
-        };
+        let (summary, detail) =
+            if is_root && (output.ephemeral || value.deep_marks().has(Marks::EPHEMERAL)) {
+                (
+                    "Output does not allow ephemeral value",
+                    "A root output is stored in the state, so it cannot be ephemeral.",
+                )
+            } else if !output.ephemeral && value.deep_marks().has(Marks::EPHEMERAL) {
+                (
+                    "Output does not allow ephemeral value",
+                    "To pass an ephemeral value on, give the output ephemeral = true.",
+                )
+            } else if is_root && !output.sensitive && value.is_sensitive() {
+                (
+                    "Output refers to sensitive values",
+                    "To export a sensitive value on purpose, give the output sensitive = true.",
+                )
+            } else {
+                let value = if is_root { value.unmarked() } else { value };
+                scope
+                    .outputs
+                    .set(index, value.marked(declared_marks(output.sensitive, output.ephemeral)));
+                return Ok(());
+            };
         Err(Diagnostic::error(summary).with_detail(detail).at(&output.span).into())
     }
 }

@@ -88,9 +88,10 @@ impl Attribute {
 
     /// Converts a configured value; attributes that a nested attribute may omit become null.
     pub(crate) fn convert(&self, value: &Value) -> Result<Value, ValueError> {
-        match self.nested.is_none() || value.ty() == self.ty {
-            true => value.convert(&self.ty),
-            false => self.constraint().apply(value),
+        if self.nested.is_none() || value.ty() == self.ty {
+            value.convert(&self.ty)
+        } else {
+            self.constraint().apply(value)
         }
     }
 
@@ -114,15 +115,16 @@ impl Attribute {
 }
 
 fn constraint_of(ty: &Type) -> Constraint {
-    let required = |ty| AttributeConstraint { constraint: constraint_of(ty), optional: false, default: None };
+    let required =
+        |ty| AttributeConstraint { constraint: constraint_of(ty), optional: false, default: None };
     match ty {
         Type::List(element) => Constraint::List(Box::new(constraint_of(element))),
         Type::Set(element) => Constraint::Set(Box::new(constraint_of(element))),
         Type::Map(element) => Constraint::Map(Box::new(constraint_of(element))),
         Type::Tuple(elements) => Constraint::Tuple(elements.iter().map(constraint_of).collect()),
-        Type::Object(object) => {
-            Constraint::Object(object.iter().map(|(name, ty)| (name.into(), required(ty))).collect())
-        }
+        Type::Object(object) => Constraint::Object(
+            object.iter().map(|(name, ty)| (name.into(), required(ty))).collect(),
+        ),
         _ => Constraint::Exact(ty.clone()),
     }
 }

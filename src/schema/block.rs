@@ -85,8 +85,10 @@ impl Schema {
         let max_items = if most == usize::MAX { 0 } else { most };
         self.layout.take();
         self.attributes.remove(name);
-        self.blocks
-            .insert(name.into(), NestedBlock { nesting, schema: Arc::new(schema), min_items, max_items });
+        self.blocks.insert(
+            name.into(),
+            NestedBlock { nesting, schema: Arc::new(schema), min_items, max_items },
+        );
         self
     }
 

@@ -21,16 +21,18 @@ impl Schema {
         let check = |member: &Member| {
             let (planned, actual) = (member.of(planned), member.of(actual));
             let is_marked = !(planned.deep_marks() | actual.deep_marks()).is_empty();
-            let violation = match is_marked {
-                true => check_member(member, &planned.unmarked(), &actual.unmarked()).err()?,
-                false => check_member(member, &planned, &actual).err()?,
+            let violation = if is_marked {
+                check_member(member, &planned.unmarked(), &actual.unmarked()).err()?
+            } else {
+                check_member(member, &planned, &actual).err()?
             };
-            let is_secret = member.attribute.sensitive || member.holds(|layout| layout.has_sensitive);
-            Some(match all_secret || is_marked || is_secret {
-                true => {
-                    Violation::new("it is not as planned; the values are sensitive").inside(member.step())
-                }
-                false => violation.inside(member.step()),
+            let is_secret =
+                member.attribute.sensitive || member.holds(|layout| layout.has_sensitive);
+            Some(if all_secret || is_marked || is_secret {
+                Violation::new("it is not as planned; the values are sensitive")
+                    .inside(member.step())
+            } else {
+                violation.inside(member.step())
             })
         };
         self.layout().members.iter().filter_map(check).collect()
@@ -52,7 +54,9 @@ fn check_presence(planned: &Value, actual: &Value) -> Checked {
 fn check_member(member: &Member, planned: &Value, actual: &Value) -> Checked {
     match member.nested() {
         _ if planned == actual && planned.is_wholly_known() => Ok(()),
-        Some((nesting, schema)) if member.is_block => check_blocks(nesting, schema, planned, actual),
+        Some((nesting, schema)) if member.is_block => {
+            check_blocks(nesting, schema, planned, actual)
+        }
         _ if planned.is_null() && actual.is_null() => Ok(()),
         _ => check_value_type(actual, &planned.ty()).and_then(|()| check_value(planned, actual)),
     }
@@ -82,17 +86,24 @@ fn check_block(schema: &Schema, planned: &Value, actual: &Value) -> Checked {
 /// The types are known to agree.
 fn check_value(planned: &Value, actual: &Value) -> Checked {
     match (planned.view(), actual.view()) {
-        (View::Unknown, _) if planned.refinement().is_none_or(|known| may_satisfy(actual, known)) => Ok(()),
-        (View::Unknown, _) => broken(format!("it is {}, which the plan had ruled out", brief(actual))),
+        (View::Unknown, _)
+            if planned.refinement().is_none_or(|known| may_satisfy(actual, known)) =>
+        {
+            Ok(())
+        }
+        (View::Unknown, _) => {
+            broken(format!("it is {}, which the plan had ruled out", brief(actual)))
+        }
         (View::Null, View::Null) => Ok(()),
         (View::Null, _) if planned.ty() == Type::Dynamic => Ok(()),
         (View::Set(planned), View::Set(actual)) => check_set(planned, actual, &check_value),
-        (View::List(_), View::List(_)) | (View::Tuple(_), View::Tuple(_)) | (View::Map(_), View::Map(_)) => {
-            check_elements(planned, actual, &check_value)
-        }
+        (View::List(_), View::List(_))
+        | (View::Tuple(_), View::Tuple(_))
+        | (View::Map(_), View::Map(_)) => check_elements(planned, actual, &check_value),
         (View::Object(planned), View::Object(actual)) => {
             planned.iter().zip(actual.values()).try_for_each(|((name, planned), actual)| {
-                check_value(planned, actual).map_err(|error| error.inside(PathStep::Attribute(name.into())))
+                check_value(planned, actual)
+                    .map_err(|error| error.inside(PathStep::Attribute(name.into())))
             })
         }
         _ if planned == actual => Ok(()),
@@ -100,7 +111,11 @@ fn check_value(planned: &Value, actual: &Value) -> Checked {
     }
 }
 
-fn check_elements(planned: &Value, actual: &Value, check: &dyn Fn(&Value, &Value) -> Checked) -> Checked {
+fn check_elements(
+    planned: &Value,
+    actual: &Value,
+    check: &dyn Fn(&Value, &Value) -> Checked,
+) -> Checked {
     for (position, element) in children(planned).iter().enumerate() {
         match counterpart(planned, position, actual) {
             Some(actual) => check(element, actual),
@@ -108,20 +123,33 @@ fn check_elements(planned: &Value, actual: &Value, check: &dyn Fn(&Value, &Value
         }
         .map_err(|error| error.inside(step_to(planned, position)))?;
     }
-    match (0..children(actual).len()).find(|&position| counterpart(actual, position, planned).is_none()) {
-        Some(position) => Err(Violation::new("it was not in the plan").inside(step_to(actual, position))),
+    match (0..children(actual).len())
+        .find(|&position| counterpart(actual, position, planned).is_none())
+    {
+        Some(position) => {
+            Err(Violation::new("it was not in the plan").inside(step_to(actual, position)))
+        }
         None => Ok(()),
     }
 }
 
 /// Each element on either side needs a match on the other. A set may shrink, since unknown elements can
 /// turn out to be equal, but it cannot grow.
-fn check_set(planned: &[Value], actual: &[Value], check: &dyn Fn(&Value, &Value) -> Checked) -> Checked {
+fn check_set(
+    planned: &[Value],
+    actual: &[Value],
+    check: &dyn Fn(&Value, &Value) -> Checked,
+) -> Checked {
     if actual.len() > planned.len() {
-        return broken(format!("the set has grown from {} to {} elements", planned.len(), actual.len()));
+        return broken(format!(
+            "the set has grown from {} to {} elements",
+            planned.len(),
+            actual.len()
+        ));
     }
     let settled = settled_attributes(planned);
-    if let Some(lost) = unmatched(planned, actual, &settled, |planned, actual| check(planned, actual).is_ok())
+    if let Some(lost) =
+        unmatched(planned, actual, &settled, |planned, actual| check(planned, actual).is_ok())
     {
         return broken(format!("nothing in the set matches the planned element {}", brief(lost)));
     }
@@ -135,9 +163,12 @@ fn check_set(planned: &[Value], actual: &[Value], check: &dyn Fn(&Value, &Value)
 fn settled_attributes(planned: &[Value]) -> Vec<&str> {
     let is_settled =
         |value: &Value| matches!(value.view(), View::Bool(_) | View::Number(_) | View::String(_));
-    let names = planned.first().and_then(Value::entries).into_iter().flat_map(|entries| entries.keys());
+    let names =
+        planned.first().and_then(Value::entries).into_iter().flat_map(|entries| entries.keys());
     let names = names.map(|name| &**name);
-    names.filter(|name| planned.iter().all(|element| element.get(name).is_some_and(is_settled))).collect()
+    names
+        .filter(|name| planned.iter().all(|element| element.get(name).is_some_and(is_settled)))
+        .collect()
 }
 
 #[allow(clippy::mutable_key_type, reason = "a value only caches its type, which is not hashed")]

@@ -31,9 +31,8 @@ fn check_types(given: &Type, wanted: &Type) -> Result<(), Violation> {
         _ if matches!(wanted, Type::Dynamic) || given == wanted => Ok(()),
         (Type::List(given), Type::List(wanted))
         | (Type::Set(given), Type::Set(wanted))
-        | (Type::Map(given), Type::Map(wanted)) => {
-            check_types(given, wanted).map_err(|error| Violation::new(format!("in its elements, {error}")))
-        }
+        | (Type::Map(given), Type::Map(wanted)) => check_types(given, wanted)
+            .map_err(|error| Violation::new(format!("in its elements, {error}"))),
         (Type::Tuple(given), Type::Tuple(wanted)) if given.len() == wanted.len() => {
             given.iter().zip(wanted.iter()).enumerate().try_for_each(|(index, (given, wanted))| {
                 check_types(given, wanted).map_err(|error| error.inside(PathStep::Index(index)))
@@ -49,9 +48,8 @@ fn check_object_types(given: &ObjectType, wanted: &ObjectType) -> Result<(), Vio
         return Err(Violation::new(format!("the attribute {name:?} is not expected")));
     }
     wanted.iter().try_for_each(|(name, wanted)| match given.get(name) {
-        Some(given) => {
-            check_types(given, wanted).map_err(|error| error.inside(PathStep::Attribute(name.into())))
-        }
+        Some(given) => check_types(given, wanted)
+            .map_err(|error| error.inside(PathStep::Attribute(name.into()))),
         None => Err(Violation::new(format!("the attribute {name:?} is missing"))),
     })
 }
@@ -72,7 +70,9 @@ pub(super) fn sizes(collection: &Value) -> RangeInclusive<usize> {
 pub(super) fn may_satisfy(value: &Value, refinement: &Refinement) -> bool {
     match value.view() {
         View::Null => !refinement.not_null,
-        View::String(text) => refinement.prefix.as_deref().is_none_or(|prefix| text.starts_with(prefix)),
+        View::String(text) => {
+            refinement.prefix.as_deref().is_none_or(|prefix| text.starts_with(prefix))
+        }
         View::Number(number) => {
             refinement
                 .min

@@ -13,7 +13,8 @@ impl Schema {
             (member.attribute.computed && value.is_null())
                 .then(|| Value::unknown(member.attribute.ty.clone()))
         };
-        self.edit_deep(proposed, |layout| layout.has_computed, leave_open).unwrap_or_else(|| proposed.clone())
+        self.edit_deep(proposed, |layout| layout.has_computed, leave_open)
+            .unwrap_or_else(|| proposed.clone())
     }
 
     /// The places where an attribute that forces replacement changes. Each exists in both values.
@@ -23,8 +24,9 @@ impl Schema {
         }
         let changed = |member: &Member| {
             let within = replacements_in(member, &member.of(prior), &member.of(proposed));
-            let from_here =
-                |path: Path| [member.step()].into_iter().chain(path.steps().iter().cloned()).collect();
+            let from_here = |path: Path| {
+                [member.step()].into_iter().chain(path.steps().iter().cloned()).collect()
+            };
             within.into_iter().map(from_here).collect::<Vec<Path>>()
         };
         self.layout().members.iter().flat_map(changed).collect()
@@ -63,12 +65,15 @@ fn replacements_in(member: &Member, prior: &Value, proposed: &Value) -> Vec<Path
     if let Some(pairs) = pairs.collect::<Option<Vec<_>>>().filter(|_| pairs_up) {
         let paths = pairs.into_iter().flat_map(|(step, prior, proposed)| {
             let within = schema.replacement_paths(prior, proposed).into_iter();
-            within.map(move |path| [step.clone()].into_iter().chain(path.steps().iter().cloned()).collect())
+            within.map(move |path| {
+                [step.clone()].into_iter().chain(path.steps().iter().cloned()).collect()
+            })
         });
         return paths.collect();
     }
     // Objects came or went. In a set that is also how one changes, so there only the replacing parts count.
-    let parts = |set| children(set).iter().map(|object| schema.replacing_part(object)).collect::<Set<_>>();
+    let parts =
+        |set| children(set).iter().map(|object| schema.replacing_part(object)).collect::<Set<_>>();
     let is_same = nesting == Nesting::Set && proposed.is_known() && parts(prior) == parts(proposed);
     if is_same { Vec::new() } else { whole() }
 }

@@ -27,20 +27,26 @@ impl Schema {
             &kept,
             |layout| layout.has_computed,
             |member, value| {
-                (member.attribute.computed && !member.attribute.optional).then(|| Value::null(value.ty()))
+                (member.attribute.computed && !member.attribute.optional)
+                    .then(|| Value::null(value.ty()))
             },
         );
         without_results.unwrap_or(kept)
     }
 
     /// The same for the value that a legacy provider planned, where `All` gives `prior` itself.
-    pub(crate) fn ignore_planned_changes(&self, prior: &Value, planned: &Value, ignored: &Ignored) -> Value {
+    pub(crate) fn ignore_planned_changes(
+        &self,
+        prior: &Value,
+        planned: &Value,
+        ignored: &Ignored,
+    ) -> Value {
         match ignored {
             Ignored::All if !prior.is_null() => prior.clone(),
             Ignored::All | Ignored::Nothing => planned.clone(),
-            Ignored::Paths(paths) => paths
-                .iter()
-                .fold(planned.clone(), |value, path| restore(prior, &value, path.steps()).unwrap_or(value)),
+            Ignored::Paths(paths) => paths.iter().fold(planned.clone(), |value, path| {
+                restore(prior, &value, path.steps()).unwrap_or(value)
+            }),
         }
     }
 }
@@ -72,7 +78,8 @@ fn restore(prior: &Value, value: &Value, steps: &[PathStep]) -> Option<Value> {
 /// The position and value of a child. Each kind of step fits only its own kind of value.
 fn follow<'a>(value: &'a Value, step: &PathStep) -> Option<(usize, &'a Value)> {
     match (value.view(), step) {
-        (View::Object(entries), PathStep::Attribute(name)) | (View::Map(entries), PathStep::Key(name)) => {
+        (View::Object(entries), PathStep::Attribute(name))
+        | (View::Map(entries), PathStep::Key(name)) => {
             let position = entries.keys().binary_search(name).ok()?;
             Some((position, entries.values().get(position)?))
         }
@@ -88,8 +95,13 @@ fn restore_key(prior: &Value, map: &Value, key: &Name, element: &Type) -> Option
         return None;
     }
     let restored = prior.get(key).map(|value| value.convert(element)).transpose().ok()?;
-    let entries = map.entries().into_iter().flat_map(|entries| entries.keys().iter().zip(entries.values()));
-    let others = entries.filter(|(name, _)| *name != key).map(|(name, value)| (name.clone(), value.clone()));
+    let entries =
+        map.entries().into_iter().flat_map(|entries| entries.keys().iter().zip(entries.values()));
+    let others =
+        entries.filter(|(name, _)| *name != key).map(|(name, value)| (name.clone(), value.clone()));
     let element = restored.as_ref().map_or_else(|| element.clone(), Value::ty);
-    Some(Value::map(element, others.chain(restored.map(|value| (key.clone(), value)))).marked(map.marks()))
+    Some(
+        Value::map(element, others.chain(restored.map(|value| (key.clone(), value))))
+            .marked(map.marks()),
+    )
 }

@@ -34,7 +34,8 @@ pub(super) struct Member {
 impl Layout {
     pub(super) fn of(schema: &Schema) -> Self {
         let blocks = schema.blocks.iter().map(|(name, block)| (name, Member::block(name, block)));
-        let attributes = schema.attributes.iter().map(|(name, it)| (name, Member::attribute(name, it)));
+        let attributes =
+            schema.attributes.iter().map(|(name, it)| (name, Member::attribute(name, it)));
         let sorted: BTreeMap<_, _> = blocks.chain(attributes).collect();
         let members: Vec<_> = sorted
             .into_values()
@@ -46,9 +47,16 @@ impl Layout {
             members.iter().any(|member| own(&member.attribute) || member.holds(within))
         };
         Self {
-            ty: Type::object(members.iter().map(|member| (member.name.clone(), member.attribute.ty.clone()))),
-            empty: Value::object(members.iter().map(|member| (member.name.clone(), member.empty.clone()))),
-            has_dynamic: anywhere(|it| it.nested.is_none() && it.ty.has_dynamic(), |it| it.has_dynamic),
+            ty: Type::object(
+                members.iter().map(|member| (member.name.clone(), member.attribute.ty.clone())),
+            ),
+            empty: Value::object(
+                members.iter().map(|member| (member.name.clone(), member.empty.clone())),
+            ),
+            has_dynamic: anywhere(
+                |it| it.nested.is_none() && it.ty.has_dynamic(),
+                |it| it.has_dynamic,
+            ),
             has_computed: anywhere(|it| it.computed, |it| it.has_computed),
             has_sensitive: anywhere(|it| it.sensitive, |it| it.has_sensitive),
             has_write_only: anywhere(|it| it.write_only, |it| it.has_write_only),
@@ -72,13 +80,25 @@ impl std::fmt::Debug for Layout {
 impl Member {
     fn attribute(name: &Name, attribute: &Attribute) -> Self {
         let empty = Value::null(attribute.ty.clone());
-        Self { name: name.clone(), attribute: attribute.clone(), is_block: false, empty, position: 0 }
+        Self {
+            name: name.clone(),
+            attribute: attribute.clone(),
+            is_block: false,
+            empty,
+            position: 0,
+        }
     }
 
     fn block(name: &Name, block: &NestedBlock) -> Self {
         let nested = Some((block.nesting, block.schema.clone()));
         let attribute = Attribute { nested, optional: false, ..Attribute::optional(block.ty()) };
-        Self { name: name.clone(), attribute, is_block: true, empty: block.empty_value(), position: 0 }
+        Self {
+            name: name.clone(),
+            attribute,
+            is_block: true,
+            empty: block.empty_value(),
+            position: 0,
+        }
     }
 
     pub fn nested(&self) -> Option<(Nesting, &Schema)> {

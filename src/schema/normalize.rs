@@ -34,7 +34,10 @@ impl Schema {
 
     fn unknown_block(&self) -> Value {
         Value::object(
-            self.layout().members.iter().map(|member| (member.name.clone(), unknown_member(member))),
+            self.layout()
+                .members
+                .iter()
+                .map(|member| (member.name.clone(), unknown_member(member))),
         )
     }
 }

@@ -14,7 +14,12 @@ impl Schema {
         let (name, rest) = match steps {
             [] => return Ok(()),
             [PathStep::Attribute(name), rest @ ..] => (name, rest),
-            _ => return Err("A block has no keys or indexes: name one of its attributes after a dot.".into()),
+            _ => {
+                return Err(
+                    "A block has no keys or indexes: name one of its attributes after a dot."
+                        .into(),
+                );
+            }
         };
         let Some(member) = self.layout().member(name) else {
             let hint = did_you_mean(name, self.layout().members.iter().map(|member| &*member.name));
@@ -28,8 +33,12 @@ impl Schema {
             (Nesting::List, [PathStep::Index(_), rest @ ..]) | (Nesting::Map, [_, rest @ ..]) => {
                 schema.check_steps(rest)
             }
-            (Nesting::List, _) => Err(format!("The {name:?} blocks are a list: pick one, as in {name}[0].")),
-            (Nesting::Set, _) => Err(format!("The {name:?} blocks are a set, so none can be picked out.")),
+            (Nesting::List, _) => {
+                Err(format!("The {name:?} blocks are a list: pick one, as in {name}[0]."))
+            }
+            (Nesting::Set, _) => {
+                Err(format!("The {name:?} blocks are a set, so none can be picked out."))
+            }
         }
     }
 }

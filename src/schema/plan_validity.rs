@@ -20,11 +20,21 @@ struct Sides<'a> {
 impl Schema {
     /// A plan may choose computed values that are not configured, and may keep a prior value that it holds
     /// equivalent to the configured one. Gives the first other liberty taken with each attribute or block.
-    pub(crate) fn check_plan(&self, prior: &Value, config: &Value, planned: &Value) -> Vec<Violation> {
+    pub(crate) fn check_plan(
+        &self,
+        prior: &Value,
+        config: &Value,
+        planned: &Value,
+    ) -> Vec<Violation> {
         let sides = Sides { prior, config, planned };
         match check_presence(sides) {
             Err(violation) => vec![violation],
-            Ok(()) => self.layout().members.iter().filter_map(|it| check_member(it, sides).err()).collect(),
+            Ok(()) => self
+                .layout()
+                .members
+                .iter()
+                .filter_map(|it| check_member(it, sides).err())
+                .collect(),
         }
     }
 }
@@ -64,7 +74,9 @@ fn check_attribute(member: &Member, sides: Sides) -> Checked {
     let attribute = &member.attribute;
     let provider_chooses = attribute.computed && (!attribute.optional || config.is_null());
     let keeps_prior = || !prior.is_null() && !config.is_null() && planned == prior;
-    if provider_chooses || (planned.is_null() && (attribute.write_only || config.is_null())) || keeps_prior()
+    if provider_chooses
+        || (planned.is_null() && (attribute.write_only || config.is_null()))
+        || keeps_prior()
     {
         return Ok(());
     }
@@ -72,7 +84,9 @@ fn check_attribute(member: &Member, sides: Sides) -> Checked {
         return broken("the plan has a value for it, but it is neither configured nor computed");
     }
     match member.nested() {
-        Some((nesting, schema)) if !attribute.sensitive => check_nested_attribute(nesting, schema, sides),
+        Some((nesting, schema)) if !attribute.sensitive => {
+            check_nested_attribute(nesting, schema, sides)
+        }
         // The path to the fault could hold a sensitive key.
         Some((nesting, schema)) if check_nested_attribute(nesting, schema, sides).is_ok() => Ok(()),
         _ if prior.is_null() => broken("the planned value is not the configured one"),
@@ -130,10 +144,12 @@ fn check_elements(schema: &Schema, sides: Sides) -> Checked {
 }
 
 fn check_set_size(sides: Sides) -> Checked {
-    let (configured, planned) = (super::conform::sizes(sides.config), super::conform::sizes(sides.planned));
-    match configured.start() <= planned.end() && planned.start() <= configured.end() {
-        true => Ok(()),
-        false => wrong_count(sides),
+    let (configured, planned) =
+        (super::conform::sizes(sides.config), super::conform::sizes(sides.planned));
+    if configured.start() <= planned.end() && planned.start() <= configured.end() {
+        Ok(())
+    } else {
+        wrong_count(sides)
     }
 }
 

@@ -28,7 +28,8 @@ impl Schema {
                 let prior = member.of(prior);
                 return (!was_configured(member, &prior)).then(|| prior.into_owned());
             }
-            let (nesting, schema) = member.nested().filter(|(_, schema)| schema.layout().has_computed)?;
+            let (nesting, schema) =
+                member.nested().filter(|(_, schema)| schema.layout().has_computed)?;
             schema.fill_nested(nesting, &member.of(prior), config)
         })
     }
@@ -53,7 +54,8 @@ impl Schema {
             return None;
         }
         let members = self.layout().members.iter();
-        let plain = members.filter(|member| !member.attribute.computed && member.nested().is_none());
+        let plain =
+            members.filter(|member| !member.attribute.computed && member.nested().is_none());
         let plain: Vec<&str> = plain.map(|member| &*member.name).collect();
         let mut unused = Candidates::new(children(prior), &plain);
         edit_children(config, |_, object| {
@@ -69,7 +71,11 @@ impl Schema {
             return true;
         }
         config.entries().is_some()
-            && self.layout().members.iter().all(|it| member_could_yield(it, &it.of(config), &it.of(prior)))
+            && self
+                .layout()
+                .members
+                .iter()
+                .all(|it| member_could_yield(it, &it.of(config), &it.of(prior)))
     }
 }
 
@@ -85,7 +91,8 @@ fn member_could_yield(member: &Member, config: &Value, prior: &Value) -> bool {
         None => member.attribute.computed && config.is_null(),
         Some((nesting, schema)) if nesting.is_single() => schema.could_yield(config, prior),
         Some((_, schema)) => children(prior).iter().enumerate().all(|(position, object)| {
-            counterpart(prior, position, config).is_some_and(|config| schema.could_yield(config, object))
+            counterpart(prior, position, config)
+                .is_some_and(|config| schema.could_yield(config, object))
         }),
     }
 }

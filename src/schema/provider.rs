@@ -103,7 +103,11 @@ impl ProviderSchema {
     }
 
     /// `Ok(None)` if the provider has no such type.
-    pub(crate) fn get(&self, mode: ResourceMode, type_name: &str) -> Result<Option<Arc<Schema>>, Diagnostic> {
+    pub(crate) fn get(
+        &self,
+        mode: ResourceMode,
+        type_name: &str,
+    ) -> Result<Option<Arc<Schema>>, Diagnostic> {
         let entry = self.types.0.get(&mode).and_then(|types| types.get(type_name));
         let schema = entry.map(|entry| match entry {
             Entry::Ready(schema) => Ok(schema.clone()),

@@ -22,7 +22,8 @@ impl Schema {
             (member.attribute.write_only && !is_clear)
                 .then(|| member.empty.clone().marked(value.marks()).without(Marks::EPHEMERAL))
         };
-        self.edit_deep(value, |layout| layout.has_write_only, clear).unwrap_or_else(|| value.clone())
+        self.edit_deep(value, |layout| layout.has_write_only, clear)
+            .unwrap_or_else(|| value.clone())
     }
 
     /// Puts back the write-only values of the configuration, except inside sets.
@@ -41,9 +42,11 @@ impl Schema {
                 Some((Nesting::Single | Nesting::Group, schema)) => {
                     schema.restore_write_only(planned, config)
                 }
-                Some((Nesting::List | Nesting::Map, schema)) => edit_children(planned, |position, object| {
-                    schema.restore_write_only(object, counterpart(planned, position, config)?)
-                }),
+                Some((Nesting::List | Nesting::Map, schema)) => {
+                    edit_children(planned, |position, object| {
+                        schema.restore_write_only(object, counterpart(planned, position, config)?)
+                    })
+                }
                 _ => None,
             }
         })

@@ -11,7 +11,9 @@ impl Schema {
     /// Refuses the first attribute, at any depth, that is required but null, or only computed but set.
     pub(crate) fn check_config(&self, config: &Value) -> Result<(), Diagnostic> {
         self.layout().members.iter().try_for_each(|member| match member.find(config) {
-            Some((_, value)) => check(member, value).map_err(|error| error.with_attribute(&*member.name)),
+            Some((_, value)) => {
+                check(member, value).map_err(|error| error.with_attribute(&*member.name))
+            }
             None => Ok(()),
         })
     }

@@ -57,7 +57,8 @@ enum Flag {
 impl Schema {
     /// Our own stable JSON form, for saved plans.
     pub(crate) fn write_stored(&self, out: &mut String) {
-        let stored = StoredSchema { format: FORMAT, version: self.version, members: store_members(self) };
+        let stored =
+            StoredSchema { format: FORMAT, version: self.version, members: store_members(self) };
         // Only a key that is not a string could make this fail.
         out.push_str(&serde_json::to_string(&stored).unwrap_or_default());
     }
@@ -65,7 +66,10 @@ impl Schema {
     pub(crate) fn parse_stored(text: &str) -> Result<Self, ValueError> {
         let stored: StoredSchema = serde_json::from_str(text).map_err(damaged)?;
         if stored.format != FORMAT {
-            return Err(ValueError::new(format!("the schema is in format {}, not {FORMAT}", stored.format)));
+            return Err(ValueError::new(format!(
+                "the schema is in format {}, not {FORMAT}",
+                stored.format
+            )));
         }
         Ok(load_members(stored.members)?.version(stored.version))
     }
@@ -80,7 +84,9 @@ fn store_members(schema: &Schema) -> Members {
         let count = Some((block.min_items, block.max_items));
         (name.to_string(), StoredMember { count, ..store_nested(block.nesting, &block.schema) })
     });
-    blocks.chain(schema.attributes.iter().map(|(name, it)| (name.to_string(), store_attribute(it)))).collect()
+    blocks
+        .chain(schema.attributes.iter().map(|(name, it)| (name.to_string(), store_attribute(it))))
+        .collect()
 }
 
 fn store_nested(nesting: Nesting, schema: &Schema) -> StoredMember {
@@ -113,12 +119,15 @@ fn load_members(members: Members) -> Result<Schema, ValueError> {
         let nesting = NESTINGS.iter().find(|(it, _)| Some(*it) == member.nesting.as_deref());
         let attribute = match (member.ty, nesting, member.count) {
             (Some(ty), None, None) => Attribute::optional(Type::parse_json(ty.get())?),
-            (None, Some(&(_, nesting)), None) => Attribute::nested(nesting, load_members(member.members)?),
+            (None, Some(&(_, nesting)), None) => {
+                Attribute::nested(nesting, load_members(member.members)?)
+            }
             (None, Some(&(_, nesting)), Some((min_items, max_items))) => {
                 let inner = Arc::new(load_members(member.members)?);
-                schema
-                    .blocks
-                    .insert(name.into(), NestedBlock { nesting, schema: inner, min_items, max_items });
+                schema.blocks.insert(
+                    name.into(),
+                    NestedBlock { nesting, schema: inner, min_items, max_items },
+                );
                 continue;
             }
             _ => return Err(damaged(format!("{name:?} is neither an attribute nor a block"))),

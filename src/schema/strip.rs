@@ -10,7 +10,8 @@ impl Schema {
     /// Stored attributes without those that the schema no longer has. Borrowed if nothing is to go.
     /// JSON of the wrong shape is left for its decoder to complain about.
     pub(crate) fn strip_removed<'a>(&self, json: &'a str) -> Cow<'a, str> {
-        strip(json, self.ty()).map_or(Cow::Borrowed(json), |stripped| Cow::Owned(stripped.get().into()))
+        strip(json, self.ty())
+            .map_or(Cow::Borrowed(json), |stripped| Cow::Owned(stripped.get().into()))
     }
 }
 
@@ -23,18 +24,23 @@ fn strip(json: &str, ty: &Type) -> Option<Box<RawValue>> {
         Type::List(element) | Type::Set(element) => {
             let elements: Vec<&RawValue> = serde_json::from_str(json).ok()?;
             let mut changed = false;
-            let kept: Vec<_> = elements.into_iter().map(|it| strip_part(it, element, &mut changed)).collect();
+            let kept: Vec<_> =
+                elements.into_iter().map(|it| strip_part(it, element, &mut changed)).collect();
             changed.then(|| to_raw_value(&kept).ok())?
         }
         _ => None,
     }
 }
 
-fn strip_entries<'a>(json: &str, type_of: impl Fn(&str) -> Option<&'a Type>) -> Option<Box<RawValue>> {
+fn strip_entries<'a>(
+    json: &str,
+    type_of: impl Fn(&str) -> Option<&'a Type>,
+) -> Option<Box<RawValue>> {
     let entries: BTreeMap<String, &RawValue> = serde_json::from_str(json).ok()?;
     let mut changed = false;
-    let kept =
-        entries.iter().filter_map(|(key, it)| Some((key, strip_part(it, type_of(key)?, &mut changed))));
+    let kept = entries
+        .iter()
+        .filter_map(|(key, it)| Some((key, strip_part(it, type_of(key)?, &mut changed))));
     let kept: BTreeMap<_, _> = kept.collect();
     (changed || kept.len() < entries.len()).then(|| to_raw_value(&kept).ok())?
 }

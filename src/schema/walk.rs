@@ -19,7 +19,11 @@ pub(super) fn step_to(collection: &Value, position: usize) -> PathStep {
 }
 
 /// The child of `other` with the key or index that the child at this position of `collection` has.
-pub(super) fn counterpart<'a>(collection: &Value, position: usize, other: &'a Value) -> Option<&'a Value> {
+pub(super) fn counterpart<'a>(
+    collection: &Value,
+    position: usize,
+    other: &'a Value,
+) -> Option<&'a Value> {
     match collection.entries() {
         Some(entries) => other.get(entries.keys().get(position)?),
         None => other.elements()?.get(position),
@@ -40,7 +44,10 @@ pub(super) fn edit_children(
     mut edit: impl FnMut(usize, &Value) -> Option<Value>,
 ) -> Option<Value> {
     let edits = children(value).iter().enumerate();
-    replace_children(value, edits.filter_map(|(position, child)| Some((position, edit(position, child)?))))
+    replace_children(
+        value,
+        edits.filter_map(|(position, child)| Some((position, edit(position, child)?))),
+    )
 }
 
 /// Edits each object in the value of a nested block or attribute.

@@ -54,13 +54,15 @@ impl Bench {
 
     /// Whether the apply succeeded.
     async fn apply(&self, disk: &FakeDisk, cloud: &Cloud, version: i64) -> bool {
-        let Ok(mut session) = self.engine(disk).provider("sim", cloud.clone()).lock("apply").await else {
+        let Ok(mut session) = self.engine(disk).provider("sim", cloud.clone()).lock("apply").await
+        else {
             return false;
         };
-        let applied = match session.plan(&self.config, PlanOptions::new().variable("v", version)).await {
-            Ok(plan) => session.apply(&plan, ApplyOptions::new()).await.is_ok(),
-            Err(_) => false,
-        };
+        let applied =
+            match session.plan(&self.config, PlanOptions::new().variable("v", version)).await {
+                Ok(plan) => session.apply(&plan, ApplyOptions::new()).await.is_ok(),
+                Err(_) => false,
+            };
         session.close().await.is_ok() && applied
     }
 
@@ -89,14 +91,20 @@ impl Bench {
 
 /// The recovered state, once it is seen to account for every object.
 async fn check(disk: &FakeDisk, cloud: &Cloud, case: &str) -> State {
-    let (state, _) = super::read(&disk.store()).await.unwrap_or_else(|error| panic!("{case}: {error}"));
-    let id = |object: &super::Object| Some(object.attributes().ok()?.get("id")?.as_str()?.to_owned());
+    let (state, _) =
+        super::read(&disk.store()).await.unwrap_or_else(|error| panic!("{case}: {error}"));
+    let id =
+        |object: &super::Object| Some(object.attributes().ok()?.get("id")?.as_str()?.to_owned());
     let known: BTreeSet<String> = state.objects().filter_map(|(_, object)| id(object)).collect();
     let creates = state.pending().filter(|call| call.operation == Operation::Create);
     let mut pending: BTreeSet<String> = creates.map(|call| call.address.to_string()).collect();
     let live = cloud.objects();
     for object in live.iter().filter(|object| !known.contains(&*object.id)) {
-        assert!(pending.remove(&format!("sim_object.{}", object.name)), "{case}: {} is lost", object.id);
+        assert!(
+            pending.remove(&format!("sim_object.{}", object.name)),
+            "{case}: {} is lost",
+            object.id
+        );
         let uses = live.iter().filter_map(|user| user.attributes.get("uses")?.elements()).flatten();
         let is_used = uses.filter_map(|id| id.as_str()).any(|id| *id == *object.id);
         assert!(!is_used, "{case}: {} was used before it was recorded", object.id);
@@ -107,14 +115,18 @@ async fn check(disk: &FakeDisk, cloud: &Cloud, case: &str) -> State {
 
 /// Returns the number of crash points in the apply, and the number of crashes tried.
 async fn crash_everywhere(version: i64) -> (usize, usize) {
-    let bench = Bench { config: Config::parse(CONFIG).unwrap(), rescue_dir: tempfile::tempdir().unwrap() };
-    let seeds: Option<u64> = std::env::var("OPGRAPH_CRASH_SEEDS").ok().map(|seeds| seeds.parse().unwrap());
+    let bench =
+        Bench { config: Config::parse(CONFIG).unwrap(), rescue_dir: tempfile::tempdir().unwrap() };
+    let seeds: Option<u64> =
+        std::env::var("OPGRAPH_CRASH_SEEDS").ok().map(|seeds| seeds.parse().unwrap());
     let (steps, mut crashes) = (bench.run(version, None).await.0.log(), 0);
     assert!(steps.iter().any(|step| step.starts_with("rename")), "no fold in mid-run: {steps:#?}");
     // One step past the end is a power cut just after the run.
     for step in 0..=steps.len() {
         let (disk, cloud) = bench.run(version, Some((step, Fault::Once))).await;
-        let state = check(&disk.restart(Loss::Everything), &cloud, &format!("step {step} fails once")).await;
+        let state =
+            check(&disk.restart(Loss::Everything), &cloud, &format!("step {step} fails once"))
+                .await;
         assert_eq!(
             (state.objects().len(), state.pending().count()),
             (cloud.objects().len(), 0),
@@ -134,12 +146,19 @@ async fn crash_everywhere(version: i64) -> (usize, usize) {
         }
         let resumed = disk.restart(Loss::Torn(step as u64));
         assert!(bench.apply(&resumed, &cloud, version).await, "no resume after step {step}");
-        check(&resumed.restart(Loss::Everything), &cloud, &format!("resumed after step {step}")).await;
+        check(&resumed.restart(Loss::Everything), &cloud, &format!("resumed after step {step}"))
+            .await;
     }
     (steps.len(), crashes)
 }
 
-async fn crash_in_recovery(bench: &Bench, crashed: &FakeDisk, cloud: &Cloud, case: &str, seed: u64) -> usize {
+async fn crash_in_recovery(
+    bench: &Bench,
+    crashed: &FakeDisk,
+    cloud: &Cloud,
+    case: &str,
+    seed: u64,
+) -> usize {
     let (seen, whole) = (check(crashed, cloud, case).await, crashed.restart(Loss::Nothing));
     bench.recover(&whole).await;
     let recovered = check(&whole, cloud, case).await;
@@ -152,7 +171,8 @@ async fn crash_in_recovery(bench: &Bench, crashed: &FakeDisk, cloud: &Cloud, cas
         disk.fail(step, Fault::Stop);
         bench.recover(&disk).await;
         for loss in [Loss::Everything, Loss::Torn(seed + step as u64)] {
-            check(&disk.restart(loss), cloud, &format!("{case}, then {loss:?} at {step} ({name})")).await;
+            check(&disk.restart(loss), cloud, &format!("{case}, then {loss:?} at {step} ({name})"))
+                .await;
             crashes += 1;
         }
     }

@@ -2,8 +2,8 @@
 
 use super::{Object, Operation, Pending, State};
 use crate::addr::{
-    BlockAddr, InstanceAddr, InstanceKey, Map, ModuleAddr, ObjectAddr, ResourceAddr, ResourceMode, Set,
-    Target,
+    BlockAddr, InstanceAddr, InstanceKey, Map, ModuleAddr, ObjectAddr, ResourceAddr, ResourceMode,
+    Set, Target,
 };
 use crate::diag::Diagnostic;
 use std::sync::Arc;
@@ -25,8 +25,9 @@ impl State {
 
     fn set_tainted(&mut self, addr: &InstanceAddr, tainted: bool) -> Result<(), Diagnostic> {
         if addr.mode() != ResourceMode::Managed {
-            return Err(Diagnostic::error("Not a managed resource")
-                .with_detail(format!("Only managed resources can be tainted, and {addr} is not one.")));
+            return Err(Diagnostic::error("Not a managed resource").with_detail(format!(
+                "Only managed resources can be tainted, and {addr} is not one."
+            )));
         }
         let object = self.object(addr).ok_or_else(|| {
             Diagnostic::error("No such resource instance")
@@ -43,13 +44,16 @@ impl State {
             return Err(no_match(target));
         }
         self.objects.edit().retain(|addr, _| !target.contains(&addr.instance));
-        self.retain_pending(|p| p.operation == Operation::Create || !target.contains(&p.address.instance));
+        self.retain_pending(|p| {
+            p.operation == Operation::Create || !target.contains(&p.address.instance)
+        });
         Ok(removed)
     }
 
     /// Forgets the pending operations at an address, and returns them.
     pub fn clear_pending(&mut self, addr: &ObjectAddr) -> Result<Vec<Pending>, Diagnostic> {
-        let cleared: Vec<Pending> = self.pending().filter(|p| p.address == *addr).cloned().collect();
+        let cleared: Vec<Pending> =
+            self.pending().filter(|p| p.address == *addr).cloned().collect();
         if cleared.is_empty() {
             return Err(Diagnostic::error("No such pending operation")
                 .with_detail(format!("Nothing is pending at {addr}.")));
@@ -100,14 +104,18 @@ impl State {
         let renamed = |addr: InstanceAddr| {
             let below = addr.module().steps().iter().skip(from.steps().len());
             let module = ModuleAddr::from_steps(to.steps().iter().chain(below).cloned());
-            let new = ResourceAddr::new(module, addr.resource().name().clone()).instance(addr.key().clone());
+            let new = ResourceAddr::new(module, addr.resource().name().clone())
+                .instance(addr.key().clone());
             (addr, new)
         };
         let inside = self.instances(|addr| addr.module().steps().starts_with(from.steps()));
         let moves: Moves = inside.into_iter().map(renamed).collect();
-        let occupied: Set<&ModuleAddr> = self.objects.keys().map(|addr| addr.instance.module()).collect();
+        let occupied: Set<&ModuleAddr> =
+            self.objects.keys().map(|addr| addr.instance.module()).collect();
         match moves.iter().find(|(_, new)| occupied.contains(new.module())) {
-            Some((_, new)) => Err(cannot_move(from, to, &format!("the state already has {}", new.module()))),
+            Some((_, new)) => {
+                Err(cannot_move(from, to, &format!("the state already has {}", new.module())))
+            }
             None => Ok(moves),
         }
     }
@@ -118,29 +126,38 @@ impl State {
         }
         let exact = self.instances(|addr| addr == from);
         let is_whole = exact.is_empty() && from.key().is_none();
-        let sources =
-            if is_whole { self.instances(|addr| addr.resource() == from.resource()) } else { exact };
+        let sources = if is_whole {
+            self.instances(|addr| addr.resource() == from.resource())
+        } else {
+            exact
+        };
         if sources.is_empty() {
             return Ok(Vec::new());
         }
         if is_whole && !to.key().is_none() {
             return Err(cannot_move(from, to, "a whole resource moves only to a whole resource"));
         }
-        let is_in_the_way =
-            |addr: &InstanceAddr| if is_whole { addr.resource() == to.resource() } else { addr == to };
+        let is_in_the_way = |addr: &InstanceAddr| {
+            if is_whole { addr.resource() == to.resource() } else { addr == to }
+        };
         if self.objects.keys().any(|addr| is_in_the_way(&addr.instance)) {
             return Err(cannot_move(from, to, "the state already has a resource at that address"));
         }
-        let key = |addr: &InstanceAddr| -> InstanceKey { if is_whole { addr } else { to }.key().clone() };
-        Ok(sources.into_iter().map(|addr| (addr.clone(), to.resource().instance(key(&addr)))).collect())
+        let key =
+            |addr: &InstanceAddr| -> InstanceKey { if is_whole { addr } else { to }.key().clone() };
+        Ok(sources
+            .into_iter()
+            .map(|addr| (addr.clone(), to.resource().instance(key(&addr))))
+            .collect())
     }
 
     fn readdress(&mut self, moves: &Map<&InstanceAddr, &InstanceAddr>) {
         let moved = |addr: &ObjectAddr| {
             moves.get(&addr.instance).map_or(addr.clone(), |new| new.object(addr.deposed))
         };
-        *self = self
-            .with_objects(self.objects.iter().map(|(addr, object)| (moved(addr), object.clone())).collect());
+        *self = self.with_objects(
+            self.objects.iter().map(|(addr, object)| (moved(addr), object.clone())).collect(),
+        );
         // A pending create is about an object that the state does not hold, so it stays where it was.
         let follow = |pending: &Pending| match pending.operation {
             Operation::Create => pending.clone(),
@@ -163,7 +180,10 @@ impl State {
         let reason = if self.is_empty() || self.lineage.is_empty() || pushed.lineage.is_empty() {
             return Ok(());
         } else if self.lineage != pushed.lineage {
-            format!("Its lineage is {:?}, and the stored state's is {:?}.", pushed.lineage, self.lineage)
+            format!(
+                "Its lineage is {:?}, and the stored state's is {:?}.",
+                pushed.lineage, self.lineage
+            )
         } else if theirs < ours {
             format!("Its serial is {theirs}, and the stored state is newer, with serial {ours}.")
         } else if theirs == ours && !self.same_content(pushed) {
@@ -171,8 +191,9 @@ impl State {
         } else {
             return Ok(());
         };
-        Err(Diagnostic::error("Cannot push this state")
-            .with_detail(format!("{reason} Use -force to overwrite the stored state all the same.")))
+        Err(Diagnostic::error("Cannot push this state").with_detail(format!(
+            "{reason} Use -force to overwrite the stored state all the same."
+        )))
     }
 }
 
@@ -184,9 +205,14 @@ fn instance_of(target: &Target) -> Option<InstanceAddr> {
 }
 
 fn no_match(target: &Target) -> Diagnostic {
-    Diagnostic::error("No matching objects").with_detail(format!("{target} matches nothing in the state."))
+    Diagnostic::error("No matching objects")
+        .with_detail(format!("{target} matches nothing in the state."))
 }
 
-fn cannot_move(from: &dyn std::fmt::Display, to: &dyn std::fmt::Display, reason: &str) -> Diagnostic {
+fn cannot_move(
+    from: &dyn std::fmt::Display,
+    to: &dyn std::fmt::Display,
+    reason: &str,
+) -> Diagnostic {
     Diagnostic::error("Invalid move").with_detail(format!("Cannot move {from} to {to}: {reason}."))
 }

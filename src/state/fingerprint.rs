@@ -24,7 +24,8 @@ fn of_objects(objects: &Objects) -> u64 {
     let mut hash = StableHash::default();
     let mut last: Option<(&Dependencies, u64)> = None;
     for (addr, object) in objects.iter() {
-        hash.resource(addr.instance.module(), addr.instance.resource().name()).key(addr.instance.key());
+        hash.resource(addr.instance.module(), addr.instance.resource().name())
+            .key(addr.instance.key());
         add_object(hash.text(&addr.deposed.map(|key| key.to_string()).unwrap_or_default()), object);
         let dependencies = match last {
             Some((shared, hash)) if Arc::ptr_eq(shared, &object.dependencies) => hash,

@@ -28,5 +28,6 @@ pub use object::Object;
 pub(crate) use object::{Dependencies, Extra};
 pub use pending::{Operation, Pending};
 pub use store::{
-    FileStore, LockInfo, MemoryStore, Store, StoreCall, StoreError, StoreSession, Stored, check_store,
+    FileStore, LockInfo, MemoryStore, Store, StoreCall, StoreError, StoreSession, Stored,
+    check_store,
 };

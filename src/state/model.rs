@@ -76,7 +76,9 @@ impl State {
         self.unsettled.unrecorded.iter().map(|(addr, object)| (addr, &**object))
     }
 
-    pub(crate) fn shared_objects(&self) -> impl ExactSizeIterator<Item = (&ObjectAddr, &Arc<Object>)> {
+    pub(crate) fn shared_objects(
+        &self,
+    ) -> impl ExactSizeIterator<Item = (&ObjectAddr, &Arc<Object>)> {
         self.objects.iter()
     }
 

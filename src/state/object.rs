@@ -51,7 +51,8 @@ impl Object {
     /// attribute that may have any type comes as an object of its `value` and its `type`.
     pub fn attributes(&self) -> Result<Value, ValueError> {
         let value = Value::parse_plain_json(&self.attributes)?;
-        let paths: Vec<Path> = self.sensitive_paths.iter().map(|path| reachable(&value, path)).collect();
+        let paths: Vec<Path> =
+            self.sensitive_paths.iter().map(|path| reachable(&value, path)).collect();
         Ok(value.marked_at(&paths, Marks::SENSITIVE))
     }
 
@@ -77,7 +78,9 @@ impl Object {
 /// As much of the path as can be followed without a schema. Marking that hides too much, never too little.
 fn reachable(mut value: &Value, path: &Path) -> Path {
     let is_typed_wrapper = |value: &Value| {
-        value.entries().is_some_and(|e| e.len() == 2 && e.get("type").is_some() && e.get("value").is_some())
+        value
+            .entries()
+            .is_some_and(|e| e.len() == 2 && e.get("type").is_some() && e.get("value").is_some())
     };
     let mut steps = Vec::new();
     for step in path.steps() {

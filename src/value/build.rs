@@ -14,7 +14,9 @@ pub(super) fn normalized(text: Name) -> Name {
 }
 
 /// Splits entries into sorted keys and their values. The last of two equal keys wins.
-pub(super) fn sorted_entries<K: Into<Name>, V>(entries: impl IntoIterator<Item = (K, V)>) -> (Names, Vec<V>) {
+pub(super) fn sorted_entries<K: Into<Name>, V>(
+    entries: impl IntoIterator<Item = (K, V)>,
+) -> (Names, Vec<V>) {
     let mut entries: Vec<_> =
         entries.into_iter().map(|(key, value)| (normalized(key.into()), value)).collect();
     if !entries.is_sorted_by(|left, right| left.0 < right.0) {
@@ -93,7 +95,10 @@ impl Value {
         set::build(settled(element.into(), &mut elements), elements)
     }
 
-    pub(crate) fn map<K: Into<Name>>(element: Type, entries: impl IntoIterator<Item = (K, Value)>) -> Self {
+    pub(crate) fn map<K: Into<Name>>(
+        element: Type,
+        entries: impl IntoIterator<Item = (K, Value)>,
+    ) -> Self {
         let (keys, mut values) = sorted_entries(entries);
         Shape::Map(keys, settled(element.into(), &mut values)).holding(values)
     }
@@ -101,7 +106,8 @@ impl Value {
     /// The object with one attribute set; any other value is returned as it is.
     #[must_use]
     pub fn with(&self, attribute: &str, value: impl Into<Value>) -> Self {
-        let Some(Shape::Object(names, _)) = self.container().map(|container| &container.shape) else {
+        let Some(Shape::Object(names, _)) = self.container().map(|container| &container.shape)
+        else {
             return self.clone();
         };
         let mut children = self.children().to_vec();
@@ -125,7 +131,9 @@ impl Value {
             children.resize(keys.len(), Self::null(Type::Dynamic));
         }
         let rebuilt = match &container.shape {
-            Shape::List(element) => Shape::List(settled(element.clone(), &mut children)).holding(children),
+            Shape::List(element) => {
+                Shape::List(settled(element.clone(), &mut children)).holding(children)
+            }
             Shape::Set(element) => set::build(settled(element.clone(), &mut children), children),
             Shape::Map(keys, element) => {
                 Shape::Map(keys.clone(), settled(element.clone(), &mut children)).holding(children)
@@ -142,7 +150,9 @@ impl Value {
     pub(crate) fn unknowns_as_null(&self) -> Self {
         match self.is_known() {
             _ if self.is_wholly_known() => self.clone(),
-            true => self.with_children(self.children().iter().map(Self::unknowns_as_null).collect()),
+            true => {
+                self.with_children(self.children().iter().map(Self::unknowns_as_null).collect())
+            }
             false => Self::null(self.ty()).marked(self.marks),
         }
     }

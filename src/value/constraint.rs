@@ -59,9 +59,9 @@ impl Constraint {
             Self::Exact(_) => false,
             Self::List(element) | Self::Set(element) | Self::Map(element) => element.has_defaults(),
             Self::Tuple(elements) => elements.iter().any(Self::has_defaults),
-            Self::Object(attributes) => attributes
-                .values()
-                .any(|attribute| attribute.default.is_some() || attribute.constraint.has_defaults()),
+            Self::Object(attributes) => attributes.values().any(|attribute| {
+                attribute.default.is_some() || attribute.constraint.has_defaults()
+            }),
         }
     }
 
@@ -70,12 +70,17 @@ impl Constraint {
         let children = value.children().iter();
         let filled = match (self, value.view()) {
             _ if !self.has_defaults() => return value.clone(),
-            (Self::List(element) | Self::Set(element), View::List(_) | View::Set(_) | View::Tuple(_))
+            (
+                Self::List(element) | Self::Set(element),
+                View::List(_) | View::Set(_) | View::Tuple(_),
+            )
             | (Self::Map(element), View::Map(_) | View::Object(_)) => {
                 refilled(value, children.map(|child| element.with_defaults(child)).collect())
             }
             (Self::Tuple(parts), View::Tuple(elements)) if parts.len() == elements.len() => {
-                Value::tuple(parts.iter().zip(children).map(|(part, child)| part.with_defaults(child)))
+                Value::tuple(
+                    parts.iter().zip(children).map(|(part, child)| part.with_defaults(child)),
+                )
             }
             (Self::Object(attributes), View::Map(entries) | View::Object(entries)) => {
                 Value::object(attributes.iter().filter_map(|(name, attribute)| {
@@ -106,7 +111,9 @@ fn refilled(original: &Value, children: Vec<Value>) -> Value {
     let mut unified = children.clone();
     match original.view() {
         View::Tuple(_) | View::Object(_) => original.with_children(children),
-        _ if children.is_empty() || unify_values(&mut unified).is_ok() => original.with_children(unified),
+        _ if children.is_empty() || unify_values(&mut unified).is_ok() => {
+            original.with_children(unified)
+        }
         View::Map(entries) => Value::object(entries.keys().iter().cloned().zip(children)),
         _ => Value::tuple(children),
     }

@@ -83,9 +83,9 @@ impl Container {
             Shape::Set(element) => Type::Set(element.clone()),
             Shape::Map(_, element) => Type::Map(element.clone()),
             Shape::Tuple(ty) => Type::Tuple(ty.get_or_init(|| types().collect()).clone()),
-            Shape::Object(names, ty) => {
-                Type::Object(ty.get_or_init(|| ObjectType::new(names.clone(), types().collect())).clone())
-            }
+            Shape::Object(names, ty) => Type::Object(
+                ty.get_or_init(|| ObjectType::new(names.clone(), types().collect())).clone(),
+            ),
         }
     }
 

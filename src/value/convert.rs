@@ -33,19 +33,26 @@ impl Value {
             (View::String(text), Type::Number) => text.parse::<super::Number>().map(Value::from),
             (View::String("true" | "1"), Type::Bool) => Ok(true.into()),
             (View::String("false" | "0"), Type::Bool) => Ok(false.into()),
-            (View::String(_), Type::Bool) => {
-                Err(ValueError::new("a bool is required, and only \"true\" and \"false\" convert to one"))
-            }
+            (View::String(_), Type::Bool) => Err(ValueError::new(
+                "a bool is required, and only \"true\" and \"false\" convert to one",
+            )),
             // Unknown elements have no place in the order yet, and may turn out to be equal.
             (View::Set([_, _, ..]), Type::List(_)) if !self.is_wholly_known() => {
                 Self::unknown(self.ty()).convert_absent(ty)
             }
-            (View::List(_) | View::Set(_) | View::Tuple(_), Type::List(element) | Type::Set(element))
-            | (View::Map(_) | View::Object(_), Type::Map(element)) => self.convert_to_collection(ty, element),
+            (
+                View::List(_) | View::Set(_) | View::Tuple(_),
+                Type::List(element) | Type::Set(element),
+            )
+            | (View::Map(_) | View::Object(_), Type::Map(element)) => {
+                self.convert_to_collection(ty, element)
+            }
             (View::Tuple(elements), Type::Tuple(types)) if elements.len() == types.len() => {
                 self.convert_children(types.iter()).map(Value::tuple)
             }
-            (View::Map(entries) | View::Object(entries), Type::Object(object)) => to_object(entries, object),
+            (View::Map(entries) | View::Object(entries), Type::Object(object)) => {
+                to_object(entries, object)
+            }
             _ => Err(mismatch(&self.ty(), ty)),
         }
     }
@@ -63,20 +70,25 @@ impl Value {
         let (least, max_length) = self.length_bounds();
         let min_length = if matches!(ty, Type::Set(_)) { least.min(1) } else { least };
         let not_null = self.is_never_null();
-        Ok(Self::refined(ty, Refinement { not_null, min_length, max_length, ..Refinement::default() }))
+        Ok(Self::refined(
+            ty,
+            Refinement { not_null, min_length, max_length, ..Refinement::default() },
+        ))
     }
 
     fn convert_children<'a>(&self, types: impl Iterator<Item = &'a Type>) -> Converted<Vec<Value>> {
         let mut converted = Vec::with_capacity(self.children().len());
         for (position, (child, ty)) in self.children().iter().zip(types).enumerate() {
-            converted.push(child.convert(ty).map_err(|error| error.inside(self.step_to(position)))?);
+            converted
+                .push(child.convert(ty).map_err(|error| error.inside(self.step_to(position)))?);
         }
         Ok(converted)
     }
 
     fn convert_to_collection(&self, ty: &Type, wanted: &Arc<Type>) -> Converted {
         let is_structure = matches!(self.view(), View::Tuple(_) | View::Object(_));
-        let mut declared = if wanted.is_primitive() { wanted.clone() } else { wanted.strict().into() };
+        let mut declared =
+            if wanted.is_primitive() { wanted.clone() } else { wanted.strict().into() };
         let mut values = match **wanted {
             Type::Dynamic if is_structure => {
                 declared = element_for(&self.ty(), wanted).ok_or_else(no_common_type)?.into();
@@ -108,7 +120,8 @@ impl Value {
 
 /// Brings values whose dynamic parts differ to one type.
 pub(super) fn unify_values(values: &mut [Value]) -> Converted<Arc<Type>> {
-    let element = unify(&values.iter().map(Value::ty).collect::<Vec<_>>()).ok_or_else(no_common_type)?;
+    let element =
+        unify(&values.iter().map(Value::ty).collect::<Vec<_>>()).ok_or_else(no_common_type)?;
     for value in values.iter_mut() {
         *value = value.convert(&element).map_err(|_| no_common_type())?;
     }
@@ -120,9 +133,9 @@ fn to_object(entries: Entries<'_>, object: &ObjectType) -> Converted {
     let mut values = Vec::with_capacity(object.types().len());
     for (position, (name, ty)) in object.names().iter().zip(object.types()).enumerate() {
         values.push(match entries.get(name) {
-            Some(value) => {
-                value.convert(ty).map_err(|error| error.inside(PathStep::Attribute(name.clone())))?
-            }
+            Some(value) => value
+                .convert(ty)
+                .map_err(|error| error.inside(PathStep::Attribute(name.clone())))?,
             None if object.is_optional(position) => Value::null(ty.strict()),
             None => return Err(missing_attribute(name)),
         });

@@ -19,7 +19,9 @@ pub(crate) fn write_quoted(text: &str, out: &mut impl Write) -> fmt::Result {
             '\r' => out.write_str("\\r")?,
             '\t' => out.write_str("\\t")?,
             '$' | '%' if chars.peek() == Some(&'{') => write!(out, "{c}{c}")?,
-            _ if c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}') => {
+            _ if c.is_control()
+                || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}') =>
+            {
                 write!(out, "\\u{:04x}", u32::from(c))?;
             }
             _ => out.write_char(c)?,

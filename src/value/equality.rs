@@ -22,7 +22,11 @@ impl Value {
                 Arc::ptr_eq(left, right)
                     || (left.values.len() == right.values.len()
                         && left.shape.is_like(&right.shape)
-                        && left.values.iter().zip(&right.values).all(|(left, right)| same(left, right)))
+                        && left
+                            .values
+                            .iter()
+                            .zip(&right.values)
+                            .all(|(left, right)| same(left, right)))
             }
             _ => false,
         }
@@ -36,7 +40,9 @@ impl Value {
             (View::Unknown, _) => (!self.could_become(other)).then_some(false),
             (_, View::Unknown) => (!other.could_become(self)).then_some(false),
             (View::Null, _) | (_, View::Null) => Some(self.is_null() && other.is_null()),
-            _ if self.is_wholly_known() && other.is_wholly_known() => Some(self.same_unmarked(other)),
+            _ if self.is_wholly_known() && other.is_wholly_known() => {
+                Some(self.same_unmarked(other))
+            }
             _ => self.equals_partly_known(other),
         }
     }

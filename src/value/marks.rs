@@ -127,7 +127,8 @@ impl Value {
         deeper.sort_by_key(|(position, _)| *position);
         let mut children = self.children().to_vec();
         for group in deeper.chunk_by(|left, right| left.0 == right.0) {
-            if let Some(child) = group.first().and_then(|(position, _)| children.get_mut(*position)) {
+            if let Some(child) = group.first().and_then(|(position, _)| children.get_mut(*position))
+            {
                 *child = child.marked_along(group.iter().map(|(_, rest)| *rest).collect(), marks);
             }
         }

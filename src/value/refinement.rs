@@ -56,8 +56,14 @@ impl Unknown {
 }
 
 impl Refinement {
-    pub const NOT_NULL: Self =
-        Self { not_null: true, prefix: None, min: None, max: None, min_length: 0, max_length: None };
+    pub const NOT_NULL: Self = Self {
+        not_null: true,
+        prefix: None,
+        min: None,
+        max: None,
+        min_length: 0,
+        max_length: None,
+    };
 
     /// A string that is not null and starts with this text, less any end that could merge with what follows.
     pub fn starting_with(text: &str) -> Self {
@@ -78,7 +84,9 @@ impl Refinement {
         };
         match value.view() {
             View::Null => !self.not_null,
-            View::String(text) => self.prefix.as_deref().is_none_or(|prefix| text.starts_with(prefix)),
+            View::String(text) => {
+                self.prefix.as_deref().is_none_or(|prefix| text.starts_with(prefix))
+            }
             View::Number(number) => {
                 within(&self.min, number, std::cmp::Ordering::Greater)
                     && within(&self.max, number, std::cmp::Ordering::Less)
@@ -95,10 +103,13 @@ impl Refinement {
     /// Without what says nothing about a value of this type.
     fn for_type(self, ty: &Type) -> Self {
         let base = Self { not_null: self.not_null, ..Self::default() };
-        let finite = |bound: Option<(Number, bool)>| bound.filter(|(number, _)| !number.is_infinite());
+        let finite =
+            |bound: Option<(Number, bool)>| bound.filter(|(number, _)| !number.is_infinite());
         match ty {
             Type::Dynamic => Self::default(),
-            Type::String => Self { prefix: self.prefix.filter(|prefix| !prefix.is_empty()), ..base },
+            Type::String => {
+                Self { prefix: self.prefix.filter(|prefix| !prefix.is_empty()), ..base }
+            }
             Type::Number => Self { min: finite(self.min), max: finite(self.max), ..base },
             Type::List(_) | Type::Set(_) | Type::Map(_) => {
                 let max_length = self.max_length.filter(|max| *max < isize::MAX as usize);
@@ -115,7 +126,8 @@ impl Refinement {
         if let Some((number, true)) = &self.min {
             return (self.min == self.max).then(|| number.clone().into());
         }
-        let length = self.max_length.filter(|max| *max == self.min_length && *max <= MAX_SPELLED_OUT)?;
+        let length =
+            self.max_length.filter(|max| *max == self.min_length && *max <= MAX_SPELLED_OUT)?;
         let element = ty.element()?.clone();
         let elements = vec![Value::unknown(element.clone()); length];
         match ty {
@@ -136,7 +148,9 @@ impl Value {
     /// An unknown value, or a known one if the refinement leaves only one choice.
     pub(crate) fn refined(ty: Type, refinement: Refinement) -> Self {
         let refinement = refinement.for_type(&ty);
-        refinement.only_choice(&ty).unwrap_or_else(|| Repr::Unknown(Unknown::new(ty, refinement)).into())
+        refinement
+            .only_choice(&ty)
+            .unwrap_or_else(|| Repr::Unknown(Unknown::new(ty, refinement)).into())
     }
 
     /// `None` for a known value, and for an unknown one of which nothing is known.
@@ -153,7 +167,8 @@ impl Value {
         if self.is_known() || self.is_never_null() {
             return self;
         }
-        let refinement = Refinement { not_null: true, ..self.refinement().cloned().unwrap_or_default() };
+        let refinement =
+            Refinement { not_null: true, ..self.refinement().cloned().unwrap_or_default() };
         Self::refined(self.ty(), refinement).marked(self.marks)
     }
 
@@ -172,7 +187,8 @@ impl Value {
             bound.as_ref().map(|(number, inclusive)| (number, *inclusive))
         }
         let exact = self.as_number().map(|number| (number, true));
-        self.refinement().map_or((exact, exact), |known| (borrowed(&known.min), borrowed(&known.max)))
+        self.refinement()
+            .map_or((exact, exact), |known| (borrowed(&known.min), borrowed(&known.max)))
     }
 
     /// The least and the most elements that it can turn out to have.
@@ -181,7 +197,9 @@ impl Value {
         match &self.repr {
             Repr::Unknown(unknown) => match unknown.ty() {
                 ty @ (Type::Tuple(_) | Type::Object(_)) => exactly(ty.parts().len()),
-                _ => self.refinement().map_or((0, None), |known| (known.min_length, known.max_length)),
+                _ => self
+                    .refinement()
+                    .map_or((0, None), |known| (known.min_length, known.max_length)),
             },
             // Unknown elements may turn out to be equal.
             _ if matches!(self.view(), View::Set(_)) && !self.is_wholly_known() => {

@@ -242,7 +242,9 @@ impl Value {
 
     /// `Attribute` and `Key` steps are interchangeable here.
     pub(crate) fn at(&self, path: &Path) -> Option<&Value> {
-        path.steps().iter().try_fold(self, |value, step| value.children().get(value.position_of(step)?))
+        path.steps()
+            .iter()
+            .try_fold(self, |value, step| value.children().get(value.position_of(step)?))
     }
 
     /// Which of the children a step leads to.

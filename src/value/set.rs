@@ -31,7 +31,8 @@ fn rank(value: &Value) -> u8 {
 }
 
 fn compare_primitives(left: &Value, right: &Value) -> Ordering {
-    let key = |value| (rank(value), Value::as_str(value), Value::as_number(value), Value::as_bool(value));
+    let key =
+        |value| (rank(value), Value::as_str(value), Value::as_number(value), Value::as_bool(value));
     key(left).cmp(&key(right))
 }
 

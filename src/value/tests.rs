@@ -6,7 +6,8 @@ use std::hash::BuildHasher;
 type Parse = fn(&str, &Type) -> Result<Value, ValueError>;
 
 const NAMES: [&str; 6] = ["a", "b", "type", "value", "unknown", "sensitive"];
-const TEXTS: [&str; 9] = ["", "a", "1", "true", "<&>\"\\", "\n\0\u{2028}", "e\u{301}", "😀", "${x}"];
+const TEXTS: [&str; 9] =
+    ["", "a", "1", "true", "<&>\"\\", "\n\0\u{2028}", "e\u{301}", "😀", "${x}"];
 const NUMBERS: [&str; 9] =
     ["0", "-1", "7", "0.1", "-2.5e-9", "9007199254740993", "1e40", "123456789012", "123456789013"];
 
@@ -32,7 +33,9 @@ fn any_type(rng: &mut Rng, depth: usize) -> Type {
 fn loosened(rng: &mut Rng, ty: &Type) -> Type {
     match ty {
         _ if rng.u8(..4) == 0 => Type::Dynamic,
-        Type::Object(object) => Type::object(object.iter().map(|(name, ty)| (name, loosened(rng, ty)))),
+        Type::Object(object) => {
+            Type::object(object.iter().map(|(name, ty)| (name, loosened(rng, ty))))
+        }
         Type::Tuple(parts) => Type::tuple(parts.iter().map(|ty| loosened(rng, ty))),
         _ => ty.clone(),
     }
@@ -134,7 +137,8 @@ fn the_stored_form_is_stable_and_holds_nothing_ephemeral() {
         ("key", Value::from("hush").marked(Marks::EPHEMERAL)),
         ("tags", Value::map(Type::Number, [("n", Value::from(1).sensitive())])),
     ]);
-    let declared = Type::object([("id", Type::String), ("key", Type::String), ("tags", Type::Dynamic)]);
+    let declared =
+        Type::object([("id", Type::String), ("key", Type::String), ("tags", Type::Dynamic)]);
     assert_eq!(
         stored(&value, &declared),
         r#"[{"unknown":{"not_null":true,"prefix":"i-"}},null,{"type":["map","number"],"value":["n",{"sensitive":1}]}]"#
@@ -145,17 +149,24 @@ fn the_stored_form_is_stable_and_holds_nothing_ephemeral() {
 fn damaged_text_is_refused_or_gives_the_declared_type() {
     for_seeds(false, |rng, ty, value| {
         let declared = loosened(rng, ty);
-        let parsers: [(_, Parse); 2] =
-            [(json(value, &declared), Value::parse_json), (stored(value, &declared), Value::parse_stored)];
+        let parsers: [(_, Parse); 2] = [
+            (json(value, &declared), Value::parse_json),
+            (stored(value, &declared), Value::parse_stored),
+        ];
         for (position, (text, parse)) in parsers.into_iter().enumerate() {
             let mut chars: Vec<char> = text.chars().collect();
             let at = rng.usize(..chars.len());
-            chars
-                .splice(at..at + rng.usize(..2), rng.choice("[]{},:\"\\u0-e.é ".chars().collect::<Vec<_>>()));
+            chars.splice(
+                at..at + rng.usize(..2),
+                rng.choice("[]{},:\"\\u0-e.é ".chars().collect::<Vec<_>>()),
+            );
             let damaged = String::from_iter(chars);
             if let Ok(read) = parse(&damaged, &declared) {
                 assert!(position == 1 || read.conforms_to(&declared), "{damaged}");
-                assert!(serde_json::from_str::<serde::de::IgnoredAny>(&damaged).is_ok(), "{damaged}");
+                assert!(
+                    serde_json::from_str::<serde::de::IgnoredAny>(&damaged).is_ok(),
+                    "{damaged}"
+                );
             }
         }
     });
@@ -166,7 +177,8 @@ fn decoders_bound_their_depth() {
     let nested = |open: &str, core: &str, close: &str, levels| {
         [open.repeat(levels), core.into(), close.repeat(levels)].concat()
     };
-    let too_deep = |error: ValueError| assert!(error.message.contains("levels deep"), "{}", error.message);
+    let too_deep =
+        |error: ValueError| assert!(error.message.contains("levels deep"), "{}", error.message);
     too_deep(Value::parse_plain_json(&nested("[", "1", "]", 100_000)).unwrap_err());
     too_deep(Type::parse_json(&nested("[\"list\",", "\"bool\"", "]", 100_000)).unwrap_err());
     let wrappers = nested("{\"value\":", "null", ",\"type\":\"dynamic\"}", 1000);
@@ -194,7 +206,9 @@ fn a_conversion_gives_the_type_asked_for_and_keeps_secrets() {
             let target = loosened(rng, &target);
             let Ok(converted) = value.convert(&target) else { continue };
             assert!(converted.conforms_to(&target) && converted.ty().conforms_to(&target));
-            assert!(converted.marks().has(Marks::SENSITIVE) || !value.marks().has(Marks::SENSITIVE));
+            assert!(
+                converted.marks().has(Marks::SENSITIVE) || !value.marks().has(Marks::SENSITIVE)
+            );
             assert_eq!(converted.is_null(), value.is_null());
         }
     });
@@ -235,7 +249,8 @@ fn a_set_does_not_depend_on_the_order_it_was_given_in() {
 #[test]
 fn secrets_stay_out_of_text() {
     let secret = Value::object([("hush", Value::from("hush"))]).sensitive();
-    let value = Value::object([("a b", secret), ("c", Value::from("hush").marked(Marks::EPHEMERAL))]);
+    let value =
+        Value::object([("a b", secret), ("c", Value::from("hush").marked(Marks::EPHEMERAL))]);
     assert_eq!(format!("{value:?}"), r#"{ "a b" = (sensitive value), c = (ephemeral value) }"#);
     let error = value.convert(&Type::map(Type::map(Type::Number))).unwrap_err();
     assert_eq!(error.to_string(), r#"["a b"]: a number is required"#);
@@ -266,14 +281,20 @@ fn rust_types_go_through_serde() {
 #[test]
 fn floats_survive_and_print_as_they_parse() {
     let mut rng = Rng::with_seed(1);
-    let edges = [0.0, -0.0, f64::MAX, f64::MIN_POSITIVE, 5e-324, 0.1, 9.223372036854776e18, f64::INFINITY];
-    for float in (0..400).map(|_| f64::from_bits(rng.u64(..))).chain(edges).filter(|float| !float.is_nan()) {
+    let edges =
+        [0.0, -0.0, f64::MAX, f64::MIN_POSITIVE, 5e-324, 0.1, 9.223372036854776e18, f64::INFINITY];
+    for float in
+        (0..400).map(|_| f64::from_bits(rng.u64(..))).chain(edges).filter(|float| !float.is_nan())
+    {
         let exact = Number::from_f64(float).unwrap();
         assert_eq!(exact.exact_f64().map(f64::to_bits), Some(float.to_bits()));
         assert_eq!(exact.to_string().parse::<f64>().unwrap().to_bits(), float.to_bits());
         assert_eq!(number(&format!("{float:e}")).to_f64().to_bits(), float.to_bits());
     }
-    assert_eq!(Value::from(Number::from_f64(2f64.powi(60)).unwrap()).to_json_string(), "1152921504606846976");
+    assert_eq!(
+        Value::from(Number::from_f64(2f64.powi(60)).unwrap()).to_json_string(),
+        "1152921504606846976"
+    );
     assert_eq!(number("0.1").exact_f64(), None);
     assert_eq!(Number::from_f64(0.1), Some(number("0.1")));
 }

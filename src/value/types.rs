@@ -65,13 +65,14 @@ pub(super) struct Facts {
 
 impl Facts {
     fn around(types: &[Type]) -> Self {
-        types.iter().map(Type::facts).fold(Self { has_dynamic: false, depth: 1, weight: 1 }, |all, one| {
-            Self {
+        types.iter().map(Type::facts).fold(
+            Self { has_dynamic: false, depth: 1, weight: 1 },
+            |all, one| Self {
                 has_dynamic: all.has_dynamic || one.has_dynamic,
                 depth: all.depth.max(one.depth + 1),
                 weight: all.weight.saturating_add(one.weight),
-            }
-        })
+            },
+        )
     }
 }
 
@@ -83,7 +84,12 @@ impl ObjectType {
     /// A target for conversions, in which the flagged attributes become null if they are missing.
     pub(super) fn lenient(names: Names, types: Box<[Type]>, optional: Box<[bool]>) -> Self {
         let strict = Self::new(names.clone(), types.iter().map(Type::strict).collect());
-        Self(Arc::new(Attributes { facts: strict.0.facts, names, types, lenient: Some((optional, strict)) }))
+        Self(Arc::new(Attributes {
+            facts: strict.0.facts,
+            names,
+            types,
+            lenient: Some((optional, strict)),
+        }))
     }
 
     /// The type of one attribute.
@@ -123,7 +129,8 @@ impl ObjectType {
 
 impl PartialEq for ObjectType {
     fn eq(&self, other: &Self) -> bool {
-        self.is_same(other) || (same_names(&self.0.names, &other.0.names) && self.0.types == other.0.types)
+        self.is_same(other)
+            || (same_names(&self.0.names, &other.0.names) && self.0.types == other.0.types)
     }
 }
 
@@ -187,13 +194,16 @@ impl Type {
     /// Whether this is `wanted`, but for the places where that is `Dynamic`.
     pub(crate) fn conforms_to(&self, wanted: &Type) -> bool {
         let all = |have: &[Type], want: &[Type]| {
-            have.len() == want.len() && have.iter().zip(want).all(|(have, want)| have.conforms_to(want))
+            have.len() == want.len()
+                && have.iter().zip(want).all(|(have, want)| have.conforms_to(want))
         };
         match (self, wanted) {
             (_, Self::Dynamic) => true,
             (Self::List(have), Self::List(want))
             | (Self::Set(have), Self::Set(want))
-            | (Self::Map(have), Self::Map(want)) => Arc::ptr_eq(have, want) || have.conforms_to(want),
+            | (Self::Map(have), Self::Map(want)) => {
+                Arc::ptr_eq(have, want) || have.conforms_to(want)
+            }
             (Self::Tuple(have), Self::Tuple(want)) => Arc::ptr_eq(have, want) || all(have, want),
             (Self::Object(have), Self::Object(want)) => {
                 have.is_same(want)

@@ -13,11 +13,11 @@ pub(crate) fn convertible(from: &Type, to: &Type) -> bool {
         (List(from) | Type::Set(from), List(to) | Type::Set(to)) | (Map(from), Map(to)) => {
             convertible(from, to)
         }
-        (Tuple(_), List(to) | Type::Set(to)) | (Object(_), Map(to)) => {
-            element_for(from, to).is_some_and(|to| from.parts().iter().all(|part| convertible(part, &to)))
-        }
+        (Tuple(_), List(to) | Type::Set(to)) | (Object(_), Map(to)) => element_for(from, to)
+            .is_some_and(|to| from.parts().iter().all(|part| convertible(part, &to))),
         (Tuple(from), Tuple(to)) => {
-            from.len() == to.len() && from.iter().zip(to.iter()).all(|(from, to)| convertible(from, to))
+            from.len() == to.len()
+                && from.iter().zip(to.iter()).all(|(from, to)| convertible(from, to))
         }
         (Object(from), Object(to)) if from.is_same(to) => true,
         (Object(from), Object(to)) => to.iter().enumerate().all(|(position, (name, wanted))| {
@@ -63,8 +63,10 @@ fn unify_each<'a>(types: impl Iterator<Item = &'a Type>) -> Option<Type> {
 
 fn unify_distinct(types: &[&Type]) -> Option<Type> {
     let count = |is: fn(&Type) -> bool| types.iter().filter(|ty| is(ty)).count();
-    let (lists, tuples) = (count(|ty| matches!(ty, Type::List(_))), count(|ty| matches!(ty, Type::Tuple(_))));
-    let (maps, objects) = (count(|ty| matches!(ty, Type::Map(_))), count(|ty| matches!(ty, Type::Object(_))));
+    let (lists, tuples) =
+        (count(|ty| matches!(ty, Type::List(_))), count(|ty| matches!(ty, Type::Tuple(_))));
+    let (maps, objects) =
+        (count(|ty| matches!(ty, Type::Map(_))), count(|ty| matches!(ty, Type::Object(_))));
     let sets = count(|ty| matches!(ty, Type::Set(_)));
     let typed = count(|ty| !matches!(ty, Type::Dynamic));
     if [lists, tuples, maps, objects, sets].contains(&typed) {
@@ -93,7 +95,9 @@ fn collection_of_parts(types: &[&Type], collection: impl Fn(Type) -> Type) -> Op
 fn unify_one_kind(types: &[&Type]) -> Option<Type> {
     let first = *types.first()?;
     let is_alike = |ty: &&Type| match (first, ty) {
-        (Type::Object(left), Type::Object(right)) => same_names(left.shared_names(), right.shared_names()),
+        (Type::Object(left), Type::Object(right)) => {
+            same_names(left.shared_names(), right.shared_names())
+        }
         _ => first.parts().len() == ty.parts().len(),
     };
     if first.element().is_none() && types.iter().all(is_alike) {
@@ -128,7 +132,9 @@ fn unify_as_collection(types: &[&Type], collection: fn(Type) -> Type) -> Option<
 fn most_general(types: &[&Type]) -> Option<Type> {
     let mut best: Option<&Type> = None;
     for candidate in types {
-        if best.is_none_or(|best| generality(candidate, best).is_gt()) && all_convert(types, candidate) {
+        if best.is_none_or(|best| generality(candidate, best).is_gt())
+            && all_convert(types, candidate)
+        {
             best = Some(candidate);
         }
     }
@@ -157,9 +163,11 @@ fn generality(left: &Type, right: &Type) -> Ordering {
     if !is_alike {
         return outranks(left, right).cmp(&outranks(right, left));
     }
-    let orders = left.parts().iter().zip(right.parts()).map(|(left, right)| generality(left, right));
-    let (ahead, behind) = orders
-        .fold((false, false), |(ahead, behind), order| (ahead || order.is_gt(), behind || order.is_lt()));
+    let orders =
+        left.parts().iter().zip(right.parts()).map(|(left, right)| generality(left, right));
+    let (ahead, behind) = orders.fold((false, false), |(ahead, behind), order| {
+        (ahead || order.is_gt(), behind || order.is_lt())
+    });
     ahead.cmp(&behind)
 }
 
@@ -173,7 +181,8 @@ pub(super) fn converted_type(from: &Type, to: &Type) -> Type {
         }
         (_, Type::Object(object)) => {
             let attribute = |(name, wanted): (&str, &Type)| {
-                let have = if let Type::Object(from) = from { from.get(name) } else { from.element() };
+                let have =
+                    if let Type::Object(from) = from { from.get(name) } else { from.element() };
                 converted_type(
                     have.filter(|have| convertible(have, wanted)).unwrap_or(&Type::Dynamic),
                     wanted,
@@ -184,6 +193,8 @@ pub(super) fn converted_type(from: &Type, to: &Type) -> Type {
                 object.iter().map(attribute).collect(),
             ))
         }
-        _ => Type::tuple(from.parts().iter().zip(to.parts()).map(|(from, to)| converted_type(from, to))),
+        _ => Type::tuple(
+            from.parts().iter().zip(to.parts()).map(|(from, to)| converted_type(from, to)),
+        ),
     }
 }

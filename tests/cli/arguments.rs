@@ -77,7 +77,10 @@ fn usage_errors_exit_with_one_and_name_the_cause() {
         ("plna", "'plan'"),
         ("fmt", "\"fmt\" is not supported"),
         ("state replace-provider a b", "\"state replace-provider\" is not supported"),
-        ("plan -detailed-exitcode -generate-config-out=x.tf", "does not support -generate-config-out"),
+        (
+            "plan -detailed-exitcode -generate-config-out=x.tf",
+            "does not support -generate-config-out",
+        ),
         ("init -migrate-state", "state push"),
         ("plan -lok=false", "'-lock'"),
         ("plan -lock=maybe", "true or false"),

@@ -7,19 +7,30 @@ const RECORD: &str = ".terraform/opgraph-backend.json";
 const BOTH: &str = "terraform_data.a\nterraform_data.b\n";
 
 fn set_backend(folder: &Folder, kind: &str, settings: &str) {
-    folder.write("backend.tf", &format!("terraform {{\n  backend \"{kind}\" {{\n{settings}\n}}\n}}\n"));
+    folder.write(
+        "backend.tf",
+        &format!("terraform {{\n  backend \"{kind}\" {{\n{settings}\n}}\n}}\n"),
+    );
 }
 
 #[test]
 fn an_unknown_backend_is_refused_by_every_command() {
     let folder = Folder::applied(PAIR);
     set_backend(&folder, "nonesuch", "");
-    for command in
-        ["init", "init -reconfigure", "plan", "destroy -auto-approve", "show", "output", "state pull"]
-    {
+    for command in [
+        "init",
+        "init -reconfigure",
+        "plan",
+        "destroy -auto-approve",
+        "show",
+        "output",
+        "state pull",
+    ] {
         folder.refuses(command, "nonesuch");
     }
-    for command in ["state rm terraform_data.a", "taint terraform_data.a", "workspace list", "import a.b c"] {
+    for command in
+        ["state rm terraform_data.a", "taint terraform_data.a", "workspace list", "import a.b c"]
+    {
         folder.refuses(command, "nonesuch");
     }
     folder.ok("init -backend=false");
@@ -75,7 +86,8 @@ fn what_tofu_init_remembered_holds_while_the_block_is_unchanged() {
     // The hash is the one that OpenTofu 1.11.5 gives this block.
     let remembered = |path: &str| {
         let config = serde_json::json!({"path": path, "workspace_dir": null});
-        let backend = serde_json::json!({"type": "local", "config": config, "hash": 2326359980_u32});
+        let backend =
+            serde_json::json!({"type": "local", "config": config, "hash": 2326359980_u32});
         folder.write(
             ".terraform/terraform.tfstate",
             &serde_json::json!({"version": 3, "backend": backend}).to_string(),

@@ -25,8 +25,12 @@ except tftest.TerraformTestError:
 #[ignore = "needs python3 with the tftest package"]
 fn tftest_takes_a_stack_through_its_life() {
     let folder = Folder::new(PAIR);
-    let ran: Ran =
-        Command::new("python3").args(["-c", SCRIPT, PROGRAM]).arg(folder.path("")).output().unwrap().into();
+    let ran: Ran = Command::new("python3")
+        .args(["-c", SCRIPT, PROGRAM])
+        .arg(folder.path(""))
+        .output()
+        .unwrap()
+        .into();
     assert_eq!(ran.status, Some(0), "{}", ran.err);
     assert_eq!(
         ran.out,

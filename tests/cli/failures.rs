@@ -19,7 +19,10 @@ fn fail_fast_starts_nothing_after_a_failure() {
         }
         "#,
     );
-    folder.refuses("apply -auto-approve -parallelism=1 -fail-fast", "0 done, 1 failed, 2 not started");
+    folder.refuses(
+        "apply -auto-approve -parallelism=1 -fail-fast",
+        "0 done, 1 failed, 2 not started",
+    );
 }
 
 #[test]
@@ -83,7 +86,9 @@ async fn a_change_that_cannot_be_recorded_is_not_said_to_have_failed() {
 
     if std::env::var_os("SERVE_SIM").is_some() {
         let handshake = std::fs::File::options().write(true).open("/dev/fd/3").unwrap();
-        return serve(&Cloud::new(), ServeOptions::new(std::env::vars_os()), handshake).await.unwrap();
+        return serve(&Cloud::new(), ServeOptions::new(std::env::vars_os()), handshake)
+            .await
+            .unwrap();
     }
     let folder = Folder::new(
         r#"
@@ -95,10 +100,15 @@ async fn a_change_that_cannot_be_recorded_is_not_said_to_have_failed() {
         "#,
     );
     let (plugin, this) = ("bin/terraform-provider-sim", std::env::current_exe().unwrap());
-    folder
-        .write(plugin, &format!("#!/bin/sh\nSERVE_SIM=1 exec {this:?} cannot_be_recorded 3>&1 >/dev/null\n"));
+    folder.write(
+        plugin,
+        &format!("#!/bin/sh\nSERVE_SIM=1 exec {this:?} cannot_be_recorded 3>&1 >/dev/null\n"),
+    );
     std::fs::set_permissions(folder.path(plugin), PermissionsExt::from_mode(0o755)).unwrap();
-    folder.write(".tofurc", "provider_installation {\ndev_overrides {\n\"hashicorp/sim\" = \"bin\"\n}\n}\n");
+    folder.write(
+        ".tofurc",
+        "provider_installation {\ndev_overrides {\n\"hashicorp/sim\" = \"bin\"\n}\n}\n",
+    );
 
     // Files may grow to hold the first intent, but not its outcome.
     let script = format!("trap '' XFSZ; ulimit -f 4; exec '{PROGRAM}' apply -auto-approve");

@@ -31,7 +31,8 @@ fn an_apply_is_a_stream_of_messages() {
             && !text.contains("hunter2")
     );
     let messages = messages(&text);
-    let kinds: Vec<&str> = messages.iter().map(|message| message["type"].as_str().unwrap()).collect();
+    let kinds: Vec<&str> =
+        messages.iter().map(|message| message["type"].as_str().unwrap()).collect();
     expect![
         "version planned_change change_summary outputs apply_start apply_complete change_summary outputs"
     ]
@@ -60,8 +61,14 @@ fn an_apply_is_a_stream_of_messages() {
 fn a_replacement_gives_its_reason() {
     let messages = messages(&Folder::applied(PAIR).ok("plan -json -var v=2"));
     let change = &of_type(&messages, "planned_change")["change"];
-    assert_eq!((&change["action"], &change["reason"]), (&json!("replace"), &json!("cannot_update")));
-    assert_eq!(of_type(&messages, "refresh_complete")["hook"]["resource"]["resource_type"], "terraform_data");
+    assert_eq!(
+        (&change["action"], &change["reason"]),
+        (&json!("replace"), &json!("cannot_update"))
+    );
+    assert_eq!(
+        of_type(&messages, "refresh_complete")["hook"]["resource"]["resource_type"],
+        "terraform_data"
+    );
 }
 
 #[test]
@@ -73,7 +80,10 @@ fn errors_are_messages_too() {
 
     let ran = folder.run("validate -json");
     let result: Value = serde_json::from_str(&ran.out).unwrap();
-    assert_eq!((ran.status, &result["valid"], &result["error_count"]), (Some(1), &json!(false), &json!(1)));
+    assert_eq!(
+        (ran.status, &result["valid"], &result["error_count"]),
+        (Some(1), &json!(false), &json!(1))
+    );
     let range = &result["diagnostics"][0]["range"];
     assert_eq!((&range["filename"], &range["start"]["line"]), (&json!("main.tf"), &json!(2)));
 
@@ -87,9 +97,11 @@ fn errors_are_messages_too() {
 #[test]
 fn a_diagnostic_quotes_its_source_unless_that_may_hold_secrets() {
     let snippet = |folder: &Folder| {
-        of_type(&messages(&folder.run("plan -json").out), "diagnostic")["diagnostic"]["snippet"].clone()
+        of_type(&messages(&folder.run("plan -json").out), "diagnostic")["diagnostic"]["snippet"]
+            .clone()
     };
-    let folder = Folder::new("locals {}\r\noutput \"o\" {\r\n  value = [\"é\", var.absent] # why\r\n}\r\n");
+    let folder =
+        Folder::new("locals {}\r\noutput \"o\" {\r\n  value = [\"é\", var.absent] # why\r\n}\r\n");
     let expected = json!({
         "context": "output \"o\"",
         "code": "  value = [\"é\", var.absent] # why",
@@ -100,17 +112,21 @@ fn a_diagnostic_quotes_its_source_unless_that_may_hold_secrets() {
     });
     assert_eq!(snippet(&folder), expected);
 
-    for (text, code) in
-        [("locals {}\noutput o {}", "output o {}"), ("locals {}\nx = 1", "x = 1"), ("locals {", "locals {")]
-    {
+    for (text, code) in [
+        ("locals {}\noutput o {}", "output o {}"),
+        ("locals {}\nx = 1", "x = 1"),
+        ("locals {", "locals {"),
+    ] {
         let found = snippet(&Folder::new(text));
         assert_eq!((&found["context"], &found["code"]), (&Value::Null, &json!(code)));
     }
 
     let long = "é".repeat(50_000);
-    let found =
-        snippet(&Folder::new(&format!("output o {{ value = [\"{long}\", var.absent, \"{long}\"] }}")));
-    let (code, start) = (found["code"].as_str().unwrap(), found["highlight_start_offset"].as_u64().unwrap());
+    let found = snippet(&Folder::new(&format!(
+        "output o {{ value = [\"{long}\", var.absent, \"{long}\"] }}"
+    )));
+    let (code, start) =
+        (found["code"].as_str().unwrap(), found["highlight_start_offset"].as_u64().unwrap());
     assert!(code.len() < 5000 && code[start as usize..].starts_with("var.absent"));
 
     let folder = Folder::new("variable \"v\" {}");

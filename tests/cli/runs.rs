@@ -11,14 +11,15 @@ fn a_stack_is_created_replaced_and_destroyed() {
     assert_eq!(folder.run("plan -detailed-exitcode").status, Some(2));
     let said = folder.ok("apply -auto-approve");
     assert_has(&said, "terraform_data.a: Creating...\nterraform_data.a: Creation complete after ");
-    assert!(
-        said.ends_with(
-            "Apply complete! Resources: 2 added, 0 changed, 0 destroyed.\n\nOutputs:\n\nv = \"1\"\n"
-        )
-    );
+    assert!(said.ends_with(
+        "Apply complete! Resources: 2 added, 0 changed, 0 destroyed.\n\nOutputs:\n\nv = \"1\"\n"
+    ));
     folder.ok("plan -detailed-exitcode");
     let said = folder.ok("apply -auto-approve -concise -var v=2");
-    assert!(said.contains("2 added, 0 changed, 2 destroyed.") && !said.contains("Creating"), "{said}");
+    assert!(
+        said.contains("2 added, 0 changed, 2 destroyed.") && !said.contains("Creating"),
+        "{said}"
+    );
     std::fs::remove_file(folder.path("main.tf")).unwrap();
     folder.refuses("apply -auto-approve", "No configuration files");
     assert_has(&folder.ok("destroy -auto-approve"), "Destroy complete! Resources: 2 destroyed.");
@@ -57,7 +58,9 @@ fn a_saved_plan_is_private_and_applies_once_whatever_the_files_say() {
 
 #[test]
 fn a_saved_plan_needs_its_ephemeral_variables_again() {
-    let folder = Folder::new("variable \"token\" { ephemeral = true }\nresource \"terraform_data\" \"a\" {}");
+    let folder = Folder::new(
+        "variable \"token\" { ephemeral = true }\nresource \"terraform_data\" \"a\" {}",
+    );
     folder.ok("plan -var token=one -out=saved");
     folder.refuses("apply saved", "token");
     folder.ok("apply -var token=two saved");
@@ -122,7 +125,9 @@ fn text_cannot_drive_the_terminal_and_secrets_show_only_when_asked_for() {
         "#,
     );
     folder.set_env("TF_VAR_text", "\x1b]0;title\x07\u{9b}marker");
-    for arguments in ["apply -auto-approve", "show", "output", "state list", "destroy -auto-approve"] {
+    for arguments in
+        ["apply -auto-approve", "show", "output", "state list", "destroy -auto-approve"]
+    {
         let said = folder.ok(arguments);
         assert_has(&said, "marker");
         assert!(

@@ -97,7 +97,10 @@ fn closed_output_does_not_end_an_apply() {
     let (reader, writer) = std::io::pipe().unwrap();
     drop(reader);
     let mut apply = folder.command("apply -auto-approve");
-    assert_eq!(apply.stdout(writer.try_clone().unwrap()).stderr(writer).status().unwrap().code(), Some(0));
+    assert_eq!(
+        apply.stdout(writer.try_clone().unwrap()).stderr(writer).status().unwrap().code(),
+        Some(0)
+    );
     folder.ok("plan -detailed-exitcode");
 }
 

@@ -2,7 +2,9 @@
 
 use crate::support::outcome;
 use expect_test::expect;
-use opgraph::config::build::{Block, Builder, ModuleCall, Resource, Variable, expr, list, object, template};
+use opgraph::config::build::{
+    Block, Builder, ModuleCall, Resource, Variable, expr, list, object, template,
+};
 use opgraph::{Config, Type, Value};
 
 #[test]
@@ -18,7 +20,8 @@ fn a_provider_may_be_called_null() {
 #[test]
 fn calls_are_checked_against_their_modules() {
     let requires = |source: &str| {
-        let entry = object([("source", source.into()), ("configuration_aliases", list([expr("a.x")]))]);
+        let entry =
+            object([("source", source.into()), ("configuration_aliases", list([expr("a.x")]))]);
         Config::builder()
             .block(Block::new("terraform").block(Block::new("required_providers").set("a", entry)))
     };
@@ -26,15 +29,21 @@ fn calls_are_checked_against_their_modules() {
     let passing = |call: ModuleCall| call.set("providers", expr("{ a.x = a }"));
     let root = Config::builder()
         .module(
-            ModuleCall::new("arguments", Config::builder().variable(Variable::new("name"))).set("nmae", 1),
+            ModuleCall::new("arguments", Config::builder().variable(Variable::new("name")))
+                .set("nmae", 1),
         )
         .module(ModuleCall::new("unpassed", requires("hashicorp/a")))
         .module(passing(ModuleCall::new("passed", requires("hashicorp/a"))))
         .module(passing(ModuleCall::new("mismatch", requires("corp/a"))))
-        .module(ModuleCall::new("overridden", configures.clone()).set("providers", expr("{ a = a }")))
         .module(
-            ModuleCall::new("counted", Config::builder().module(ModuleCall::new("inner", configures)))
-                .count(2),
+            ModuleCall::new("overridden", configures.clone()).set("providers", expr("{ a = a }")),
+        )
+        .module(
+            ModuleCall::new(
+                "counted",
+                Config::builder().module(ModuleCall::new("inner", configures)),
+            )
+            .count(2),
         )
         .module(ModuleCall::new("imports", Config::builder().block(Block::new("import"))));
     expect![[r#"
@@ -59,7 +68,11 @@ fn the_builder_accepts_code_of_any_layout() {
         .postcondition("self.ok", "not ok");
     let numbers = Value::tuple([1.into()]).convert(&Type::set(Type::Number)).unwrap();
     let builder = Config::builder()
-        .variable(Variable::new("m").ty("map(object({\n  a = string\n}))").validation("var.m != {}", "empty"))
+        .variable(
+            Variable::new("m")
+                .ty("map(object({\n  a = string\n}))")
+                .validation("var.m != {}", "empty"),
+        )
         .variable(Variable::new("numbers").default(numbers))
         .resource(resource);
     assert_eq!(

@@ -8,7 +8,10 @@ use opgraph::state::BackendBlock;
 #[track_caller]
 fn check_each(cases: &[&str], expected: Expect) {
     let describe = |case: &&str| {
-        format!("{case}\n  {}\n", outcome(Config::parse(&lines(case))).trim_end().replace('\n', "\n  "))
+        format!(
+            "{case}\n  {}\n",
+            outcome(Config::parse(&lines(case))).trim_end().replace('\n', "\n  ")
+        )
     };
     expected.assert_eq(&cases.iter().map(describe).collect::<String>());
 }
@@ -190,9 +193,14 @@ fn what_a_configuration_tells_of_itself() {
     .unwrap();
     assert_eq!(BackendBlock::of(&config).unwrap().kind(), "pg");
     expect![[r#"{registry.opentofu.org/corp/b: [">= 1"], registry.opentofu.org/hashicorp/c: [], registry.opentofu.org/hashicorp/d: []}"#]].assert_eq(&format!("{:?}", config.required_providers()));
-    let variables: Vec<_> =
-        config.variables().map(|v| (v.name(), v.is_required(), v.is_sensitive(), v.description())).collect();
-    assert_eq!(variables, [("secret", true, true, None), ("size", false, false, Some("How big.\n"))]);
+    let variables: Vec<_> = config
+        .variables()
+        .map(|v| (v.name(), v.is_required(), v.is_sensitive(), v.description()))
+        .collect();
+    assert_eq!(
+        variables,
+        [("secret", true, true, None), ("size", false, false, Some("How big.\n"))]
+    );
 }
 
 #[test]

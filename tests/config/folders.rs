@@ -116,7 +116,10 @@ fn damaged_json_never_panics() {
 
 #[test]
 fn override_files_amend_blocks() {
-    let base = ("main.tf", "terraform {;cloud {};};variable v { description = \"old\" };resource a_t r {}");
+    let base = (
+        "main.tf",
+        "terraform {;cloud {};};variable v { description = \"old\" };resource a_t r {}",
+    );
     let config = Config::load(folder(&[
         base,
         ("a_override.tf", "terraform {;backend s3 {};};resource a_t r { provider = b }"),
@@ -162,8 +165,11 @@ fn faulty_local_modules() {
 
 #[test]
 fn the_tree_of_calls_is_bounded() {
-    let calls = |next| format!("module a {{ source = \"../{next}\" }};module b {{ source = \"../{next}\" }}");
-    let mut files: Vec<_> = (0..30).map(|level| (format!("{level}/main.tf"), calls(level + 1))).collect();
+    let calls = |next| {
+        format!("module a {{ source = \"../{next}\" }};module b {{ source = \"../{next}\" }}")
+    };
+    let mut files: Vec<_> =
+        (0..30).map(|level| (format!("{level}/main.tf"), calls(level + 1))).collect();
     files.push(("30/main.tf".into(), String::new()));
     let dir = folder(&files.iter().map(|(name, text)| (&**name, &**text)).collect::<Vec<_>>());
     let summary = |depth| {
@@ -173,13 +179,19 @@ fn the_tree_of_calls_is_bounded() {
             .summary()
             .to_owned()
     };
-    assert_eq!([summary(10), summary(64)], ["Modules are nested too deeply", "Too many module calls"]);
+    assert_eq!(
+        [summary(10), summary(64)],
+        ["Modules are nested too deeply", "Too many module calls"]
+    );
 }
 
 #[test]
 fn a_source_may_use_variables_and_locals() {
     let dir = folder(&[
-        ("main.tf", "variable kind { default = \"a\" };module m {;source = \"./m\";kinds = [var.kind];}"),
+        (
+            "main.tf",
+            "variable kind { default = \"a\" };module m {;source = \"./m\";kinds = [var.kind];}",
+        ),
         (
             "m/main.tf",
             "variable kinds {};locals { path = \"../${var.kinds[0]}\" };module n { source = local.path }",
@@ -251,5 +263,8 @@ fn variable_files_are_read_in_order_and_never_quoted() {
     assert!(variables.add_auto_files(&dir).unwrap().contains("literal"));
     let shown = variables.add_file(dir.path().join("bad.tfvars")).unwrap_err().to_string();
     assert!(shown.contains("bad.tfvars:1:13") && !shown.contains("hunter2"), "{shown}");
-    assert_eq!(providers(Config::load_with(&dir, &LoadOptions::new().variables(variables))), ["last"]);
+    assert_eq!(
+        providers(Config::load_with(&dir, &LoadOptions::new().variables(variables))),
+        ["last"]
+    );
 }

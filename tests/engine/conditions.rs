@@ -20,7 +20,9 @@ fn guarded(kind: &str, condition: &str) -> String {
 
 #[tokio::test(start_paused = true)]
 async fn a_condition_that_is_known_fails_the_plan() {
-    for (kind, condition) in [("precondition", "@a.name == \"\""), ("postcondition", "self.name == \"\"")] {
+    for (kind, condition) in
+        [("precondition", "@a.name == \"\""), ("postcondition", "self.name == \"\"")]
+    {
         let refusal = Stack::new().refusal(&guarded(kind, condition), PlanOptions::new()).await;
         assert_mentions(refusal, &[kind, "Not so.", "sim_object.b"]);
     }
@@ -43,7 +45,10 @@ async fn a_postcondition_that_fails_keeps_the_object_and_skips_its_dependents() 
 #[tokio::test(start_paused = true)]
 async fn the_condition_of_an_unchanged_object_is_checked_in_the_apply() {
     let stack = Stack::of("object b {}").await;
-    assert_mentions(stack.failure(&guarded("precondition", "@a.id == \"other\"")).await, &["Not so."]);
+    assert_mentions(
+        stack.failure(&guarded("precondition", "@a.id == \"other\"")).await,
+        &["Not so."],
+    );
     assert_eq!(stack.alive(), "a#1 b#1");
 }
 
@@ -58,7 +63,10 @@ async fn a_validation_of_a_late_value_stops_the_module() {
         }
         object b { value = var.given }"#;
     let error = Stack::new().failure(text).await;
-    assert_eq!(outcomes(&error), "a create succeeded, module.m.b create skipped for module.m.var.given");
+    assert_eq!(
+        outcomes(&error),
+        "a create succeeded, module.m.b create skipped for module.m.var.given"
+    );
 }
 
 #[tokio::test(start_paused = true)]

@@ -24,7 +24,9 @@ async fn outputs(stack: &Stack) -> Vec<String> {
 #[tokio::test(start_paused = true)]
 async fn a_target_brings_in_what_it_depends_on() {
     let stack = Stack::new();
-    let plan = stack.plan_with(CHAIN, PlanOptions::new().target(target("b")).target(target("free[1]"))).await;
+    let plan = stack
+        .plan_with(CHAIN, PlanOptions::new().target(target("b")).target(target("free[1]")))
+        .await;
     assert_eq!(summaries(plan.warnings()), ["The plan is partial"]);
     stack.run(&plan).await.unwrap();
     assert_eq!(stack.waves(), "create a, create free1 | create b");
@@ -35,7 +37,10 @@ async fn a_target_brings_in_what_it_depends_on() {
 #[tokio::test(start_paused = true)]
 async fn a_targeted_destroy_brings_in_what_depends_on_it() {
     let stack = Stack::of(CHAIN).await;
-    assert_eq!(stack.apply_with(CHAIN, destroy().target(target("b"))).await, "delete c#1 | delete b#1");
+    assert_eq!(
+        stack.apply_with(CHAIN, destroy().target(target("b"))).await,
+        "delete c#1 | delete b#1"
+    );
     assert_eq!(stack.stored().await, "a=a#1, free[0]=free0#1, free[1]=free1#1");
 }
 
@@ -101,7 +106,10 @@ async fn prevent_destroy_refuses_a_delete_and_a_replacement() {
     let text = "object a { rev = 1; lifecycle { prevent_destroy = true } }";
     let stack = Stack::of(text).await;
     assert_mentions(stack.refusal(text, destroy()).await, &["prevent_destroy", "sim_object.a"]);
-    assert_mentions(stack.refusal(&text.replace('1', "2"), PlanOptions::new()).await, &["prevent_destroy"]);
+    assert_mentions(
+        stack.refusal(&text.replace('1', "2"), PlanOptions::new()).await,
+        &["prevent_destroy"],
+    );
 }
 
 #[tokio::test(start_paused = true)]
@@ -132,7 +140,8 @@ async fn for_each_values_may_be_unknown_but_its_keys_may_not() {
         variable "given" {}
         object c { value = var.given }"#;
     let stack = Stack::new();
-    let refusal = stack.refusal(&text.replace("{ x = @a.id }", "toset([@a.id])"), PlanOptions::new()).await;
+    let refusal =
+        stack.refusal(&text.replace("{ x = @a.id }", "toset([@a.id])"), PlanOptions::new()).await;
     assert_mentions(refusal, &["Invalid for_each argument", "known only after the apply"]);
     stack.apply(text).await;
     assert_eq!([stack.attribute("bx#1", "value"), stack.attribute("c#1", "value")], ["a#1", "a#1"]);

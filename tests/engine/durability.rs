@@ -95,7 +95,8 @@ impl Store for Filling<MemoryStore> {
 
 impl<T> Filling<T> {
     fn take_room(&self) -> Result<usize, StoreError> {
-        let taken = self.room.try_update(Ordering::SeqCst, Ordering::SeqCst, |room| room.checked_sub(1));
+        let taken =
+            self.room.try_update(Ordering::SeqCst, Ordering::SeqCst, |room| room.checked_sub(1));
         taken.map_err(|_| StoreError::failed("the disk is full"))
     }
 }
@@ -126,8 +127,7 @@ impl StoreSession for Filling<Box<dyn StoreSession>> {
 
 #[tokio::test(start_paused = true)]
 async fn whichever_write_fails_every_object_is_stored_or_pending_and_rescued() {
-    let text =
-        "object a {}\nobject b { uses = [@a.id] }\nobject c { uses = [@b.id] }\nobject d { delay_ms = 15 }";
+    let text = "object a {}\nobject b { uses = [@a.id] }\nobject c { uses = [@b.id] }\nobject d { delay_ms = 15 }";
     for writes in 0.. {
         let (dir, room) = (tempfile::tempdir().unwrap(), Arc::new(AtomicUsize::new(usize::MAX)));
         let store = Filling { inner: MemoryStore::new(), room: room.clone() };
@@ -140,7 +140,8 @@ async fn whichever_write_fails_every_object_is_stored_or_pending_and_rescued() {
         let known = stack.stored().await;
         for object in stack.cloud.objects() {
             assert!(
-                known.contains(&*object.id) || known.contains(&format!("pending create {}", object.name))
+                known.contains(&*object.id)
+                    || known.contains(&format!("pending create {}", object.name))
             );
             let rescue = dir.path().join("errored.tfstate");
             assert_mentions(&error, &[&rescue.display().to_string()]);

@@ -2,7 +2,9 @@
 
 use crate::support::{Stack, TICK};
 use opgraph::provider::sim::Cloud;
-use opgraph::state::{Bytes, LockInfo, MemoryStore, Store, StoreCall, StoreError, StoreSession, Stored};
+use opgraph::state::{
+    Bytes, LockInfo, MemoryStore, Store, StoreCall, StoreError, StoreSession, Stored,
+};
 use opgraph::{ApplyOptions, Engine, ErrorKind, Stop};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -29,15 +31,22 @@ impl Slow {
     fn stack(latency: Duration, room: usize) -> (Stack, Self) {
         let stack = Stack::new();
         stack.cloud.set_latency(latency);
-        let slow =
-            Self { store: MemoryStore::new(), cloud: stack.cloud.clone(), crashes: Arc::default(), room };
+        let slow = Self {
+            store: MemoryStore::new(),
+            cloud: stack.cloud.clone(),
+            crashes: Arc::default(),
+            room,
+        };
         (stack.with(|engine| engine.store(slow.clone()).parallelism(PARALLELISM)), slow)
     }
 
     async fn crash(&self) -> Crash {
         let (state, _) = Engine::new().store(self.store.clone()).state().await.unwrap();
-        let known: Vec<_> =
-            state.objects().map(|(at, _)| at).chain(state.pending().map(|it| &it.address)).collect();
+        let known: Vec<_> = state
+            .objects()
+            .map(|(at, _)| at)
+            .chain(state.pending().map(|it| &it.address))
+            .collect();
         let is_known = |name: &str| {
             known.iter().any(|at| at.instance().key().to_string() == format!("[{}]", &name[1..]))
         };
@@ -64,7 +73,8 @@ impl Store for Slow {
 
     fn open(&self, lock: Option<LockInfo>) -> StoreCall<'_, Box<dyn StoreSession>> {
         Box::pin(async {
-            Ok(Box::new(Session(self.clone(), self.store.open(lock).await?)) as Box<dyn StoreSession>)
+            Ok(Box::new(Session(self.clone(), self.store.open(lock).await?))
+                as Box<dyn StoreSession>)
         })
     }
 }
@@ -119,14 +129,19 @@ async fn a_stop_takes_early_intents_back() {
     for ticks in (60..160).step_by(7) {
         let ((stack, _), stop) = (Slow::stack(TICK, usize::MAX), Stop::new());
         let plan = stack.plan(TEXT).await;
-        let (applied, ()) =
-            futures::join!(stack.engine.apply(&plan, ApplyOptions::new().stop(stop.clone())), async {
+        let (applied, ()) = futures::join!(
+            stack.engine.apply(&plan, ApplyOptions::new().stop(stop.clone())),
+            async {
                 tokio::time::sleep(ticks * TICK).await;
                 stop.request();
-            });
+            }
+        );
         assert_eq!(applied.unwrap_err().kind(), ErrorKind::Stopped);
         let state = stack.state().await;
-        assert_eq!((state.pending().count(), state.objects().len()), (0, stack.cloud.objects().len()));
+        assert_eq!(
+            (state.pending().count(), state.objects().len()),
+            (0, stack.cloud.objects().len())
+        );
     }
 }
 

@@ -5,8 +5,7 @@ use opgraph::config::Variables;
 use opgraph::provider::sim::{Fault, Operation};
 use opgraph::{ApplyOptions, ErrorKind, Plan, PlanOptions};
 
-const TOKEN: &str =
-    "token t { renew_ms = 50 }\nobject a { secret_wo = ephemeral.sim_token.t.token; delay_ms = 1000 }";
+const TOKEN: &str = "token t { renew_ms = 50 }\nobject a { secret_wo = ephemeral.sim_token.t.token; delay_ms = 1000 }";
 
 #[tokio::test(start_paused = true)]
 async fn a_token_is_renewed_while_it_is_used_and_never_stored() {
@@ -47,8 +46,9 @@ async fn an_ephemeral_value_is_refused_wherever_it_would_be_stored() {
         "output \"a\" { value = [local.secret] }",
         "module \"m\" { source = \"./m\"; given = local.secret }\n--- m\nvariable \"given\" {}",
     ] {
-        let text =
-            format!("token t {{}}\nlocals {{ secret = \"x${{ephemeral.sim_token.t.token}}\" }}\n{place}");
+        let text = format!(
+            "token t {{}}\nlocals {{ secret = \"x${{ephemeral.sim_token.t.token}}\" }}\n{place}"
+        );
         let refusal = Stack::new().refusal(&text, PlanOptions::new()).await;
         assert_mentions(refusal.to_lowercase(), &["ephemeral"]);
         assert!(!refusal.contains("token:t"), "{refusal}");
@@ -68,8 +68,11 @@ fn given(name: &str, value: &str) -> ApplyOptions {
 #[tokio::test(start_paused = true)]
 async fn an_ephemeral_variable_is_left_out_of_a_saved_plan_and_must_be_given_again() {
     let stack = Stack::new();
-    let plan =
-        stack.engine.plan(&config(VARIABLE), PlanOptions::new().variable("zone", "hunter2")).await.unwrap();
+    let plan = stack
+        .engine
+        .plan(&config(VARIABLE), PlanOptions::new().variable("zone", "hunter2"))
+        .await
+        .unwrap();
     assert!(!String::from_utf8(plan.to_bytes()).unwrap().contains("hunter2"));
     let loaded = Plan::from_bytes(&plan.to_bytes()).unwrap();
     let error = stack.run(&loaded).await.unwrap_err();
@@ -88,6 +91,9 @@ async fn an_ephemeral_variable_keeps_its_default_through_a_saved_plan() {
 async fn no_other_variable_may_change_after_the_plan() {
     let stack = Stack::new();
     let plan = stack.plan(VARIABLE).await;
-    assert_mentions(stack.engine.apply(&plan, given("size", "large")).await.unwrap_err(), &["var.size"]);
+    assert_mentions(
+        stack.engine.apply(&plan, given("size", "large")).await.unwrap_err(),
+        &["var.size"],
+    );
     stack.engine.apply(&plan, given("size", "small")).await.unwrap();
 }

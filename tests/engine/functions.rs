@@ -5,11 +5,13 @@ use opgraph::provider::sim::Operation;
 use opgraph::schema::Signature;
 use opgraph::{Function, PlanOptions, Type, Value};
 
-const REQUIRED: &str = "terraform {\nrequired_providers { sim = { source = \"hashicorp/sim\" } }\n}";
+const REQUIRED: &str =
+    "terraform {\nrequired_providers { sim = { source = \"hashicorp/sim\" } }\n}";
 
 fn with_shout(implementation: fn(&str) -> Result<Value, String>) -> Stack {
     let signature = Signature::returning(Type::String).parameter("text", Type::String);
-    let function = Function::new(signature, move |arguments| implementation(arguments[0].as_str().unwrap()));
+    let function =
+        Function::new(signature, move |arguments| implementation(arguments[0].as_str().unwrap()));
     Stack::new().with(|engine| engine.function("shout", function))
 }
 
@@ -42,7 +44,10 @@ async fn a_destroy_provisioner_may_call_a_function_of_another_provider() {
 #[tokio::test(start_paused = true)]
 async fn a_function_that_the_provider_lacks_is_named() {
     let text = format!("{REQUIRED}\noutput \"x\" {{ value = provider::sim::ecoh(\"x\") }}");
-    assert_mentions(Stack::new().refusal(&text, PlanOptions::new()).await, &["no function \"ecoh\""]);
+    assert_mentions(
+        Stack::new().refusal(&text, PlanOptions::new()).await,
+        &["no function \"ecoh\""],
+    );
 }
 
 #[tokio::test(start_paused = true)]

@@ -6,7 +6,10 @@ use opgraph::provider::sim::Fault;
 use opgraph::{Plan, PlanOptions};
 
 fn listing(plan: &Plan) -> String {
-    let text = plan.graph().to_string().replace("provider[\"registry.opentofu.org/hashicorp/sim\"]", "sim");
+    let text = plan
+        .graph()
+        .to_string()
+        .replace("provider[\"registry.opentofu.org/hashicorp/sim\"]", "sim");
     let keys = plan.changes().iter().filter_map(|change| change.address().deposed());
     keys.fold(text, |text, key| text.replace(&key.to_string(), "KEY"))
 }
@@ -184,7 +187,8 @@ async fn move_and_update() {
 
 #[tokio::test(start_paused = true)]
 async fn already_deposed() {
-    let (stack, text) = (Stack::of("object a {}").await, format!("object a {{ rev = 2; {CREATE_FIRST} }}"));
+    let (stack, text) =
+        (Stack::of("object a {}").await, format!("object a {{ rev = 2; {CREATE_FIRST} }}"));
     stack.cloud.inject(Fault::Delete, "a");
     stack.failure(&text).await;
     stack.cloud.clear_faults();
@@ -204,7 +208,8 @@ async fn already_deposed() {
 
 #[tokio::test(start_paused = true)]
 async fn deferred_read() {
-    let text = "object a {}\nlookup a { name = @a.name }\noutput \"id\" { value = data.sim_lookup.a.id }";
+    let text =
+        "object a {}\nlookup a { name = @a.name }\noutput \"id\" { value = data.sim_lookup.a.id }";
     check(
         "",
         text,

@@ -18,13 +18,15 @@ async fn rule_1_what_is_referred_to_is_made_first() {
         variable "used" {}
         object b { uses = [var.used] }
         output "id" { value = @b.id }"#;
-    assert_eq!(Stack::new().apply(text).await, "create a, create free | create b | create c | create d");
+    assert_eq!(
+        Stack::new().apply(text).await,
+        "create a, create free | create b | create c | create d"
+    );
 }
 
 #[tokio::test(start_paused = true)]
 async fn rule_1_holds_through_a_resource_that_does_not_change() {
-    let text =
-        "object a { value = 1 }\nobject b { depends_on = [@a] }\nobject c { value = 1; uses = [@b.id] }";
+    let text = "object a { value = 1 }\nobject b { depends_on = [@a] }\nobject c { value = 1; uses = [@b.id] }";
     assert_eq!(Stack::of(text).await.apply(&text.replace('1', "2")).await, "update a | update c");
 }
 
@@ -41,7 +43,8 @@ async fn rule_1_a_literal_index_waits_for_that_instance_alone() {
 async fn rule_1_a_failure_skips_its_dependents_and_nothing_else() {
     let stack = Stack::new();
     stack.cloud.inject(Fault::Create, "a");
-    let text = "object a {}\nobject b { depends_on = [@a] }\nobject c {}\nobject d { uses = [@c.id] }";
+    let text =
+        "object a {}\nobject b { depends_on = [@a] }\nobject c {}\nobject d { uses = [@c.id] }";
     assert_eq!(
         outcomes(&stack.failure(text).await),
         "a create failed, b create skipped for a, c create succeeded, d create succeeded"
@@ -58,7 +61,8 @@ async fn rule_2_the_delete_comes_first_unless_the_object_is_create_first() {
 
 #[tokio::test(start_paused = true)]
 async fn rule_2_a_failed_create_falls_back_and_a_half_made_one_does_not() {
-    let (stack, text) = (Stack::of("object a {}").await, format!("object a {{ rev = 2; {CREATE_FIRST} }}"));
+    let (stack, text) =
+        (Stack::of("object a {}").await, format!("object a {{ rev = 2; {CREATE_FIRST} }}"));
     stack.cloud.inject(Fault::Create, "a");
     stack.failure(&text).await;
     assert_eq!(stack.stored().await, "a=a#1");
@@ -72,7 +76,8 @@ async fn rule_2_a_failed_create_falls_back_and_a_half_made_one_does_not() {
 
 #[tokio::test(start_paused = true)]
 async fn rule_3_users_are_deleted_first_even_when_their_blocks_are_gone() {
-    let text = "object a {}\nobject b { uses = [@a.id] }\nobject c { depends_on = [@b] }\nobject free {}";
+    let text =
+        "object a {}\nobject b { uses = [@a.id] }\nobject c { depends_on = [@b] }\nobject free {}";
     let expected = "delete c#1, delete free#1 | delete b#1 | delete a#1";
     assert_eq!(Stack::of(text).await.apply_with(text, destroy()).await, expected);
     assert_eq!(Stack::of(text).await.apply("").await, expected);
@@ -81,7 +86,10 @@ async fn rule_3_users_are_deleted_first_even_when_their_blocks_are_gone() {
 #[tokio::test(start_paused = true)]
 async fn rule_4_a_delete_precedes_the_changes_that_it_is_linked_to() {
     let text = "object a {}\nobject b { uses = [@a.id] }";
-    assert_eq!(Stack::of(text).await.apply("object a { value = 2 }").await, "delete b#1 | update a");
+    assert_eq!(
+        Stack::of(text).await.apply("object a { value = 2 }").await,
+        "delete b#1 | update a"
+    );
     assert_eq!(Stack::of(text).await.apply("object b {}").await, "delete a#1 | update b");
 }
 
@@ -93,7 +101,10 @@ async fn rule_4_a_create_first_delete_follows_them() {
         "create a | update b | delete a#1"
     );
     let text = format!("object a {{}}\nobject b {{ uses = [@a.id]; {CREATE_FIRST} }}");
-    assert_eq!(Stack::of(&text).await.apply("object a { value = 2 }").await, "update a | delete b#1");
+    assert_eq!(
+        Stack::of(&text).await.apply("object a { value = 2 }").await,
+        "update a | delete b#1"
+    );
 }
 
 #[tokio::test(start_paused = true)]
@@ -141,18 +152,23 @@ async fn rule_7_a_provider_opens_after_its_sources_and_they_go_last() {
     assert_eq!(stack.apply(INNER).await, "create cluster | create pod");
     assert_eq!(stack.cloud.objects()[1].zone.as_deref(), Some("cluster#1"));
     assert_eq!(stack.apply_with(INNER, destroy()).await, "delete pod#1 | delete cluster#1");
-    assert_eq!(stack.cloud.log()[stack.end_of(Operation::Delete, "pod")].zone.as_deref(), Some("cluster#1"));
+    assert_eq!(
+        stack.cloud.log()[stack.end_of(Operation::Delete, "pod")].zone.as_deref(),
+        Some("cluster#1")
+    );
 }
 
 #[tokio::test(start_paused = true)]
 async fn rule_7_a_provider_closes_after_its_last_call_while_others_work_on() {
-    let stack = Stack::of(&format!("{INNER}\nobject slow {{ delay_ms = 100; depends_on = [@pod] }}")).await;
+    let stack =
+        Stack::of(&format!("{INNER}\nobject slow {{ delay_ms = 100; depends_on = [@pod] }}")).await;
     let is_inner_end = |entry: &opgraph::provider::sim::LogEntry| {
         entry.operation == Operation::ShutDown && entry.zone.is_some()
     };
     let closed = stack.cloud.log().iter().position(is_inner_end).unwrap();
     assert!(
-        (stack.end_of(Operation::Create, "pod")..stack.end_of(Operation::Create, "slow")).contains(&closed)
+        (stack.end_of(Operation::Create, "pod")..stack.end_of(Operation::Create, "slow"))
+            .contains(&closed)
     );
 }
 
@@ -169,8 +185,11 @@ async fn rule_8_a_token_closes_after_its_users_and_before_its_provider() {
         let plan = stack.plan(text).await;
         fault.into_iter().for_each(|fault| stack.cloud.inject(fault, "direct"));
         assert_eq!(stack.run(&plan).await.is_ok(), fault.is_none());
-        let calls =
-            [(Operation::Create, "indirect"), (Operation::Close, "t"), (Operation::Create, "unrelated")];
+        let calls = [
+            (Operation::Create, "indirect"),
+            (Operation::Close, "t"),
+            (Operation::Create, "unrelated"),
+        ];
         assert!(calls.map(|(operation, name)| stack.end_of(operation, name)).is_sorted());
         assert_mentions(stack.alive(), &["indirect#1"]);
     }
@@ -187,7 +206,10 @@ async fn rule_9_what_nothing_needs_is_pruned() {
     assert!(!plan.graph().to_string().contains("local.unused"), "{}", plan.graph());
     stack.run(&plan).await.unwrap();
     assert_eq!(stack.waves(), "update a");
-    assert!(stack.cloud.log().iter().all(|entry| entry.zone.is_none()), "the inner provider was opened");
+    assert!(
+        stack.cloud.log().iter().all(|entry| entry.zone.is_none()),
+        "the inner provider was opened"
+    );
     stack.cloud.inject(Fault::Open, "t");
     assert_eq!(stack.plan_with(&text, destroy()).await.warnings().len(), 0);
 }
@@ -237,7 +259,10 @@ async fn rule_11_checks_run_last_and_no_module_waits_for_them() {
         }"#;
     let stack = Stack::new();
     stack.cloud.create("status", "");
-    assert_eq!(stack.apply(text).await, "create first | create second | lookup status, lookup status");
+    assert_eq!(
+        stack.apply(text).await,
+        "create first | create second | lookup status, lookup status"
+    );
 }
 
 #[tokio::test(start_paused = true)]

@@ -10,7 +10,8 @@ fn moved(pairs: &[(&str, &str)]) -> String {
 
 #[tokio::test(start_paused = true)]
 async fn an_import_block_adopts_an_object_once() {
-    let (stack, text) = (Stack::new(), "object a { value = \"new\" }\nimport { to = @a; id = \"a#1\" }");
+    let (stack, text) =
+        (Stack::new(), "object a { value = \"new\" }\nimport { to = @a; id = \"a#1\" }");
     stack.cloud.create("a", "old");
     let plan = stack.plan(text).await;
     assert_eq!((plan.changes()[0].import_id(), &*stack.stored().await), (Some("a#1"), ""));
@@ -56,8 +57,10 @@ async fn a_session_imports_only_to_a_free_configured_address() {
 #[tokio::test(start_paused = true)]
 async fn moves_chain_and_adding_count_implies_one() {
     let stack = Stack::of("object a {}\nobject n { name = \"n0\" }").await;
-    let text =
-        format!("object c {{ name = \"a\" }}\nobject n {{ count = 1 }}{}", moved(&[("b", "c"), ("a", "b")]));
+    let text = format!(
+        "object c {{ name = \"a\" }}\nobject n {{ count = 1 }}{}",
+        moved(&[("b", "c"), ("a", "b")])
+    );
     assert_eq!(stack.apply(&text).await, "");
     assert_eq!(stack.stored().await, "c=a#1, n[0]=n0#1");
 }
@@ -119,7 +122,8 @@ async fn conflicting_moves_are_refused() {
 #[tokio::test(start_paused = true)]
 async fn a_removed_block_forgets_an_object_or_a_whole_module() {
     let stack =
-        Stack::of("object a {}\nmodule \"m\" { source = \"./m\"; count = 2 }\n--- m\nobject b {}").await;
+        Stack::of("object a {}\nmodule \"m\" { source = \"./m\"; count = 2 }\n--- m\nobject b {}")
+            .await;
     let forget = |from| format!("removed {{ from = {from}; lifecycle {{ destroy = false }} }}\n");
     stack.apply(&["@a", "module.m"].map(forget).concat()).await;
     assert_eq!((&*stack.alive(), &*stack.stored().await), ("a#1 b#1 b#2", ""));

@@ -53,18 +53,21 @@ fn stack_for(plan: &Plan) -> Stack {
 }
 
 fn body(plan: &Plan) -> Json {
-    serde_json::from_slice(plan.to_bytes().splitn(3, |byte| *byte == b'\n').nth(2).unwrap()).unwrap()
+    serde_json::from_slice(plan.to_bytes().splitn(3, |byte| *byte == b'\n').nth(2).unwrap())
+        .unwrap()
 }
 
 fn sealed(body: &Json) -> Vec<u8> {
     let body = body.to_string();
-    format!("opgraph plan 1\n{} {:08x}\n{body}", body.len(), crc32fast::hash(body.as_bytes())).into()
+    format!("opgraph plan 1\n{} {:08x}\n{body}", body.len(), crc32fast::hash(body.as_bytes()))
+        .into()
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_plan_of_version_1_loads_and_applies() {
     let plan = Plan::from_bytes(include_bytes!("../fixtures/plan-v1.txt")).unwrap();
-    let state = opgraph::state::State::from_tfstate(include_bytes!("../fixtures/plan-v1.tfstate")).unwrap();
+    let state =
+        opgraph::state::State::from_tfstate(include_bytes!("../fixtures/plan-v1.tfstate")).unwrap();
     let stack = stack_for(&plan).with(|engine| engine.store(MemoryStore::from(&state)));
     let report = stack.run(&plan).await.unwrap();
     assert_eq!(stack.alive(), "forgotten#1 inner0#1 old#1 replaced#2 swapped#2 updated#1");
@@ -82,12 +85,15 @@ async fn saving_changes_nothing() {
 #[tokio::test(start_paused = true)]
 async fn a_plan_holds_only_for_its_own_state_and_workspace() {
     let (stack, plan) = planned().await;
-    let elsewhere = Stack { engine: stack.engine.clone().workspace("other"), cloud: stack.cloud.clone() };
+    let elsewhere =
+        Stack { engine: stack.engine.clone().workspace("other"), cloud: stack.cloud.clone() };
     assert_mentions(elsewhere.run(&plan).await.unwrap_err(), &["another workspace"]);
     stack.run(&plan).await.unwrap();
-    for (other, why) in
-        [(stack, "stale"), (Stack::of(BEFORE).await, "different state"), (Stack::new(), "different state")]
-    {
+    for (other, why) in [
+        (stack, "stale"),
+        (Stack::of(BEFORE).await, "different state"),
+        (Stack::new(), "different state"),
+    ] {
         other.cloud.take_log();
         let error = other.run(&plan).await.unwrap_err();
         assert_eq!((error.kind(), other.cloud.log().len()), (ErrorKind::StalePlan, 0));
@@ -139,12 +145,19 @@ async fn a_miswired_graph_is_refused_though_its_checksum_is_right() {
         (format!("/graph/{apply}/2/1"), json!(apply), "malformed"),
         (format!("/graph/{apply}/3"), json!([[rows.len() - 1, "reference"]]), "malformed"),
         (format!("/graph/{apply}/0"), json!("explode"), "malformed"),
-        (format!("/graph/{}", first("close_ephemeral")), json!(["wait", [], [], []]), "closed exactly once"),
+        (
+            format!("/graph/{}", first("close_ephemeral")),
+            json!(["wait", [], [], []]),
+            "closed exactly once",
+        ),
         (format!("/graph/{}", first("close_provider")), rows[apply].clone(), "second time"),
     ] {
         let mut body = original.clone();
         *body.pointer_mut(&place).unwrap() = value;
-        assert_mentions(Plan::from_bytes(&sealed(&body)).unwrap_err(), &["Invalid opcode graph", why]);
+        assert_mentions(
+            Plan::from_bytes(&sealed(&body)).unwrap_err(),
+            &["Invalid opcode graph", why],
+        );
     }
 }
 
@@ -154,7 +167,9 @@ fn places(json: &Json, here: &str, found: &mut Vec<String>) {
         Json::Array(items) => {
             items.iter().enumerate().map(|(index, item)| (index.to_string(), item)).collect()
         }
-        Json::Object(members) => members.iter().map(|(name, item)| (name.replace('/', "~1"), item)).collect(),
+        Json::Object(members) => {
+            members.iter().map(|(name, item)| (name.replace('/', "~1"), item)).collect()
+        }
         _ => Vec::new(),
     };
     for (step, child) in children {
@@ -182,15 +197,20 @@ async fn a_mutated_plan_is_refused_or_runs_without_a_panic() {
                 *value = json!(rng.choice([0, 1, 2, 7, 20, u64::MAX]).unwrap())
             }
             (Json::Bool(value), _) => *value ^= true,
-            (Json::Array(items), 0) if !items.is_empty() => drop(items.remove(rng.usize(..items.len()))),
+            (Json::Array(items), 0) if !items.is_empty() => {
+                drop(items.remove(rng.usize(..items.len())))
+            }
             (Json::Array(items), 1) => items.extend(items.first().cloned()),
             (value, _) => *value = original.pointer(rng.choice(alike).unwrap()).unwrap().clone(),
         }
         let Ok(mutant) = Plan::from_bytes(&sealed(&body)) else { continue };
         let stack = stack_for(&plan).with(|engine| engine.store(MemoryStore::from(&state)));
         let result = tokio::time::timeout(Duration::from_secs(600), stack.run(&mutant)).await;
-        let text =
-            format!("{mutant}{}{:?}", mutant.graph(), result.as_ref().map(|result| result.as_ref().err()));
+        let text = format!(
+            "{mutant}{}{:?}",
+            mutant.graph(),
+            result.as_ref().map(|result| result.as_ref().err())
+        );
         assert!(result.is_ok() && !text.contains("panicked"), "seed {seed}, at {place}:\n{text}");
         applied += u64::from(!stack.waves().is_empty());
     }
@@ -215,7 +235,10 @@ fn durations_of_version_1_load() {
 async fn durations_are_learned_from_a_report() {
     let (stack, mut learned, mut expected) = (Stack::new(), Durations::new(), Durations::new());
     learned.learn(
-        &stack.run(&stack.plan("object a { count = 2; delay_ms = count.index * 20 }").await).await.unwrap(),
+        &stack
+            .run(&stack.plan("object a { count = 2; delay_ms = count.index * 20 }").await)
+            .await
+            .unwrap(),
     );
     expected.set("sim_object", Activity::Create, 2 * TICK);
     assert_eq!(learned, expected);

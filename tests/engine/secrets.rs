@@ -13,7 +13,9 @@ const SECRET: &str = "hunter2";
 /// All that a plan and an apply give an embedder to print, and whether both succeeded.
 async fn shown(blocks: &str, fault: Option<(Fault, &str)>) -> (String, bool) {
     let signature = Signature::returning(Type::String).parameter("text", Type::String);
-    let repeat = Function::new(signature, |arguments| Err(format!("cannot use {:?}", arguments[0].as_str())));
+    let repeat = Function::new(signature, |arguments| {
+        Err(format!("cannot use {:?}", arguments[0].as_str()))
+    });
     let stack = Stack::new().with(|engine| engine.function("refuse", repeat));
     let config = config(&format!("variable \"s\" {{ sensitive = true }}\n{blocks}"));
     let (sender, events) = opgraph::events();
@@ -23,8 +25,12 @@ async fn shown(blocks: &str, fault: Option<(Fault, &str)>) -> (String, bool) {
         Ok(plan) => plan,
         Err(error) => return (format!("{text}{error}{:?}", error.diagnostics()), false),
     };
-    text +=
-        &format!("{plan}{plan:?}{:?}{:?}{}", plan.changes(), plan.output_changes(), plan.graph().to_dot());
+    text += &format!(
+        "{plan}{plan:?}{:?}{:?}{}",
+        plan.changes(),
+        plan.output_changes(),
+        plan.graph().to_dot()
+    );
     fault.into_iter().for_each(|(fault, name)| stack.cloud.inject(fault, name));
     let applied = stack.engine.apply(&plan, ApplyOptions::new().events(sender)).await;
     let report = applied.as_ref().map_or_else(|error| error.report(), Some);
@@ -83,8 +89,12 @@ async fn in_the_errors_of_a_provider() {
 
 #[tokio::test]
 async fn in_the_output_of_a_provisioner() {
-    check("object a { provisioner \"local-exec\" { command = \"echo ${var.s} && false\" } }", None, false)
-        .await;
+    check(
+        "object a { provisioner \"local-exec\" { command = \"echo ${var.s} && false\" } }",
+        None,
+        false,
+    )
+    .await;
 }
 
 /// Repeats all that it is given, in quotes, at the call that is named.
@@ -137,7 +147,8 @@ async fn tattled(store: &MemoryStore, call: &'static str, value: &str) -> Result
     let engine = Engine::new()
         .store(store.clone())
         .provider("t", SimpleProvider::new().resource("t_it", Tattler(call)));
-    let config = Config::parse(&format!("resource \"t_it\" \"a\" {{\nvalue = {value}\n}}")).unwrap();
+    let config =
+        Config::parse(&format!("resource \"t_it\" \"a\" {{\nvalue = {value}\n}}")).unwrap();
     engine.apply(&engine.plan(&config, PlanOptions::new()).await?, ApplyOptions::new()).await
 }
 
@@ -149,9 +160,10 @@ async fn quoted_by_a_provider_or_as_a_key_or_a_number() {
         r#"{ (sensitive("hunter2")) = 1 }"#,
         "sensitive(97531)",
     ] {
-        let text = tattled(&MemoryStore::new(), "create", value).await.unwrap_err().diagnostics()[0]
-            .summary()
-            .to_owned();
+        let text = tattled(&MemoryStore::new(), "create", value).await.unwrap_err().diagnostics()
+            [0]
+        .summary()
+        .to_owned();
         assert!(
             text.contains("(sensitive value)") && !text.contains(SECRET) && !text.contains("97531"),
             "{text}"

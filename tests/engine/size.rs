@@ -10,8 +10,9 @@ use std::time::Duration;
 #[tokio::test(start_paused = true)]
 async fn a_chain_of_20_000_locals() {
     let links: String = (1..=20_000).map(|n| format!("l{n} = local.l{}\n", n - 1)).collect();
-    let text =
-        format!("object a {{}}\nlocals {{\nl0 = @a.id\n{links}}}\nobject b {{ value = local.l20000 }}");
+    let text = format!(
+        "object a {{}}\nlocals {{\nl0 = @a.id\n{links}}}\nobject b {{ value = local.l20000 }}"
+    );
     let stack = Stack::new();
     assert_eq!(stack.apply(&text).await, "create a | create b");
     assert_eq!(stack.attribute("b#1", "value"), "a#1");
@@ -21,7 +22,8 @@ async fn a_chain_of_20_000_locals() {
 
 #[tokio::test(start_paused = true)]
 async fn a_chain_of_3_000_resources() {
-    let links: String = (1..3_000).map(|n| format!("object r{n} {{ uses = [@r{}.id] }}\n", n - 1)).collect();
+    let links: String =
+        (1..3_000).map(|n| format!("object r{n} {{ uses = [@r{}.id] }}\n", n - 1)).collect();
     let (stack, text) = (Stack::new(), format!("object r0 {{}}\n{links}"));
     stack.cloud.set_latency(Duration::ZERO);
     stack.cloud.set_refuse_in_use(true);
@@ -41,7 +43,10 @@ async fn too_many_instances_are_refused() {
     limits.instances = 12;
     let stack = Stack::new().with(|engine| engine.input_limits(limits));
     let text = "module \"m\" { source = \"./m\"; count = 3 }\n--- m\nobject a { count = N }";
-    assert_mentions(stack.refusal(&text.replace('N', "4"), PlanOptions::new()).await, &["limit of 12"]);
+    assert_mentions(
+        stack.refusal(&text.replace('N', "4"), PlanOptions::new()).await,
+        &["limit of 12"],
+    );
     stack.apply(&text.replace('N', "3")).await;
     assert_eq!(stack.cloud.objects().len(), 9);
 }
@@ -50,7 +55,9 @@ async fn too_many_instances_are_refused() {
 fn an_address_cannot_be_of_any_depth() {
     let deep = |calls: usize| vec!["module.a"; calls].join(".");
     assert!(deep(256).parse::<ModuleAddr>().is_ok() && deep(257).parse::<ModuleAddr>().is_err());
-    let moved = |calls: usize| Config::parse(&format!("moved {{\nfrom = a.b\nto = {}.a.b\n}}", deep(calls)));
+    let moved = |calls: usize| {
+        Config::parse(&format!("moved {{\nfrom = a.b\nto = {}.a.b\n}}", deep(calls)))
+    };
     assert_mentions(moved(8_000).unwrap_err()[0].summary(), &["Invalid \"to\" address"]);
 }
 
@@ -58,8 +65,9 @@ fn an_address_cannot_be_of_any_depth() {
 async fn raised_limits_overflow_no_stack_and_give_a_plan_that_loads() {
     let (dir, mut limits) = (tempfile::tempdir().unwrap(), Limits::default());
     (limits.nesting, limits.module_depth) = (usize::MAX, 100);
-    let load =
-        |name: &str| Config::load_with(dir.path().join(name), &LoadOptions::new().limits(limits.clone()));
+    let load = |name: &str| {
+        Config::load_with(dir.path().join(name), &LoadOptions::new().limits(limits.clone()))
+    };
     let write = |name: &str, text: String| {
         std::fs::create_dir(dir.path().join(name)).unwrap();
         std::fs::write(dir.path().join(name).join("main.tf"), text).unwrap();
@@ -67,7 +75,9 @@ async fn raised_limits_overflow_no_stack_and_give_a_plan_that_loads() {
     write("nested", format!("locals {{ a = {}1{} }}", "(".repeat(100_000), ")".repeat(100_000)));
     assert_mentions(load("nested").unwrap_err()[0].summary(), &["deep"]);
 
-    (0..80).for_each(|n| write(&format!("m{n}"), format!("module \"m\" {{ source = \"../m{}\" }}", n + 1)));
+    (0..80).for_each(|n| {
+        write(&format!("m{n}"), format!("module \"m\" {{ source = \"../m{}\" }}", n + 1))
+    });
     write("m80", "resource \"terraform_data\" \"a\" {}".into());
     let plan = Stack::new().engine.plan(&load("m0").unwrap(), PlanOptions::new()).await.unwrap();
     assert_eq!(Plan::from_bytes(&plan.to_bytes()).unwrap().changes().len(), 1);

@@ -6,7 +6,9 @@ use futures::future::BoxFuture;
 use opgraph::diag::Diagnostic;
 use opgraph::provider::sim::Fault;
 use opgraph::provider::{Provider, ProviderFactory, StartRequest};
-use opgraph::{ApplyOptions, Config, Engine, Error, ErrorKind, Event, Plan, PlanOptions, Session, Stop};
+use opgraph::{
+    ApplyOptions, Config, Engine, Error, ErrorKind, Event, Plan, PlanOptions, Session, Stop,
+};
 use std::sync::Arc;
 use tokio::time::{sleep, timeout};
 
@@ -23,8 +25,10 @@ async fn interrupted(stack: &Stack, interrupt: fn(&Stop)) -> Error {
         sleep(5 * TICK).await;
         interrupt(&stop);
     };
-    let (applied, ()) =
-        futures::join!(stack.engine.apply(&plan, ApplyOptions::new().stop(stop.clone())), interrupting);
+    let (applied, ()) = futures::join!(
+        stack.engine.apply(&plan, ApplyOptions::new().stop(stop.clone())),
+        interrupting
+    );
     stack.assert_at_rest();
     applied.unwrap_err()
 }
@@ -63,7 +67,9 @@ async fn a_stop_that_came_first_starts_nothing() {
 async fn dropping_an_apply_stops_it_and_loses_nothing() {
     let (stack, stop) = (Stack::new(), Stop::new());
     let plan = stack.plan(SLOW).await;
-    timeout(5 * TICK, stack.engine.apply(&plan, ApplyOptions::new().stop(stop.clone()))).await.unwrap_err();
+    timeout(5 * TICK, stack.engine.apply(&plan, ApplyOptions::new().stop(stop.clone())))
+        .await
+        .unwrap_err();
     assert!(!stop.is_requested(), "the caller's handle may serve other runs");
     sleep(100 * TICK).await;
     stack.assert_at_rest();
@@ -74,7 +80,9 @@ async fn dropping_an_apply_stops_it_and_loses_nothing() {
 #[tokio::test(start_paused = true)]
 async fn dropping_a_plan_or_a_session_closes_what_it_opened() {
     let stack = Stack::of(SLOW).await;
-    timeout(TICK + TICK / 2, stack.engine.plan(&config(SLOW), PlanOptions::new())).await.unwrap_err();
+    timeout(TICK + TICK / 2, stack.engine.plan(&config(SLOW), PlanOptions::new()))
+        .await
+        .unwrap_err();
     sleep(100 * TICK).await;
     stack.assert_at_rest();
     stack.engine.lock("plan").await.unwrap().plan(&config(SLOW), PlanOptions::new()).await.unwrap();
@@ -87,7 +95,8 @@ async fn dropping_a_plan_or_a_session_closes_what_it_opened() {
 async fn fail_fast_starts_nothing_after_the_first_failure() {
     let stack = Stack::new();
     stack.cloud.inject(Fault::Create, "bad");
-    let plan = stack.plan("object bad {}\nobject a { delay_ms = 50 }\nobject b { uses = [@a.id] }").await;
+    let plan =
+        stack.plan("object bad {}\nobject a { delay_ms = 50 }\nobject b { uses = [@a.id] }").await;
     let error = stack.engine.apply(&plan, ApplyOptions::new().fail_fast(true)).await.unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Failed);
     assert_eq!(outcomes(&error), "a create succeeded, b create stopped, bad create failed");
@@ -99,7 +108,10 @@ async fn a_call_that_hangs_or_panics_stays_pending_and_harms_no_other() {
         let stack = Stack::new().with(|engine| engine.call_timeout(50 * TICK).parallelism(1));
         stack.cloud.inject(fault, "a");
         let error = stack.failure(&format!("{SLOW}\nobject free {{}}")).await;
-        assert_eq!(outcomes(&error), "a create failed, b create skipped for a, free create succeeded");
+        assert_eq!(
+            outcomes(&error),
+            "a create failed, b create skipped for a, free create succeeded"
+        );
         assert_mentions(error, &[why, "sim_object.a"]);
         assert_eq!(stack.stored().await, "free=free#1, pending create a");
     }
@@ -119,22 +131,25 @@ impl ProviderFactory for NeverStarts {
 #[tokio::test(start_paused = true)]
 async fn a_provider_that_never_starts_fails_the_plan() {
     for panics in [true, false] {
-        let stack =
-            Stack::new().with(|engine| engine.provider("sim", NeverStarts { panics }).call_timeout(TICK));
-        let refusal = timeout(100_000 * TICK, stack.refusal("object a {}", PlanOptions::new())).await;
+        let stack = Stack::new()
+            .with(|engine| engine.provider("sim", NeverStarts { panics }).call_timeout(TICK));
+        let refusal =
+            timeout(100_000 * TICK, stack.refusal("object a {}", PlanOptions::new())).await;
         assert_mentions(refusal.expect("the deadline was not kept"), &["sim", "starting"]);
     }
 }
 
 #[tokio::test(start_paused = true)]
 async fn an_abort_gives_up_on_a_provider_that_never_starts() {
-    let (engine, stop) = (Engine::new().provider("sim", NeverStarts { panics: false }), Stop::new());
+    let (engine, stop) =
+        (Engine::new().provider("sim", NeverStarts { panics: false }), Stop::new());
     let config = config("object a {}");
     let aborting = async {
         sleep(TICK).await;
         stop.abort();
     };
-    let planning = timeout(100_000 * TICK, engine.plan(&config, PlanOptions::new().stop(stop.clone())));
+    let planning =
+        timeout(100_000 * TICK, engine.plan(&config, PlanOptions::new().stop(stop.clone())));
     let (planned, ()) = futures::join!(planning, aborting);
     assert_eq!(planned.expect("the abort was not heeded").unwrap_err().kind(), ErrorKind::Stopped);
 }
@@ -144,7 +159,9 @@ async fn events_that_nobody_reads_hold_nothing_up() {
     let (stack, (sender, events)) = (Stack::new(), opgraph::events());
     stack.engine.apply(&stack.plan(SLOW).await, ApplyOptions::new().events(sender)).await.unwrap();
     let describe = |event| match event {
-        Event::Started { address, activity, .. } => format!("{activity:?} {}", address.instance().name()),
+        Event::Started { address, activity, .. } => {
+            format!("{activity:?} {}", address.instance().name())
+        }
         Event::Finished { succeeded: true, id, .. } => format!("done {}", id.unwrap_or_default()),
         other => format!("{other:?}"),
     };
@@ -162,8 +179,23 @@ async fn events_that_nobody_reads_hold_nothing_up() {
 const _: fn(&Engine, &mut Session, &Config, &Plan) = |engine, session, config, plan| {
     fn send(_: impl Send) {}
     fn shared<T: Send + Sync + 'static>() {}
-    shared::<(Engine, Session, Config, Plan, opgraph::Report, Error, Stop, PlanOptions, ApplyOptions)>();
-    send((engine.validate(config), engine.plan(config, PlanOptions::new()), engine.state(), engine.lock("")));
+    shared::<(
+        Engine,
+        Session,
+        Config,
+        Plan,
+        opgraph::Report,
+        Error,
+        Stop,
+        PlanOptions,
+        ApplyOptions,
+    )>();
+    send((
+        engine.validate(config),
+        engine.plan(config, PlanOptions::new()),
+        engine.state(),
+        engine.lock(""),
+    ));
     send((engine.apply(plan, ApplyOptions::new()), engine.view(plan.prior_state())));
     send(session.plan(config, PlanOptions::new()));
     send(session.apply(plan, ApplyOptions::new()));

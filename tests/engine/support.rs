@@ -23,7 +23,8 @@ pub const CREATE_FIRST: &str = "lifecycle { create_before_destroy = true }";
 /// - `@a` is `sim_object.a`.
 /// - `--- NAME` starts a module that can be called as `./NAME`.
 pub fn config(text: &str) -> Config {
-    let text: String = text.replace('@', "sim_object.").lines().map(|line| expand(line) + "\n").collect();
+    let text: String =
+        text.replace('@', "sim_object.").lines().map(|line| expand(line) + "\n").collect();
     let mut parts = text.split("--- ");
     let root = parts.next().unwrap();
     if root.len() == text.len() {
@@ -47,14 +48,19 @@ fn expand(line: &str) -> String {
         Some(("object", label)) => ("resource \"sim_object\"", label),
         Some(("lookup", label)) => ("data \"sim_lookup\"", label),
         Some(("token", label)) => ("ephemeral \"sim_token\"", label),
-        _ if body.contains("; ") => return format!("{head} {{\n{}\n}}", body.trim().replace("; ", "\n")),
+        _ if body.contains("; ") => {
+            return format!("{head} {{\n{}\n}}", body.trim().replace("; ", "\n"));
+        }
         _ => return line.to_owned(),
     };
     let mut arguments: Vec<&str> = body.trim().split("; ").collect();
-    let has = |name: &str| arguments.iter().any(|argument| argument.starts_with(&format!("{name} = ")));
+    let has =
+        |name: &str| arguments.iter().any(|argument| argument.starts_with(&format!("{name} = ")));
     let keys = [("count", "${count.index}"), ("for_each", "${each.key}")];
-    let name =
-        format!("name = \"{label}{}\"", keys.iter().find(|(it, _)| has(it)).map_or("", |(_, key)| key));
+    let name = format!(
+        "name = \"{label}{}\"",
+        keys.iter().find(|(it, _)| has(it)).map_or("", |(_, key)| key)
+    );
     if !has("name") {
         arguments.insert(0, &name);
     }
@@ -153,7 +159,8 @@ impl Stack {
             .filter(|it| matches!(it.operation, Create | Update | Delete | Lookup | Open))
         {
             let at = *starts.entry(entry.call).or_insert(entry.at);
-            let subject = entry.id.as_ref().filter(|_| entry.operation == Delete).unwrap_or(&entry.name);
+            let subject =
+                entry.id.as_ref().filter(|_| entry.operation == Delete).unwrap_or(&entry.name);
             let verb = format!("{:?}", entry.operation).to_lowercase();
             match entry.phase {
                 Phase::Started => {}
@@ -217,7 +224,8 @@ pub fn stored(state: &State) -> String {
 /// The changes of a plan that do something.
 pub fn actions(plan: &Plan) -> String {
     let acting = plan.changes().iter().filter(|change| change.action() != Action::NoOp);
-    let lines = acting.map(|change| format!("{:?} {}", change.action(), short(change.address().instance())));
+    let lines = acting
+        .map(|change| format!("{:?} {}", change.action(), short(change.address().instance())));
     lines.collect::<Vec<_>>().join(", ")
 }
 

@@ -5,7 +5,8 @@ use opgraph::provider::sim::Fault;
 
 #[tokio::test(start_paused = true)]
 async fn a_destroy_needs_no_lookup() {
-    let (stack, text) = (Stack::new(), "lookup image {}\nobject server { rev = data.sim_lookup.image.id }");
+    let (stack, text) =
+        (Stack::new(), "lookup image {}\nobject server { rev = data.sim_lookup.image.id }");
     stack.cloud.create("image", "");
     stack.apply(text).await;
     stack.cloud.delete("image");
@@ -32,7 +33,10 @@ async fn a_destroy_needs_no_count_and_no_variable() {
         object network { value = var.unset }
         object queue {}
         object alarm { count = @queue.echo == "" ? 0 : 1 }"#;
-    assert_eq!(Stack::of("object network {}").await.apply_with(text, destroy()).await, "delete network#1");
+    assert_eq!(
+        Stack::of("object network {}").await.apply_with(text, destroy()).await,
+        "delete network#1"
+    );
 }
 
 #[tokio::test(start_paused = true)]
@@ -52,7 +56,8 @@ async fn a_refresh_needs_no_instance_that_is_yet_to_be_made() {
 
 #[tokio::test(start_paused = true)]
 async fn a_trigger_on_a_block_without_instances_fires_nothing() {
-    let text = "object agent { count = 0 }\nobject gate { lifecycle { replace_triggered_by = [@agent] } }";
+    let text =
+        "object agent { count = 0 }\nobject gate { lifecycle { replace_triggered_by = [@agent] } }";
     assert_eq!(Stack::of(text).await.apply(text).await, "");
 }
 
@@ -78,6 +83,9 @@ async fn a_destroy_lists_the_unstored_outputs_that_follow_from_its_objects() {
         output "unmade" { value = @never[*].id }
         output "unread" { value = data.sim_lookup.gone.id }"#;
     let plan = Stack::of("object a {}").await.plan_with(text, destroy()).await;
-    assert_eq!(plan.output_changes().iter().map(|output| output.name()).collect::<Vec<_>>(), ["known"]);
+    assert_eq!(
+        plan.output_changes().iter().map(|output| output.name()).collect::<Vec<_>>(),
+        ["known"]
+    );
     assert!(plan.warnings().is_empty());
 }

@@ -115,7 +115,10 @@ pub fn address_of(id: &str) -> &str {
 
 fn platform() -> String {
     let os = std::env::consts::OS.replace("macos", "darwin");
-    format!("{os}_{}", std::env::consts::ARCH.replace("x86_64", "amd64").replace("aarch64", "arm64"))
+    format!(
+        "{os}_{}",
+        std::env::consts::ARCH.replace("x86_64", "amd64").replace("aarch64", "arm64")
+    )
 }
 
 fn text<'a>(object: &'a Value, attribute: &str) -> Option<&'a str> {

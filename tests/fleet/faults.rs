@@ -28,10 +28,12 @@ pub fn check_nothing_is_lost(
     folder: &Folder,
     workspace: &str,
 ) -> (Vec<String>, BTreeSet<String>) {
-    let (tracked, pending, mut live) = (folder.tracked(), folder.pending_creates(), site.cloud.live());
+    let (tracked, pending, mut live) =
+        (folder.tracked(), folder.pending_creates(), site.cloud.live());
     live.retain(|id| id.starts_with(workspace));
     let used: BTreeSet<String> = live.iter().flat_map(|id| site.cloud.used_by(id)).collect();
-    let (untracked, mut unclaimed) = (Vec::from_iter(live.difference(&tracked).cloned()), pending.clone());
+    let (untracked, mut unclaimed) =
+        (Vec::from_iter(live.difference(&tracked).cloned()), pending.clone());
     for id in &untracked {
         assert!(
             unclaimed.remove(address_of(id)),
@@ -109,7 +111,11 @@ fn apply_into_outage(site: &Site, folder: &Folder) -> Run {
 fn a_server_restart_loses_no_object(site: &Site) {
     let folder = site.initialized_folder();
     apply_into_outage(site, &folder).fails("errored.tfstate");
-    assert_eq!(site.cloud.live().len(), STACK_SIZE - 1, "a change started with no store to record it");
+    assert_eq!(
+        site.cloud.live().len(),
+        STACK_SIZE - 1,
+        "a change started with no store to record it"
+    );
     site.resume_server();
 
     // The server alone accounts for every object, and the saved file has the ids that it lacks.
@@ -131,7 +137,11 @@ fn an_apply_outlasts_a_short_s3_outage() {
     let folder = site.initialized_folder();
     let apply = apply_into_outage(&site, &folder);
     std::thread::sleep(Duration::from_secs(3));
-    assert_eq!(site.cloud.live().len(), STACK_SIZE - 1, "a change started with no store to record it");
+    assert_eq!(
+        site.cloud.live().len(),
+        STACK_SIZE - 1,
+        "a change started with no store to record it"
+    );
     site.resume_server();
     apply.succeeds();
     check_converged(&site, &folder, "");

@@ -22,7 +22,8 @@ impl Folder {
         fs::create_dir_all(&dir).unwrap();
         let (path, home) = (std::env::var("PATH").unwrap(), home.to_str().unwrap());
         let own = [("PATH", &*path), ("HOME", home), ("TMPDIR", home)];
-        let quiet = [("TF_INPUT", "0"), ("TF_DISABLE_PLUGIN_TLS", "1"), ("CHECKPOINT_DISABLE", "1")];
+        let quiet =
+            [("TF_INPUT", "0"), ("TF_DISABLE_PLUGIN_TLS", "1"), ("CHECKPOINT_DISABLE", "1")];
         let env = own.into_iter().chain(quiet).chain(servers::aws_env());
         Self { dir, env: env.map(|(name, value)| (name.into(), value.into())).collect() }
     }
@@ -61,7 +62,11 @@ impl Folder {
             .envs(self.env.clone());
         let child = command.stdin(Stdio::null()).stdout(stdout).stderr(stderr).spawn();
         let name = format!("{} {arguments}", program.display());
-        Run { child: child.unwrap_or_else(|error| panic!("cannot run {name}: {error}")), name, streams }
+        Run {
+            child: child.unwrap_or_else(|error| panic!("cannot run {name}: {error}")),
+            name,
+            streams,
+        }
     }
 
     /// The ids of the objects in the state, deposed ones included.
@@ -71,8 +76,11 @@ impl Folder {
             return BTreeSet::new();
         }
         let state: Json = serde_json::from_str(&state).unwrap();
-        let objects =
-            state["resources"].as_array().unwrap().iter().flat_map(|of| of["instances"].as_array().unwrap());
+        let objects = state["resources"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .flat_map(|of| of["instances"].as_array().unwrap());
         objects.map(|object| object["attributes"]["id"].as_str().unwrap().to_owned()).collect()
     }
 
@@ -142,7 +150,13 @@ impl Run {
     #[track_caller]
     pub fn kill(mut self) {
         self.child.kill().unwrap();
-        assert_eq!(self.child.wait().unwrap().code(), None, "{} had ended:\n{}", self.name, self.output());
+        assert_eq!(
+            self.child.wait().unwrap().code(),
+            None,
+            "{} had ended:\n{}",
+            self.name,
+            self.output()
+        );
     }
 }
 

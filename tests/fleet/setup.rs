@@ -31,7 +31,8 @@ fn a_bad_server_is_named_before_any_change(site: &Site) {
     match &site.server {
         Server::None => panic!("there is no server"),
         Server::Postgres(server) => {
-            let url = |from: &str, to: &str| changed(site, "conn_str", server.url().replace(from, to));
+            let url =
+                |from: &str, to: &str| changed(site, "conn_str", server.url().replace(from, to));
             refuses(url(&format!(":{}/", server.port), &format!(":{closed}/")), "refused");
             refuses(url(SECRET, &SECRET.repeat(2)), "authentication failed");
             refuses(url("/postgres?", "/missing?"), "\"missing\" does not exist");
@@ -57,7 +58,11 @@ fn a_held_lock_is_named_and_can_be_waited_for(site: &Site) {
     let refusal = second.opgraph("plan").fails(LOCKED);
     assert!(refusal.contains("opgraph") && refusal.contains("apply"), "{refusal}");
     second.opgraph("force-unlock -force not-its-id").fails("Cannot remove the lock");
-    assert_eq!(second.tracked().len(), STACK_SIZE - 1, "reading needs no lock, and sees the journal");
+    assert_eq!(
+        second.tracked().len(),
+        STACK_SIZE - 1,
+        "reading needs no lock, and sees the journal"
+    );
 
     let mut waiter = second.opgraph("plan -detailed-exitcode -lock-timeout=2m");
     waiter.until("it waits", |waiter| waiter.output().contains("Waiting for the state's lock"));
@@ -73,7 +78,10 @@ fn workspaces_are_shared_with_tofu(site: &Site) {
     ours.opgraph("workspace new ours").succeeds();
     ours.opgraph("apply -auto-approve").succeeds();
     theirs.in_workspace("ours").tofu("plan -detailed-exitcode").succeeds();
-    assert_eq!(ours.in_workspace("theirs").tracked().len() + ours.in_workspace("default").tracked().len(), 0);
+    assert_eq!(
+        ours.in_workspace("theirs").tracked().len() + ours.in_workspace("default").tracked().len(),
+        0
+    );
 
     let odd = shlex::try_quote("it's; DROP \"é\" %2F?#&").unwrap();
     ours.opgraph(&format!("workspace new {odd}")).succeeds();
@@ -84,7 +92,10 @@ fn workspaces_are_shared_with_tofu(site: &Site) {
     ours.opgraph("workspace delete ours").fails("is not empty");
     ours.in_workspace("ours").opgraph("destroy -auto-approve").succeeds();
     ours.opgraph("workspace delete ours").succeeds();
-    assert_eq!(theirs.tofu("workspace list -no-color").succeeds().trim_end(), "  default\n* theirs");
+    assert_eq!(
+        theirs.tofu("workspace list -no-color").succeeds().trim_end(),
+        "  default\n* theirs"
+    );
 }
 
 /// Follows docs/stores.md, with the secret settings given by `-backend-config`.
@@ -112,7 +123,8 @@ fn a_local_state_moves_to_the_server(site: &Site) {
 
     fresh.opgraph("apply -auto-approve -var revision=2").succeeds();
     folder.opgraph("state push moving.tfstate").fails("serial");
-    let stranger = json!({"version": 4, "serial": 99, "lineage": "another", "outputs": {}, "resources": []});
+    let stranger =
+        json!({"version": 4, "serial": 99, "lineage": "another", "outputs": {}, "resources": []});
     folder.write("stranger.tfstate", &stranger.to_string());
     folder.opgraph("state push stranger.tfstate").fails("lineage");
     assert_eq!((site.cloud.live().len(), site.cloud.live()), (STACK_SIZE, folder.tracked()));

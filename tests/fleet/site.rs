@@ -76,7 +76,8 @@ impl Site {
 
     /// A new folder with the stack in it, and no backend block.
     pub fn bare_folder(&self) -> Folder {
-        let folder = Folder::create(self.folders().join(uuid::Uuid::new_v4().to_string()), self.dir.path());
+        let folder =
+            Folder::create(self.folders().join(uuid::Uuid::new_v4().to_string()), self.dir.path());
         folder.write("main.tf", STACK);
         folder
     }

@@ -9,7 +9,8 @@ use crate::site::Site;
 use std::process::ExitCode;
 
 const STACKS: usize = 6;
-const THIS_TEST: &str = "--ignored --nocapture --exact worker::a_worker_carries_on_from_a_dead_ones_journal";
+const THIS_TEST: &str =
+    "--ignored --nocapture --exact worker::a_worker_carries_on_from_a_dead_ones_journal";
 
 #[test]
 #[ignore = "needs PostgreSQL"]
@@ -28,9 +29,13 @@ fn a_worker_carries_on_from_a_dead_ones_journal() {
 
     site.cloud.close_gate("middle");
     let mut first = start();
-    first.until("every stack is half made", |_| site.cloud.live().len() == STACKS * (STACK_SIZE - 1));
+    first.until("every stack is half made", |_| {
+        site.cloud.live().len() == STACKS * (STACK_SIZE - 1)
+    });
     let mut second = start();
-    second.until("it finds them locked", |second| second.output().matches("waiting for").count() == STACKS);
+    second.until("it finds them locked", |second| {
+        second.output().matches("waiting for").count() == STACKS
+    });
     first.kill();
     site.cloud.open_gate("middle");
 
@@ -42,7 +47,10 @@ fn a_worker_carries_on_from_a_dead_ones_journal() {
         STACKS * 4,
         "{output}"
     );
-    assert_eq!(site.cloud.live().iter().filter(|id| address_of(id).contains("base")).count(), STACKS * 4);
+    assert_eq!(
+        site.cloud.live().iter().filter(|id| address_of(id).contains("base")).count(),
+        STACKS * 4
+    );
     for stack in &stacks {
         let name = stack.dir.file_name().unwrap().to_str().unwrap();
         let stack = stack.in_workspace(name);

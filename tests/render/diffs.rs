@@ -182,7 +182,8 @@ async fn the_deepest_values_fit_the_stack() {
     let config = "variable \"v\" {}\nresource \"test_shapes\" \"x\" { any = var.v }";
     let document = format!("{}1{}", "[".repeat(60), "]".repeat(60));
     let deep = (0..120).fold(Value::from(document), |inner, _| Value::object([("a", inner)]));
-    let plan = Stack::applied("").await.plan_with(config, PlanOptions::new().variable("v", deep)).await;
+    let plan =
+        Stack::applied("").await.plan_with(config, PlanOptions::new().variable("v", deep)).await;
     assert_eq!(plan.to_string().matches("+ a = {").count(), 119);
     plan.write_json(&mut std::io::sink()).unwrap();
 }

@@ -80,7 +80,9 @@ async fn drift_is_shown_where_it_matters() {
 
         Applying this plan records that in the state, and changes no real object.
     "#]]
-    .assert_eq(&stack.plan_with(config, PlanOptions::new().mode(Mode::RefreshOnly)).await.to_string());
+    .assert_eq(
+        &stack.plan_with(config, PlanOptions::new().mode(Mode::RefreshOnly)).await.to_string(),
+    );
 }
 
 #[tokio::test]

@@ -216,7 +216,10 @@ async fn every_action_as_json() {
     "#]]
     .assert_eq(&lines(&json["planned_values"]["outputs"]));
     assert_eq!(json["planned_values"]["root_module"]["resources"].as_array().unwrap().len(), 8);
-    assert_eq!(json["prior_state"]["values"]["root_module"]["resources"].as_array().unwrap().len(), 7);
+    assert_eq!(
+        json["prior_state"]["values"]["root_module"]["resources"].as_array().unwrap().len(),
+        7
+    );
 }
 
 #[tokio::test]

@@ -24,7 +24,8 @@ async fn a_value_that_becomes_or_stops_being_sensitive_is_hidden_on_both_sides()
     "#]]
     .assert_eq(&(edit(plain, marked).await + &edit(marked, plain).await));
 
-    let [last, first] = [r#"list = ["a", "b", "hunter2"]"#, r#"list = [sensitive("hunter2"), "a", "b"]"#];
+    let [last, first] =
+        [r#"list = ["a", "b", "hunter2"]"#, r#"list = [sensitive("hunter2"), "a", "b"]"#];
     let moves = edit(last, first).await + &edit(first, last).await;
     assert_eq!((moves.matches("(sensitive value)").count(), moves.contains("hunter2")), (4, false));
 }
@@ -47,7 +48,9 @@ async fn no_edit_shows_a_secret() {
     for form in forms {
         let [old, new] = ["hunter1", "hunter2"].map(|secret| form.replace('@', secret));
         let [bare_old, bare_new] = [&old, &new].map(|body| body.replace("sensitive(", "("));
-        for (before, after) in [("", &*new), (&old, &new), (&old, ""), (&bare_old, &new), (&old, &bare_new)] {
+        for (before, after) in
+            [("", &*new), (&old, &new), (&old, ""), (&bare_old, &new), (&old, &bare_new)]
+        {
             let plan = plan_edit(before, after).await;
             let said = plan.to_string() + &explain(&plan, "test_shapes.x");
             // An element that is replaced by another has no counterpart, so only the marked one is hidden.

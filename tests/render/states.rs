@@ -55,7 +55,8 @@ async fn a_state_and_its_outputs() {
     "##]]
     .assert_eq(&view.to_string());
     assert!(
-        view.to_string().starts_with(&view.instance_text(&"sim_firewall.wall".parse().unwrap()).unwrap())
+        view.to_string()
+            .starts_with(&view.instance_text(&"sim_firewall.wall".parse().unwrap()).unwrap())
     );
     assert_eq!(view.instance_text(&"sim_firewall.other".parse().unwrap()), None);
 
@@ -84,5 +85,8 @@ async fn a_state_and_its_outputs() {
         }"#]]
     .assert_eq(&value_text(state.output("mixed").unwrap()));
     let secret = state.output("secret").unwrap();
-    assert_eq!([value_text(secret), revealed_value_text(secret)], ["(sensitive value)", "\"hunter2\""]);
+    assert_eq!(
+        [value_text(secret), revealed_value_text(secret)],
+        ["(sensitive value)", "\"hunter2\""]
+    );
 }

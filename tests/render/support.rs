@@ -11,7 +11,8 @@ struct Shapes;
 impl Resource for Shapes {
     fn schema(&self) -> Schema {
         let leaf = || Schema::new().attribute("n", Attribute::optional(Type::Number));
-        let login = Schema::new().attribute("password", Attribute::optional(Type::String).sensitive());
+        let login =
+            Schema::new().attribute("password", Attribute::optional(Type::String).sensitive());
         Schema::new()
             .attribute("any", Attribute::optional(Type::Dynamic))
             .attribute("list", Attribute::optional(Type::list(Type::String)))
@@ -49,8 +50,10 @@ impl Stack {
     pub async fn applied(config: &str) -> Self {
         let cloud = Cloud::new();
         let shapes = SimpleProvider::new().resource("test_shapes", Shapes);
-        let stack =
-            Self { engine: Engine::new().provider("sim", cloud.clone()).provider("test", shapes), cloud };
+        let stack = Self {
+            engine: Engine::new().provider("sim", cloud.clone()).provider("test", shapes),
+            cloud,
+        };
         stack.engine.apply(&stack.plan(config).await, ApplyOptions::new()).await.unwrap();
         stack
     }

@@ -1,6 +1,8 @@
 //! Lists the public API from the source, with every feature on. It cannot see what a macro generates.
 
-use crate::source_tree::{Segments, Tree, declaration, imports, is_for_tests, is_pub, joined, paths};
+use crate::source_tree::{
+    Segments, Tree, declaration, imports, is_for_tests, is_pub, joined, paths,
+};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use std::collections::{BTreeMap, BTreeSet};
@@ -25,8 +27,12 @@ pub struct Api<'a> {
 
 impl<'a> Api<'a> {
     pub fn of(tree: &'a Tree) -> Self {
-        let mut api =
-            Self { tree, names: BTreeMap::new(), entries: BTreeMap::new(), mentioned: BTreeSet::new() };
+        let mut api = Self {
+            tree,
+            names: BTreeMap::new(),
+            entries: BTreeMap::new(),
+            mentioned: BTreeSet::new(),
+        };
         let mut exports = exports(tree, &["crate".into()], &["opgraph".into()]);
         exports.sort_by_key(|export| std::cmp::Reverse(export.public.len()));
         exports.iter().for_each(|export| api.add_export(export));
@@ -42,7 +48,8 @@ impl<'a> Api<'a> {
 
     /// Whether a resolved path names an item of ours that is not public.
     pub fn is_private(&self, path: &Segments) -> bool {
-        let is_type = |item: &Item| matches!(item, Item::Struct(_) | Item::Enum(_) | Item::Trait(_));
+        let is_type =
+            |item: &Item| matches!(item, Item::Struct(_) | Item::Enum(_) | Item::Trait(_));
         self.tree.item(path).is_some_and(is_type) && !self.names.contains_key(path)
     }
 
@@ -52,9 +59,10 @@ impl<'a> Api<'a> {
             (Some(listed), _) => {
                 Entry { heading: format!("use {name} = {}", listed.join("::")), ..Entry::default() }
             }
-            (None, None) => {
-                Entry { heading: format!("use {name} = {}", defined.join("::")), ..Entry::default() }
-            }
+            (None, None) => Entry {
+                heading: format!("use {name} = {}", defined.join("::")),
+                ..Entry::default()
+            },
             (None, Some(item)) => {
                 self.names.insert(defined.clone(), public.clone());
                 self.describe(&defined[..defined.len() - 1], &name, item)
@@ -77,21 +85,30 @@ impl<'a> Api<'a> {
             Item::Type(syn::ItemType { generics, ty, .. }) => ("type", quote!(#generics = #ty)),
             Item::Struct(it) => {
                 members.extend(
-                    self.fields(module, &it.fields, true).into_iter().map(|it| format!("field {it}")),
+                    self.fields(module, &it.fields, true)
+                        .into_iter()
+                        .map(|it| format!("field {it}")),
                 );
                 ("struct", it.generics.to_token_stream())
             }
             Item::Enum(it) => {
                 for variant in &it.variants {
                     let fields = self.fields(module, &variant.fields, false).join(", ");
-                    let fields = if fields.is_empty() { fields } else { format!(" {{ {fields} }}") };
-                    members.insert(format!("variant {}{fields}{}", variant.ident, notes(&variant.attrs)));
+                    let fields =
+                        if fields.is_empty() { fields } else { format!(" {{ {fields} }}") };
+                    members.insert(format!(
+                        "variant {}{fields}{}",
+                        variant.ident,
+                        notes(&variant.attrs)
+                    ));
                 }
                 ("enum", it.generics.to_token_stream())
             }
             Item::Trait(syn::ItemTrait { generics, colon_token, supertraits, items, .. }) => {
                 members.extend(items.iter().map(|member| match member {
-                    TraitItem::Fn(it) if it.default.is_some() => self.text(module, &it.sig) + "  [provided]",
+                    TraitItem::Fn(it) if it.default.is_some() => {
+                        self.text(module, &it.sig) + "  [provided]"
+                    }
                     TraitItem::Fn(it) => self.text(module, &it.sig),
                     other => self.text(module, other),
                 }));
@@ -107,7 +124,8 @@ impl<'a> Api<'a> {
     }
 
     fn fields(&mut self, module: &[String], fields: &Fields, needs_pub: bool) -> Vec<String> {
-        let visible = fields.iter().enumerate().filter(|(_, field)| !needs_pub || is_pub(&field.vis));
+        let visible =
+            fields.iter().enumerate().filter(|(_, field)| !needs_pub || is_pub(&field.vis));
         let describe = |(position, field): (usize, &syn::Field)| {
             let name = field.ident.as_ref().map_or(position.to_string(), ToString::to_string);
             format!("{name}: {}", self.text(module, &field.ty))
@@ -119,9 +137,12 @@ impl<'a> Api<'a> {
         let (ty, generics) = (&block.self_ty, &block.generics);
         let implemented = block.trait_.as_ref().map(|(_, path, _)| path);
         let named = paths(quote!(#ty #implemented));
-        let named: Vec<Segments> = named.iter().map(|path| self.tree.resolve(module, path)).collect();
+        let named: Vec<Segments> =
+            named.iter().map(|path| self.tree.resolve(module, path)).collect();
         let home = named.iter().find(|path| self.names.contains_key(*path));
-        let Some(home) = home.filter(|_| !named.iter().any(|path| self.is_private(path))) else { return };
+        let Some(home) = home.filter(|_| !named.iter().any(|path| self.is_private(path))) else {
+            return;
+        };
         let members: Vec<String> = match implemented {
             Some(it) if generics.params.is_empty() && named[0] == *home => {
                 vec![self.text(module, &quote!(impl #it))]
@@ -131,8 +152,10 @@ impl<'a> Api<'a> {
         };
         // A block in a module that needs a feature needs it too, which is news if its type does not.
         let shared = home.iter().zip(module).take_while(|(ours, theirs)| ours == theirs).count();
-        let around =
-            self.tree.attributes_around(module).skip(self.tree.attributes_around(&module[..shared]).count());
+        let around = self
+            .tree
+            .attributes_around(module)
+            .skip(self.tree.attributes_around(&module[..shared]).count());
         let notes = notes(around.chain(&block.attrs));
         let entry = self.entries.entry(self.names[home].clone()).or_default();
         entry.members.extend(members.into_iter().map(|it| it + &notes));
@@ -153,7 +176,8 @@ impl<'a> Api<'a> {
     /// Part of a public signature, as text. What it names is noted.
     fn text(&mut self, module: &[String], tokens: &impl ToTokens) -> String {
         let tokens: TokenStream = tokens.to_token_stream();
-        let is_type = |path: &Segments| path.iter().any(|segment| segment.starts_with(char::is_uppercase));
+        let is_type =
+            |path: &Segments| path.iter().any(|segment| segment.starts_with(char::is_uppercase));
         let named = paths(tokens.clone()).into_iter().filter(is_type);
         self.mentioned.extend(named.map(|path| self.tree.resolve(module, &path)));
         tidy(&tokens.to_string())
@@ -182,7 +206,8 @@ fn exports<'a>(tree: &'a Tree, module: &[String], public: &[String]) -> Vec<Expo
     let mut all = Vec::new();
     for item in tree.0[module].items.iter().filter(|item| declaration(item).is_pub) {
         let own = declaration(item).name.map(|name| (name.clone(), joined(module, &name)));
-        let used = imports(item).into_iter().map(|(name, path)| (name, tree.resolve(module, &path)));
+        let used =
+            imports(item).into_iter().map(|(name, path)| (name, tree.resolve(module, &path)));
         for (name, defined) in own.into_iter().chain(used) {
             assert_ne!(name, "*", "{} should name what it re-exports", module.join("::"));
             let public = joined(public, &name);
@@ -199,10 +224,12 @@ fn exports<'a>(tree: &'a Tree, module: &[String], public: &[String]) -> Vec<Expo
 
 /// The attributes that matter to callers.
 fn notes<'a>(attributes: impl IntoIterator<Item = &'a Attribute>) -> String {
-    let matters =
-        |it: &&Attribute| ["cfg", "non_exhaustive", "deprecated"].iter().any(|name| it.path().is_ident(name));
+    let matters = |it: &&Attribute| {
+        ["cfg", "non_exhaustive", "deprecated"].iter().any(|name| it.path().is_ident(name))
+    };
     let kept = attributes.into_iter().filter(matters);
-    let notes: BTreeSet<String> = kept.map(|it| tidy(&it.meta.to_token_stream().to_string())).collect();
+    let notes: BTreeSet<String> =
+        kept.map(|it| tidy(&it.meta.to_token_stream().to_string())).collect();
     notes.iter().map(|note| format!("  [{note}]")).collect()
 }
 
@@ -218,5 +245,10 @@ fn tidy(text: &str) -> String {
     let spaced = [("->(", "-> ("), (",(", ", ("), (":(", ": ("), ("=(", "= (")];
     // A `mut` binding and a trailing comma are no part of a signature.
     let dropped = [("(mut ", "("), (", mut ", ", "), (",)", ")")];
-    spaced.iter().chain(&dropped).fold(text, |text, (from, to)| text.replace(from, to)).trim_end().to_owned()
+    spaced
+        .iter()
+        .chain(&dropped)
+        .fold(text, |text, (from, to)| text.replace(from, to))
+        .trim_end()
+        .to_owned()
 }

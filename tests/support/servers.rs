@@ -21,7 +21,8 @@ pub fn free_port() -> u16 {
 
 /// Polls for up to two minutes.
 pub fn wait_until(what: &str, mut is_so: impl FnMut() -> bool) {
-    let came = (0..2_400).any(|_| is_so() || (std::thread::sleep(Duration::from_millis(50)), false).1);
+    let came =
+        (0..2_400).any(|_| is_so() || (std::thread::sleep(Duration::from_millis(50)), false).1);
     assert!(came, "gave up waiting until {what}");
 }
 
@@ -69,9 +70,9 @@ impl Postgres {
         std::os::unix::fs::chown(dir.path(), user, user).unwrap();
         std::fs::write(dir.path().join("password"), SECRET).unwrap();
         let server = Self { dir, user, port: free_port() };
-        run(server
-            .command("initdb")
-            .args("-D data -U tester --pwfile password -A scram-sha-256 -E UTF8 --locale C -N".split(' ')));
+        run(server.command("initdb").args(
+            "-D data -U tester --pwfile password -A scram-sha-256 -E UTF8 --locale C -N".split(' '),
+        ));
         server.configure(&format!(
             "port = {}\nlisten_addresses = '127.0.0.1'\nunix_socket_directories = ''",
             server.port
@@ -81,7 +82,9 @@ impl Postgres {
 
     /// Adds to `postgresql.conf`, which takes effect at the next start.
     pub fn configure(&self, lines: &str) {
-        let file = std::fs::File::options().append(true).open(self.dir.path().join("data/postgresql.conf"));
+        let file = std::fs::File::options()
+            .append(true)
+            .open(self.dir.path().join("data/postgresql.conf"));
         writeln!(file.unwrap(), "{lines}").unwrap();
     }
 
@@ -130,8 +133,11 @@ impl S3 {
         let port = free_port();
         let mut command = Command::new("moto_server");
         command.args(["-H", "127.0.0.1", "-p", &port.to_string()]).envs(aws_env());
-        let process =
-            command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().expect("moto_server is on PATH");
+        let process = command
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()
+            .expect("moto_server is on PATH");
         let server = Self { process, port };
         wait_until("moto listens", || TcpStream::connect(("127.0.0.1", port)).is_ok());
         server.put("", b"");
@@ -219,8 +225,10 @@ pub enum Link {
 impl Relay {
     pub fn to(server: u16) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let relay =
-            Self { port: listener.local_addr().unwrap().port(), mode: Arc::new(Some(Link::Up).into()) };
+        let relay = Self {
+            port: listener.local_addr().unwrap().port(),
+            mode: Arc::new(Some(Link::Up).into()),
+        };
         let (mode, turn) = (relay.mode.clone(), Arc::new(Mutex::new(())));
         std::thread::spawn(move || {
             for client in listener.incoming().flatten() {
@@ -237,7 +245,12 @@ impl Relay {
         *self.mode.lock().unwrap() = Some(link);
     }
 
-    fn serve(mut client: TcpStream, server: u16, link: Link, turn: &Mutex<()>) -> std::io::Result<()> {
+    fn serve(
+        mut client: TcpStream,
+        server: u16,
+        link: Link,
+        turn: &Mutex<()>,
+    ) -> std::io::Result<()> {
         let mut method = [0; 3];
         client.read_exact(&mut method)?;
         if link != Link::Down {

@@ -33,8 +33,9 @@ impl Tree {
             if let Some((_, items)) = &child.content {
                 self.add(joined(&path, &name), &dir, file, items.clone());
             } else {
-                let file =
-                    Some(dir.with_extension("rs")).filter(|it| it.exists()).unwrap_or(dir.join("mod.rs"));
+                let file = Some(dir.with_extension("rs"))
+                    .filter(|it| it.exists())
+                    .unwrap_or(dir.join("mod.rs"));
                 self.add(joined(&path, &name), &dir, &file, parse(&file));
             }
         }
@@ -92,7 +93,8 @@ impl Tree {
 }
 
 fn parse(file: &Path) -> Vec<Item> {
-    let text = std::fs::read_to_string(file).unwrap_or_else(|error| panic!("{}: {error}", file.display()));
+    let text =
+        std::fs::read_to_string(file).unwrap_or_else(|error| panic!("{}: {error}", file.display()));
     syn::parse_file(&text).unwrap_or_else(|error| panic!("{}: {error}", file.display())).items
 }
 
@@ -134,7 +136,11 @@ pub fn declaration(item: &Item) -> Declaration<'_> {
         Item::Macro(it) => (None, None, &it.attrs[..]),
         other => panic!("teach the API listing about {}", other.to_token_stream()),
     };
-    Declaration { name: name.map(ToString::to_string), is_pub: visibility.is_some_and(is_pub), attributes }
+    Declaration {
+        name: name.map(ToString::to_string),
+        is_pub: visibility.is_some_and(is_pub),
+        attributes,
+    }
 }
 
 /// The names that a `use` item brings in, or `*`, each with its path.
@@ -146,8 +152,12 @@ pub fn imports(item: &Item) -> Vec<(String, Segments)> {
             UseTree::Name(it) if it.ident == "self" => {
                 vec![(prefix[prefix.len() - 1].clone(), prefix.into())]
             }
-            UseTree::Name(it) => vec![(it.ident.to_string(), joined(prefix, &it.ident.to_string()))],
-            UseTree::Rename(it) => vec![(it.rename.to_string(), joined(prefix, &it.ident.to_string()))],
+            UseTree::Name(it) => {
+                vec![(it.ident.to_string(), joined(prefix, &it.ident.to_string()))]
+            }
+            UseTree::Rename(it) => {
+                vec![(it.rename.to_string(), joined(prefix, &it.ident.to_string()))]
+            }
             UseTree::Glob(_) => vec![("*".into(), prefix.into())],
         }
     }
@@ -159,13 +169,19 @@ pub fn paths(tokens: TokenStream) -> Vec<Segments> {
     let (mut all, mut colons) = (Vec::<Segments>::new(), 0);
     for token in tokens {
         let continued = all.len().checked_sub(1).filter(|_| colons == 2);
-        colons = if matches!(&token, TokenTree::Punct(it) if it.as_char() == ':') { colons + 1 } else { 0 };
+        colons = if matches!(&token, TokenTree::Punct(it) if it.as_char() == ':') {
+            colons + 1
+        } else {
+            0
+        };
         match (token, continued) {
             (TokenTree::Ident(name), Some(last)) => all[last].push(name.to_string()),
             (TokenTree::Ident(name), None) => all.push(vec![name.to_string()]),
             (TokenTree::Group(group), Some(last)) if group.delimiter() == Delimiter::Brace => {
                 let prefix = all.remove(last);
-                all.extend(paths(group.stream()).into_iter().map(|rest| [&prefix[..], &rest].concat()));
+                all.extend(
+                    paths(group.stream()).into_iter().map(|rest| [&prefix[..], &rest].concat()),
+                );
             }
             (TokenTree::Group(group), _) => all.extend(paths(group.stream())),
             _ => {}

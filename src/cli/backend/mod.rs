@@ -68,11 +68,13 @@ impl Block {
         let Some(earlier) = found.earlier.as_ref().filter(|_| found.has_changed()) else {
             return Ok(found.backend);
         };
-        let detail =
-            format!("This is the state in the {:?} backend that the last init set up.", earlier.kind);
-        project
-            .ui
-            .diagnostics(&[Diagnostic::warning("The backend configuration has changed").with_detail(detail)]);
+        let detail = format!(
+            "This is the state in the {:?} backend that the last init set up.",
+            earlier.kind
+        );
+        project.ui.diagnostics(&[
+            Diagnostic::warning("The backend configuration has changed").with_detail(detail)
+        ]);
         open(project, earlier)
     }
 
@@ -86,11 +88,15 @@ impl Block {
         let has_block = self.written.is_some();
         if !has_block && !arguments.is_empty() {
             let detail = "The configuration has no backend block for it to add to.";
-            project.ui.diagnostics(&[Diagnostic::warning("-backend-config is ignored").with_detail(detail)]);
+            project.ui.diagnostics(&[
+                Diagnostic::warning("-backend-config is ignored").with_detail(detail)
+            ]);
         }
-        let given =
-            (has_block && !arguments.is_empty()).then(|| overrides(project, arguments)).transpose()?;
-        let earlier = if reconfigure { None } else { Record::load(&project.data_dir, &self.settings)? };
+        let given = (has_block && !arguments.is_empty())
+            .then(|| overrides(project, arguments))
+            .transpose()?;
+        let earlier =
+            if reconfigure { None } else { Record::load(&project.data_dir, &self.settings)? };
         let found = self.find(project, earlier, given)?;
         // An unreachable backend is better found out now than remembered.
         found.backend.workspaces().await?;
@@ -107,8 +113,10 @@ impl Block {
         let earlier = Record::load(&project.data_dir, &self.settings)?;
         match self.kind() {
             Some(kind) if earlier.is_none() => {
-                let missing =
-                    Failure::new(format!("The {kind:?} backend is not initialized"), "Run `opgraph init`.");
+                let missing = Failure::new(
+                    format!("The {kind:?} backend is not initialized"),
+                    "Run `opgraph init`.",
+                );
                 // What is wrong with the block, such as an unknown type, is worth knowing first.
                 Err(self.find(project, None, None).err().unwrap_or_default().and(missing))
             }
@@ -117,10 +125,16 @@ impl Block {
     }
 
     /// Without `given`, the overrides are those that were remembered.
-    fn find(&self, project: &Project<'_>, earlier: Option<Record>, given: Option<Settings>) -> Result<Found> {
+    fn find(
+        &self,
+        project: &Project<'_>,
+        earlier: Option<Record>,
+        given: Option<Settings>,
+    ) -> Result<Found> {
         let kind = self.kind();
-        let remembered =
-            || Some(earlier.as_ref().filter(|earlier| Some(&*earlier.kind) == kind)?.overrides.clone());
+        let remembered = || {
+            Some(earlier.as_ref().filter(|earlier| Some(&*earlier.kind) == kind)?.overrides.clone())
+        };
         let overrides = given.or_else(remembered).unwrap_or_default();
         let all = self.settings.clone().into_iter().chain(overrides.clone()).collect();
         let backend = match &self.written {
@@ -137,8 +151,8 @@ pub fn of_saved_plan(project: &Project<'_>, config: &Config) -> Result<Backend> 
     let written = BackendBlock::of(config);
     let block = Block::new(project, written.clone(), None).or_else(|failure| {
         let earlier = Record::load(&project.data_dir, &Settings::new())?;
-        let earlier =
-            earlier.filter(|earlier| Some(&*earlier.kind) == written.as_ref().map(BackendBlock::kind));
+        let earlier = earlier
+            .filter(|earlier| Some(&*earlier.kind) == written.as_ref().map(BackendBlock::kind));
         earlier.map(|earlier| Block { written, settings: earlier.settings }).ok_or(failure)
     });
     Ok(block?.find_initialized(project)?.backend)
@@ -159,11 +173,11 @@ impl Found {
 
 async fn check_nothing_is_left(project: &Project<'_>, found: &Found) -> Result {
     let unreadable = |failure: Failure| {
-        let detail =
-            "To take the new backend without looking into the old one, run `opgraph init -reconfigure`.";
+        let detail = "To take the new backend without looking into the old one, run `opgraph init -reconfigure`.";
         failure.and(Failure::new("The backend has changed, and the old one cannot be read", detail))
     };
-    let old = open(project, found.earlier.as_ref().unwrap_or(&Record::local())).map_err(unreadable)?;
+    let old =
+        open(project, found.earlier.as_ref().unwrap_or(&Record::local())).map_err(unreadable)?;
     let left = states_left(project, &old, &found.backend).await.map_err(unreadable)?;
     if left.is_empty() {
         return Ok(());
@@ -213,7 +227,9 @@ fn overrides(project: &Project<'_>, arguments: &[String]) -> Result<Settings> {
     for argument in arguments.iter().filter(|argument| !argument.is_empty()) {
         match argument.split_once('=') {
             Some((name, value)) => drop(settings.insert(name.trim().to_owned(), value.into())),
-            None => settings.extend(from_value(&BackendBlock::read_overrides(project.path(argument))?)?),
+            None => {
+                settings.extend(from_value(&BackendBlock::read_overrides(project.path(argument))?)?)
+            }
         }
     }
     Ok(settings)

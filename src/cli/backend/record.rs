@@ -54,8 +54,8 @@ impl Record {
     /// backend block sets now.
     pub fn load(data_dir: &Path, block: &Settings) -> Result<Option<Self>> {
         let path = data_dir.join(FILE_NAME);
-        let ours =
-            files::read_optional(&path)?.map(|text| parse(&text).map_err(|why| unreadable(&path, &why)));
+        let ours = files::read_optional(&path)?
+            .map(|text| parse(&text).map_err(|why| unreadable(&path, &why)));
         let (ours, theirs) = (ours.transpose()?, tofu::File::read(data_dir)?);
         match (ours, theirs) {
             (Some(ours), Some(theirs)) if ours.tofu_checksum == Some(theirs.checksum()) => {
@@ -69,13 +69,18 @@ impl Record {
     pub fn save(&self, data_dir: &Path) -> Result {
         let tofu_checksum = tofu::File::read(data_dir)?.map(|theirs| theirs.checksum());
         let stored = Stored { version: VERSION, backend: self.clone(), tofu_checksum };
-        Ok(files::write_private(&data_dir.join(FILE_NAME), &format!("{:#}\n", serde_json::json!(stored)))?)
+        Ok(files::write_private(
+            &data_dir.join(FILE_NAME),
+            &format!("{:#}\n", serde_json::json!(stored)),
+        )?)
     }
 }
 
 fn parse(text: &str) -> Result<Stored, String> {
     match serde_json::from_str(text).map_err(|error| damage(&error))? {
-        Versioned { version: VERSION } => serde_json::from_str(text).map_err(|error| damage(&error)),
+        Versioned { version: VERSION } => {
+            serde_json::from_str(text).map_err(|error| damage(&error))
+        }
         Versioned { version } => {
             Err(format!("Its format, version {version}, is not one that this release reads."))
         }

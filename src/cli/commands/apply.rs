@@ -50,9 +50,16 @@ pub async fn run(project: &Project<'_>, args: &Apply) -> Result {
     }
 }
 
-async fn plan_and_apply(project: &Project<'_>, args: &Apply, applied: &mut Option<Applied>) -> Result {
+async fn plan_and_apply(
+    project: &Project<'_>,
+    args: &Apply,
+    applied: &mut Option<Applied>,
+) -> Result {
     if args.run.json && !args.auto_approve {
-        return Err(Failure::new("-json cannot ask for approval", "Give -auto-approve, or a saved plan."));
+        return Err(Failure::new(
+            "-json cannot ask for approval",
+            "Give -auto-approve, or a saved plan.",
+        ));
     }
     let planner = Planner::new(project, &args.run).await?;
     let work = async |session: &mut Session| {
@@ -77,7 +84,9 @@ async fn apply_saved(
     let (flags, plan) = (&args.run, project.saved_plan(path)?);
     check_goal(&flags.goal, plan)?;
     if plan.workspace() != project.workspace()? {
-        project.ui.note(&format!("The plan is applied in its own workspace, {:?}.", plan.workspace()));
+        project
+            .ui
+            .note(&format!("The plan is applied in its own workspace, {:?}.", plan.workspace()));
     }
     let backend = backend::of_saved_plan(project, plan.config())?;
     let engine = project.engine_on(&backend, plan.workspace(), flags.state.state.as_deref())?;
@@ -85,7 +94,9 @@ async fn apply_saved(
     warn_of_idle_limits(project, flags, plan)?;
     let mut variables = project.variables(&flags.state.variables)?;
     if may_ask(flags) {
-        project.ask_for_missing(plan.config(), &mut variables, |variable| variable.is_ephemeral()).await;
+        project
+            .ask_for_missing(plan.config(), &mut variables, |variable| variable.is_ephemeral())
+            .await;
     }
     if flags.json {
         project.ui.planned_changes(plan);
@@ -110,13 +121,17 @@ fn check_goal(goal: &GoalFlags, plan: &Plan) -> Result {
     if *goal == harmless {
         return Ok(());
     }
-    let detail = "Give -destroy, -refresh-only, -replace, -target and -exclude to `opgraph plan` instead.";
+    let detail =
+        "Give -destroy, -refresh-only, -replace, -target and -exclude to `opgraph plan` instead.";
     Err(Failure::new("A saved plan cannot be changed", detail))
 }
 
 async fn get_approval(project: &Project<'_>, args: &Apply, plan: &Plan) -> Result {
     let unanswerable = |why: &str| {
-        Failure::new("Cannot ask for approval", format!("{why} Give -auto-approve, or apply a saved plan."))
+        Failure::new(
+            "Cannot ask for approval",
+            format!("{why} Give -auto-approve, or apply a saved plan."),
+        )
     };
     if !may_ask(&args.run) {
         return Err(unanswerable("Input is turned off by -input=false or TF_INPUT."));
@@ -131,7 +146,8 @@ async fn get_approval(project: &Project<'_>, args: &Apply, plan: &Plan) -> Resul
         workspace => format!(" in the workspace {workspace:?}"),
     };
     let question = format!("Do you want to {deed}{place}?\n  Only 'yes' will be accepted.");
-    let answer = project.signals.unless_interrupted(prompt::ask(project.ui, &question, Echo::On)).await;
+    let answer =
+        project.signals.unless_interrupted(prompt::ask(project.ui, &question, Echo::On)).await;
     match answer.ok_or_else(Failure::interrupted)?.as_deref().map(str::trim) {
         Some("yes") => Ok(()),
         Some(_) => Err(Failure::new("Cancelled", "Nothing was changed.")),
@@ -153,7 +169,12 @@ async fn apply(
 }
 
 /// Says how it went. `closed` is the result of releasing the lock.
-fn conclude(project: &Project<'_>, args: &Apply, (plan, result): Applied, closed: Result) -> Result {
+fn conclude(
+    project: &Project<'_>,
+    args: &Apply,
+    (plan, result): Applied,
+    closed: Result,
+) -> Result {
     let (diagnostics, report) = match result {
         Ok(report) => (report.diagnostics(), Some(report)),
         Err(error) => (error.diagnostics(), error.report()),
@@ -166,7 +187,8 @@ fn conclude(project: &Project<'_>, args: &Apply, (plan, result): Applied, closed
         Err(error) => project.ui.unfinished(report, error.kind()),
     }
     remember_durations(project, report);
-    let drawn = args.timeline.as_ref().map_or(Ok(()), |path| write_timeline(&project.path(path), report));
+    let drawn =
+        args.timeline.as_ref().map_or(Ok(()), |path| write_timeline(&project.path(path), report));
     both(both(failed, closed), drawn)
 }
 

@@ -20,7 +20,8 @@ pub async fn run(project: &Project<'_>, args: &Import) -> Result {
     }
     let work = async |session: &mut Session| {
         let (progress, events) = Progress::new(project.ui, None, false);
-        let options = PlanOptions::new().variables(variables).stop(project.signals.stop()).events(events);
+        let options =
+            PlanOptions::new().variables(variables).stop(project.signals.stop()).events(events);
         Ok(progress.during(session.import(config, args.address.clone(), &args.id, options)).await?)
     };
     let warnings = with_session(project, engine, &args.edit.lock, "import", work).await?;

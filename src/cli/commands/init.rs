@@ -14,17 +14,18 @@ pub async fn run(project: &Project<'_>, args: &Init) -> Result {
     ui.diagnostics(config.warnings());
     let mut required = config.required_providers();
     let block = backend::Block::of(project, config, &variables);
-    let backend = match args.backend.unwrap_or(true) {
-        true => Some(block?.initialize(project, &args.backend_config, args.reconfigure).await?),
-        // The lock file should keep what a local state needs, which takes no setting up to read.
-        false => block
+    let backend = if args.backend.unwrap_or(true) {
+        Some(block?.initialize(project, &args.backend_config, args.reconfigure).await?)
+    } else {
+        block
             .and_then(|block| block.backend(project))
             .ok()
-            .filter(|backend| backend.kind() == backend::LOCAL),
+            .filter(|backend| backend.kind() == backend::LOCAL)
     };
     if let Some(backend) = backend {
         ui.say(&format!("The state is kept in the {:?} backend.", backend.kind()));
-        let state = project.read_state(&project.engine_on(&backend, &project.workspace()?, None)?).await?;
+        let state =
+            project.read_state(&project.engine_on(&backend, &project.workspace()?, None)?).await?;
         for (_, object) in state.objects() {
             required.entry(object.provider().source().clone()).or_default();
         }
@@ -49,10 +50,14 @@ pub async fn run(project: &Project<'_>, args: &Init) -> Result {
         )
     }));
     if report.lock_file_changed {
-        ui.say("The versions are recorded in .terraform.lock.hcl, which belongs in version control.");
+        ui.say(
+            "The versions are recorded in .terraform.lock.hcl, which belongs in version control.",
+        );
     }
     ui.diagnostics(&report.warnings);
-    ui.say("\nopgraph has been successfully initialized. Run `opgraph plan` to see what would change.");
+    ui.say(
+        "\nopgraph has been successfully initialized. Run `opgraph plan` to see what would change.",
+    );
     Ok(())
 }
 
@@ -60,7 +65,9 @@ fn configured_sources(project: &Project<'_>) -> Result<Sources> {
     let named = std::env::var_os("TF_CLI_CONFIG_FILE").filter(|path| !path.is_empty());
     if let Some(path) = named.map(|path| project.path(path)).filter(|path| !path.exists()) {
         let detail = format!("TF_CLI_CONFIG_FILE names {}, which does not exist.", path.display());
-        project.ui.diagnostics(&[Diagnostic::warning("No CLI configuration was read").with_detail(detail)]);
+        project.ui.diagnostics(&[
+            Diagnostic::warning("No CLI configuration was read").with_detail(detail)
+        ]);
     }
     Ok(Sources::from_env(&project.dir, std::env::vars_os())?)
 }

@@ -27,21 +27,17 @@ pub async fn show(project: &Project<'_>, args: Show) -> Result {
         }
     };
     let view = project.with_plugins(project.engine())?.view(state).await?;
-    match args.json {
-        true => {
-            project.ui.stream(|out| view.write_json(out));
-            project.ui.diagnostics(&view.warnings());
-        }
-        false => project.ui.say(view.to_string().trim_end()),
+    if args.json {
+        project.ui.stream(|out| view.write_json(out));
+        project.ui.diagnostics(&view.warnings());
+    } else {
+        project.ui.say(view.to_string().trim_end())
     }
     Ok(())
 }
 
 fn show_plan(project: &Project<'_>, plan: &Plan, json: bool) {
-    match json {
-        true => project.ui.stream(|out| plan.write_json(out)),
-        false => project.ui.plan(plan),
-    }
+    if json { project.ui.stream(|out| plan.write_json(out)) } else { project.ui.plan(plan) }
 }
 
 pub fn graph(project: &Project<'_>, args: &Graph) -> Result {
@@ -57,9 +53,12 @@ pub fn explain(project: &Project<'_>, args: &Explain) -> Result {
     let (plan, address) = (project.saved_plan(&args.plan)?, &args.address);
     let Some(explanation) = plan.explain(address) else {
         let resource = opgraph::addr::Target::from(address.clone());
-        let sibling = plan.changes().iter().find(|change| resource.contains(change.address().instance()));
+        let sibling =
+            plan.changes().iter().find(|change| resource.contains(change.address().instance()));
         let advice = match sibling {
-            Some(change) => format!("Name one of its instances, such as {}.", change.address().instance()),
+            Some(change) => {
+                format!("Name one of its instances, such as {}.", change.address().instance())
+            }
             None => format!("`opgraph show {}` lists what it changes.", args.plan.display()),
         };
         return Err(Failure::new(format!("The plan has no instance {address}"), advice));

@@ -33,8 +33,12 @@ pub async fn run(command: Command, project: &Project<'_>) -> Result<Status> {
         Command::Validate(args) => validate::run(project, &args).await?,
         Command::Plan(args) => return plan::run(project, &args).await,
         Command::Apply(args) => apply::run(project, &args).await?,
-        Command::Destroy(args) => apply::run(project, &apply::in_mode(args, Mode::Destroy)?).await?,
-        Command::Refresh(args) => apply::run(project, &apply::in_mode(args, Mode::RefreshOnly)?).await?,
+        Command::Destroy(args) => {
+            apply::run(project, &apply::in_mode(args, Mode::Destroy)?).await?
+        }
+        Command::Refresh(args) => {
+            apply::run(project, &apply::in_mode(args, Mode::RefreshOnly)?).await?
+        }
         Command::Show(args) => inspect::show(project, args).await?,
         Command::Output(args) => output::run(project, &args).await?,
         Command::Explain(args) => inspect::explain(project, &args)?,

@@ -13,12 +13,15 @@ pub async fn run(project: &Project<'_>, args: &Output) -> Result {
         match (args.json, state.outputs().next()) {
             (true, _) => ui.say(render::outputs_json(state).trim_end()),
             (false, Some(_)) => ui.outputs(state, args.show_sensitive),
-            (false, None) => ui.diagnostics(&[Diagnostic::warning("No outputs found").with_detail(advice)]),
+            (false, None) => {
+                ui.diagnostics(&[Diagnostic::warning("No outputs found").with_detail(advice)])
+            }
         }
         return Ok(());
     };
-    let value =
-        state.output(name).ok_or_else(|| Failure::new(format!("Output {name:?} not found"), advice))?;
+    let value = state
+        .output(name)
+        .ok_or_else(|| Failure::new(format!("Output {name:?} not found"), advice))?;
     match (args.json, args.raw) {
         (true, _) => ui.say(&value.to_json_string()),
         (false, true) => ui.data(raw(name, value)?),
@@ -32,6 +35,8 @@ fn raw(name: &str, value: &Value) -> Result<String> {
         return Ok(text.to_owned());
     }
     let what = if value.is_null() { "null" } else { "a collection or an object" };
-    let detail = format!("{name:?} is {what}, and -raw prints only a string, a number or a bool. Use -json.");
+    let detail = format!(
+        "{name:?} is {what}, and -raw prints only a string, a number or a bool. Use -json."
+    );
     Err(Failure::new("Unsupported value for -raw", detail))
 }

@@ -24,8 +24,11 @@ pub async fn run(project: &Project<'_>, args: &args::Plan) -> Result<Status> {
     if let Some(path) = &args.out {
         plan.save(project.path(path))?;
         if !args.run.json {
-            let quoted = path.to_str().and_then(|path| shlex::try_quote(path).ok()).unwrap_or("FILE".into());
-            project.ui.say(&format!("\nSaved the plan. To apply exactly this, run: opgraph apply {quoted}"));
+            let quoted =
+                path.to_str().and_then(|path| shlex::try_quote(path).ok()).unwrap_or("FILE".into());
+            project.ui.say(&format!(
+                "\nSaved the plan. To apply exactly this, run: opgraph apply {quoted}"
+            ));
         }
     }
     Ok(if args.detailed_exitcode && plan.has_changes() { Status::Changes } else { Status::Success })
@@ -45,9 +48,11 @@ impl<'a> Planner<'a> {
     pub async fn new(project: &'a Project<'a>, flags: &RunFlags) -> Result<Self> {
         let options = options(project, &flags.goal)?;
         let mut variables = project.variables(&flags.state.variables)?;
-        let config = project.config(&project.load_options(&variables).allow_empty(flags.goal.destroy))?;
+        let config =
+            project.config(&project.load_options(&variables).allow_empty(flags.goal.destroy))?;
         let backend = backend::Block::of(project, config, &variables)?.backend(project)?;
-        let engine = project.engine_on(&backend, &project.workspace()?, flags.state.state.as_deref())?;
+        let engine =
+            project.engine_on(&backend, &project.workspace()?, flags.state.state.as_deref())?;
         let engine = with_call_flags(project.with_plugins(engine)?, &flags.calls, config)?;
         if may_ask(flags) {
             project.ask_for_missing(config, &mut variables, |_| true).await;
@@ -90,13 +95,16 @@ fn options(project: &Project<'_>, flags: &GoalFlags) -> Result<PlanOptions> {
     let mode = match (flags.destroy, flags.refresh_only) {
         (true, _) => Mode::Destroy,
         (false, true) if refresh => Mode::RefreshOnly,
-        (false, true) => return Err(Failure::new("Nothing to plan", "-refresh-only needs the refresh.")),
+        (false, true) => {
+            return Err(Failure::new("Nothing to plan", "-refresh-only needs the refresh."));
+        }
         (false, false) => Mode::Normal,
     };
     let mut options = PlanOptions::new().mode(mode).refresh(refresh).stop(project.signals.stop());
     options = flags.replace.iter().cloned().fold(options, PlanOptions::replace);
-    options =
-        addresses(project, &flags.target, &flags.target_file)?.into_iter().fold(options, PlanOptions::target);
+    options = addresses(project, &flags.target, &flags.target_file)?
+        .into_iter()
+        .fold(options, PlanOptions::target);
     Ok(addresses(project, &flags.exclude, &flags.exclude_file)?
         .into_iter()
         .fold(options, PlanOptions::exclude))
@@ -110,7 +118,10 @@ fn addresses(project: &Project<'_>, given: &[Target], paths: &[PathBuf]) -> Resu
         let lines = text.lines().map(str::trim).zip(1..);
         for (line, number) in lines.filter(|(line, _)| !line.is_empty() && !line.starts_with('#')) {
             all.push(line.parse().map_err(|error: Diagnostic| {
-                Failure::new(format!("Invalid address in {} line {number}", path.display()), error.detail())
+                Failure::new(
+                    format!("Invalid address in {} line {number}", path.display()),
+                    error.detail(),
+                )
             })?);
         }
     }

@@ -29,12 +29,20 @@ pub async fn run(project: &Project<'_>, command: args::State) -> Result {
     }
 }
 
-async fn list(project: &Project<'_>, targets: &[Target], id: Option<&str>, flags: &StateFlags) -> Result {
+async fn list(
+    project: &Project<'_>,
+    targets: &[Target],
+    id: Option<&str>,
+    flags: &StateFlags,
+) -> Result {
     let state = project.read_state(&project.state_engine(flags)?).await?;
     let is_unmatched =
         |target: &&Target| !state.objects().any(|(address, _)| target.contains(address.instance()));
     if let Some(target) = targets.iter().find(is_unmatched) {
-        return Err(Failure::new("No matching objects", format!("{target} matches nothing in the state.")));
+        return Err(Failure::new(
+            "No matching objects",
+            format!("{target} matches nothing in the state."),
+        ));
     }
     let has_id = |object: &Object, id| {
         object
@@ -44,7 +52,9 @@ async fn list(project: &Project<'_>, targets: &[Target], id: Option<&str>, flags
     let mut instances: Vec<&InstanceAddr> = (state.objects())
         .filter(|(_, object)| id.is_none_or(|id| has_id(object, id)))
         .map(|(address, _)| address.instance())
-        .filter(|address| targets.is_empty() || targets.iter().any(|target| target.contains(address)))
+        .filter(|address| {
+            targets.is_empty() || targets.iter().any(|target| target.contains(address))
+        })
         .collect();
     instances.dedup();
     project.ui.list(instances.into_iter().map(InstanceAddr::to_string));
@@ -54,12 +64,14 @@ async fn list(project: &Project<'_>, targets: &[Target], id: Option<&str>, flags
 async fn show(project: &Project<'_>, address: &InstanceAddr, flags: &StateFlags) -> Result {
     let engine = project.with_plugins(project.state_engine(flags)?)?;
     let text =
-        engine.view(project.read_state(&engine).await?).await?.instance_text(address).ok_or_else(|| {
-            Failure::new(
-                format!("The state has no instance {address}"),
-                "`opgraph state list` shows those it has.",
-            )
-        })?;
+        engine.view(project.read_state(&engine).await?).await?.instance_text(address).ok_or_else(
+            || {
+                Failure::new(
+                    format!("The state has no instance {address}"),
+                    "`opgraph state list` shows those it has.",
+                )
+            },
+        )?;
     project.ui.say(text.trim_end());
     Ok(())
 }
@@ -71,7 +83,9 @@ async fn pull(project: &Project<'_>, flags: &StateFlags) -> Result {
         .await?;
     if state.pending().next().is_some() {
         let detail = "A state file has no place for them. `opgraph state pending` lists them.";
-        project.ui.diagnostics(&[Diagnostic::warning("Some operations are pending").with_detail(detail)]);
+        project
+            .ui
+            .diagnostics(&[Diagnostic::warning("Some operations are pending").with_detail(detail)]);
     }
     if !state.is_empty() || !state.lineage().is_empty() {
         project.ui.data(state.to_tfstate());
@@ -86,7 +100,8 @@ async fn push(project: &Project<'_>, file: &Path, force: bool, flags: &EditFlags
         project.ui.diagnostics(session.warnings());
         Ok(if force { session.force_push(state).await } else { session.push(state).await }?)
     };
-    with_session(project, project.state_engine(&flags.state)?, &flags.lock, "state push", work).await?;
+    with_session(project, project.state_engine(&flags.state)?, &flags.lock, "state push", work)
+        .await?;
     project.ui.say(&format!("Stored a state with {objects}."));
     Ok(())
 }
@@ -95,7 +110,9 @@ async fn push(project: &Project<'_>, file: &Path, force: bool, flags: &EditFlags
 pub fn read_file(project: &Project<'_>, file: &Path) -> Result<State> {
     let mut bytes = Vec::new();
     if file == Path::new("-") {
-        std::io::stdin().read_to_end(&mut bytes).map_err(|error| files::error("read", file, &error))?;
+        std::io::stdin()
+            .read_to_end(&mut bytes)
+            .map_err(|error| files::error("read", file, &error))?;
     } else {
         bytes = files::read(&project.path(file))?;
     }
@@ -138,14 +155,21 @@ async fn rename(
     Ok(())
 }
 
-async fn remove(project: &Project<'_>, targets: &[Target], dry_run: bool, flags: &EditFlags) -> Result {
+async fn remove(
+    project: &Project<'_>,
+    targets: &[Target],
+    dry_run: bool,
+    flags: &EditFlags,
+) -> Result {
     let change = |state: &mut State| {
         let (before, mut removed) = (state.clone(), Vec::new());
         for target in targets {
             match state.remove(target) {
                 Ok(instances) => removed.extend(instances),
                 // An earlier address covered this one.
-                Err(_) if before.objects().any(|(address, _)| target.contains(address.instance())) => {}
+                Err(_)
+                    if before.objects().any(|(address, _)| target.contains(address.instance())) => {
+                }
                 Err(error) => return Err(error),
             }
         }
@@ -163,10 +187,17 @@ async fn pending(project: &Project<'_>, flags: &StateFlags) -> Result {
     Ok(())
 }
 
-async fn clear_pending(project: &Project<'_>, addresses: &[ObjectAddr], flags: &EditFlags) -> Result {
-    let change = |state: &mut State| addresses.iter().map(|address| state.clear_pending(address)).collect();
+async fn clear_pending(
+    project: &Project<'_>,
+    addresses: &[ObjectAddr],
+    flags: &EditFlags,
+) -> Result {
+    let change =
+        |state: &mut State| addresses.iter().map(|address| state.clear_pending(address)).collect();
     let cleared: Vec<Vec<Pending>> = edit(project, flags, ("state pending", false), change).await?;
-    project.ui.list(cleared.iter().flatten().map(|pending| format!("Cleared the pending {pending}")));
+    project
+        .ui
+        .list(cleared.iter().flatten().map(|pending| format!("Cleared the pending {pending}")));
     Ok(())
 }
 
@@ -178,7 +209,8 @@ pub async fn set_tainted(project: &Project<'_>, args: &Taint, tainted: bool) -> 
         false => state.untaint(address).map(|()| "is no longer tainted"),
     };
     let outcome =
-        edit(project, &args.edit, (if tainted { "taint" } else { "untaint" }, false), change).await?;
+        edit(project, &args.edit, (if tainted { "taint" } else { "untaint" }, false), change)
+            .await?;
     project.ui.say(&format!("{address} {outcome}."));
     Ok(())
 }
@@ -192,7 +224,8 @@ pub async fn force_unlock(project: &Project<'_>, args: &ForceUnlock) -> Result {
             store.location()
         );
         let may_ask = crate::environment::allows_input(None);
-        let answer = if may_ask { prompt::ask(project.ui, &question, Echo::On).await } else { None };
+        let answer =
+            if may_ask { prompt::ask(project.ui, &question, Echo::On).await } else { None };
         if answer.as_deref().map(str::trim) != Some("yes") {
             return Err(Failure::new(
                 "Cancelled",
@@ -200,8 +233,9 @@ pub async fn force_unlock(project: &Project<'_>, args: &ForceUnlock) -> Result {
             ));
         }
     }
-    let refused =
-        |error| Failure::new("Cannot remove the lock", format!("At {}, {error}.", store.location()));
+    let refused = |error| {
+        Failure::new("Cannot remove the lock", format!("At {}, {error}.", store.location()))
+    };
     store.force_unlock(&args.id).await.map_err(refused)?;
     project.ui.say("The state has been unlocked.");
     Ok(())

@@ -28,7 +28,7 @@ pub async fn run(project: &Project<'_>, args: &Validate) -> Result {
 
 /// Gives the warnings.
 async fn check(project: &Project<'_>, args: &Validate) -> Result<Diagnostics> {
-    let config =
-        project.config(&project.load_options(&project.variables(&args.variables)?).allow_empty(true))?;
+    let config = project
+        .config(&project.load_options(&project.variables(&args.variables)?).allow_empty(true))?;
     Ok(project.with_plugins(project.engine())?.validate(config).await?)
 }

@@ -19,8 +19,10 @@ pub fn run(project: &Project<'_>, json: bool) {
         });
         return project.ui.say(&format!("{version:#}"));
     }
+    project.ui.say(&format!(
+        "opgraph v{OWN_VERSION}, compatible with OpenTofu v{TOFU_VERSION}\non {platform}"
+    ));
     project
         .ui
-        .say(&format!("opgraph v{OWN_VERSION}, compatible with OpenTofu v{TOFU_VERSION}\non {platform}"));
-    project.ui.list(locked.iter().map(|(source, version)| format!("+ provider {source} v{version}")));
+        .list(locked.iter().map(|(source, version)| format!("+ provider {source} v{version}")));
 }

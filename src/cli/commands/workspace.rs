@@ -14,9 +14,12 @@ pub async fn run(project: &Project<'_>, command: Workspace) -> Result {
     match command {
         Workspace::Show(_) => project.ui.say(&project.workspace()?),
         Workspace::List(variables) => {
-            let (names, selected) = (project.backend(&variables)?.workspaces().await?, project.workspace()?);
+            let (names, selected) =
+                (project.backend(&variables)?.workspaces().await?, project.workspace()?);
             project.ui.list(
-                names.iter().map(|name| format!("{} {name}", if *name == selected { '*' } else { ' ' })),
+                names
+                    .iter()
+                    .map(|name| format!("{} {name}", if *name == selected { '*' } else { ' ' })),
             );
         }
         Workspace::New { name, state, variables, lock } => {
@@ -45,7 +48,8 @@ async fn create(
     backend.create_workspace(name).await?;
     if let Some(state) = seed {
         let work = async |session: &mut Session| Ok(session.push(state).await?);
-        with_session(project, project.engine_on(backend, name, None)?, lock, "workspace new", work).await?;
+        with_session(project, project.engine_on(backend, name, None)?, lock, "workspace new", work)
+            .await?;
     }
     files::write_private(&project.workspace_file(), name)?;
     project.ui.say(&format!("Created and switched to workspace {name:?}."));
@@ -69,12 +73,16 @@ async fn select(project: &Project<'_>, backend: &Backend, name: &str, or_create:
 
 async fn delete(project: &Project<'_>, backend: &Backend, name: &str, force: bool) -> Result {
     if project.workspace()? == name {
-        return Err(Failure::new(format!("Workspace {name:?} is selected"), "Select another one first."));
+        return Err(Failure::new(
+            format!("Workspace {name:?} is selected"),
+            "Select another one first.",
+        ));
     }
     let _shield = project.signals.shield();
-    match force {
-        true => backend.force_delete_workspace(name).await?,
-        false => backend.delete_workspace(name).await?,
+    if force {
+        backend.force_delete_workspace(name).await?
+    } else {
+        backend.delete_workspace(name).await?
     }
     project.ui.say(&format!("Deleted workspace {name:?}."));
     Ok(())
@@ -82,7 +90,10 @@ async fn delete(project: &Project<'_>, backend: &Backend, name: &str, force: boo
 
 fn check_selectable(name: &str) -> Result {
     if name != name.trim() {
-        return Err(Failure::new("Invalid workspace name", "It may not begin or end with white space."));
+        return Err(Failure::new(
+            "Invalid workspace name",
+            "It may not begin or end with white space.",
+        ));
     }
     match environment::text("TF_WORKSPACE")? {
         Some(forced) if forced != name => Err(Failure::new(

@@ -37,7 +37,8 @@ pub struct Console(mpsc::Sender<Message>);
 impl Console {
     pub fn start() -> io::Result<Self> {
         let (sender, messages) = mpsc::channel();
-        let mut screen = Screen { out: Sink::new(io::stdout())?, err: Sink::new(io::stderr())?, bar: None };
+        let mut screen =
+            Screen { out: Sink::new(io::stdout())?, err: Sink::new(io::stderr())?, bar: None };
         let serve = move || messages.into_iter().for_each(|message| screen.handle(message));
         std::thread::Builder::new().name("console".into()).spawn(serve)?;
         Ok(Self(sender))
@@ -169,6 +170,8 @@ fn new_bar(total: Option<u64>) -> ProgressBar {
         Some(_) => "[{bar:30}] {pos}/{len} done, {elapsed}{msg}",
         None => "Planning: {pos} read, {elapsed}{msg}",
     };
-    let style = ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
-    ProgressBar::with_draw_target(total, ProgressDrawTarget::stdout()).with_style(style.progress_chars("=> "))
+    let style =
+        ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
+    ProgressBar::with_draw_target(total, ProgressDrawTarget::stdout())
+        .with_style(style.progress_chars("=> "))
 }

@@ -20,9 +20,15 @@ pub fn text(diagnostics: &[Diagnostic], ui: &Ui) -> String {
 
 /// The first of each group, and how many more there are. A diagnostic with no place in the source, such
 /// as that of a pending create, has its particulars in its detail and so is never folded into another.
-fn groups(diagnostics: &[Diagnostic], severity: Severity, folds: bool) -> Vec<(&Diagnostic, usize)> {
+fn groups(
+    diagnostics: &[Diagnostic],
+    severity: Severity,
+    folds: bool,
+) -> Vec<(&Diagnostic, usize)> {
     let mut groups = IndexMap::new();
-    for (index, diagnostic) in diagnostics.iter().enumerate().filter(|(_, d)| d.severity() == severity) {
+    for (index, diagnostic) in
+        diagnostics.iter().enumerate().filter(|(_, d)| d.severity() == severity)
+    {
         let alone = (!folds || diagnostic.location().is_none()).then_some(index);
         groups
             .entry((diagnostic.summary(), alone))

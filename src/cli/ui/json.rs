@@ -62,8 +62,7 @@ pub fn log(message: &str) -> String {
 /// A diagnostic as an object, which `validate` lists too.
 pub fn diagnostic(diagnostic: &Diagnostic) -> Value {
     let severity = if diagnostic.severity() == Severity::Error { "error" } else { "warning" };
-    let mut object =
-        json!({"severity": severity, "summary": diagnostic.summary(), "detail": diagnostic.detail()});
+    let mut object = json!({"severity": severity, "summary": diagnostic.summary(), "detail": diagnostic.detail()});
     if let Some(address) = diagnostic.subject() {
         object["address"] = address.into();
     }
@@ -153,18 +152,19 @@ pub fn hook(notice: &Notice<'_>) -> Option<String> {
 }
 
 pub fn provisioner_output(address: &ObjectAddr, output: &str) -> String {
-    let hook =
-        json!({"resource": resource(address.instance()), "provisioner": "local-exec", "output": output});
+    let hook = json!({"resource": resource(address.instance()), "provisioner": "local-exec", "output": output});
     info("provision_progress", &format!("{address}: (local-exec): {output}"), json!({"hook": hook}))
 }
 
 pub fn write_plan(out: &mut dyn Write, plan: &Plan) -> io::Result<()> {
     for drifted in plan.drift() {
-        let message = format!("{}: Drift detected ({})", drifted.address().instance(), action_of(drifted));
+        let message =
+            format!("{}: Drift detected ({})", drifted.address().instance(), action_of(drifted));
         out.write_all(info("resource_drift", &message, change(drifted)).as_bytes())?;
     }
-    let is_dropped_data =
-        |c: &Change| c.action() == Action::Delete && c.address().instance().mode() == ResourceMode::Data;
+    let is_dropped_data = |c: &Change| {
+        c.action() == Action::Delete && c.address().instance().mode() == ResourceMode::Data
+    };
     for planned in plan.changes().iter().filter(|c| action_of(c) != "noop" && !is_dropped_data(c)) {
         let message = format!("{}: Plan to {}", planned.address().instance(), action_of(planned));
         out.write_all(info("planned_change", &message, change(planned)).as_bytes())?;
@@ -201,7 +201,8 @@ pub fn applied(plan: &Plan, message: &str, state: &State) -> String {
     let outputs = state.outputs().map(|(name, value)| {
         let sensitive = value.is_sensitive();
         let ty = types.remove(name).map_or_else(|| "dynamic".into(), |typed| typed.ty);
-        let value = if sensitive { None } else { RawValue::from_string(value.to_json_string()).ok() };
+        let value =
+            if sensitive { None } else { RawValue::from_string(value.to_json_string()).ok() };
         (name, Output { sensitive, ty, value })
     });
     let operation = if plan.mode() == Mode::Destroy { "destroy" } else { "apply" };
@@ -226,7 +227,8 @@ fn summary(plan: &Plan, operation: &str, message: &str) -> String {
 }
 
 fn change(change: &Change) -> Value {
-    let mut object = json!({"resource": resource(change.address().instance()), "action": action_of(change)});
+    let mut object =
+        json!({"resource": resource(change.address().instance()), "action": action_of(change)});
     if let Some(previous) = change.moved_from() {
         object["previous_resource"] = resource(previous);
     }

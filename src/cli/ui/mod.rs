@@ -54,22 +54,26 @@ impl Ui {
     }
 
     fn say_on(&self, stream: Stream, text: &str) {
-        match self.streams_json {
-            true => self.console.write(Stream::Out, json::log(text.trim())),
-            false => self.console.write(stream, format!("{}\n", printable(text))),
+        if self.streams_json {
+            self.console.write(Stream::Out, json::log(text.trim()))
+        } else {
+            self.console.write(stream, format!("{}\n", printable(text)))
         }
     }
 
     /// A line for each item, on standard output.
     pub fn list(&self, items: impl IntoIterator<Item = String>) {
-        self.stream(|out| items.into_iter().try_for_each(|item| writeln!(out, "{}", printable(&item))));
+        self.stream(|out| {
+            items.into_iter().try_for_each(|item| writeln!(out, "{}", printable(&item)))
+        });
     }
 
     /// Text for programs, which goes to standard output exactly as it is unless that is a terminal.
     pub fn data(&self, text: String) {
-        match io::stdout().is_terminal() {
-            true => self.console.write(Stream::Out, printable(&text).into_owned()),
-            false => self.console.write(Stream::Out, text),
+        if io::stdout().is_terminal() {
+            self.console.write(Stream::Out, printable(&text).into_owned())
+        } else {
+            self.console.write(Stream::Out, text)
         }
     }
 
@@ -81,8 +85,10 @@ impl Ui {
 
     pub fn diagnostics(&self, diagnostics: &[Diagnostic]) {
         if self.streams_json {
-            self.console
-                .write(Stream::Out, diagnostics.iter().map(json::diagnostic_message).collect::<String>());
+            self.console.write(
+                Stream::Out,
+                diagnostics.iter().map(json::diagnostic_message).collect::<String>(),
+            );
         } else if !diagnostics.is_empty() {
             self.console.write(Stream::Err, diagnostics::text(diagnostics, self));
         }
@@ -96,9 +102,10 @@ impl Ui {
 
     pub fn planned_changes(&self, plan: &Plan) {
         let style = if self.has_color(Stream::Out) { Style::Color } else { Style::Plain };
-        match self.streams_json {
-            true => self.stream(|out| json::write_plan(out, plan)),
-            false => self.stream(|out| plan.write_text(out, style)),
+        if self.streams_json {
+            self.stream(|out| json::write_plan(out, plan))
+        } else {
+            self.stream(|out| plan.write_text(out, style))
         }
     }
 
@@ -108,7 +115,8 @@ impl Ui {
         if self.streams_json {
             return self.console.write(Stream::Out, json::applied(plan, &summary, state));
         }
-        self.console.write(Stream::Out, format!("\n{}\n", self.paint(Stream::Out, Color::Green, &summary)));
+        self.console
+            .write(Stream::Out, format!("\n{}\n", self.paint(Stream::Out, Color::Green, &summary)));
         if state.outputs().next().is_some() {
             self.say("\nOutputs:\n");
             self.outputs(state, false);
@@ -138,9 +146,10 @@ impl Ui {
     }
 
     fn paint<'a>(&self, stream: Stream, color: Color, text: &'a str) -> Cow<'a, str> {
-        match self.has_color(stream) {
-            true => format!("\x1b[1;{}m{text}\x1b[0m", color as u8).into(),
-            false => text.into(),
+        if self.has_color(stream) {
+            format!("\x1b[1;{}m{text}\x1b[0m", color as u8).into()
+        } else {
+            text.into()
         }
     }
 }

@@ -58,7 +58,8 @@ impl<'a> Progress<'a> {
     /// `applied` is the plan, if this is its apply. `concise` leaves out the line for each call.
     pub fn new(ui: &'a Ui, applied: Option<&Plan>, concise: bool) -> (Self, EventSender) {
         let (sender, events) = opgraph::events();
-        let has_bar = !ui.streams_json && io::stdout().is_terminal() && !environment::has_dumb_terminal();
+        let has_bar =
+            !ui.streams_json && io::stdout().is_terminal() && !environment::has_dumb_terminal();
         let total = applied.filter(|_| has_bar).map(activities);
         let (running, lines) = Default::default();
         (Self { ui, events, concise, has_bar, total, done: 0, running, lines }, sender)
@@ -90,7 +91,8 @@ impl<'a> Progress<'a> {
 
     fn gather(&mut self) {
         let now = Instant::now();
-        while let Some(Some(event)) = tokio::task::unconstrained(self.events.recv()).now_or_never() {
+        while let Some(Some(event)) = tokio::task::unconstrained(self.events.recv()).now_or_never()
+        {
             match event {
                 Event::Started { address, activity, .. } => {
                     self.print(&Notice { address: &address, activity, moment: Moment::Started });
@@ -106,10 +108,13 @@ impl<'a> Progress<'a> {
                     self.done += u64::from(!matches!(activity, Activity::Open | Activity::Close));
                     self.running.remove(&(address, activity));
                 }
-                Event::Output { address, line, .. } => match self.ui.streams_json {
-                    true => self.lines += &json::provisioner_output(&address, &line),
-                    false => self.push_line(format_args!("{address} (local-exec): {line}")),
-                },
+                Event::Output { address, line, .. } => {
+                    if self.ui.streams_json {
+                        self.lines += &json::provisioner_output(&address, &line)
+                    } else {
+                        self.push_line(format_args!("{address} (local-exec): {line}"))
+                    }
+                }
                 _ => {}
             }
         }
@@ -158,7 +163,8 @@ impl<'a> Progress<'a> {
     }
 
     fn bar(&self) -> Bar {
-        let mut calls: Vec<_> = self.running.iter().map(|(key, running)| (running.since, key)).collect();
+        let mut calls: Vec<_> =
+            self.running.iter().map(|(key, running)| (running.since, key)).collect();
         calls.sort();
         let mut running = String::new();
         for (since, (address, activity)) in calls.iter().take(NAMED_IN_BAR) {
@@ -202,13 +208,20 @@ impl fmt::Display for Notice<'_> {
         match self.moment {
             Moment::Started => write!(f, "{address}: {doing}..."),
             Moment::Running(elapsed) => {
-                write!(f, "{address}: Still {}... [{} elapsed]", doing.to_lowercase(), Seconds(elapsed))
+                write!(
+                    f,
+                    "{address}: Still {}... [{} elapsed]",
+                    doing.to_lowercase(),
+                    Seconds(elapsed)
+                )
             }
             Moment::Succeeded(elapsed, id) => {
                 write!(f, "{address}: {noun} complete after {}", Seconds(elapsed))?;
                 id.map_or(Ok(()), |id| write!(f, " [id={id}]"))
             }
-            Moment::Failed(elapsed) => write!(f, "{address}: {noun} errored after {}", Seconds(elapsed)),
+            Moment::Failed(elapsed) => {
+                write!(f, "{address}: {noun} errored after {}", Seconds(elapsed))
+            }
         }
     }
 }

@@ -52,7 +52,8 @@ fn stop_echo() {
     let mut settings = MaybeUninit::uninit();
     // SAFETY: the pointer is valid for a write, and a call that succeeds has filled it in.
     *saved = unsafe {
-        (libc::tcgetattr(libc::STDIN_FILENO, settings.as_mut_ptr()) == 0).then(|| settings.assume_init())
+        (libc::tcgetattr(libc::STDIN_FILENO, settings.as_mut_ptr()) == 0)
+            .then(|| settings.assume_init())
     };
     if let Some(mut silent) = *saved {
         silent.c_lflag = (silent.c_lflag & !libc::ECHO) | libc::ECHONL;

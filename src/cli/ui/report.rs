@@ -15,7 +15,8 @@ pub fn completion(plan: &Plan) -> String {
     if plan.mode() == Mode::Destroy {
         return format!("Destroy complete! Resources: {} destroyed.", summary.destroy);
     }
-    let imported = if summary.import > 0 { format!("{} imported, ", summary.import) } else { String::new() };
+    let imported =
+        if summary.import > 0 { format!("{} imported, ", summary.import) } else { String::new() };
     let forgotten =
         if summary.forget > 0 { format!(", {} forgotten", summary.forget) } else { String::new() };
     let (add, change, destroy) = (summary.add, summary.change, summary.destroy);
@@ -39,15 +40,20 @@ pub fn unfinished(report: &Report, kind: ErrorKind) -> String {
     let left_out = report.outcomes().len() - done - failed.len();
 
     // A cause that is no failed change is a value, a provider, or a change that was made but not recorded.
-    let changes: HashSet<String> = failed.iter().map(|outcome| outcome.address.to_string()).collect();
+    let changes: HashSet<String> =
+        failed.iter().map(|outcome| outcome.address.to_string()).collect();
     let mut failed = described(&failed);
     let why_stopped = if kind == ErrorKind::Store {
         stopped.extend(
-            skipped.extract_if(.., |because, _| !changes.contains(*because)).flat_map(|(_, held_up)| held_up),
+            skipped
+                .extract_if(.., |because, _| !changes.contains(*because))
+                .flat_map(|(_, held_up)| held_up),
         );
         "the state could not be written"
     } else {
-        failed.extend(skipped.keys().filter(|because| !changes.contains(**because)).map(ToString::to_string));
+        failed.extend(
+            skipped.keys().filter(|because| !changes.contains(**because)).map(ToString::to_string),
+        );
         "the run was stopped"
     };
 
@@ -61,7 +67,10 @@ pub fn unfinished(report: &Report, kind: ErrorKind) -> String {
         text += &format!("\nSkipped because of other failures: {unlisted} more.\n");
     }
     list(&mut text, &format!("Not started because {why_stopped}:"), &described(&stopped));
-    text + &format!("\nApply incomplete: {done} done, {} failed, {left_out} not started.", failed.len())
+    text + &format!(
+        "\nApply incomplete: {done} done, {} failed, {left_out} not started.",
+        failed.len()
+    )
 }
 
 fn described(outcomes: &[&Outcome]) -> Vec<String> {

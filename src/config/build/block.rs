@@ -61,8 +61,10 @@ impl Block {
     }
 
     pub(super) fn write(self, depth: usize, text: &mut String, errors: &mut Diagnostics) {
-        let header =
-            self.labels.iter().fold(self.kind.clone(), |header, label| header + " " + &quoted(label));
+        let header = self
+            .labels
+            .iter()
+            .fold(self.kind.clone(), |header, label| header + " " + &quoted(label));
         if depth >= Limits::MOST_NESTING {
             return errors.push(Diagnostic::error("Blocks are nested too deeply").about(&header));
         }
@@ -73,9 +75,8 @@ impl Block {
             errors.extend(name_problem(&name).map(|error| error.about(&header)));
             match value.into_text() {
                 Ok(value) => text.extend([&indent, "  ", &name, " = ", &value, "\n"]),
-                Err(found) => {
-                    errors.extend(found.map(|error| error.about(&format_args!("{name} in {header}"))))
-                }
+                Err(found) => errors
+                    .extend(found.map(|error| error.about(&format_args!("{name} in {header}")))),
             }
         }
         self.blocks.into_iter().for_each(|block| block.write(depth + 1, text, errors));

@@ -64,7 +64,9 @@ pub fn expr(code: &str) -> Expr {
 fn fits_an_argument(code: &str) -> bool {
     !code.contains('\n')
         || syntax::parse_body(&Source::new("", format!("x = {code}")), &Limits::default())
-            .is_ok_and(|body| body.argument("x").is_some_and(|argument| argument.expr.span.text() == code))
+            .is_ok_and(|body| {
+                body.argument("x").is_some_and(|argument| argument.expr.span.text() == code)
+            })
 }
 
 /// A string with `${ }` and `%{ }` sequences, such as `web-${count.index}`. Outside those, quotes,
@@ -81,8 +83,9 @@ pub fn list<T: Into<Expr>>(items: impl IntoIterator<Item = T>) -> Expr {
 
 /// `{ key = value }`, whose keys are literal and whose values may be literals or code.
 pub fn object<K: AsRef<str>, V: Into<Expr>>(entries: impl IntoIterator<Item = (K, V)>) -> Expr {
-    let entry =
-        |(key, value): (K, V)| Ok(format!("{} = {}", quoted(key.as_ref()), value.into().into_item()?));
+    let entry = |(key, value): (K, V)| {
+        Ok(format!("{} = {}", quoted(key.as_ref()), value.into().into_item()?))
+    };
     let entries: Result<Vec<_>, Diagnostics> = entries.into_iter().map(entry).collect();
     Expr::code(entries.map(|entries| format!("{{{}}}", entries.join(", "))))
 }

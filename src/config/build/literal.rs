@@ -34,12 +34,16 @@ fn joined(parts: impl Iterator<Item = String>) -> String {
 }
 
 fn written(value: &Value, types: Types) -> String {
-    let items = |items: &[Value]| format!("[{}]", joined(items.iter().map(|item| written(item, types))));
-    let entry = |(key, value): (&str, &Value)| format!("{} = {}", quoted(key), written(value, types));
+    let items =
+        |items: &[Value]| format!("[{}]", joined(items.iter().map(|item| written(item, types))));
+    let entry =
+        |(key, value): (&str, &Value)| format!("{} = {}", quoted(key), written(value, types));
     let entries = |entries: Entries<'_>| format!("{{{}}}", joined(entries.iter().map(entry)));
     let (plain, conversion) = match value.view() {
         View::Bool(truth) => return truth.to_string(),
-        View::Number(number) if number.is_infinite() => return format!("({} / 0)", number.to_f64().signum()),
+        View::Number(number) if number.is_infinite() => {
+            return format!("({} / 0)", number.to_f64().signum());
+        }
         View::Number(number) => return number.to_string(),
         View::String(text) => return quoted(text),
         View::Tuple(elements) => return items(elements),
@@ -71,7 +75,11 @@ fn example(ty: &Type) -> String {
         Type::Object(attributes) => {
             format!(
                 "{{{}}}",
-                joined(attributes.iter().map(|(name, ty)| format!("{} = {}", quoted(name), example(ty))))
+                joined(attributes.iter().map(|(name, ty)| format!(
+                    "{} = {}",
+                    quoted(name),
+                    example(ty)
+                )))
             )
         }
     }

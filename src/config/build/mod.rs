@@ -110,13 +110,18 @@ impl Builder {
         while let Some((key, module)) = pending.pop() {
             let (folder, file, prefix) = match &key {
                 None => (Snapshot::ROOT.to_owned(), "built.tf".to_owned(), String::new()),
-                Some(key) => (Snapshot::built_folder(key), format!("{key}/built.tf"), format!("{key}.")),
+                Some(key) => {
+                    (Snapshot::built_folder(key), format!("{key}/built.tf"), format!("{key}."))
+                }
             };
             snapshot.files.insert(folder.clone(), vec![Source::new(file, module.text)]);
             snapshot.dirs.insert(key.unwrap_or_default(), folder);
             errors.extend(module.errors);
             pending.extend(
-                module.children.into_iter().map(|(name, child)| (Some(format!("{prefix}{name}")), child)),
+                module
+                    .children
+                    .into_iter()
+                    .map(|(name, child)| (Some(format!("{prefix}{name}")), child)),
             );
         }
         errors.or_ok(snapshot)

@@ -94,14 +94,16 @@ impl Resource {
 
     /// Adds an expression that must be true before an instance is planned or changed.
     pub fn precondition(self, code: &str, error_message: impl Into<Expr>) -> Self {
-        Self(self.0.in_lifecycle(|lifecycle| lifecycle.block(condition("precondition", code, error_message))))
+        Self(self.0.in_lifecycle(|lifecycle| {
+            lifecycle.block(condition("precondition", code, error_message))
+        }))
     }
 
     /// Adds an expression that must be true afterwards. It may refer to `self`.
     pub fn postcondition(self, code: &str, error_message: impl Into<Expr>) -> Self {
-        Self(
-            self.0.in_lifecycle(|lifecycle| lifecycle.block(condition("postcondition", code, error_message))),
-        )
+        Self(self.0.in_lifecycle(|lifecycle| {
+            lifecycle.block(condition("postcondition", code, error_message))
+        }))
     }
 }
 
@@ -193,7 +195,10 @@ impl ModuleCall {
 
     /// Makes the one instance only if this is true.
     pub fn enabled(self, enabled: impl Into<Expr>) -> Self {
-        Self { block: self.block.in_lifecycle(|lifecycle| lifecycle.set("enabled", enabled)), ..self }
+        Self {
+            block: self.block.in_lifecycle(|lifecycle| lifecycle.set("enabled", enabled)),
+            ..self
+        }
     }
 
     /// Makes everything in the module wait for these resources or module calls.

@@ -3,7 +3,9 @@
 use super::Decoder;
 use crate::addr::{InstanceKey, ModuleAddr, ModuleStep, Name, ResourceMode, ResourceName, Target};
 use crate::config::syntax::json;
-use crate::config::{Body, Expr, ExprKind, LocalProvider, Mention, ProviderChoice, Reference, Step};
+use crate::config::{
+    Body, Expr, ExprKind, LocalProvider, Mention, ProviderChoice, Reference, Step,
+};
 use crate::limits::Limits;
 use crate::value::{Value, View};
 
@@ -24,7 +26,8 @@ impl Address {
         while address.resource.is_none() && steps.peek().is_some() {
             let mut name = || steps.next()?.as_attribute().cloned();
             let first = name()?;
-            let mut prefixed = |mode| Some(ResourceName { mode, type_name: name()?, name: name()? });
+            let mut prefixed =
+                |mode| Some(ResourceName { mode, type_name: name()?, name: name()? });
             match &*first {
                 "data" => address.resource = Some(prefixed(ResourceMode::Data)?),
                 "ephemeral" => address.resource = Some(prefixed(ResourceMode::Ephemeral)?),
@@ -39,15 +42,19 @@ impl Address {
                 _ => None,
             });
         }
-        (steps.next().is_none() && address.calls.len() <= Limits::MOST_MODULE_DEPTH).then_some(address)
+        (steps.next().is_none() && address.calls.len() <= Limits::MOST_MODULE_DEPTH)
+            .then_some(address)
     }
 
     /// `None` unless every key is literal.
     pub fn target(&self) -> Option<Target> {
-        let key = |key: &Option<Expr>| key.as_ref().map_or(Some(InstanceKey::None), Expr::as_instance_key);
+        let key = |key: &Option<Expr>| {
+            key.as_ref().map_or(Some(InstanceKey::None), Expr::as_instance_key)
+        };
         let mut keys = self.keys.iter().map(key).collect::<Option<Vec<_>>>()?;
         let resource = self.resource.clone().and_then(|name| Some((name, keys.pop()?)));
-        let steps = self.calls.iter().zip(keys).map(|(call, key)| ModuleStep { call: call.clone(), key });
+        let steps =
+            self.calls.iter().zip(keys).map(|(call, key)| ModuleStep { call: call.clone(), key });
         Some(Target { module: ModuleAddr::from_steps(steps), resource })
     }
 
@@ -75,7 +82,11 @@ impl Decoder<'_> {
     /// Accepts, with a warning, a reference or keyword in the quotes that old configurations put round them.
     pub(super) fn unquoted(&mut self, mut expr: Expr) -> Expr {
         if expr.as_text().is_some() && json::read_expressions(&mut expr, self.limits).is_ok() {
-            self.warn(&expr.span, "Quoted references and keywords are deprecated", "Remove the quotes.");
+            self.warn(
+                &expr.span,
+                "Quoted references and keywords are deprecated",
+                "Remove the quotes.",
+            );
         }
         keyword_as_name(expr)
     }
@@ -90,7 +101,8 @@ impl Decoder<'_> {
         if let ExprKind::Named { root, steps } = &item.kind {
             let (mention, taken) = self.noted(Mention::parse(root, steps, &item.span))?;
             let rest = &steps[taken..];
-            let after_key = &rest[usize::from(rest.first().and_then(Step::as_instance_key).is_some())..];
+            let after_key =
+                &rest[usize::from(rest.first().and_then(Step::as_instance_key).is_some())..];
             let is_whole = match mention.reference {
                 Reference::Resource { .. } => after_key.is_empty(),
                 Reference::Module { .. } => matches!(after_key, [] | [Step::Attribute(_)]),

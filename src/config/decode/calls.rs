@@ -40,7 +40,11 @@ impl Decoder<'_> {
     fn passed_providers(&mut self, body: &mut Body) -> Vec<(LocalProvider, ProviderChoice)> {
         let Some(map) = self.syntax(body, "providers") else { return Vec::new() };
         let ExprKind::Object(entries) = map.kind else {
-            self.error(&map.span, "Invalid providers argument", "It is written like { aws = aws.east }.");
+            self.error(
+                &map.span,
+                "Invalid providers argument",
+                "It is written like { aws = aws.east }.",
+            );
             return Vec::new();
         };
         let mut seen = Set::default();
@@ -50,7 +54,9 @@ impl Decoder<'_> {
             if key.as_text() == Some(span.text()) {
                 key.kind = ExprKind::Named { root: span.text().into(), steps: Box::default() };
             }
-            let (Some(inner), Some(outer)) = (self.provider_choice(key), self.provider_choice(value)) else {
+            let (Some(inner), Some(outer)) =
+                (self.provider_choice(key), self.provider_choice(value))
+            else {
                 continue;
             };
             if inner.key.is_some() {

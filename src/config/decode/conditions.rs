@@ -25,7 +25,8 @@ impl Decoder<'_> {
         self.refuse_rest(&body, &ARGUMENTS, &[]);
         let condition = condition?;
         if matches!(mentions(&condition), (found, false) if found.is_empty()) {
-            let detail = "The condition refers to nothing in the configuration, so it checks nothing.";
+            let detail =
+                "The condition refers to nothing in the configuration, so it checks nothing.";
             self.error(&condition.span, format!("Invalid {kind} expression"), detail);
             return None;
         }
@@ -38,7 +39,11 @@ impl Decoder<'_> {
         for (index, data) in self.blocks(&mut body, "data", 2).into_iter().enumerate() {
             match index {
                 0 => self.resource(data, ResourceMode::Data, Some(name.clone())),
-                _ => self.error(&data.body.span, "Too many data blocks", "A check block may hold only one."),
+                _ => self.error(
+                    &data.body.span,
+                    "Too many data blocks",
+                    "A check block may hold only one.",
+                ),
             }
         }
         self.expand_json_blocks(&mut body, &[("assert", 0)]);

@@ -39,7 +39,11 @@ impl Decoder<'_> {
     /// Reports those of these arguments that are missing.
     pub(super) fn require(&mut self, body: &Body, names: &[&str]) {
         for name in names.iter().filter(|name| body.argument(name).is_none()) {
-            self.error(&body.span, "Missing required argument", format!("This block must set \"{name}\"."));
+            self.error(
+                &body.span,
+                "Missing required argument",
+                format!("This block must set \"{name}\"."),
+            );
         }
     }
 
@@ -81,10 +85,11 @@ impl Decoder<'_> {
             return;
         }
         for argument in std::mem::take(&mut body.arguments) {
-            match kinds.iter().find(|(kind, _)| *kind == &*argument.name && argument.expr.is_json()) {
-                Some((_, labels)) => {
-                    body.blocks.extend(self.noted(json::blocks(argument, *labels)).into_iter().flatten())
-                }
+            match kinds.iter().find(|(kind, _)| *kind == &*argument.name && argument.expr.is_json())
+            {
+                Some((_, labels)) => body
+                    .blocks
+                    .extend(self.noted(json::blocks(argument, *labels)).into_iter().flatten()),
                 None => body.arguments.push(argument),
             }
         }
@@ -103,7 +108,8 @@ impl Decoder<'_> {
     pub(super) fn single_block(&mut self, body: &mut Body, kind: &str) -> Option<Body> {
         let mut blocks = self.blocks(body, kind, 0).into_iter();
         let first = blocks.next()?.body;
-        blocks.for_each(|block| self.duplicate("block", &kind, first.span.clone(), &block.body.span));
+        blocks
+            .for_each(|block| self.duplicate("block", &kind, first.span.clone(), &block.body.span));
         Some(first)
     }
 
@@ -126,8 +132,7 @@ impl Decoder<'_> {
 
     pub(super) fn check_name(&mut self, name: &Name, what: &str, span: &Span) {
         if !is_identifier(name) {
-            let detail =
-                "A name starts with a letter or underscore, and goes on with those, digits or dashes.";
+            let detail = "A name starts with a letter or underscore, and goes on with those, digits or dashes.";
             self.error(span, format!("Invalid {what}"), detail);
         }
     }
@@ -135,7 +140,8 @@ impl Decoder<'_> {
     pub(super) fn refuse_reserved_blocks(&mut self, body: &mut Body, kinds: &[(&str, usize)]) {
         for (kind, labels) in kinds {
             for block in self.blocks(body, kind, *labels) {
-                let detail = format!("A \"{kind}\" block is not allowed here; the name is reserved.");
+                let detail =
+                    format!("A \"{kind}\" block is not allowed here; the name is reserved.");
                 self.error(&block.body.span, "Reserved block type", detail);
             }
         }
@@ -147,14 +153,20 @@ impl Decoder<'_> {
         for Argument { name, name_span, .. } in &body.arguments {
             let detail = match &**name {
                 name if arguments.contains(&name) => format!("{name:?} is set more than once."),
-                name if blocks.contains(&name) => format!("{name:?} is a block: write it without \"=\"."),
-                name => format!("An argument named {name:?} is not expected here.{}", suggest(name)),
+                name if blocks.contains(&name) => {
+                    format!("{name:?} is a block: write it without \"=\".")
+                }
+                name => {
+                    format!("An argument named {name:?} is not expected here.{}", suggest(name))
+                }
             };
             self.error(name_span, "Unsupported argument", detail);
         }
         for block in &body.blocks {
             let detail = match &*block.kind {
-                kind if arguments.contains(&kind) => format!("{kind:?} is an argument: set it with \"=\"."),
+                kind if arguments.contains(&kind) => {
+                    format!("{kind:?} is an argument: set it with \"=\".")
+                }
                 kind => format!("A block of type {kind:?} is not expected here.{}", suggest(kind)),
             };
             self.error(&block.body.span, "Unsupported block type", detail);
@@ -165,9 +177,12 @@ impl Decoder<'_> {
     /// arguments that would otherwise be taken for meta-arguments.
     pub(super) fn remainder(&mut self, mut body: Body) -> Body {
         if let Some(escaped) = self.single_block(&mut body, "_") {
-            let outer: Map<_, _> = body.arguments.iter().map(|argument| (&argument.name, argument)).collect();
-            let repeats =
-                escaped.arguments.iter().filter_map(|inner| Some(inner.repeats(outer.get(&inner.name)?)));
+            let outer: Map<_, _> =
+                body.arguments.iter().map(|argument| (&argument.name, argument)).collect();
+            let repeats = escaped
+                .arguments
+                .iter()
+                .filter_map(|inner| Some(inner.repeats(outer.get(&inner.name)?)));
             self.diagnostics.extend(repeats);
             body.is_json |= escaped.is_json;
             body.arguments.extend(escaped.arguments);
@@ -190,14 +205,19 @@ impl Decoder<'_> {
     pub(super) fn only_arguments(&mut self, mut body: Body) -> Vec<Argument> {
         let arguments = std::mem::take(&mut body.arguments);
         for block in &body.blocks {
-            let detail = format!("Only arguments are allowed here. To set {:?}, use \"=\".", block.kind);
+            let detail =
+                format!("Only arguments are allowed here. To set {:?}, use \"=\".", block.kind);
             self.error(&block.body.span, "Unexpected block", detail);
         }
         arguments
     }
 
     /// Removes `count` and `for_each`, and `enabled` from the lifecycle block.
-    pub(super) fn repetition(&mut self, body: &mut Body, lifecycle: Option<&mut Body>) -> Repetition {
+    pub(super) fn repetition(
+        &mut self,
+        body: &mut Body,
+        lifecycle: Option<&mut Body>,
+    ) -> Repetition {
         let count = self.expr(body, "count").map(Box::new);
         let for_each = self.expr(body, "for_each").map(Box::new);
         let enabled = lifecycle.and_then(|lifecycle| self.expr(lifecycle, "enabled")).map(Box::new);

@@ -47,7 +47,11 @@ struct Decoder<'a> {
 }
 
 /// The module, which is incomplete if there are errors among the diagnostics.
-pub(super) fn module(files: &[Arc<Source>], is_root: bool, limits: &Limits) -> (Module, Diagnostics) {
+pub(super) fn module(
+    files: &[Arc<Source>],
+    is_root: bool,
+    limits: &Limits,
+) -> (Module, Diagnostics) {
     let (module, imported, diagnostics) = Default::default();
     let mut decoder = Decoder { limits, is_root, module, imported, diagnostics };
     decoder.files(files);
@@ -61,9 +65,10 @@ pub(super) fn settings_only(files: &[Arc<Source>], limits: &Limits) -> Result<Mo
     let mut decoder = Decoder { limits, is_root: true, module, imported, diagnostics };
     let (mut blocks, mut overrides) = (Vec::new(), Vec::new());
     for file in files {
-        match is_override(file) {
-            true => overrides.push(decoder.file(file)),
-            false => blocks.append(&mut decoder.file(file)),
+        if is_override(file) {
+            overrides.push(decoder.file(file))
+        } else {
+            blocks.append(&mut decoder.file(file))
         }
     }
     decoder.settings(&mut blocks, &mut overrides);
@@ -72,7 +77,8 @@ pub(super) fn settings_only(files: &[Arc<Source>], limits: &Limits) -> Result<Mo
 
 fn is_override(file: &Source) -> bool {
     let name = file.name.rsplit('/').next().unwrap_or_default();
-    let stem = name.strip_suffix(".json").unwrap_or(name).rsplit_once('.').map_or(name, |(stem, _)| stem);
+    let stem =
+        name.strip_suffix(".json").unwrap_or(name).rsplit_once('.').map_or(name, |(stem, _)| stem);
     stem == "override" || stem.ends_with("_override")
 }
 
@@ -95,7 +101,9 @@ impl Decoder<'_> {
         if is_whole {
             self.apply_overrides(&mut blocks, overrides.into_iter().flatten().collect());
         }
-        self.module.resources.reserve_exact(blocks.iter().filter(|block| block.labels.len() == 2).count());
+        self.module
+            .resources
+            .reserve_exact(blocks.iter().filter(|block| block.labels.len() == 2).count());
         blocks.into_iter().for_each(|block| self.top_level(block));
         self.complete_required_providers();
         if !self.diagnostics.has_errors() {
@@ -105,9 +113,10 @@ impl Decoder<'_> {
 
     /// The file's well-formed top-level blocks.
     fn file(&mut self, file: &Arc<Source>) -> Vec<Block> {
-        let parsed = match file.name.ends_with(".json") {
-            true => syntax::json::parse_body(file, self.limits).map_err(Diagnostics::from),
-            false => syntax::parse_body(file, self.limits),
+        let parsed = if file.name.ends_with(".json") {
+            syntax::json::parse_body(file, self.limits).map_err(Diagnostics::from)
+        } else {
+            syntax::parse_body(file, self.limits)
         };
         let mut body = parsed.unwrap_or_else(|errors| {
             self.diagnostics.extend(errors);
@@ -118,7 +127,11 @@ impl Decoder<'_> {
         blocks.retain(|block| match TOP_LEVEL.iter().find(|(kind, _)| *kind == &*block.kind) {
             Some((_, labels)) => self.has_labels(block, *labels),
             None if &*block.kind == "required_providers" => {
-                self.error(&block.body.span, "Misplaced block", "It belongs inside a \"terraform\" block.");
+                self.error(
+                    &block.body.span,
+                    "Misplaced block",
+                    "It belongs inside a \"terraform\" block.",
+                );
                 false
             }
             None => {

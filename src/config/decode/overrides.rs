@@ -38,11 +38,15 @@ impl Decoder<'_> {
         for block in overrides {
             let (key, span) = (key(&block), block.body.span.clone());
             match (&*key.0, positions.get(&key)) {
-                (kind @ ("moved" | "removed" | "import" | "check"), _) => self.cannot_override(kind, &span),
+                (kind @ ("moved" | "removed" | "import" | "check"), _) => {
+                    self.cannot_override(kind, &span)
+                }
                 ("locals", _) => {
                     for local in self.only_arguments(block.body) {
                         match locals.get(&local.name) {
-                            Some(&(block, position)) => blocks[block].body.arguments[position] = local,
+                            Some(&(block, position)) => {
+                                blocks[block].body.arguments[position] = local
+                            }
                             None => self.missing_base("local value", &local.name_span),
                         }
                     }
@@ -59,7 +63,11 @@ impl Decoder<'_> {
     }
 
     fn cannot_override(&mut self, name: &str, span: &Span) {
-        self.error(span, "Unsupported override", format!("An override file may not have \"{name}\"."));
+        self.error(
+            span,
+            "Unsupported override",
+            format!("An override file may not have \"{name}\"."),
+        );
     }
 
     fn missing_base(&mut self, what: &str, span: &Span) {
@@ -82,8 +90,9 @@ impl Decoder<'_> {
         }
         for kind in ["lifecycle", "_"] {
             if let Some(inner) = self.single_block(&mut later, kind) {
-                let mut body =
-                    self.single_block(base, kind).unwrap_or_else(|| Body::empty(inner.span.clone()));
+                let mut body = self
+                    .single_block(base, kind)
+                    .unwrap_or_else(|| Body::empty(inner.span.clone()));
                 self.merge(&mut body, inner);
                 base.blocks.push(Block { kind: kind.into(), labels: Vec::new(), body });
             }
@@ -96,8 +105,12 @@ impl Decoder<'_> {
             }
             _ => true,
         });
-        let replaced: Set<&Name> =
-            later.arguments.iter().map(|a| &a.name).chain(later.blocks.iter().map(setting)).collect();
+        let replaced: Set<&Name> = later
+            .arguments
+            .iter()
+            .map(|a| &a.name)
+            .chain(later.blocks.iter().map(setting))
+            .collect();
         base.arguments.retain(|argument| !replaced.contains(&argument.name));
         base.blocks.retain(|block| !replaced.contains(setting(block)));
         base.is_json |= later.is_json;
@@ -111,7 +124,12 @@ fn local_positions(blocks: &[Block]) -> Map<Name, (usize, usize)> {
     let mut positions = Map::default();
     for (index, block) in blocks.iter().enumerate().filter(|(_, block)| &*block.kind == "locals") {
         positions.extend(
-            block.body.arguments.iter().zip(0..).map(|(local, at)| (local.name.clone(), (index, at))),
+            block
+                .body
+                .arguments
+                .iter()
+                .zip(0..)
+                .map(|(local, at)| (local.name.clone(), (index, at))),
         );
     }
     positions

@@ -6,8 +6,8 @@ use super::conditions::mentions;
 use super::fields::take;
 use crate::addr::{Map, Name, OrderedMap, ProviderSource, ResourceMode};
 use crate::config::{
-    Argument, Block, Body, Expr, ExprKind, LocalProvider, ProviderBlock, ProviderChoice, Repetition,
-    RequiredProvider, Step, constant, syntax,
+    Argument, Block, Body, Expr, ExprKind, LocalProvider, ProviderBlock, ProviderChoice,
+    Repetition, RequiredProvider, Step, constant, syntax,
 };
 use crate::diag::{Diagnostic, Span, did_you_mean};
 use crate::version;
@@ -23,15 +23,17 @@ fn implied(name: &str, span: &Span) -> RequiredProvider {
 }
 
 fn is_provider_name(name: &str) -> bool {
-    name.split('-')
-        .all(|part| !part.is_empty() && part.chars().all(|c| c.is_alphanumeric() && !c.is_uppercase()))
+    name.split('-').all(|part| {
+        !part.is_empty() && part.chars().all(|c| c.is_alphanumeric() && !c.is_uppercase())
+    })
 }
 
 impl Decoder<'_> {
     pub(super) fn check_provider_name(&mut self, name: &str, span: &Span) {
         if !is_provider_name(name) {
-            let detail =
-                format!("{name:?} must be lower-case letters and digits, with single dashes between them.");
+            let detail = format!(
+                "{name:?} must be lower-case letters and digits, with single dashes between them."
+            );
             self.error(span, "Invalid provider local name", detail);
         }
     }
@@ -43,7 +45,8 @@ impl Decoder<'_> {
     pub(super) fn provider(&mut self, Block { labels, mut body, .. }: Block) {
         let (name, span) = (labels[0].clone(), body.span.clone());
         self.check_provider_name(&name, &span);
-        let alias = take(&mut body, "alias").and_then(|expr| self.text(&expr, "alias")).map(Name::from);
+        let alias =
+            take(&mut body, "alias").and_then(|expr| self.text(&expr, "alias")).map(Name::from);
         alias.iter().for_each(|alias| self.check_name(alias, "provider alias", &span));
         let constraint = take(&mut body, "version").and_then(|expr| {
             self.warn(
@@ -70,8 +73,10 @@ impl Decoder<'_> {
         }
         self.refuse_reserved_blocks(&mut body, &[("lifecycle", 0), ("locals", 0)]);
         let repetition = for_each.map_or(Repetition::Once, |expr| Repetition::ForEach(expr.into()));
-        let (local, block) =
-            (LocalProvider { name, alias }, ProviderBlock { body: self.remainder(body), repetition });
+        let (local, block) = (
+            LocalProvider { name, alias },
+            ProviderBlock { body: self.remainder(body), repetition },
+        );
         if let Some(earlier) = self.module.providers.insert(local.clone(), block) {
             self.duplicate("provider configuration", &local, earlier.body.span, &span);
         }
@@ -82,8 +87,10 @@ impl Decoder<'_> {
             return None;
         }
         let constraint = self.text(expr, "version")?;
-        let invalid = |why| Diagnostic::error("Invalid version constraint").with_detail(why).at(&expr.span);
-        self.noted(version::meets(version::COMPATIBLE_WITH, &constraint).map_err(invalid)).map(|_| constraint)
+        let invalid =
+            |why| Diagnostic::error("Invalid version constraint").with_detail(why).at(&expr.span);
+        self.noted(version::meets(version::COMPATIBLE_WITH, &constraint).map_err(invalid))
+            .map(|_| constraint)
     }
 
     /// A later entry replaces an earlier one, which is what override files need.
@@ -93,7 +100,9 @@ impl Decoder<'_> {
             let mut required = implied(&name, &name_span);
             match expr.kind {
                 ExprKind::Object(entries) => {
-                    entries.into_iter().for_each(|entry| self.requirement(&name, entry, &mut required));
+                    entries
+                        .into_iter()
+                        .for_each(|entry| self.requirement(&name, entry, &mut required));
                 }
                 _ => required.constraints.extend(self.version_constraint(&expr)),
             }
@@ -101,17 +110,27 @@ impl Decoder<'_> {
         }
     }
 
-    fn requirement(&mut self, name: &Name, (key, mut value): (Expr, Expr), required: &mut RequiredProvider) {
+    fn requirement(
+        &mut self,
+        name: &Name,
+        (key, mut value): (Expr, Expr),
+        required: &mut RequiredProvider,
+    ) {
         match key.as_text().unwrap_or_default() {
-            "version" => required.constraints = self.version_constraint(&value).into_iter().collect(),
+            "version" => {
+                required.constraints = self.version_constraint(&value).into_iter().collect()
+            }
             "source" => {
-                required.source = self.provider_source(&value).unwrap_or_else(|| required.source.clone())
+                required.source =
+                    self.provider_source(&value).unwrap_or_else(|| required.source.clone())
             }
             "configuration_aliases" => {
                 if value.is_json() {
                     self.noted(syntax::json::read_expressions(&mut value, self.limits));
                 }
-                for item in self.list(Some(value), "configuration_aliases").into_iter().map(keyword_as_name) {
+                for item in
+                    self.list(Some(value), "configuration_aliases").into_iter().map(keyword_as_name)
+                {
                     match &item.kind {
                         ExprKind::Named { root, steps } if root == name && steps.len() < 2 => {
                             required
@@ -138,7 +157,8 @@ impl Decoder<'_> {
 
     fn provider_source(&mut self, expr: &Expr) -> Option<ProviderSource> {
         let text = self.text(expr, "source")?;
-        let source = self.noted(text.parse::<ProviderSource>().map_err(|error| error.at(&expr.span)))?;
+        let source =
+            self.noted(text.parse::<ProviderSource>().map_err(|error| error.at(&expr.span)))?;
         let detail = match source.name() {
             name if name.starts_with("terraform-") => {
                 "A provider's name has no \"terraform-\" or \"terraform-provider-\" prefix."
@@ -156,9 +176,12 @@ impl Decoder<'_> {
     pub(super) fn complete_required_providers(&mut self) {
         let module = &mut self.module;
         let of_resources = module.resources.values().map(|r| (&r.provider.provider, &r.body.span));
-        let of_calls =
-            module.calls.values().flat_map(|c| c.providers.iter().map(|(_, p)| (&p.provider, &c.span)));
-        let of_imports = module.imports.iter().filter_map(|i| Some((i.provider.as_ref()?, &i.span)));
+        let of_calls = module
+            .calls
+            .values()
+            .flat_map(|c| c.providers.iter().map(|(_, p)| (&p.provider, &c.span)));
+        let of_imports =
+            module.imports.iter().filter_map(|i| Some((i.provider.as_ref()?, &i.span)));
         for (LocalProvider { name, .. }, span) in of_resources.chain(of_calls).chain(of_imports) {
             if !module.required_providers.contains_key(name) {
                 module.required_providers.insert(name.clone(), implied(name, span));
@@ -168,10 +191,12 @@ impl Decoder<'_> {
         let mut names = Map::default();
         for (name, RequiredProvider { source, span, .. }) in &module.required_providers {
             if let Some(other) = names.insert(source, name) {
-                let detail =
-                    format!("{source} goes by both {other:?} and {name:?} in this module. Use one name.");
-                self.diagnostics
-                    .push(Diagnostic::warning("Duplicate required provider").with_detail(detail).at(span));
+                let detail = format!(
+                    "{source} goes by both {other:?} and {name:?} in this module. Use one name."
+                );
+                self.diagnostics.push(
+                    Diagnostic::warning("Duplicate required provider").with_detail(detail).at(span),
+                );
             }
         }
     }
@@ -186,8 +211,9 @@ impl Decoder<'_> {
             call.providers.iter().map(|(_, choice)| (choice, Some(&call.repetition), &call.span))
         });
         for (choice, repetition, span) in of_resources.chain(of_calls) {
-            self.diagnostics
-                .extend(key_problem(&module.providers, choice, repetition).map(|found| found.at(span)));
+            self.diagnostics.extend(
+                key_problem(&module.providers, choice, repetition).map(|found| found.at(span)),
+            );
         }
     }
 }

@@ -14,7 +14,8 @@ impl Decoder<'_> {
         let expr = self.syntax(body, name)?;
         let target = Address::read(&expr).and_then(|address| address.target());
         if target.is_none() {
-            let detail = "A resource or module is expected, without quotes and with literal keys only.";
+            let detail =
+                "A resource or module is expected, without quotes and with literal keys only.";
             self.error(&expr.span, format!("Invalid \"{name}\" address"), detail);
         }
         target
@@ -29,7 +30,9 @@ impl Decoder<'_> {
             (Some(ResourceMode::Ephemeral), _) | (_, Some(ResourceMode::Ephemeral)) => {
                 "An ephemeral resource is not stored, so it cannot be moved."
             }
-            (from, to) if from != to => "Both ends must be modules, or both resources of the same mode.",
+            (from, to) if from != to => {
+                "Both ends must be modules, or both resources of the same mode."
+            }
             _ => return self.module.moved.push(Moved { from, to, span: body.span }),
         };
         self.error(&body.span, "Invalid \"moved\" addresses", detail);
@@ -50,11 +53,14 @@ impl Decoder<'_> {
             return self.error(&body.span, "Invalid \"removed\" block", detail);
         }
         if destroy.is_none() {
-            let detail =
-                "The objects are forgotten, not destroyed. Set lifecycle { destroy = false } to say so.";
+            let detail = "The objects are forgotten, not destroyed. Set lifecycle { destroy = false } to say so.";
             self.warn(&body.span, "Missing lifecycle in a removed block", detail);
         } else if destroy == Some(false) && !provisioners.is_empty() {
-            self.warn(&body.span, "Provisioners will not run", "The objects are forgotten, not destroyed.");
+            self.warn(
+                &body.span,
+                "Provisioners will not run",
+                "The objects are forgotten, not destroyed.",
+            );
         }
         self.module.removed.push(Removed {
             from,
@@ -76,19 +82,28 @@ impl Decoder<'_> {
         let to = self.syntax(&mut body, "to");
         let id = self.expr(&mut body, "id");
         let for_each = self.expr(&mut body, "for_each");
-        let provider = self.syntax(&mut body, "provider").and_then(|expr| self.provider_choice(expr));
+        let provider =
+            self.syntax(&mut body, "provider").and_then(|expr| self.provider_choice(expr));
         self.refuse_rest(&body, &["to", "id", "for_each", "provider"], &[]);
         let (Some(to), Some(id)) = (to, id) else { return };
         let managed = |address: Address| {
-            Some((address.resource.clone().filter(|name| name.mode == ResourceMode::Managed)?, address))
+            Some((
+                address.resource.clone().filter(|name| name.mode == ResourceMode::Managed)?,
+                address,
+            ))
         };
         let Some((name, address)) = Address::read(&to).and_then(managed) else {
-            let detail =
-                "It names an instance of a managed resource, without quotes. Only its keys may be computed.";
+            let detail = "It names an instance of a managed resource, without quotes. Only its keys may be computed.";
             return self.error(&to.span, "Invalid import address", detail);
         };
-        if let Some(target) = address.target().filter(|target| !self.imported.insert(target.clone())) {
-            self.error(&to.span, "Duplicate import", format!("Another import block already names {target}."));
+        if let Some(target) =
+            address.target().filter(|target| !self.imported.insert(target.clone()))
+        {
+            self.error(
+                &to.span,
+                "Duplicate import",
+                format!("Another import block already names {target}."),
+            );
         }
         self.module.imports.push(Import {
             block: ResourceAddr::new(address.module_without_keys(), name).block(),

@@ -5,8 +5,8 @@ use super::conditions::mentions;
 use super::fields::take;
 use crate::addr::{Name, ResourceMode, ResourceName};
 use crate::config::{
-    Block, Body, Expr, ExprKind, Lifecycle, LocalProvider, Mention, ProviderChoice, Provisioner, Reference,
-    Repetition, Resource, Step, Trigger,
+    Block, Body, Expr, ExprKind, Lifecycle, LocalProvider, Mention, ProviderChoice, Provisioner,
+    Reference, Repetition, Resource, Step, Trigger,
 };
 use crate::diag::Span;
 use crate::schema::Ignored;
@@ -34,11 +34,14 @@ impl Decoder<'_> {
         let mut settings = self.single_block(&mut body, "lifecycle");
         let repetition = self.repetition(&mut body, settings.as_mut());
         if check.is_some() && (settings.is_some() || !matches!(repetition, Repetition::Once)) {
-            let detail = "A data block inside a check block may have no count, for_each or lifecycle.";
+            let detail =
+                "A data block inside a check block may have no count, for_each or lifecycle.";
             self.error(&body.span, "Invalid data block in a check", detail);
         }
-        let provider = self.syntax(&mut body, "provider").and_then(|expr| self.provider_choice(expr));
-        let provider = provider.unwrap_or_else(|| self.implied_provider(&name.type_name, &body.span));
+        let provider =
+            self.syntax(&mut body, "provider").and_then(|expr| self.provider_choice(expr));
+        let provider =
+            provider.unwrap_or_else(|| self.implied_provider(&name.type_name, &body.span));
         let depends_on = self.depends_on(&mut body);
         let mut lifecycle = settings.map(|settings| Box::new(self.lifecycle(settings, &name)));
         let provisioners = self.resource_provisioners(&mut body, mode);
@@ -76,15 +79,18 @@ impl Decoder<'_> {
         };
         self.refuse_own_name(&lifecycle, resource);
         if resource.mode == ResourceMode::Managed {
-            lifecycle.create_before_destroy = self.flag(&mut body, "create_before_destroy") == Some(true);
+            lifecycle.create_before_destroy =
+                self.flag(&mut body, "create_before_destroy") == Some(true);
             lifecycle.prevent_destroy = self.flag(&mut body, "prevent_destroy") == Some(true);
             lifecycle.forget = self.flag(&mut body, "destroy") == Some(false);
             lifecycle.ignore_changes = self.ignore_changes(&mut body);
             let triggers = self.syntax(&mut body, "replace_triggered_by");
             let triggers = self.list(triggers, "replace_triggered_by").into_iter();
-            lifecycle.replace_triggered_by = triggers.filter_map(|expr| self.trigger(expr)).collect();
+            lifecycle.replace_triggered_by =
+                triggers.filter_map(|expr| self.trigger(expr)).collect();
         } else {
-            for argument in body.arguments.extract_if(.., |a| MANAGED_LIFECYCLE.contains(&&*a.name)) {
+            for argument in body.arguments.extract_if(.., |a| MANAGED_LIFECYCLE.contains(&&*a.name))
+            {
                 let detail = format!("{:?} is only for \"resource\" blocks.", argument.name);
                 self.error(&argument.name_span, "Invalid lifecycle argument", detail);
             }
@@ -95,9 +101,13 @@ impl Decoder<'_> {
 
     fn refuse_own_name(&mut self, lifecycle: &Lifecycle, resource: &ResourceName) {
         let conditions = lifecycle.preconditions.iter().chain(&lifecycle.postconditions);
-        for mention in conditions.flat_map(|c| [&c.condition, &c.error_message]).flat_map(|e| mentions(e).0) {
+        for mention in
+            conditions.flat_map(|c| [&c.condition, &c.error_message]).flat_map(|e| mentions(e).0)
+        {
             if matches!(&mention.reference, Reference::Resource { name, .. } if name == resource) {
-                let detail = format!("{resource} may not refer to itself. A postcondition can use \"self\".");
+                let detail = format!(
+                    "{resource} may not refer to itself. A postcondition can use \"self\"."
+                );
                 self.error(&mention.span, "Invalid reference in a condition", detail);
             }
         }
@@ -111,7 +121,11 @@ impl Decoder<'_> {
         if body.argument("ignore_changes").is_some_and(|argument| star(&argument.expr))
             && let Some(list) = take(body, "ignore_changes")
         {
-            self.error(&list.span, "Invalid ignore_changes wildcard", "Write ignore_changes = all.");
+            self.error(
+                &list.span,
+                "Invalid ignore_changes wildcard",
+                "Write ignore_changes = all.",
+            );
         }
         let list = self.syntax(body, "ignore_changes");
         if list.as_ref().and_then(Expr::as_keyword).as_deref() == Some("all") {
@@ -133,9 +147,11 @@ impl Decoder<'_> {
             Step::Splat(_) => None,
         };
         let path = match &item.kind {
-            ExprKind::Named { root, steps } => std::iter::once(Some(PathStep::Attribute(root.clone())))
-                .chain(steps.iter().map(step))
-                .collect(),
+            ExprKind::Named { root, steps } => {
+                std::iter::once(Some(PathStep::Attribute(root.clone())))
+                    .chain(steps.iter().map(step))
+                    .collect()
+            }
             _ => None,
         };
         if path.is_none() {
@@ -146,11 +162,14 @@ impl Decoder<'_> {
     }
 
     fn trigger(&mut self, expr: Expr) -> Option<Trigger> {
-        let is_own_key =
-            |mention: &Mention| matches!(mention.reference, Reference::CountIndex | Reference::EachKey);
+        let is_own_key = |mention: &Mention| {
+            matches!(mention.reference, Reference::CountIndex | Reference::EachKey)
+        };
         let is_allowed = |step: &Step| match step {
             Step::Attribute(_) => true,
-            Step::Index(key) => matches!(mentions(key), (found, false) if found.iter().all(is_own_key)),
+            Step::Index(key) => {
+                matches!(mentions(key), (found, false) if found.iter().all(is_own_key))
+            }
             Step::Splat(_) => false,
         };
         if let ExprKind::Named { root, steps } = &expr.kind
@@ -159,7 +178,11 @@ impl Decoder<'_> {
             && name.mode == ResourceMode::Managed
             && steps.iter().all(is_allowed)
         {
-            return Some(Trigger { resource: name, steps: steps[taken..].to_vec(), span: expr.span });
+            return Some(Trigger {
+                resource: name,
+                steps: steps[taken..].to_vec(),
+                span: expr.span,
+            });
         }
         let detail = "Each entry names a managed resource, an instance of one, or an attribute of that. \
             Its indexes may refer only to count.index and each.key.";
@@ -180,13 +203,17 @@ impl Decoder<'_> {
 
     fn unused_connection(&mut self, body: &mut Body) {
         if let Some(connection) = self.single_block(body, "connection") {
-            let detail = "Only remote provisioners would use it, so it is neither checked nor evaluated.";
+            let detail =
+                "Only remote provisioners would use it, so it is neither checked nor evaluated.";
             self.warn(&connection.span, "The connection block has no effect", detail);
         }
     }
 
     pub(super) fn provisioners(&mut self, body: &mut Body) -> Vec<Provisioner> {
-        self.blocks(body, "provisioner", 1).into_iter().filter_map(|block| self.provisioner(block)).collect()
+        self.blocks(body, "provisioner", 1)
+            .into_iter()
+            .filter_map(|block| self.provisioner(block))
+            .collect()
     }
 
     fn provisioner(&mut self, Block { labels, mut body, .. }: Block) -> Option<Provisioner> {
@@ -196,7 +223,8 @@ impl Decoder<'_> {
             return None;
         }
         let at_destroy = self.is_second_keyword(&mut body, "when", ["create", "destroy"]);
-        let continue_on_failure = self.is_second_keyword(&mut body, "on_failure", ["fail", "continue"]);
+        let continue_on_failure =
+            self.is_second_keyword(&mut body, "on_failure", ["fail", "continue"]);
         self.unused_connection(&mut body);
         self.refuse_reserved_blocks(&mut body, &[("lifecycle", 0)]);
         let body = self.remainder(body);
@@ -206,8 +234,15 @@ impl Decoder<'_> {
         Some(Provisioner { body, at_destroy, continue_on_failure })
     }
 
-    fn is_second_keyword(&mut self, body: &mut Body, name: &str, [first, second]: [&str; 2]) -> bool {
-        let Some(expr) = self.syntax(body, name).map(|expr| self.unquoted(expr)) else { return false };
+    fn is_second_keyword(
+        &mut self,
+        body: &mut Body,
+        name: &str,
+        [first, second]: [&str; 2],
+    ) -> bool {
+        let Some(expr) = self.syntax(body, name).map(|expr| self.unquoted(expr)) else {
+            return false;
+        };
         let keyword = expr.as_keyword().unwrap_or_default();
         if *keyword != *first && *keyword != *second {
             self.error(
@@ -224,7 +259,10 @@ impl Decoder<'_> {
         let mut found = Vec::new();
         body.references(&mut found, &mut self.diagnostics);
         for Mention { reference, span, .. } in found {
-            if matches!(reference, Variable(_) | Local(_) | Resource { .. } | Module { .. } | EachValue) {
+            if matches!(
+                reference,
+                Variable(_) | Local(_) | Resource { .. } | Module { .. } | EachValue
+            ) {
                 let detail = "Other objects may be gone by the time it runs, so it may refer only to self, \
                     count.index, each.key, path and terraform.";
                 self.error(&span, "Invalid reference from destroy provisioner", detail);

@@ -18,7 +18,11 @@ struct Settings {
 impl Decoder<'_> {
     /// Takes out and decodes the `terraform` blocks. False if the module is for another version of the
     /// language, which makes any other complaint beside the point.
-    pub(super) fn settings(&mut self, blocks: &mut Vec<Block>, overrides: &mut [Vec<Block>]) -> bool {
+    pub(super) fn settings(
+        &mut self,
+        blocks: &mut Vec<Block>,
+        overrides: &mut [Vec<Block>],
+    ) -> bool {
         let mut settings = self.settings_of(blocks, false);
         for file in overrides {
             let later = self.settings_of(file, true);
@@ -46,13 +50,22 @@ impl Decoder<'_> {
                     _ => self.required_providers(block.body),
                 }
             }
-            for block in [self.blocks(&mut body, "backend", 1), self.blocks(&mut body, "cloud", 0)].concat() {
+            for block in
+                [self.blocks(&mut body, "backend", 1), self.blocks(&mut body, "cloud", 0)].concat()
+            {
                 let span = block.body.span.clone();
                 if let Some(earlier) = settings.storage.replace(block) {
-                    self.duplicate("backend configuration", &earlier.kind, earlier.body.span, &span);
+                    self.duplicate(
+                        "backend configuration",
+                        &earlier.kind,
+                        earlier.body.span,
+                        &span,
+                    );
                 }
             }
-            self.blocks(&mut body, "encryption", 0).into_iter().for_each(|block| self.storage(block));
+            self.blocks(&mut body, "encryption", 0)
+                .into_iter()
+                .for_each(|block| self.storage(block));
             for block in self.blocks(&mut body, "provider_meta", 1) {
                 self.provider_meta(block, is_override);
             }
@@ -67,15 +80,20 @@ impl Decoder<'_> {
         let detail = format!(
             "The module requires version {constraint}, and opgraph follows the language of OpenTofu {COMPATIBLE_WITH}."
         );
-        (version::meets(COMPATIBLE_WITH, &constraint) == Ok(false))
-            .then(|| Diagnostic::error("Unsupported OpenTofu version").with_detail(detail).at(&expr.span))
+        (version::meets(COMPATIBLE_WITH, &constraint) == Ok(false)).then(|| {
+            Diagnostic::error("Unsupported OpenTofu version").with_detail(detail).at(&expr.span)
+        })
     }
 
     fn language(&mut self, body: &mut Body) {
         if let Some(edition) = self.syntax(body, "language")
             && edition.as_keyword().as_deref() != Some("TF2021")
         {
-            self.error(&edition.span, "Unsupported language edition", "The only edition is TF2021.");
+            self.error(
+                &edition.span,
+                "Unsupported language edition",
+                "The only edition is TF2021.",
+            );
         }
         let experiments = self.syntax(body, "experiments");
         for experiment in self.list(experiments, "experiments") {
@@ -112,7 +130,8 @@ impl Decoder<'_> {
         let arguments = self.only_arguments(body);
         arguments.iter().for_each(|argument| self.check_closed(&argument.expr));
         let body = Body { arguments, is_json, ..Body::empty(span.clone()) };
-        if let Some(earlier) = self.module.provider_metas.insert(name.clone(), body).filter(|_| !is_override)
+        if let Some(earlier) =
+            self.module.provider_metas.insert(name.clone(), body).filter(|_| !is_override)
         {
             self.duplicate("provider_meta block", name, earlier.span, &span);
         }

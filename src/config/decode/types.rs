@@ -7,7 +7,8 @@ use crate::config::{AttributeTypeExpr, Expr, ExprKind, TypeExpr};
 use crate::diag::{Diagnostic, did_you_mean};
 use crate::value::Type;
 
-const KEYWORDS: [&str; 9] = ["string", "number", "bool", "any", "list", "set", "map", "tuple", "object"];
+const KEYWORDS: [&str; 9] =
+    ["string", "number", "bool", "any", "list", "set", "map", "tuple", "object"];
 
 fn invalid(expr: &Expr, detail: impl Into<String>) -> Diagnostic {
     Diagnostic::error("Invalid type specification").with_detail(detail).at(&expr.span)
@@ -17,7 +18,9 @@ fn invalid(expr: &Expr, detail: impl Into<String>) -> Diagnostic {
 fn constructor(expr: &Expr) -> Option<(&str, Option<&[Expr]>)> {
     match &expr.kind {
         ExprKind::Named { root, steps } if steps.is_empty() => Some((root, None)),
-        ExprKind::Call(call) if call.provider.is_none() => Some((&call.name, Some(&call.arguments))),
+        ExprKind::Call(call) if call.provider.is_none() => {
+            Some((&call.name, Some(&call.arguments)))
+        }
         _ => None,
     }
 }
@@ -35,7 +38,10 @@ impl Decoder<'_> {
 
     fn type_expr(&mut self, expr: &Expr) -> Result<TypeExpr, Diagnostic> {
         let Some((name, arguments)) = constructor(expr) else {
-            return Err(invalid(expr, "A type is written without quotes, as in string or list(number)."));
+            return Err(invalid(
+                expr,
+                "A type is written without quotes, as in string or list(number).",
+            ));
         };
         Ok(match (name, arguments) {
             ("string", None) => TypeExpr::Exact(Type::String),
@@ -48,7 +54,9 @@ impl Decoder<'_> {
             ("tuple", Some([Expr { kind: ExprKind::Tuple(elements), .. }])) => TypeExpr::Tuple(
                 elements.iter().map(|element| self.type_expr(element)).collect::<Result<_, _>>()?,
             ),
-            ("object", Some([Expr { kind: ExprKind::Object(entries), .. }])) => self.object_type(entries)?,
+            ("object", Some([Expr { kind: ExprKind::Object(entries), .. }])) => {
+                self.object_type(entries)?
+            }
             _ => return Err(invalid(expr, advice(name))),
         })
     }
@@ -58,9 +66,12 @@ impl Decoder<'_> {
         let mut attributes = Vec::with_capacity(entries.len());
         for (key, value) in entries {
             let is_bare = key.is_json() || is_identifier(key.span.text());
+            let name = key
+                .as_literal()
+                .and_then(|key| key.as_name())
+                .filter(|name| is_bare && is_identifier(name));
             let name =
-                key.as_literal().and_then(|key| key.as_name()).filter(|name| is_bare && is_identifier(name));
-            let name = name.ok_or_else(|| invalid(key, "An object type's attributes have bare names."))?;
+                name.ok_or_else(|| invalid(key, "An object type's attributes have bare names."))?;
             if !seen.insert(name) {
                 return Err(invalid(key, format!("The attribute {name:?} is declared twice.")));
             }
@@ -85,9 +96,13 @@ fn advice(name: &str) -> String {
     match name {
         "string" | "number" | "bool" | "any" => format!("The type {name} takes no arguments."),
         "list" | "set" | "map" => format!("Give the type of the elements, as in {name}(string)."),
-        "tuple" => "Give the types of the elements in brackets, as in tuple([string, number]).".into(),
+        "tuple" => {
+            "Give the types of the elements in brackets, as in tuple([string, number]).".into()
+        }
         "object" => "Give the attributes in braces, as in object({ name = string }).".into(),
-        "optional" => "Only an object's attribute may be optional(TYPE) or optional(TYPE, DEFAULT).".into(),
+        "optional" => {
+            "Only an object's attribute may be optional(TYPE) or optional(TYPE, DEFAULT).".into()
+        }
         _ => format!("There is no type called {name:?}.{}", did_you_mean(name, KEYWORDS)),
     }
 }

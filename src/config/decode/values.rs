@@ -4,7 +4,9 @@ use super::Decoder;
 use super::conditions::mentions;
 use super::fields::take;
 use crate::addr::Name;
-use crate::config::{Argument, Block, Body, Condition, Expr, ExprKind, Output, Reference, Variable};
+use crate::config::{
+    Argument, Block, Body, Condition, Expr, ExprKind, Output, Reference, Variable,
+};
 use crate::value::Value;
 
 /// A `module` block gives these names meanings of its own.
@@ -26,8 +28,9 @@ impl Decoder<'_> {
         let name = &labels[0];
         self.check_name(name, "variable name", &body.span);
         if RESERVED_VARIABLES.contains(&&**name) {
-            let detail =
-                format!("{name:?} is reserved, because it has a meaning of its own in module blocks.");
+            let detail = format!(
+                "{name:?} is reserved, because it has a meaning of its own in module blocks."
+            );
             self.error(&body.span, "Invalid variable name", detail);
         }
         let variable = Variable {
@@ -67,7 +70,11 @@ impl Decoder<'_> {
         let expr = take(body, "deprecated")?;
         let message = self.text(&expr, "deprecated")?;
         if message.trim().is_empty() {
-            self.error(&expr.span, "Empty \"deprecated\" message", "It should say what to use instead.");
+            self.error(
+                &expr.span,
+                "Empty \"deprecated\" message",
+                "It should say what to use instead.",
+            );
         }
         Some(message)
     }
@@ -83,7 +90,9 @@ impl Decoder<'_> {
             ExprKind::Named { root, .. } if !bound.contains(root) => {
                 self.error(&expr.span, "References are not allowed here", DETAIL);
             }
-            ExprKind::Call(_) => self.error(&expr.span, "Function calls are not allowed here", DETAIL),
+            ExprKind::Call(_) => {
+                self.error(&expr.span, "Function calls are not allowed here", DETAIL)
+            }
             ExprKind::For(each) => {
                 self.check_closed_under(&each.collection, bound);
                 let outer = bound.len();
@@ -100,7 +109,8 @@ impl Decoder<'_> {
         let own = Reference::Variable(name.clone());
         for Condition { condition, .. } in &validations {
             if !mentions(condition).0.iter().any(|mention| mention.reference == own) {
-                let detail = format!("The condition must refer to var.{name}, the value that it tests.");
+                let detail =
+                    format!("The condition must refer to var.{name}, the value that it tests.");
                 self.error(&condition.span, "Invalid variable validation condition", detail);
             }
         }
@@ -135,16 +145,26 @@ impl Decoder<'_> {
                 "An output has only preconditions.",
             );
         }
-        let arguments = ["value", "description", "sensitive", "ephemeral", "deprecated", "depends_on"];
+        let arguments =
+            ["value", "description", "sensitive", "ephemeral", "deprecated", "depends_on"];
         self.refuse_rest(&body, &arguments, &["precondition"]);
         if ephemeral && self.is_root {
-            let detail = "The root module's outputs are stored in the state, so they cannot be ephemeral.";
+            let detail =
+                "The root module's outputs are stored in the state, so they cannot be ephemeral.";
             self.error(&body.span, "Ephemeral output in the root module", detail);
         }
         let Some(value) = value else { return };
         let span = body.span.clone();
-        let output =
-            Output { value, description, sensitive, ephemeral, deprecated, depends_on, preconditions, span };
+        let output = Output {
+            value,
+            description,
+            sensitive,
+            ephemeral,
+            deprecated,
+            depends_on,
+            preconditions,
+            span,
+        };
         if let Some(earlier) = self.module.outputs.insert(name.clone(), output) {
             self.duplicate("output", name, earlier.span, &body.span);
         }

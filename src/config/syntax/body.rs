@@ -43,8 +43,12 @@ impl Parser<'_> {
 
     fn item_name(&mut self) -> Parsed<Name> {
         self.name().ok_or_else(|| match self.peek() {
-            Some(b'"') => self.error_here("Invalid argument name", "Argument names are not quoted."),
-            Some(b'}') => self.error_here("Unexpected closing brace", "There is no open block to close."),
+            Some(b'"') => {
+                self.error_here("Invalid argument name", "Argument names are not quoted.")
+            }
+            Some(b'}') => {
+                self.error_here("Unexpected closing brace", "There is no open block to close.")
+            }
             _ => self.unexpected("Argument or block expected", "Each starts with a name."),
         })
     }
@@ -52,7 +56,9 @@ impl Parser<'_> {
     fn end_of_line(&mut self, summary: &str) -> Parsed<()> {
         match self.peek() {
             None | Some(b'\n') => Ok(()),
-            Some(b',') => Err(self.error_here("Unexpected comma", "Line breaks alone separate arguments.")),
+            Some(b',') => {
+                Err(self.error_here("Unexpected comma", "Line breaks alone separate arguments."))
+            }
             Some(_) => Err(self.unexpected(summary, "Nothing more may follow on the same line.")),
         }
     }
@@ -73,15 +79,16 @@ impl Parser<'_> {
     }
 
     fn missing_brace(&mut self, could_be_argument: bool) -> Diagnostic {
-        match could_be_argument {
-            true => self.unexpected(
+        if could_be_argument {
+            self.unexpected(
                 "Argument or block expected",
                 "A name is followed by \"=\" to set an argument, or by \"{\" to start a block.",
-            ),
-            false => self.unexpected(
+            )
+        } else {
+            self.unexpected(
                 "Invalid block definition",
                 "A block's labels are followed by \"{\", on the same line and without \"=\".",
-            ),
+            )
         }
     }
 
@@ -106,7 +113,11 @@ impl Parser<'_> {
     fn block_content(&mut self, opened: usize, body: &mut Body) -> Parsed<()> {
         loop {
             if self.skip_blank_lines().is_none() {
-                return Err(self.error(opened..opened + 1, "Unclosed block", "No \"}\" ends this block."));
+                return Err(self.error(
+                    opened..opened + 1,
+                    "Unclosed block",
+                    "No \"}\" ends this block.",
+                ));
             }
             if self.eat("}") {
                 return Ok(());
@@ -178,6 +189,7 @@ impl Parser<'_> {
             Some(b'=') => wants_argument,
             _ => false,
         };
-        self.at += rest.match_indices('\n').map(|(at, _)| at + 1).find(resumes).unwrap_or(rest.len());
+        self.at +=
+            rest.match_indices('\n').map(|(at, _)| at + 1).find(resumes).unwrap_or(rest.len());
     }
 }

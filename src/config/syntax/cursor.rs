@@ -39,9 +39,10 @@ fn continues_name(c: char) -> bool {
 
 /// The name that the text starts with; empty if there is none.
 pub(super) fn leading_name(text: &str) -> &str {
-    match text.starts_with(starts_name) {
-        true => &text[..text.find(|c| !continues_name(c)).unwrap_or(text.len())],
-        false => "",
+    if text.starts_with(starts_name) {
+        &text[..text.find(|c| !continues_name(c)).unwrap_or(text.len())]
+    } else {
+        ""
     }
 }
 
@@ -113,7 +114,9 @@ impl<'a> Parser<'a> {
             self.at += match (self.byte(0)?, self.byte(1)) {
                 (b' ' | b'\t', _) | (b'\r', Some(b'\n')) => 1,
                 (b'\n', _) if self.skips_newlines => 1,
-                (b'#', _) | (b'/', Some(b'/')) => self.rest().find('\n').unwrap_or(self.rest().len()),
+                (b'#', _) | (b'/', Some(b'/')) => {
+                    self.rest().find('\n').unwrap_or(self.rest().len())
+                }
                 (b'/', Some(b'*')) => match self.rest()[2..].find("*/") {
                     Some(length) => length + 4,
                     None => return Some(b'/'),
@@ -192,7 +195,8 @@ impl<'a> Parser<'a> {
         if depth <= self.max_depth {
             return Ok(());
         }
-        let detail = format!("Expressions and blocks may be nested at most {} levels deep.", self.max_depth);
+        let detail =
+            format!("Expressions and blocks may be nested at most {} levels deep.", self.max_depth);
         Err(self.error_here("The text is nested too deeply", &detail))
     }
 
@@ -203,24 +207,36 @@ impl<'a> Parser<'a> {
     /// An error at the name or character that comes next.
     pub fn error_here(&self, summary: &str, detail: &str) -> Diagnostic {
         let character = self.rest().chars().next().map_or(0, char::len_utf8);
-        self.error(self.at..self.at + leading_name(self.rest()).len().max(character), summary, detail)
+        self.error(
+            self.at..self.at + leading_name(self.rest()).len().max(character),
+            summary,
+            detail,
+        )
     }
 
     /// An error at the next token, unless that is no token at all, which is then the better complaint.
     pub fn unexpected(&mut self, summary: &str, detail: &str) -> Diagnostic {
         self.peek();
         if self.rest().starts_with("/*") {
-            return self.error(self.at..self.at + 2, "Unclosed comment", "No \"*/\" ends this comment.");
+            return self.error(
+                self.at..self.at + 2,
+                "Unclosed comment",
+                "No \"*/\" ends this comment.",
+            );
         }
         let advice = match self.rest().chars().next() {
             Some('\'' | '`' | '“' | '”' | '‘' | '’') => {
                 "Strings are written in straight double quotes."
             }
-            Some(';') => "Put each argument on a line of its own, and commas between the items of a list.",
+            Some(';') => {
+                "Put each argument on a line of its own, and commas between the items of a list."
+            }
             Some('&' | '|' | '^') if !self.sees("&&") && !self.sees("||") => {
                 "There are no bitwise operators. The logical ones are \"&&\" and \"||\"."
             }
-            Some('$') => "Interpolation is only for strings. Elsewhere, write the expression alone.",
+            Some('$') => {
+                "Interpolation is only for strings. Elsewhere, write the expression alone."
+            }
             Some(c) if !c.is_ascii_graphic() && c != '\n' && !continues_name(c) => {
                 &format!("U+{:04X} may appear only in strings and comments.", u32::from(c))
             }
@@ -230,7 +246,13 @@ impl<'a> Parser<'a> {
     }
 
     /// Takes the closer of the bracket at `opened`. If the text ends first, that bracket is to blame.
-    pub fn close(&mut self, opened: usize, closer: &str, summary: &str, detail: &str) -> Parsed<()> {
+    pub fn close(
+        &mut self,
+        opened: usize,
+        closer: &str,
+        summary: &str,
+        detail: &str,
+    ) -> Parsed<()> {
         if self.eat(closer) {
             return Ok(());
         }

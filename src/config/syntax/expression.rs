@@ -14,7 +14,8 @@ impl Parser<'_> {
         match self.peek() {
             None => Ok(expr),
             Some(_) => {
-                Err(self.unexpected("Extra text after expression", "Only one expression is expected."))
+                Err(self
+                    .unexpected("Extra text after expression", "Only one expression is expected."))
             }
         }
     }
@@ -68,7 +69,10 @@ impl Parser<'_> {
         let mut rest = Vec::new();
         while let Some((op, _, length)) = self.operator().filter(|found| found.1 == precedence) {
             self.advance(length);
-            rest.push((op, self.nested(self.skips_newlines, |parser| parser.binary(precedence + 1))?));
+            rest.push((
+                op,
+                self.nested(self.skips_newlines, |parser| parser.binary(precedence + 1))?,
+            ));
         }
         Ok(self.finished(start, ExprKind::Binary { first: Box::new(first), rest: rest.into() }))
     }
@@ -159,7 +163,8 @@ impl Parser<'_> {
         while self.sees_dot() {
             self.advance(1);
             if self.sees("*") {
-                return Err(self.error_here("Invalid nested splat", "Write both splats as [*] to nest them."));
+                return Err(self
+                    .error_here("Invalid nested splat", "Write both splats as [*] to nest them."));
             }
             each.push(self.dotted_step()?);
         }

@@ -37,7 +37,9 @@ pub(crate) fn read_templates(expr: &mut Expr, limits: &Limits) -> Parsed<()> {
 fn read_templates_at(expr: &mut Expr, depth: usize, limits: &Limits) -> Parsed<()> {
     match &mut expr.kind {
         ExprKind::Literal(value) => {
-            if let Some(text) = value.as_str().filter(|text| text.contains("${") || text.contains("%{")) {
+            if let Some(text) =
+                value.as_str().filter(|text| text.contains("${") || text.contains("%{"))
+            {
                 expr.kind = Parser::within(&expr.span, text, depth, limits).bare_template()?.kind;
             }
         }
@@ -45,7 +47,8 @@ fn read_templates_at(expr: &mut Expr, depth: usize, limits: &Limits) -> Parsed<(
             items.iter_mut().try_for_each(|item| read_templates_at(item, depth + 1, limits))?;
         }
         ExprKind::Object(entries) => {
-            for (key, value) in entries.iter_mut().filter(|(key, _)| key.as_text() != Some(COMMENT)) {
+            for (key, value) in entries.iter_mut().filter(|(key, _)| key.as_text() != Some(COMMENT))
+            {
                 read_templates_at(key, depth + 1, limits)?;
                 read_templates_at(value, depth + 1, limits)?;
             }
@@ -63,7 +66,9 @@ pub(crate) fn read_expressions(expr: &mut Expr, limits: &Limits) -> Parsed<()> {
                 expr.kind = Parser::within(&expr.span, text, 0, limits).lone_expression()?.kind;
             }
         }
-        ExprKind::Tuple(items) => items.iter_mut().try_for_each(|item| read_expressions(item, limits))?,
+        ExprKind::Tuple(items) => {
+            items.iter_mut().try_for_each(|item| read_expressions(item, limits))?
+        }
         ExprKind::Object(entries) => {
             for (key, value) in entries {
                 read_expressions(key, limits)?;
@@ -92,8 +97,11 @@ fn collect_blocks(
     if missing_labels > 0 {
         let labelled = properties(property.expr)?;
         if labelled.is_empty() {
-            let detail = format!("Each {kind} block needs a label here, as the name of a property.");
-            return Err(Diagnostic::error("Missing block label").with_detail(detail).at(&property.name_span));
+            let detail =
+                format!("Each {kind} block needs a label here, as the name of a property.");
+            return Err(Diagnostic::error("Missing block label")
+                .with_detail(detail)
+                .at(&property.name_span));
         }
         return labelled.into_iter().try_for_each(|inner| {
             let labels = [labels, std::slice::from_ref(&inner.name)].concat();
@@ -181,7 +189,9 @@ impl<'a> Parser<'a> {
             let mut items = Vec::new();
             while !parser.json_eat(closer) {
                 if !items.is_empty() && !parser.json_eat(b',') {
-                    return Err(parser.invalid_json("A comma or a closing bracket is expected here."));
+                    return Err(
+                        parser.invalid_json("A comma or a closing bracket is expected here.")
+                    );
                 }
                 items.push(item(parser)?);
             }
@@ -191,9 +201,9 @@ impl<'a> Parser<'a> {
 
     fn json_property(&mut self) -> Parsed<(Expr, Expr)> {
         if self.json_peek() != Some(b'"') {
-            return Err(
-                self.invalid_json("A quoted name is expected here; no comma follows the last property.")
-            );
+            return Err(self.invalid_json(
+                "A quoted name is expected here; no comma follows the last property.",
+            ));
         }
         let start = self.at;
         let name = self.json_string()?;
@@ -218,7 +228,8 @@ impl<'a> Parser<'a> {
 
     fn json_number(&mut self) -> Parsed<Expr> {
         let start = self.at;
-        let length = self.rest().bytes().take_while(|byte| b"0123456789+-.eE".contains(byte)).count();
+        let length =
+            self.rest().bytes().take_while(|byte| b"0123456789+-.eE".contains(byte)).count();
         if serde_json::from_str::<serde::de::IgnoredAny>(&self.rest()[..length]).is_err() {
             return Err(self.invalid_json("This number is malformed."));
         }
@@ -239,18 +250,20 @@ impl<'a> Parser<'a> {
                 }
                 Some(b' '..) => 1,
                 _ => {
-                    return Err(self.invalid_json("This string is not closed, or holds a control character."));
+                    return Err(self
+                        .invalid_json("This string is not closed, or holds a control character."));
                 }
             };
         }
         let quoted = &self.text[start..=start + ahead];
-        let text = match has_escapes {
-            false => Cow::Borrowed(&quoted[1..ahead]),
-            true => Cow::Owned(
-                serde_json::from_str(quoted)
-                    .map_err(|_| self.invalid_json("This string holds an invalid escape sequence."))?,
-            ),
-        };
+        let text =
+            if !has_escapes {
+                Cow::Borrowed(&quoted[1..ahead])
+            } else {
+                Cow::Owned(serde_json::from_str(quoted).map_err(|_| {
+                    self.invalid_json("This string holds an invalid escape sequence.")
+                })?)
+            };
         self.advance(quoted.len());
         Ok(text)
     }

@@ -68,7 +68,8 @@ impl<'a> Parser<'a> {
         match self.byte(0) {
             Some(b'"') => self.advance(1),
             Some(b'$' | b'%') => {
-                return Err(self.error_here("Invalid block label", "A label is fixed text, not a template."));
+                return Err(self
+                    .error_here("Invalid block label", "A label is fixed text, not a template."));
             }
             _ => return Err(self.unterminated(Form::Quoted, start)),
         }
@@ -93,7 +94,8 @@ impl<'a> Parser<'a> {
         self.advance(marker.len());
         let line_break = ["\n", "\r\n"].into_iter().find(|ending| self.rest().starts_with(ending));
         let Some(line_break) = line_break.filter(|_| !marker.is_empty()) else {
-            let detail = "A heredoc starts with <<NAME or <<-NAME, and nothing after that on the line.";
+            let detail =
+                "A heredoc starts with <<NAME or <<-NAME, and nothing after that on the line.";
             return Err(self.error(start..self.at, "Invalid heredoc", detail));
         };
         self.advance(line_break.len());
@@ -110,7 +112,9 @@ impl<'a> Parser<'a> {
         while !self.template_ends(form, opened)? {
             let start = self.at;
             let piece = if self.rest().starts_with("${") || self.rest().starts_with("%{") {
-                if let (Some(b'~'), Some((Piece::Text(text), _))) = (self.byte(2), pieces.last_mut()) {
+                if let (Some(b'~'), Some((Piece::Text(text), _))) =
+                    (self.byte(2), pieces.last_mut())
+                {
                     keep(text, 0..text.trim_end().len());
                 }
                 let piece = self.nested(true, Self::sequence)?;
@@ -133,7 +137,9 @@ impl<'a> Parser<'a> {
     fn template_ends(&mut self, form: Form<'_>, opened: usize) -> Parsed<bool> {
         let closer = match (form, self.byte(0)) {
             (Form::Bare, next) => return Ok(next.is_none()),
-            (_, None) | (Form::Quoted, Some(b'\r' | b'\n')) => return Err(self.unterminated(form, opened)),
+            (_, None) | (Form::Quoted, Some(b'\r' | b'\n')) => {
+                return Err(self.unterminated(form, opened));
+            }
             (Form::Quoted, next) => (next == Some(b'"')).then_some(1),
             (Form::Heredoc { marker }, _) if self.text[..self.at].ends_with('\n') => {
                 self.rest().lines().next().filter(|line| line.trim() == marker).map(str::len)
@@ -216,10 +222,10 @@ impl<'a> Parser<'a> {
         let opened = self.at;
         let is_directive = self.byte(0) == Some(b'%');
         self.advance(2 + usize::from(self.byte(2) == Some(b'~')));
-        let piece = if is_directive { self.directive()? } else { Piece::Interpolation(self.expression()?) };
+        let piece =
+            if is_directive { self.directive()? } else { Piece::Interpolation(self.expression()?) };
         if !self.eat("~}") {
-            let detail =
-                "A \"}\" is expected here. For a literal \"${\" or \"%{\", write \"$${\" or \"%%{\".";
+            let detail = "A \"}\" is expected here. For a literal \"${\" or \"%{\", write \"$${\" or \"%%{\".";
             self.close(opened, "}", "Unclosed template sequence", detail)?;
         }
         Ok(piece)
@@ -268,7 +274,9 @@ impl<'a> Parser<'a> {
     fn joined(&mut self, pieces: &mut Pieces<'a>, level: usize) -> Parsed<ExprKind> {
         let mut parts = Vec::new();
         let mut only_text = true;
-        while let Some((piece, place)) = pieces.next_if(|(piece, _)| !matches!(piece, Piece::End(_))) {
+        while let Some((piece, place)) =
+            pieces.next_if(|(piece, _)| !matches!(piece, Piece::End(_)))
+        {
             only_text &= matches!(piece, Piece::Text(_));
             parts.push(match piece {
                 Piece::Text(text) => self.text_run(text, place, pieces),
@@ -278,14 +286,22 @@ impl<'a> Parser<'a> {
                 Piece::End(_) => break,
             });
         }
-        Ok(match only_text {
-            true => parts.pop().map_or_else(|| ExprKind::Literal("".into()), |text| text.kind),
-            false => ExprKind::Template(parts.into()),
+        Ok(if only_text {
+            parts.pop().map_or_else(|| ExprKind::Literal("".into()), |text| text.kind)
+        } else {
+            ExprKind::Template(parts.into())
         })
     }
 
-    fn text_run(&self, mut text: Cow<'_, str>, mut place: Range<usize>, pieces: &mut Pieces<'a>) -> Expr {
-        while let Some((Piece::Text(more), next)) = pieces.next_if(|next| matches!(next.0, Piece::Text(_))) {
+    fn text_run(
+        &self,
+        mut text: Cow<'_, str>,
+        mut place: Range<usize>,
+        pieces: &mut Pieces<'a>,
+    ) -> Expr {
+        while let Some((Piece::Text(more), next)) =
+            pieces.next_if(|next| matches!(next.0, Piece::Text(_)))
+        {
             text.to_mut().push_str(&more);
             place.end = next.end;
         }
@@ -293,7 +309,12 @@ impl<'a> Parser<'a> {
     }
 
     /// What stands inside the directive at `place`.
-    fn inside(&mut self, place: &Range<usize>, pieces: &mut Pieces<'a>, level: usize) -> Parsed<Expr> {
+    fn inside(
+        &mut self,
+        place: &Range<usize>,
+        pieces: &mut Pieces<'a>,
+        level: usize,
+    ) -> Parsed<Expr> {
         // Each directive makes two levels of the tree: itself and its content.
         self.reach(self.depth + 2 * level)?;
         let kind = self.joined(pieces, level)?;
@@ -302,10 +323,17 @@ impl<'a> Parser<'a> {
     }
 
     /// Takes the directive that ends the one at `place`, and gives the place of the two together.
-    fn end(&self, word: &str, place: Range<usize>, pieces: &mut Pieces<'a>) -> Parsed<Range<usize>> {
+    fn end(
+        &self,
+        word: &str,
+        place: Range<usize>,
+        pieces: &mut Pieces<'a>,
+    ) -> Parsed<Range<usize>> {
         match pieces.next() {
             Some((Piece::End(found), end)) if found == word => Ok(place.start..end.end),
-            Some((_, other)) => Err(self.unbalanced(other, &format!("%{{ {word} }} is expected here."))),
+            Some((_, other)) => {
+                Err(self.unbalanced(other, &format!("%{{ {word} }} is expected here.")))
+            }
             None => Err(self.unbalanced(place, &format!("No %{{ {word} }} ends this directive."))),
         }
     }
@@ -335,7 +363,15 @@ impl<'a> Parser<'a> {
     ) -> Parsed<Expr> {
         let value = self.inside(&place, pieces, level)?;
         let span = self.span(self.end("endfor", place, pieces)?);
-        let each = For { key_name, value_name, collection, key: None, value, group: false, condition: None };
+        let each = For {
+            key_name,
+            value_name,
+            collection,
+            key: None,
+            value,
+            group: false,
+            condition: None,
+        };
         let strings = Expr { kind: ExprKind::For(Box::new(each)), span: span.clone() };
         Ok(Expr { kind: ExprKind::Join(Box::new(strings)), span })
     }

@@ -55,7 +55,11 @@ impl Parser<'_> {
     pub fn number_from(&self, start: usize) -> Parsed<Expr> {
         match self.text[start..self.at].parse::<Number>() {
             Ok(number) => Ok(self.finished(start, ExprKind::Literal(number.into()))),
-            Err(_) => Err(self.error(start..self.at, "Invalid number", "It is malformed or out of range.")),
+            Err(_) => Err(self.error(
+                start..self.at,
+                "Invalid number",
+                "It is malformed or out of range.",
+            )),
         }
     }
 
@@ -88,13 +92,17 @@ impl Parser<'_> {
         let mut call = self.callee(start, first_word)?;
         let opened = self.start();
         if !self.eat("(") {
-            return Err(self.unexpected("Invalid function call", "A \"(\" must follow a function's name."));
+            return Err(
+                self.unexpected("Invalid function call", "A \"(\" must follow a function's name.")
+            );
         }
         call.arguments = self.nested(true, |parser| {
             let arguments = parser.items(")")?;
             call.expand_last = !arguments.is_empty() && !parser.after_comma() && parser.eat("...");
             let detail = "Commas separate arguments, and \"...\" may follow only the last.";
-            parser.close(opened, ")", "Missing comma or closing parenthesis", detail).map(|()| arguments)
+            parser
+                .close(opened, ")", "Missing comma or closing parenthesis", detail)
+                .map(|()| arguments)
         })?;
         Ok(ExprKind::Call(call))
     }
@@ -108,15 +116,25 @@ impl Parser<'_> {
         let mut path = vec![first_word];
         while self.eat("::") {
             let word = self.word();
-            path.push(word.ok_or_else(|| self.unexpected("Invalid function name", "A name must follow."))?);
+            path.push(
+                word.ok_or_else(|| {
+                    self.unexpected("Invalid function name", "A name must follow.")
+                })?,
+            );
         }
         let (provider, name) = match path[..] {
             [name] | ["core", name] => (None, self.intern(name)),
             ["provider", provider, name] => (Some((provider, None)), self.intern(name)),
-            ["provider", provider, alias, name] => (Some((provider, Some(alias))), self.intern(name)),
+            ["provider", provider, alias, name] => {
+                (Some((provider, Some(alias))), self.intern(name))
+            }
             ["provider", ..] => {
                 let detail = "Write provider::NAME::FUNCTION or provider::NAME::ALIAS::FUNCTION.";
-                return Err(self.error(start..self.taken, "Invalid provider function name", detail));
+                return Err(self.error(
+                    start..self.taken,
+                    "Invalid provider function name",
+                    detail,
+                ));
             }
             // No such function exists, but that is an error only if the call is evaluated.
             _ => (None, path.join("::").into()),
@@ -151,7 +169,12 @@ impl Parser<'_> {
             return self.for_expression(opened, "]");
         }
         let items = self.items("]")?;
-        self.close(opened, "]", "Missing comma or closing bracket", "Commas separate the items of a list.")?;
+        self.close(
+            opened,
+            "]",
+            "Missing comma or closing bracket",
+            "Commas separate the items of a list.",
+        )?;
         Ok(ExprKind::Tuple(items))
     }
 
@@ -185,7 +208,8 @@ impl Parser<'_> {
             key.kind = ExprKind::Literal(self.intern(written).into());
         }
         if !self.eat_equals() && !self.eat(":") {
-            let detail = "An \"=\" and the value must follow the key. A key with spaces needs quotes.";
+            let detail =
+                "An \"=\" and the value must follow the key. A key with spaces needs quotes.";
             return Err(self.unexpected("Missing attribute value", detail));
         }
         Ok(key)
@@ -194,15 +218,16 @@ impl Parser<'_> {
     /// The `key, value in` after the word `for`.
     pub fn for_names(&mut self) -> Parsed<(Option<Name>, Name)> {
         let name = |parser: &mut Self| {
-            parser
-                .name()
-                .ok_or_else(|| parser.unexpected(INVALID_FOR, "A name for each element is expected."))
+            parser.name().ok_or_else(|| {
+                parser.unexpected(INVALID_FOR, "A name for each element is expected.")
+            })
         };
         let first = name(self)?;
         let names = if self.eat(",") { (Some(first), name(self)?) } else { (None, first) };
-        match self.eat_keyword("in") {
-            true => Ok(names),
-            false => Err(self.unexpected(INVALID_FOR, "The word \"in\" must follow the names.")),
+        if self.eat_keyword("in") {
+            Ok(names)
+        } else {
+            Err(self.unexpected(INVALID_FOR, "The word \"in\" must follow the names."))
         }
     }
 
@@ -214,15 +239,27 @@ impl Parser<'_> {
         }
         let key = if closer == "}" { Some(self.expression()?) } else { None };
         if key.is_some() && !self.eat("=>") {
-            return Err(self.unexpected(INVALID_FOR, "In braces, the result is written KEY => VALUE."));
+            return Err(
+                self.unexpected(INVALID_FOR, "In braces, the result is written KEY => VALUE.")
+            );
         }
         let value = self.expression()?;
         if key.is_none() && (self.sees("=>") || self.sees("...")) {
-            return Err(self.unexpected(INVALID_FOR, "Keys and grouping need braces instead of brackets."));
+            return Err(
+                self.unexpected(INVALID_FOR, "Keys and grouping need braces instead of brackets.")
+            );
         }
         let group = self.eat("...");
         let condition = if self.eat_keyword("if") { Some(self.expression()?) } else { None };
         self.close(opened, closer, INVALID_FOR, "Only an \"if\" clause may follow the result.")?;
-        Ok(ExprKind::For(Box::new(For { key_name, value_name, collection, key, value, group, condition })))
+        Ok(ExprKind::For(Box::new(For {
+            key_name,
+            value_name,
+            collection,
+            key,
+            value,
+            group,
+            condition,
+        })))
     }
 }

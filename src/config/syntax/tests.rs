@@ -41,7 +41,8 @@ fn print(expr: &Expr) -> String {
         ExprKind::Named { root, steps } => format!("{root}{}", print_steps(steps)),
         ExprKind::Traversal { base, steps } => format!("({}){}", print(base), print_steps(steps)),
         ExprKind::Call(call) => {
-            let provider = call.provider.iter().map(|name| format!("provider::{name}::").replace('.', "::"));
+            let provider =
+                call.provider.iter().map(|name| format!("provider::{name}::").replace('.', "::"));
             let dots = if call.expand_last { " ..." } else { "" };
             format!("{}{}({}{dots})", provider.collect::<String>(), call.name, all(&call.arguments))
         }
@@ -50,7 +51,8 @@ fn print(expr: &Expr) -> String {
         }
         ExprKind::Binary { first, rest } => {
             let symbol = |op| OPERATORS.iter().find(|(_, known)| *known == op).unwrap().0;
-            let rest = rest.iter().map(|(op, operand)| format!(" {} {}", symbol(*op), print(operand)));
+            let rest =
+                rest.iter().map(|(op, operand)| format!(" {} {}", symbol(*op), print(operand)));
             format!("({}{})", print(first), rest.collect::<String>())
         }
         ExprKind::Conditional(parts) => {
@@ -60,18 +62,28 @@ fn print(expr: &Expr) -> String {
         ExprKind::Object(entries) => {
             format!(
                 "{{{}}}",
-                entries.iter().map(|(k, v)| format!("({}) = {},", print(k), print(v))).collect::<String>()
+                entries
+                    .iter()
+                    .map(|(k, v)| format!("({}) = {},", print(k), print(v)))
+                    .collect::<String>()
             )
         }
         ExprKind::For(each) => {
             let key_name = each.key_name.as_ref().map_or(String::new(), |name| format!("{name}, "));
-            let head = format!("for {key_name}{} in {} :", each.value_name, print(&each.collection));
-            let condition =
-                each.condition.as_ref().map_or(String::new(), |test| format!(" if {}", print(test)));
-            let tail = format!("{}{}{condition}", print(&each.value), if each.group { " ..." } else { "" });
-            each.key
+            let head =
+                format!("for {key_name}{} in {} :", each.value_name, print(&each.collection));
+            let condition = each
+                .condition
                 .as_ref()
-                .map_or(format!("[{head} {tail}]"), |key| format!("{{{head} {} => {tail}}}", print(key)))
+                .map_or(String::new(), |test| format!(" if {}", print(test)));
+            let tail = format!(
+                "{}{}{condition}",
+                print(&each.value),
+                if each.group { " ..." } else { "" }
+            );
+            each.key.as_ref().map_or(format!("[{head} {tail}]"), |key| {
+                format!("{{{head} {} => {tail}}}", print(key))
+            })
         }
     }
 }
@@ -120,7 +132,11 @@ fn templates_give_exactly_opentofus_text() {
         ("<<E\n${<<F\nx\nF\n}y\nE", "x\ny\n"),
     ];
     for (text, expected) in cases {
-        assert_eq!(constant::evaluate(&parse(text), "test").unwrap().as_str(), Some(expected), "{text}");
+        assert_eq!(
+            constant::evaluate(&parse(text), "test").unwrap().as_str(),
+            Some(expected),
+            "{text}"
+        );
     }
 }
 
@@ -184,15 +200,16 @@ fn references_leave_out_bound_names() {
           iterator = it
           content { port = provider::p::f(it.value, rule.value, count.idnex) }
         }"#;
-    let json =
-        r#"{"outer": {"dynamic": {"rule": {"for_each": "${var.xs}", "content": {"a": "${rule.key}"}}}}}"#;
-    let mut json = super::json::parse_body(&Source::new("a.json", json), &Limits::default()).unwrap();
+    let json = r#"{"outer": {"dynamic": {"rule": {"for_each": "${var.xs}", "content": {"a": "${rule.key}"}}}}}"#;
+    let mut json =
+        super::json::parse_body(&Source::new("a.json", json), &Limits::default()).unwrap();
     super::json::read_templates(&mut json.arguments[0].expr, &Limits::default()).unwrap();
     let (mut found, mut errors) = (Vec::new(), Diagnostics::new());
     for body in [parse_body(&Source::new("a", native), &Limits::default()).unwrap(), json] {
         body.references(&mut found, &mut errors);
     }
-    let found = found.iter().map(|it| format!("{:?} {:?} {}\n", it.reference, it.attribute, it.indexed));
+    let found =
+        found.iter().map(|it| format!("{:?} {:?} {}\n", it.reference, it.attribute, it.indexed));
     let errors = errors.iter().map(|error| format!("{}\n", error.detail()));
     expect![[r#"
         Variable("xs") None false
@@ -210,7 +227,8 @@ fn references_leave_out_bound_names() {
 }
 
 fn random_expression(rng: &mut fastrand::Rng, depth: usize) -> String {
-    const LEAVES: [&str; 8] = ["a", "b.c", "1", "2.5", "true", "null", r#""s\n$${""#, "(<<E\n x\nE\n)"];
+    const LEAVES: [&str; 8] =
+        ["a", "b.c", "1", "2.5", "true", "null", r#""s\n$${""#, "(<<E\n x\nE\n)"];
     const FORMS: [&str; 16] = [
         "@ # @",
         "@ # @ # @",

@@ -13,7 +13,8 @@ impl Walk<'_> {
         if count == 0 || (is_can && count > 1) {
             return self.wrong_count(call, span, count, 1, !is_can);
         }
-        let mut successes = written.iter().map(|expr| self.attempt(expr)).filter(|(_, failed)| !failed);
+        let mut successes =
+            written.iter().map(|expr| self.attempt(expr)).filter(|(_, failed)| !failed);
         match successes.next().map(|(value, _)| value).or_else(|| expanded.into_iter().next()) {
             // What is still unknown could yet make it fail.
             Some(value) if !value.is_wholly_known() => {

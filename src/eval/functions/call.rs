@@ -60,7 +60,8 @@ impl Callee<'_> {
             }
         };
         let parameter = signature.parameters.get(position).or(signature.variadic.as_ref())?;
-        let is_ready = if parameter.allow_unknown { |_: &Value| true } else { Value::is_wholly_known };
+        let is_ready =
+            if parameter.allow_unknown { |_: &Value| true } else { Value::is_wholly_known };
         let (ty, allow_null) = (parameter.ty.clone(), parameter.allow_null);
         Some(Slot { name: &parameter.name, ty, allow_null, allow_marked: false, is_ready })
     }
@@ -77,7 +78,8 @@ struct Arguments {
 
 impl<'a> Walk<'a> {
     pub(in crate::eval) fn call(&mut self, call: &Call, span: &Span) -> Value {
-        let is_builtin = call.provider.is_none() && !self.evaluator.env.functions.contains_key(&call.name);
+        let is_builtin =
+            call.provider.is_none() && !self.evaluator.env.functions.contains_key(&call.name);
         if is_builtin && matches!(&*call.name, "try" | "can") {
             return self.try_or_can(call, span);
         }
@@ -91,9 +93,8 @@ impl<'a> Walk<'a> {
         values.extend(expanded);
         match callee {
             Some(callee) => self.invoke(&callee, values, before, call, span),
-            None => {
-                anything().marked(values.iter().fold(Marks::NONE, |marks, value| marks | value.deep_marks()))
-            }
+            None => anything()
+                .marked(values.iter().fold(Marks::NONE, |marks, value| marks | value.deep_marks())),
         }
     }
 
@@ -113,15 +114,24 @@ impl<'a> Walk<'a> {
             }
             return None;
         }
-        let found =
-            registered.get(name).map(Callee::Registered).or_else(|| table::find(name).map(Callee::Builtin));
+        let found = registered
+            .get(name)
+            .map(Callee::Registered)
+            .or_else(|| table::find(name).map(Callee::Builtin));
         if found.is_none() && table::needs_feature(name) {
-            let detail =
-                format!("The function {name:?} needs opgraph to be built with its \"functions\" feature.");
-            self.fail_firmly(Diagnostic::error("Function is not available").with_detail(detail), span);
+            let detail = format!(
+                "The function {name:?} needs opgraph to be built with its \"functions\" feature."
+            );
+            self.fail_firmly(
+                Diagnostic::error("Function is not available").with_detail(detail),
+                span,
+            );
         } else if found.is_none() {
             self.fail(span, "Call to unknown function", || {
-                format!("There is no function named {name:?}.{}", table::suggestion(name, registered.keys()))
+                format!(
+                    "There is no function named {name:?}.{}",
+                    table::suggestion(name, registered.keys())
+                )
             });
         }
         found
@@ -143,7 +153,10 @@ impl<'a> Walk<'a> {
                 ));
             }
             (View::Unknown, _)
-                if matches!(value.ty(), Type::Dynamic | Type::List(_) | Type::Set(_) | Type::Tuple(_)) => {}
+                if matches!(
+                    value.ty(),
+                    Type::Dynamic | Type::List(_) | Type::Set(_) | Type::Tuple(_)
+                ) => {}
             _ => {
                 let detail = "The argument before ... must be a list, set or tuple, and not null.";
                 self.fail(&last.span, "Invalid expanding argument value", || detail.into());
@@ -160,8 +173,11 @@ impl<'a> Walk<'a> {
         needed: usize,
         or_more: bool,
     ) -> Value {
-        let summary =
-            if given < needed { "Not enough function arguments" } else { "Too many function arguments" };
+        let summary = if given < needed {
+            "Not enough function arguments"
+        } else {
+            "Too many function arguments"
+        };
         self.fail(span, summary, || {
             let (least, plural) =
                 (if or_more { "at least " } else { "" }, if needed == 1 { "" } else { "s" });
@@ -194,9 +210,11 @@ impl<'a> Walk<'a> {
             Callee::Builtin(builtin) => self.run_builtin(builtin, &arguments),
             Callee::Registered(function) if arguments.are_ready => function.run(&arguments.values),
             Callee::Registered(function) => Ok(Value::unknown(function.signature.returns.clone())),
-            Callee::Provider(provider, _) if arguments.are_ready => {
-                self.evaluator.scope.call(provider, &call.name, arguments.values).map_err(Problem::Nested)
-            }
+            Callee::Provider(provider, _) if arguments.are_ready => self
+                .evaluator
+                .scope
+                .call(provider, &call.name, arguments.values)
+                .map_err(Problem::Nested),
             Callee::Provider(_, signature) => Ok(Value::unknown(signature.returns.clone())),
         };
         match outcome {
@@ -212,7 +230,8 @@ impl<'a> Walk<'a> {
         call: &Call,
         span: &Span,
     ) -> Arguments {
-        let (mut marks, mut are_secret, mut are_ready) = (Marks::NONE, !self.hidden.is_empty(), true);
+        let (mut marks, mut are_secret, mut are_ready) =
+            (Marks::NONE, !self.hidden.is_empty(), true);
         self.repeat(values.iter_mut().enumerate(), |walk, (position, value)| {
             let Some(slot) = callee.slot(position) else { return };
             let refuse = |walk: &mut Self, reason: &dyn std::fmt::Display| {
@@ -257,7 +276,8 @@ impl<'a> Walk<'a> {
         call: &Call,
         span: &Span,
     ) -> Value {
-        let withheld = "the reason is not shown, because it could reveal a sensitive or ephemeral argument";
+        let withheld =
+            "the reason is not shown, because it could reveal a sensitive or ephemeral argument";
         let failure = |reason: &str| {
             let reason = if are_secret { withheld } else { reason.trim_end_matches('.') };
             format!("The call of {:?} failed: {reason}.", call.name)
@@ -267,13 +287,19 @@ impl<'a> Walk<'a> {
             Problem::Nested(Failure::Errors(errors)) => {
                 let hidden = || Diagnostic::error(CALL_FAILED).with_detail(failure("")).into();
                 // A template's errors come from a walk that saw the marks, and so quote no secret.
-                let may_reveal =
-                    if let Callee::Builtin(_) = callee { !self.hidden.is_empty() } else { are_secret };
+                let may_reveal = if let Callee::Builtin(_) = callee {
+                    !self.hidden.is_empty()
+                } else {
+                    are_secret
+                };
                 self.pass_on(if may_reveal { hidden() } else { errors }, span);
             }
             // The function put its own words in place of those of a template that passed a limit.
             Problem::Call(reason) | Problem::Argument(_, reason) if self.halted => {
-                self.fail_firmly(Diagnostic::error(CALL_FAILED).with_detail(failure(&reason)), span);
+                self.fail_firmly(
+                    Diagnostic::error(CALL_FAILED).with_detail(failure(&reason)),
+                    span,
+                );
             }
             Problem::Call(reason) => _ = self.fail(span, CALL_FAILED, || failure(&reason)),
             Problem::Argument(position, reason) => {
@@ -294,9 +320,10 @@ impl<'a> Walk<'a> {
                 let detail = format!("{} The template is rendered at {span}.", error.detail());
                 error = error.with_detail(detail.trim_start());
             }
-            match self.halted {
-                true => _ = self.fail_firmly(error, span),
-                false => self.errors.push(Some(error.at(span))),
+            if self.halted {
+                _ = self.fail_firmly(error, span);
+            } else {
+                self.errors.push(Some(error.at(span)));
             }
         }
     }
@@ -319,5 +346,8 @@ fn argument_span<'a>(call: &'a Call, position: usize, whole: &'a Span) -> &'a Sp
 }
 
 fn unsuitable(parameter: &str, call: &Call, reason: &dyn std::fmt::Display) -> String {
-    format!("The value for the {parameter:?} parameter of {:?} is not suitable: {reason}.", call.name)
+    format!(
+        "The value for the {parameter:?} parameter of {:?} is not suitable: {reason}.",
+        call.name
+    )
 }

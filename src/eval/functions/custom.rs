@@ -43,8 +43,8 @@ impl Function {
     }
 
     pub(super) fn run(&self, arguments: &[Value]) -> Result<Value, Problem> {
-        let outcome =
-            catch_unwind(AssertUnwindSafe(|| (self.implementation)(arguments))).unwrap_or_else(|panic| {
+        let outcome = catch_unwind(AssertUnwindSafe(|| (self.implementation)(arguments)))
+            .unwrap_or_else(|panic| {
                 let message = panic
                     .downcast_ref::<String>()
                     .map(String::as_str)

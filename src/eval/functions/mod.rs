@@ -67,7 +67,14 @@ pub(crate) struct Param {
 }
 
 pub(crate) const fn param(name: &'static str, kind: Kind) -> Param {
-    Param { name, kind, allow_null: false, allow_unknown: false, allow_marked: false, wholly_known: false }
+    Param {
+        name,
+        kind,
+        allow_null: false,
+        allow_unknown: false,
+        allow_marked: false,
+        wholly_known: false,
+    }
 }
 
 impl Param {

@@ -20,5 +20,8 @@ pub(super) fn needs_feature(name: &str) -> bool {
 }
 
 pub(super) fn suggestion<'a>(name: &str, registered: impl Iterator<Item = &'a Name>) -> String {
-    did_you_mean(name, registered.map(|name| &**name).chain(BY_NAME.keys().copied()).chain(["try", "can"]))
+    did_you_mean(
+        name,
+        registered.map(|name| &**name).chain(BY_NAME.keys().copied()).chain(["try", "can"]),
+    )
 }

@@ -27,9 +27,9 @@ fn check_bodies(schema: &Schema, texts: &[&str], expected: Expect) {
         };
         match (Evaluator { env: &env, scope: &Fixture::default() }).body(&body, schema) {
             Err(Failure::Errors(errors)) => {
-                let lines = errors
-                    .iter()
-                    .map(|error| format!("line {}: {}", error.location().unwrap().line, error.detail()));
+                let lines = errors.iter().map(|error| {
+                    format!("line {}: {}", error.location().unwrap().line, error.detail())
+                });
                 lines.collect::<Vec<_>>().join("\n  and ") + "\n"
             }
             outcome => describe(outcome) + "\n",
@@ -65,8 +65,12 @@ fn arguments_are_converted_and_checked_together() {
 
 #[test]
 fn each_nesting_has_its_own_shape() {
-    let texts =
-        ["", "rule { port = 2 }", "rule { port = 2 }; rule { port = 1 }; rule { port = 2 }", "rule \"a\" {}"];
+    let texts = [
+        "",
+        "rule { port = 2 }",
+        "rule { port = 2 }; rule { port = 1 }; rule { port = 2 }",
+        "rule \"a\" {}",
+    ];
     check_bodies(
         &rules(Nesting::Single),
         &texts[..3],
@@ -143,7 +147,8 @@ fn block_counts_are_checked_once_they_are_known() {
 
 #[test]
 fn dynamic_blocks_expand_in_place() {
-    let schema = Schema::new().block("rule", Nesting::List, port().block("to", Nesting::Map, port()));
+    let schema =
+        Schema::new().block("rule", Nesting::List, port().block("to", Nesting::Map, port()));
     let nested = r#"dynamic "rule" {; for_each = [1]; iterator = outer; content {
         dynamic "to" {; for_each = { a = 10 }; labels = [to.key]; content { port = to.value + outer.value }; }; }; }"#;
     let texts = [
@@ -210,7 +215,8 @@ fn optional_attributes_take_their_defaults() {
         optional: true,
         default: default.map(parse),
     };
-    let inner = TypeExpr::Object(vec![attribute("port", TypeExpr::Exact(Type::Number), Some("\"80\""))]);
+    let inner =
+        TypeExpr::Object(vec![attribute("port", TypeExpr::Exact(Type::Number), Some("\"80\""))]);
     let object = TypeExpr::Object(vec![
         attribute("inner", inner, Some("{}")),
         attribute("note", TypeExpr::Exact(Type::Dynamic), None),
@@ -237,6 +243,7 @@ fn optional_attributes_take_their_defaults() {
     "#]]
     .assert_eq(&texts.map(apply).concat());
 
-    let misfit = TypeExpr::Object(vec![attribute("port", TypeExpr::Exact(Type::Number), Some("[]"))]);
+    let misfit =
+        TypeExpr::Object(vec![attribute("port", TypeExpr::Exact(Type::Number), Some("[]"))]);
     expect![[r#"Invalid default value for optional attribute at `[]`. The default does not fit the type of "port": a number is required, not a tuple."#]].assert_eq(&describe(evaluator.constraint(&misfit).map(|_| true.into())));
 }

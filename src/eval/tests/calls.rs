@@ -106,6 +106,9 @@ fn templates_may_render_themselves_but_not_for_ever() {
 
     std::fs::write(folder.path().join("t"), again.repeat(2)).unwrap();
     let outcome = describe(evaluate_in(&env, r#"try(templatefile("t", { n = 5 }), "")"#));
-    assert!(outcome.starts_with("Templates are nested too deeply") && !outcome.contains('\n'), "{outcome}");
+    assert!(
+        outcome.starts_with("Templates are nested too deeply") && !outcome.contains('\n'),
+        "{outcome}"
+    );
     assert!(evaluate_in(&env, r#"try(templatefile(sensitive("t"), { n = 5 }), "")"#).is_err());
 }

@@ -196,7 +196,8 @@ fn a_value_cannot_keep_doubling() {
         ..Environment::default()
     };
     for double in ["[a, a]", "{ x = a, y = a }", "local.bool ? [a, a] : [a, a]"] {
-        let text = (0..40).fold("1".to_owned(), |inner, _| format!("[for a in [{inner}] : {double}][0]"));
+        let text =
+            (0..40).fold("1".to_owned(), |inner, _| format!("[for a in [{inner}] : {double}][0]"));
         let Err(Failure::Errors(errors)) = evaluate_in(&env, &text) else {
             panic!("{double} should be refused")
         };
@@ -215,12 +216,14 @@ fn the_deepest_expressions_fit_the_stack() {
         ("{ a = ", " }.a"),
     ];
     for (open, close) in shapes {
-        let source =
-            |levels| Source::new("main.tf", format!("{}1{}", open.repeat(levels), close.repeat(levels)));
-        let deepest =
-            (30..=128).rev().find_map(|levels| parse_expression(&source(levels), &Limits::default()).ok());
-        let outcome =
-            Evaluator { env: &Environment::default(), scope: &NoReferences }.expr(&deepest.unwrap());
+        let source = |levels| {
+            Source::new("main.tf", format!("{}1{}", open.repeat(levels), close.repeat(levels)))
+        };
+        let deepest = (30..=128)
+            .rev()
+            .find_map(|levels| parse_expression(&source(levels), &Limits::default()).ok());
+        let outcome = Evaluator { env: &Environment::default(), scope: &NoReferences }
+            .expr(&deepest.unwrap());
         assert_eq!(describe(outcome), "1");
     }
 }

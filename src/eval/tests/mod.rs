@@ -68,7 +68,14 @@ fn show(value: &Value) -> String {
     let list = |items: Vec<String>| items.join(", ");
     let elements = || list(value.children().iter().map(show).collect());
     let entries = || {
-        list(value.entries().unwrap().iter().map(|(key, value)| format!("{key} = {}", show(value))).collect())
+        list(
+            value
+                .entries()
+                .unwrap()
+                .iter()
+                .map(|(key, value)| format!("{key} = {}", show(value)))
+                .collect(),
+        )
     };
     let text = match value.view() {
         View::List(_) => format!("list[{}]", elements()),
@@ -102,9 +109,18 @@ fn describe(outcome: Evaluated) -> String {
         Err(Failure::Suspended) => "suspended".into(),
         Err(Failure::Errors(errors)) => {
             let line = |error: &Diagnostic| {
-                format!("{} at `{}`. {}", error.summary(), error.span().unwrap().text(), error.detail())
+                format!(
+                    "{} at `{}`. {}",
+                    error.summary(),
+                    error.span().unwrap().text(),
+                    error.detail()
+                )
             };
-            errors.iter().map(|error| line(error).trim_end().to_owned()).collect::<Vec<_>>().join("\n  and ")
+            errors
+                .iter()
+                .map(|error| line(error).trim_end().to_owned())
+                .collect::<Vec<_>>()
+                .join("\n  and ")
         }
     }
 }
@@ -114,7 +130,8 @@ fn describe(outcome: Evaluated) -> String {
 fn check_in(env: &Environment, table: expect_test::Expect) {
     let data = table.data().lines().map(str::trim);
     let expressions = data.filter_map(|line| Some(line.split_once("  =>")?.0));
-    let lines = expressions.map(|text| format!("{text}  =>  {}\n", describe(evaluate_in(env, text))));
+    let lines =
+        expressions.map(|text| format!("{text}  =>  {}\n", describe(evaluate_in(env, text))));
     table.assert_eq(&lines.collect::<String>());
 }
 

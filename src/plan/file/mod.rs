@@ -23,8 +23,11 @@ impl Plan {
     pub fn to_bytes(&self) -> Vec<u8> {
         // The rows hold only strings, numbers and JSON that our own encoders wrote.
         let body = serde_json::to_vec(&write::rows(&self.0)).unwrap_or_default();
-        [format!("{MAGIC}{VERSION}\n{} {:08x}\n", body.len(), crc32fast::hash(&body)).as_bytes(), &body]
-            .concat()
+        [
+            format!("{MAGIC}{VERSION}\n{} {:08x}\n", body.len(), crc32fast::hash(&body)).as_bytes(),
+            &body,
+        ]
+        .concat()
     }
 
     /// Writes the saved form to a file that only its owner can read.
@@ -49,8 +52,9 @@ impl Plan {
 
     /// Reads a saved plan, and verifies its graph again.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, Diagnostics> {
-        let refuse =
-            |summary: &str, detail: String| Err(Diagnostic::error(summary).with_detail(detail).into());
+        let refuse = |summary: &str, detail: String| {
+            Err(Diagnostic::error(summary).with_detail(detail).into())
+        };
         let mut parts = bytes.splitn(3, |byte| *byte == b'\n');
         let mut line = || String::from_utf8_lossy(parts.next().unwrap_or_default()).into_owned();
         let (title, seal) = (line(), line());
@@ -69,16 +73,23 @@ impl Plan {
                     "It was made by OpenTofu or Terraform. Plan again with opgraph.".into(),
                 );
             }
-            _ => return refuse("Invalid saved plan", "This is not a plan that opgraph saved.".into()),
+            _ => {
+                return refuse(
+                    "Invalid saved plan",
+                    "This is not a plan that opgraph saved.".into(),
+                );
+            }
         }
         if seal != format!("{} {:08x}", body.len(), crc32fast::hash(body)) {
-            return Err(
-                damaged("It is truncated or has been changed: its length and checksum do not match").into()
-            );
+            return Err(damaged(
+                "It is truncated or has been changed: its length and checksum do not match",
+            )
+            .into());
         }
         read::plan(
-            serde_json::from_slice(body)
-                .map_err(|error| damaged(format!("It is malformed at column {}", error.column())))?,
+            serde_json::from_slice(body).map_err(|error| {
+                damaged(format!("It is malformed at column {}", error.column()))
+            })?,
         )
     }
 

@@ -48,21 +48,26 @@ struct Tables {
 }
 
 pub(super) fn plan(file: rows::File) -> Result<Plan, Diagnostics> {
-    let files = file
-        .sources
-        .into_iter()
-        .map(|(dir, files)| (dir, files.into_iter().map(|(name, text)| Source::new(name, text)).collect()));
+    let files = file.sources.into_iter().map(|(dir, files)| {
+        (dir, files.into_iter().map(|(name, text)| Source::new(name, text)).collect())
+    });
     let snapshot = Snapshot { dirs: file.module_dirs, files: files.collect() };
     let blocks: Vec<BlockAddr> = each(&file.blocks, |text| parse(text))?;
     let tables = Tables {
         schemas: Schemas {
             types: each(&file.schemas, |(name, mode, source, json)| {
                 Ok((
-                    (Name::from(name.as_str()), need(named(RESOURCE_MODES, mode), "mode")?, parse(source)?),
+                    (
+                        Name::from(name.as_str()),
+                        need(named(RESOURCE_MODES, mode), "mode")?,
+                        parse(source)?,
+                    ),
                     schema(json)?,
                 ))
             })?,
-            providers: each(&file.provider_schemas, |(source, json)| Ok((parse(source)?, schema(json)?)))?,
+            providers: each(&file.provider_schemas, |(source, json)| {
+                Ok((parse(source)?, schema(json)?))
+            })?,
         },
         providers: each(&file.providers, |text| parse(text))?,
         lists: each(file.dependency_lists, |list| {
@@ -88,12 +93,18 @@ pub(super) fn plan(file: rows::File) -> Result<Plan, Diagnostics> {
         })?,
         ephemeral_inputs: file.ephemeral_inputs.into_iter().map(Name::from).collect(),
         workspace: file.workspace.into(),
-        timestamp: need(jiff::Timestamp::new(file.timestamp.0, file.timestamp.1).ok(), "timestamp")?,
+        timestamp: need(
+            jiff::Timestamp::new(file.timestamp.0, file.timestamp.1).ok(),
+            "timestamp",
+        )?,
         is_partial: file.partial,
         base: Base { lineage, serial, fingerprint },
         prior: State::from_tfstate(file.prior_state.as_bytes())?,
         settled: each(&file.settled, |(operation, addr)| {
-            Ok(Pending { operation: need(named(OPERATIONS, operation), "operation")?, address: parse(addr)? })
+            Ok(Pending {
+                operation: need(named(OPERATIONS, operation), "operation")?,
+                address: parse(addr)?,
+            })
         })?,
         changes,
         drift: each(file.drift, |row| tables.change(row))?,
@@ -107,7 +118,9 @@ pub(super) fn plan(file: rows::File) -> Result<Plan, Diagnostics> {
             })
         })?,
         layout: Layout {
-            calls: each(file.calls, |(module, name, of)| Ok((parse(&module)?, Name::from(name), keys(of)?)))?,
+            calls: each(file.calls, |(module, name, of)| {
+                Ok((parse(&module)?, Name::from(name), keys(of)?))
+            })?,
             resources: each(file.resources, |(addr, of)| Ok((parse(&addr)?, keys(of)?)))?,
         },
         schemas: tables.schemas,
@@ -116,9 +129,11 @@ pub(super) fn plan(file: rows::File) -> Result<Plan, Diagnostics> {
             .warnings
             .into_iter()
             .map(|(summary, detail, subject)| {
-                subject.iter().fold(Diagnostic::warning(summary).with_detail(detail), |warning, subject| {
-                    warning.about(subject)
-                })
+                subject
+                    .iter()
+                    .fold(Diagnostic::warning(summary).with_detail(detail), |warning, subject| {
+                        warning.about(subject)
+                    })
             })
             .collect(),
     })))
@@ -128,12 +143,17 @@ impl Tables {
     fn change(&self, row: rows::Change) -> Read<Change> {
         let (addr, provider): (ObjectAddr, _) =
             (parse(&row.address)?, need(self.providers.get(row.provider), "provider")?);
-        let schema =
-            need(self.schemas.get(provider.source(), addr.instance().resource().name()), "resource type")?;
+        let schema = need(
+            self.schemas.get(provider.source(), addr.instance().resource().name()),
+            "resource type",
+        )?;
         Ok(Change {
             addr,
             action: need(named(ACTIONS, &row.action), "action")?,
-            reason: row.reason.map(|reason| need(named(&Reason::NAMES, &reason), "reason")).transpose()?,
+            reason: row
+                .reason
+                .map(|reason| need(named(&Reason::NAMES, &reason), "reason"))
+                .transpose()?,
             before: value(&row.before, schema.ty())?,
             after: value(&row.after, schema.ty())?,
             provider: provider.clone(),

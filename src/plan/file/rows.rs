@@ -116,7 +116,10 @@ pub(super) const ACTIONS: &[(Action, &str)] = &[
 ];
 
 pub(super) fn name_of<T: PartialEq>(names: &[(T, &str)], value: T) -> String {
-    names.iter().find(|(named, _)| *named == value).map_or_else(String::new, |(_, name)| (*name).to_owned())
+    names
+        .iter()
+        .find(|(named, _)| *named == value)
+        .map_or_else(String::new, |(_, name)| (*name).to_owned())
 }
 
 pub(super) fn named<T: Copy>(names: &[(T, &str)], name: &str) -> Option<T> {

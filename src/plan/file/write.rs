@@ -38,7 +38,8 @@ pub(super) fn rows(plan: &Parts) -> rows::File {
     let changes = plan.changes.iter().map(|change| tables.change(change)).collect();
     let drift = plan.drift.iter().map(|change| tables.change(change)).collect();
     let snapshot = plan.config.snapshot();
-    let lasting = plan.variables.iter().filter(|(_, value)| !value.deep_marks().has(Marks::EPHEMERAL));
+    let lasting =
+        plan.variables.iter().filter(|(_, value)| !value.deep_marks().has(Marks::EPHEMERAL));
     rows::File {
         mode: name_of(MODES, plan.mode),
         workspace: plan.workspace.to_string(),
@@ -50,10 +51,15 @@ pub(super) fn rows(plan: &Parts) -> rows::File {
             .files
             .iter()
             .map(|(dir, files)| {
-                (dir.clone(), files.iter().map(|file| (file.name.clone(), file.text.clone())).collect())
+                (
+                    dir.clone(),
+                    files.iter().map(|file| (file.name.clone(), file.text.clone())).collect(),
+                )
             })
             .collect(),
-        variables: lasting.map(|(name, given)| (name.to_string(), value(given, &Type::Dynamic))).collect(),
+        variables: lasting
+            .map(|(name, given)| (name.to_string(), value(given, &Type::Dynamic)))
+            .collect(),
         ephemeral_inputs: plan.ephemeral_inputs.iter().map(ToString::to_string).collect(),
         prior_state: plan.prior.to_tfstate(),
         settled: plan
@@ -103,7 +109,12 @@ pub(super) fn rows(plan: &Parts) -> rows::File {
             .iter()
             .map(|(module, name, of)| (module.to_string(), name.to_string(), keys(of)))
             .collect(),
-        resources: plan.layout.resources.iter().map(|(addr, of)| (addr.to_string(), keys(of))).collect(),
+        resources: plan
+            .layout
+            .resources
+            .iter()
+            .map(|(addr, of)| (addr.to_string(), keys(of)))
+            .collect(),
         graph: graph::file::rows(&plan.graph).collect(),
         warnings: plan
             .warnings
@@ -150,7 +161,9 @@ impl Tables {
     fn list(&mut self, dependencies: &Dependencies) -> usize {
         let entry = self.lists.entry(dependencies.as_ptr());
         let index = entry.index();
-        entry.or_insert_with(|| dependencies.iter().map(|block| position(&mut self.blocks, block)).collect());
+        entry.or_insert_with(|| {
+            dependencies.iter().map(|block| position(&mut self.blocks, block)).collect()
+        });
         index
     }
 }

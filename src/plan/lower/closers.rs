@@ -10,12 +10,17 @@ use crate::graph::{Op, OpId, Rule};
 impl Lowering<'_> {
     pub fn add_closers(&mut self) {
         let steps = self.builder.len();
-        let users = Digraph::new(steps, || self.builder.edges().map(|(step, before)| (before, step)));
+        let users =
+            Digraph::new(steps, || self.builder.edges().map(|(step, before)| (before, step)));
         let closers: OrderedMap<usize, OpId> =
             (0..steps).filter_map(|step| Some((step, self.builder.closer_of(step)?))).collect();
 
-        let mut ends =
-            Ends { users: &users, closers: &closers, waiters: Map::default(), unfilled: Vec::new() };
+        let mut ends = Ends {
+            users: &users,
+            closers: &closers,
+            waiters: Map::default(),
+            unfilled: Vec::new(),
+        };
         for (&opener, &closer) in &closers {
             let is_provider = matches!(self.builder.get(opener).1, Op::OpenProvider { .. });
             let rule = if is_provider { Rule::Provider } else { Rule::Lease };

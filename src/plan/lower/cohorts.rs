@@ -69,7 +69,8 @@ pub(super) fn members<'a>(
         let (change, delete) = (&item.change, subgraph.delete?);
         let is_late = change.action == Action::CreateThenDelete
             || (change.action == Action::Delete && change.create_first);
-        let current = change.addr.deposed.and_then(|_| prior.get(&change.addr.instance().object(None)));
+        let current =
+            change.addr.deposed.and_then(|_| prior.get(&change.addr.instance().object(None)));
         let order = current.map_or(&item.order, |current| &current.dependencies);
         Some(Member {
             item,
@@ -90,7 +91,8 @@ pub(super) fn party<'a>(
 ) -> Party<'a> {
     let gates = constraints.steps(members.clone().map(|member| member.gate));
     let is_same = members.clone().all(|member| member.gate == member.end);
-    let ends = if is_same { gates } else { constraints.steps(members.clone().map(|member| member.end)) };
+    let ends =
+        if is_same { gates } else { constraints.steps(members.clone().map(|member| member.end)) };
     Party { role: first.role, provider: first.item.change.provider.config(), gates, ends }
 }
 
@@ -132,8 +134,10 @@ impl<'a> Groups<'a> {
             // Stored dependencies still name a moved object by its old address.
             let change = &cohort.members[0].item.change;
             let block = change.addr.instance().resource().block();
-            let former =
-                change.moved_from().map(|addr| addr.resource().block()).filter(|former| *former != block);
+            let former = change
+                .moved_from()
+                .map(|addr| addr.resource().block())
+                .filter(|former| *former != block);
             former.into_iter().chain([block]).for_each(|block| groups.add(block, cohort));
         }
         groups
@@ -183,8 +187,11 @@ impl<'a> Groups<'a> {
     }
 
     fn form(&mut self, group: GroupId, depth: usize, constraints: &mut Constraints<'_>) {
-        let mut cohorts: Vec<(ModuleAddr, &Cohort<'a>)> =
-            self.cohorts(group).iter().map(|cohort| (cohort.module().prefix(depth), *cohort)).collect();
+        let mut cohorts: Vec<(ModuleAddr, &Cohort<'a>)> = self
+            .cohorts(group)
+            .iter()
+            .map(|cohort| (cohort.module().prefix(depth), *cohort))
+            .collect();
         let likeness = |(within, cohort): &(ModuleAddr, &Cohort<'a>)| {
             (within.clone(), cohort.party.role as u8, cohort.party.provider)
         };
@@ -192,9 +199,15 @@ impl<'a> Groups<'a> {
         for alike in cohorts.chunk_by(|a, b| likeness(a) == likeness(b)) {
             let (within, first) = &alike[0];
             let members = alike.iter().flat_map(|(_, cohort)| cohort.members);
-            let party =
-                if alike.len() == 1 { first.party } else { party(constraints, &first.members[0], members) };
-            self.parties.entry((group, within.clone())).or_insert_with(|| Vec::with_capacity(2)).push(party);
+            let party = if alike.len() == 1 {
+                first.party
+            } else {
+                party(constraints, &first.members[0], members)
+            };
+            self.parties
+                .entry((group, within.clone()))
+                .or_insert_with(|| Vec::with_capacity(2))
+                .push(party);
         }
     }
 }

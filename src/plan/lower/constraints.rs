@@ -78,14 +78,20 @@ impl<'a> Constraints<'a> {
         for strength in STRONGEST_FIRST {
             let taken = self.edges.list.len();
             self.edges.list.extend(all.iter().filter(|constraint| constraint.strength == strength));
-            while self.edges.list.len() > taken && self.yield_once(taken, strength, &mut reversed) {}
+            while self.edges.list.len() > taken && self.yield_once(taken, strength, &mut reversed) {
+            }
         }
         (self.edges, reversed)
     }
 
     /// Weakens those constraints from `taken` on that lie on a cycle, and says whether there were any.
     /// Rule 3 yields as little as it can: in each component, only for one set of deletes at a time.
-    fn yield_once(&mut self, taken: usize, strength: Strength, reversed: &mut Vec<(OpId, OpId)>) -> bool {
+    fn yield_once(
+        &mut self,
+        taken: usize,
+        strength: Strength,
+        reversed: &mut Vec<(OpId, OpId)>,
+    ) -> bool {
         let components = self.digraph().components();
         let mut victims: Map<u32, Steps> = Map::default();
         let mut remainders: Map<(Steps, u32), Option<Steps>> = Map::default();
@@ -94,7 +100,8 @@ impl<'a> Constraints<'a> {
             let is_on_cycle = component == components[self.edges.fork(constraint.then)];
             let is_rule_three = strength >= Strength::UserAcrossProviders;
             if !is_on_cycle
-                || (*victims.entry(component).or_insert(constraint.then) != constraint.then && is_rule_three)
+                || (*victims.entry(component).or_insert(constraint.then) != constraint.then
+                    && is_rule_three)
             {
                 self.edges.list.push(constraint);
                 continue;
@@ -112,8 +119,13 @@ impl<'a> Constraints<'a> {
             }
             let [first, then] = [constraint.first, constraint.then].map(|steps| {
                 *remainders.entry((steps, component)).or_insert_with(|| {
-                    let outside: Vec<u32> =
-                        self.edges.members(&steps).iter().copied().filter(|step| !is_inside(step)).collect();
+                    let outside: Vec<u32> = self
+                        .edges
+                        .members(&steps)
+                        .iter()
+                        .copied()
+                        .filter(|step| !is_inside(step))
+                        .collect();
                     (!outside.is_empty()).then(|| self.edges.intern(outside))
                 })
             });
@@ -129,7 +141,10 @@ impl<'a> Constraints<'a> {
         Digraph::new(edges.steps + 2 * edges.sets.len(), || {
             let sets = edges.sets.iter().zip(edges.steps as u32..).flat_map(|(members, set)| {
                 members.iter().flat_map(move |step| {
-                    [(edges.join(Steps(set)), *step as usize), (*step as usize, edges.fork(Steps(set)))]
+                    [
+                        (edges.join(Steps(set)), *step as usize),
+                        (*step as usize, edges.fork(Steps(set))),
+                    ]
                 })
             });
             self.builder.edges().chain(sets).chain(
@@ -159,7 +174,9 @@ impl Edges {
 
     /// The node that waits for all these steps.
     fn join(&self, steps: Steps) -> usize {
-        (steps.0 as usize).checked_sub(self.steps).map_or(steps.0 as usize, |set| self.steps + 2 * set)
+        (steps.0 as usize)
+            .checked_sub(self.steps)
+            .map_or(steps.0 as usize, |set| self.steps + 2 * set)
     }
 
     /// The node that all these steps wait for.
@@ -171,8 +188,8 @@ impl Edges {
     pub fn add_to(self, builder: &mut Builder) {
         let mut waiters: Map<(usize, Rule), OpId> = Map::default();
         for Constraint { first, then, rule, .. } in &self.list {
-            let [join, fork] = [(first, self.join(*first), true), (then, self.fork(*then), false)].map(
-                |(steps, node, is_join)| {
+            let [join, fork] = [(first, self.join(*first), true), (then, self.fork(*then), false)]
+                .map(|(steps, node, is_join)| {
                     if node < self.steps {
                         return builder.get(node).0;
                     }
@@ -188,8 +205,7 @@ impl Edges {
                         }
                         waiter
                     })
-                },
-            );
+                });
             builder.wait(fork, join, *rule);
         }
     }

@@ -42,9 +42,14 @@ impl Lowering<'_> {
         let (edges, reversed) = constrained(true)
             .if_acyclic()
             .map_or_else(|| constrained(false).resolve(), |edges| (edges, Vec::new()));
-        let names: Map<OpId, &Item> =
-            members.iter().filter(|_| !reversed.is_empty()).map(|member| (member.end, member.item)).collect();
-        for (user, used) in reversed.iter().filter_map(|(user, used)| names.get(user).zip(names.get(used))) {
+        let names: Map<OpId, &Item> = members
+            .iter()
+            .filter(|_| !reversed.is_empty())
+            .map(|member| (member.end, member.item))
+            .collect();
+        for (user, used) in
+            reversed.iter().filter_map(|(user, used)| names.get(user).zip(names.get(used)))
+        {
             self.planner.run.warn(Diagnostic::warning("An object may be deleted before one that depends on it").with_detail(format!(
                 "{} depends on {}, but deleting it first would close a cycle, so that order is not kept.",
                 user.change.addr, used.change.addr
@@ -87,9 +92,11 @@ impl Lowering<'_> {
         };
         // The longest list covers the most, so the blocks that may have one are tried first.
         let resolved = groups.resolve(order);
-        let near = order.iter().zip(&*resolved).filter_map(|(block, group)| Some((block, (*group)?)));
-        let mut near: Vec<_> =
-            near.map(|(block, group)| (groups.outline(group).longest_order, block, group)).collect();
+        let near =
+            order.iter().zip(&*resolved).filter_map(|(block, group)| Some((block, (*group)?)));
+        let mut near: Vec<_> = near
+            .map(|(block, group)| (groups.outline(group).longest_order, block, group))
+            .collect();
         near.sort_by_key(|(longest, ..)| Reverse(*longest));
         let mut best: Option<(usize, &Cohort<'_>)> = None;
         for (longest, block, group) in near {
@@ -97,13 +104,19 @@ impl Lowering<'_> {
                 break;
             }
             // A block in a repeated module has a cohort in every instance, which would be too many to look through.
-            for other in Some(groups.cohorts(group)).filter(|cohorts| cohorts.len() <= 4).unwrap_or_default()
+            for other in
+                Some(groups.cohorts(group)).filter(|cohorts| cohorts.len() <= 4).unwrap_or_default()
             {
-                let (length, theirs) = (other.members[0].order.len(), &other.members[0].item.change);
+                let (length, theirs) =
+                    (other.members[0].order.len(), &other.members[0].item.change);
                 let is_better = length < order.len() && best.is_none_or(|(best, _)| length > best);
                 let is_plain = theirs.moved_from().is_none()
                     && theirs.addr.instance().resource() != item.change.addr.instance().resource();
-                if is_better && is_plain && other.module() == cohort.module() && comes_between(block, other) {
+                if is_better
+                    && is_plain
+                    && other.module() == cohort.module()
+                    && comes_between(block, other)
+                {
                     best = Some((length, other));
                 }
             }
@@ -134,7 +147,8 @@ impl Lowering<'_> {
 
         // A deposed object may be ordered by another's list, so the two can differ with no new configuration.
         let is_all_stored = *order == &item.stored || item.change.addr.deposed.is_some();
-        let cover_block = cover.map(|cover| cover.members[0].item.change.addr.instance().resource().block());
+        let cover_block =
+            cover.map(|cover| cover.members[0].item.change.addr.instance().resource().block());
         let cover_group = cover_block.and_then(|block| groups.find(&block));
         let covered = cover.map(|cover| groups.resolve(cover.members[0].order)).unwrap_or_default();
         let mut covered = covered.iter().flatten().peekable();
@@ -148,11 +162,13 @@ impl Lowering<'_> {
         for (block, group) in order.iter().zip(resolved.iter().copied()).chain(unlisted) {
             let Some(group) = group else { continue };
             let is_covered = covered.next_if_eq(&&group).is_some() && cover_group != Some(group);
-            let is_implied = is_covered && unimplied.is_none_or(|role| !groups.outline(group).has(role));
+            let is_implied =
+                is_covered && unimplied.is_none_or(|role| !groups.outline(group).has(role));
             if is_implied || own.iter().flatten().any(|own| own == block) {
                 continue;
             }
-            let is_stored = (is_all_stored && provider.is_none()) || item.stored.binary_search(block).is_ok();
+            let is_stored =
+                (is_all_stored && provider.is_none()) || item.stored.binary_search(block).is_ok();
             let within = cohort.module().prefix(planner.facts.shared_depth(cohort.module(), block));
             for used in groups.parties(group, within, constraints) {
                 if !is_covered || Some(used.role) == unimplied {
@@ -171,7 +187,9 @@ fn link(constraints: &mut Constraints<'_>, user: Party<'_>, used: Party<'_>, is_
         (Role::Make, Role::Delete) => (used, user, Rule::DeleteFirst),
         (Role::LateDelete, Role::Make) => (used, user, Rule::DeleteLast),
         (Role::Make, Role::LateDelete) => (user, used, Rule::DeleteLast),
-        (Role::Delete | Role::LateDelete, Role::Delete | Role::LateDelete) => (user, used, Rule::UserFirst),
+        (Role::Delete | Role::LateDelete, Role::Delete | Role::LateDelete) => {
+            (user, used, Rule::UserFirst)
+        }
     };
     let strength = match (rule == Rule::UserFirst, user.provider == used.provider) {
         _ if !is_stored => Strength::NewlyConfigured,

@@ -46,7 +46,8 @@ struct Progress {
 
 impl Progress {
     fn items_of(&self, block: BlockId, scope: &Scope) -> &[(Slot, usize)] {
-        let [first, end] = [block.0, block.0 + 1].map(|block| self.first_slots[block as usize] as usize);
+        let [first, end] =
+            [block.0, block.0 + 1].map(|block| self.first_slots[block as usize] as usize);
         let (slots, scope) = (&self.slots[first..end], scope.ordinal as u32);
         let rest = &slots[slots.partition_point(|(slot, _)| slot.scope < scope)..];
         &rest[..rest.partition_point(|(slot, _)| slot.scope == scope)]
@@ -57,7 +58,8 @@ impl Lowering<'_> {
     pub fn add_makes(&mut self, outputs: &[OutputChange]) -> Result<(), Diagnostic> {
         let references = &self.planner.references;
         let mut progress = self.survey(outputs);
-        for &node in references.order.iter().filter(|node| self.planner.selection.included[**node]) {
+        for &node in references.order.iter().filter(|node| self.planner.selection.included[**node])
+        {
             let scopes = self.planner.run.scopes(references.nodes[node].module);
             let ready = scopes.iter().map(|scope| self.add_node(&mut progress, node, scope));
             progress.ready[node] = ready.collect::<Result<Box<[Ready]>, Diagnostic>>()?;
@@ -78,8 +80,12 @@ impl Lowering<'_> {
     /// Rule 9: works out what the apply has to evaluate, and which providers it has to open.
     fn survey(&self, outputs: &[OutputChange]) -> Progress {
         let (references, catalog) = (&self.planner.references, &self.planner.run.catalog);
-        let mut slots: Vec<(Slot, usize)> =
-            self.items.iter().enumerate().filter_map(|(index, item)| Some((item.slot?, index))).collect();
+        let mut slots: Vec<(Slot, usize)> = self
+            .items
+            .iter()
+            .enumerate()
+            .filter_map(|(index, item)| Some((item.slot?, index)))
+            .collect();
         slots.sort_unstable();
         let mut first_slots = vec![0; catalog.blocks().len() + 1];
         slots.iter().for_each(|(slot, _)| first_slots[slot.block.0 as usize + 1] += 1);
@@ -109,7 +115,9 @@ impl Lowering<'_> {
         };
         let is_active = |node: NodeIndex| {
             making[node]
-                || references.block(node).is_some_and(|block| is_normal && self.has_conditions(block))
+                || references
+                    .block(node)
+                    .is_some_and(|block| is_normal && self.has_conditions(block))
         };
         let is_root = |node: NodeIndex| {
             let (id, kind) = (references.nodes[node].module, references.nodes[node].kind);
@@ -118,7 +126,8 @@ impl Lowering<'_> {
                 Kind::Variable(index) => !module.variables[index].validations.is_empty(),
                 Kind::Output(index) if !module.outputs[index].preconditions.is_empty() => true,
                 Kind::Output(index) => {
-                    id == ModuleId::ROOT && (follows_make[node] || is_changed(&module.outputs.keys()[index]))
+                    id == ModuleId::ROOT
+                        && (follows_make[node] || is_changed(&module.outputs.keys()[index]))
                 }
                 Kind::Resource(block) => is_active(node) && !self.is_ephemeral(block),
                 Kind::Check(_) => true,
@@ -178,10 +187,14 @@ impl Lowering<'_> {
             }
             _ if !progress.evaluated[node] => None,
             Kind::Provider(provider) => return Ok(self.add_provider(progress, provider, inputs)),
-            Kind::Variable(index) => Some(ValueName::Variable(module.variables.keys()[index].clone())),
+            Kind::Variable(index) => {
+                Some(ValueName::Variable(module.variables.keys()[index].clone()))
+            }
             Kind::Local(index) => Some(ValueName::Local(module.locals.keys()[index].clone())),
             Kind::Output(index) => Some(ValueName::Output(module.outputs.keys()[index].clone())),
-            Kind::CallStart(index) if matches!(module.calls[index].repetition, Repetition::ForEach(_)) => {
+            Kind::CallStart(index)
+                if matches!(module.calls[index].repetition, Repetition::ForEach(_)) =>
+            {
                 Some(ValueName::CallForEach(module.calls.keys()[index].clone()))
             }
             Kind::CallStart(_) | Kind::CallEnd(_) => None,
@@ -203,19 +216,27 @@ impl Lowering<'_> {
         })
     }
 
-    fn add_input(&mut self, progress: &mut Progress, need: &Need, scope: &Arc<Scope>, inputs: &mut Inputs) {
-        let (needed, config) = (&self.planner.references.nodes[need.node], &self.planner.run.catalog.config);
+    fn add_input(
+        &mut self,
+        progress: &mut Progress,
+        need: &Need,
+        scope: &Arc<Scope>,
+        inputs: &mut Inputs,
+    ) {
+        let (needed, config) =
+            (&self.planner.references.nodes[need.node], &self.planner.run.catalog.config);
         if need.why == Why::Import {
             return;
         }
         // Outputs and members are named from outside their call, and stand for all its instances.
         let is_inside_call = need.why == Why::Member || matches!(needed.kind, Kind::Output(_));
         let ready = match config.module(needed.module).parent.filter(|_| is_inside_call) {
-            Some((parent, call)) => scope
-                .enclosing(parent)
-                .map_or_else(Ready::default, |caller| self.gather(progress, need.node, &caller, call)),
+            Some((parent, call)) => scope.enclosing(parent).map_or_else(Ready::default, |caller| {
+                self.gather(progress, need.node, &caller, call)
+            }),
             None => scope.enclosing(needed.module).map_or_else(Ready::default, |home| {
-                let whole = progress.ready[need.node].get(home.ordinal).copied().unwrap_or_default();
+                let whole =
+                    progress.ready[need.node].get(home.ordinal).copied().unwrap_or_default();
                 self.one_instance(progress, need, &home).unwrap_or(whole)
             }),
         };
@@ -224,7 +245,8 @@ impl Lowering<'_> {
         } else {
             None
         };
-        let rule = if matches!(needed.kind, Kind::Provider(_)) { Rule::Provider } else { Rule::Reference };
+        let rule =
+            if matches!(needed.kind, Kind::Provider(_)) { Rule::Provider } else { Rule::Reference };
         inputs.steps.extend(host.copied().or(ready.step).map(|step| (step, rule)));
         inputs.follows_make |= ready.follows_make;
     }
@@ -234,8 +256,8 @@ impl Lowering<'_> {
         let block = self.planner.references.block(need.node).filter(|_| !need.key.is_none())?;
         let position = self.planner.run.instances(scope, block)?.keys().position(&need.key)?;
         let items = progress.items_of(block, scope);
-        let (_, item) =
-            items[items.binary_search_by_key(&(position as u32), |(slot, _)| slot.position).ok()?];
+        let (_, item) = items
+            [items.binary_search_by_key(&(position as u32), |(slot, _)| slot.position).ok()?];
         let make = self.subgraphs[item].make.filter(|_| !self.is_ephemeral(block))?;
         Some(Ready { step: Some(make.end), follows_make: true })
     }
@@ -270,7 +292,12 @@ impl Lowering<'_> {
     }
 
     /// Opens the instances that are used; and one in any case, for the functions.
-    fn add_provider(&mut self, progress: &mut Progress, provider: ProviderId, inputs: Inputs) -> Ready {
+    fn add_provider(
+        &mut self,
+        progress: &mut Progress,
+        provider: ProviderId,
+        inputs: Inputs,
+    ) -> Ready {
         let ready = self.join(inputs);
         let (config, _) = self.planner.run.catalog.provider(provider);
         let all: Vec<ProviderAddr> = self
@@ -281,10 +308,14 @@ impl Lowering<'_> {
             .flat_map(|keys| keys.iter())
             .map(|key| config.instance(key))
             .collect();
-        let used: Vec<&ProviderAddr> = all.iter().filter(|addr| progress.providers.contains(*addr)).collect();
+        let used: Vec<&ProviderAddr> =
+            all.iter().filter(|addr| progress.providers.contains(*addr)).collect();
         for addr in if used.is_empty() { all.iter().take(1).collect() } else { used } {
             let client = self.builder.open_provider(addr.clone());
-            ready.step.into_iter().for_each(|step| self.builder.wait(client.id(), step, Rule::Provider));
+            ready
+                .step
+                .into_iter()
+                .for_each(|step| self.builder.wait(client.id(), step, Rule::Provider));
             progress.function_hosts.entry(provider).or_insert(client.id());
             self.clients.insert(addr.clone(), client);
         }
@@ -299,7 +330,8 @@ impl Lowering<'_> {
         is_evaluated: bool,
         mut inputs: Inputs,
     ) -> Result<Ready, Diagnostic> {
-        let (resource, items) = (self.planner.run.catalog.resource(block), progress.items_of(block, scope));
+        let (resource, items) =
+            (self.planner.run.catalog.resource(block), progress.items_of(block, scope));
         let is_opened = is_evaluated && self.is_ephemeral(block);
         let is_checked =
             is_evaluated && self.has_conditions(block) && self.planner.options.mode == Mode::Normal;
@@ -311,9 +343,10 @@ impl Lowering<'_> {
         if let (Repetition::ForEach(_), Some(instances), 1..) =
             (&resource.repetition, self.planner.run.instances(scope, block), acting)
         {
-            let step = self
-                .builder
-                .evaluate(ValueAddr::new(&scope.addr, ValueName::ResourceForEach(instances.addr.clone())));
+            let step = self.builder.evaluate(ValueAddr::new(
+                &scope.addr,
+                ValueName::ResourceForEach(instances.addr.clone()),
+            ));
             self.attach(step, &inputs);
             inputs.steps = vec![(step, Rule::Reference)];
         } else if acting > 1 {
@@ -337,9 +370,10 @@ impl Lowering<'_> {
                 if !is_checked {
                     continue;
                 }
-                let check = self
-                    .builder
-                    .check(ValueAddr::new(&scope.addr, ValueName::Instance(change.addr.instance().clone())));
+                let check = self.builder.check(ValueAddr::new(
+                    &scope.addr,
+                    ValueName::Instance(change.addr.instance().clone()),
+                ));
                 (check, check)
             };
             self.attach(first, &inputs);
@@ -349,12 +383,15 @@ impl Lowering<'_> {
         Ok(self.join(if acting == 0 { inputs } else { ends }))
     }
 
-    fn add_change(&mut self, index: usize, follows_make: bool) -> Result<subgraph::Subgraph, Diagnostic> {
+    fn add_change(
+        &mut self,
+        index: usize,
+        follows_make: bool,
+    ) -> Result<subgraph::Subgraph, Diagnostic> {
         let change = &self.items[index].change;
-        let client = *self
-            .clients
-            .get(&change.provider)
-            .ok_or_else(|| Diagnostic::error("Provider instance not present").about(&change.addr))?;
+        let client = *self.clients.get(&change.provider).ok_or_else(|| {
+            Diagnostic::error("Provider instance not present").about(&change.addr)
+        })?;
         subgraph::lower(&mut self.builder, change, client, follows_make)
     }
 
@@ -367,9 +404,10 @@ impl Lowering<'_> {
     fn join(&mut self, mut inputs: Inputs) -> Ready {
         inputs.steps.dedup_by_key(|(step, _)| *step);
         match inputs.steps[..] {
-            [] | [_] => {
-                Ready { step: inputs.steps.first().map(|(step, _)| *step), follows_make: inputs.follows_make }
-            }
+            [] | [_] => Ready {
+                step: inputs.steps.first().map(|(step, _)| *step),
+                follows_make: inputs.follows_make,
+            },
             _ => {
                 let waiter = self.builder.growable_waiter();
                 self.attach(waiter.id(), &inputs)

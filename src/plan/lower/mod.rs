@@ -60,7 +60,8 @@ impl Lowering<'_> {
         if self.checks.is_empty() {
             return;
         }
-        let changes = self.items.iter().zip(&self.subgraphs).filter(|(item, _)| !self.is_in_check(item));
+        let changes =
+            self.items.iter().zip(&self.subgraphs).filter(|(item, _)| !self.is_in_check(item));
         let changes: Vec<OpId> = changes
             .flat_map(|(_, subgraph)| [subgraph.make.map(|make| make.end), subgraph.delete])
             .flatten()

@@ -37,8 +37,10 @@ pub(super) fn lower(
         return Ok(Subgraph { make: None, delete: Some(builder.apply(client, plan, None).id()) });
     }
     let desired = builder.desired(change.addr.instance().clone());
-    let simple =
-        |end: OpId| Subgraph { make: Some(Make { desired: desired.id(), gate: end, end }), delete: None };
+    let simple = |end: OpId| Subgraph {
+        make: Some(Make { desired: desired.id(), gate: end, end }),
+        delete: None,
+    };
     let prior = (!change.before.is_null()).then(|| prior(builder, change));
     let replaced = prior.filter(|_| change.action.is_replacement());
     let plan = match change.addr.instance().mode() {
@@ -115,7 +117,9 @@ pub(in crate::plan) fn check(change: &Change) -> Result<(), Diagnostic> {
         _ if change.addr.deposed.is_some() => "is not something to do to a deposed object",
         Action::NoOp => return Ok(()),
         action if (action == Action::Read) == is_managed => "does not suit this kind of resource",
-        Action::Create | Action::Read if has_before || !has_after => "needs no object before, and one after",
+        Action::Create | Action::Read if has_before || !has_after => {
+            "needs no object before, and one after"
+        }
         Action::Create | Action::Read => return Ok(()),
         _ if !has_before || !has_after => "needs an object both before and after",
         _ => return Ok(()),

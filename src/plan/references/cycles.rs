@@ -2,7 +2,7 @@
 
 use super::{Kind, Node, NodeIndex};
 use crate::addr::Set;
-use crate::diag::{Diagnostic, Diagnostics};
+use crate::diag::{Code, Diagnostic, Diagnostics};
 use crate::graph::digraph::Digraph;
 use crate::runtime::Catalog;
 
@@ -26,7 +26,8 @@ pub(super) fn sort(nodes: &mut [Node], catalog: &Catalog) -> Result<Vec<NodeInde
     // Where only waiting for a whole call closes a cycle, the output that is named is enough.
     let components = graph.components();
     for (index, node) in nodes.iter_mut().enumerate() {
-        for need in node.needs.iter_mut().filter(|need| components[need.node] == components[index]) {
+        for need in node.needs.iter_mut().filter(|need| components[need.node] == components[index])
+        {
             need.node = need.narrower.take().map_or(need.node, |output| output as usize);
         }
     }
@@ -35,17 +36,22 @@ pub(super) fn sort(nodes: &mut [Node], catalog: &Catalog) -> Result<Vec<NodeInde
         let components = graph.components();
         let inside = digraph(nodes, |node, needed| components[node] == components[needed]);
         let mut reported = Set::default();
-        let starts = (0..nodes.len())
-            .filter(|node| inside.targets(*node).next().is_some() && reported.insert(components[*node]));
-        let cycles = starts.take(20).filter_map(|start| inside.post_order(std::iter::once(start)).err());
+        let starts = (0..nodes.len()).filter(|node| {
+            inside.targets(*node).next().is_some() && reported.insert(components[*node])
+        });
+        let cycles =
+            starts.take(20).filter_map(|start| inside.post_order(std::iter::once(start)).err());
         cycles.map(|cycle| describe(&cycle, nodes, catalog)).collect()
     })
 }
 
 fn describe(cycle: &[NodeIndex], nodes: &[Node], catalog: &Catalog) -> Diagnostic {
     let links = cycle.iter().zip(cycle.iter().cycle().skip(1)).map(|(from, to)| {
-        let span =
-            nodes[*from].needs.iter().filter(|need| need.node == *to).find_map(|need| need.span.as_ref());
+        let span = nodes[*from]
+            .needs
+            .iter()
+            .filter(|need| need.node == *to)
+            .find_map(|need| need.span.as_ref());
         (&nodes[*from], &nodes[*to], span)
     });
     let mut lines: Vec<String> = links
@@ -65,7 +71,8 @@ fn describe(cycle: &[NodeIndex], nodes: &[Node], catalog: &Catalog) -> Diagnosti
     if cycle.len() > LONGEST_PATH_SHOWN {
         lines.push(format!("  and {} more", cycle.len() - LONGEST_PATH_SHOWN));
     }
-    let error = Diagnostic::error("Cycle of references")
+    let error = Code::Cycle
+        .error("Cycle of references")
         .with_detail(format!("Nothing here can come first:\n{}", lines.join("\n")));
     links.filter_map(|(.., span)| span).take(1).fold(error, Diagnostic::at)
 }

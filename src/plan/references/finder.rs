@@ -2,7 +2,9 @@
 
 use super::{Index, Kind, Need, Node, Why, kinds};
 use crate::addr::{Name, OrderedMap};
-use crate::config::{Condition, Expr, ExprKind, Mention, ModuleId, Reference, Repetition, Route, Step};
+use crate::config::{
+    Condition, Expr, ExprKind, Mention, ModuleId, Reference, Repetition, Route, Step,
+};
 use crate::diag::{Diagnostic, Diagnostics, Span, did_you_mean};
 use crate::runtime::{BlockId, Catalog, key_of, reaches_output};
 
@@ -68,27 +70,40 @@ impl<'a> Finder<'a> {
         let variables = &self.catalog.module(site.module).variables;
         let (name, variable) = (&variables.keys()[index], &variables[index]);
         if let Some((parent, call)) = self.catalog.config.module(site.module).parent
-            && let Some(argument) =
-                self.catalog.module(parent).calls[call].arguments.iter().find(|given| given.name == *name)
+            && let Some(argument) = self.catalog.module(parent).calls[call]
+                .arguments
+                .iter()
+                .find(|given| given.name == *name)
         {
-            self.deprecated(&format!("Variable {name:?}"), variable.deprecated.as_ref(), &argument.name_span);
+            self.deprecated(
+                &format!("Variable {name:?}"),
+                variable.deprecated.as_ref(),
+                &argument.name_span,
+            );
             self.expr(&argument.expr);
             self.resolve(Site { module: parent, kind: Kind::CallStart(call) }, Why::Value);
         }
         self.conditions(&variable.validations);
-        self.mentions
-            .retain(|mention| !matches!(&mention.reference, Reference::Variable(other) if other == name));
+        self.mentions.retain(
+            |mention| !matches!(&mention.reference, Reference::Variable(other) if other == name),
+        );
     }
 
     fn resource(&mut self, site: Site, block: BlockId) {
         let catalog = self.catalog;
         let (resource, own_name) = (catalog.resource(block), catalog.block(block).addr.name());
         let lifecycle = resource.lifecycle();
-        self.need(site.module, Kind::Provider(catalog.block(block).binding.provider), Why::Provider);
+        self.need(
+            site.module,
+            Kind::Provider(catalog.block(block).binding.provider),
+            Why::Provider,
+        );
         self.depends_on(site, &resource.depends_on);
 
         // A provisioner may name its own instance, which exists by the time it runs.
-        for provisioner in lifecycle.provisioners.iter().filter(|provisioner| !provisioner.at_destroy) {
+        for provisioner in
+            lifecycle.provisioners.iter().filter(|provisioner| !provisioner.at_destroy)
+        {
             provisioner.body.references(&mut self.mentions, &mut self.found);
         }
         let is_single = matches!(resource.repetition, Repetition::Once | Repetition::Enabled(_));
@@ -106,8 +121,10 @@ impl<'a> Finder<'a> {
                 Some(Step::Index(Expr { kind: ExprKind::Literal(key), .. })) => key_of(key),
                 _ => None,
             };
-            let reference =
-                Reference::Resource { name: trigger.resource.clone(), key: key.unwrap_or_default() };
+            let reference = Reference::Resource {
+                name: trigger.resource.clone(),
+                key: key.unwrap_or_default(),
+            };
             self.mentions.push(Mention {
                 reference,
                 attribute: None,
@@ -133,7 +150,8 @@ impl<'a> Finder<'a> {
 
     pub fn add_imports(&mut self, nodes: &mut [Node]) {
         for import in &self.catalog.config.root().imports {
-            let Some(block) = self.catalog.find_block(&import.block.within(import.block.module())) else {
+            let Some(block) = self.catalog.find_block(&import.block.within(import.block.module()))
+            else {
                 let detail = format!(
                     "The configuration has no block for {}. Write one; it cannot be generated.",
                     import.block
@@ -148,9 +166,13 @@ impl<'a> Finder<'a> {
             self.repetition(&import.repetition);
             import.keys.iter().flatten().chain([&import.id]).for_each(|expr| self.expr(expr));
             self.resolve(Site { module: ModuleId::ROOT, kind: Kind::Resource(block) }, Why::Import);
-            let node = &mut nodes
-                [self.index.of(self.catalog, self.catalog.block(block).module, Kind::Resource(block))];
-            node.needs = std::mem::take(&mut node.needs).into_iter().chain(self.needs.drain(..)).collect();
+            let node = &mut nodes[self.index.of(
+                self.catalog,
+                self.catalog.block(block).module,
+                Kind::Resource(block),
+            )];
+            node.needs =
+                std::mem::take(&mut node.needs).into_iter().chain(self.needs.drain(..)).collect();
         }
     }
 
@@ -170,7 +192,9 @@ impl<'a> Finder<'a> {
     }
 
     fn repetition(&mut self, repetition: &Repetition) {
-        if let Repetition::Count(expr) | Repetition::ForEach(expr) | Repetition::Enabled(expr) = repetition {
+        if let Repetition::Count(expr) | Repetition::ForEach(expr) | Repetition::Enabled(expr) =
+            repetition
+        {
             self.expr(expr);
         }
     }
@@ -191,19 +215,30 @@ impl<'a> Finder<'a> {
         let mut mentions = std::mem::take(&mut self.mentions);
         for mention in mentions.drain(..) {
             match self.lookup(site, &mention, why) {
-                Ok(need) => self.needs.extend(need.map(|need| Need { span: Some(mention.span), ..need })),
+                Ok(need) => {
+                    self.needs.extend(need.map(|need| Need { span: Some(mention.span), ..need }))
+                }
                 Err(error) => self.found.push(error.at(&mention.span)),
             }
         }
         self.mentions = mentions;
     }
 
-    fn lookup(&mut self, site: Site, mention: &Mention, why: Why) -> Result<Option<Need>, Diagnostic> {
+    fn lookup(
+        &mut self,
+        site: Site,
+        mention: &Mention,
+        why: Why,
+    ) -> Result<Option<Need>, Diagnostic> {
         let (catalog, index, module) = (self.catalog, self.index, self.catalog.module(site.module));
         let on = |kind: Kind| Need::on(index.of(catalog, site.module, kind), why);
         Ok(Some(match &mention.reference {
-            Reference::Variable(name) => on(Kind::Variable(position("variable", name, &module.variables)?)),
-            Reference::Local(name) => on(Kind::Local(position("local value", name, &module.locals)?)),
+            Reference::Variable(name) => {
+                on(Kind::Variable(position("variable", name, &module.variables)?))
+            }
+            Reference::Local(name) => {
+                on(Kind::Local(position("local value", name, &module.locals)?))
+            }
             Reference::Resource { name, key } => {
                 let block = module
                     .resources
@@ -212,9 +247,17 @@ impl<'a> Finder<'a> {
                     .ok_or_else(|| {
                         // Suggestions cost a pass over the module, so only the first few errors get one.
                         let worth_it = if self.found.len() < 20 { usize::MAX } else { 0 };
-                        let declared: Vec<String> =
-                            module.resources.keys().take(worth_it).map(ToString::to_string).collect();
-                        undeclared("resource", &name.to_string(), declared.iter().map(String::as_str))
+                        let declared: Vec<String> = module
+                            .resources
+                            .keys()
+                            .take(worth_it)
+                            .map(ToString::to_string)
+                            .collect();
+                        undeclared(
+                            "resource",
+                            &name.to_string(),
+                            declared.iter().map(String::as_str),
+                        )
                     })?;
                 check_resource_use(catalog, site, block, mention)?;
                 Need { key: key.clone(), ..on(Kind::Resource(block)) }
@@ -225,12 +268,17 @@ impl<'a> Finder<'a> {
                 let named = output
                     .as_ref()
                     .filter(|(route, _)| reaches_output(&module.calls[call].repetition, *route));
-                let named = named
-                    .and_then(|(route, name)| Some((route, catalog.module(child).outputs.get_full(name)?)));
+                let named = named.and_then(|(route, name)| {
+                    Some((route, catalog.module(child).outputs.get_full(name)?))
+                });
                 let Some((route, (position, name, output))) = named else {
                     return Ok(Some(on(Kind::CallEnd(call))));
                 };
-                self.deprecated(&format!("Output {name:?}"), output.deprecated.as_ref(), &mention.span);
+                self.deprecated(
+                    &format!("Output {name:?}"),
+                    output.deprecated.as_ref(),
+                    &mention.span,
+                );
                 let output = index.of(catalog, child, Kind::Output(position));
                 match route {
                     Route::Direct | Route::LiteralKey => Need::on(output, why),
@@ -239,15 +287,20 @@ impl<'a> Finder<'a> {
                     }
                 }
             }
-            Reference::ProviderFunction(local) => {
-                Need { why: Why::Function, ..on(Kind::Provider(catalog.bind(site.module, local)?.provider)) }
-            }
+            Reference::ProviderFunction(local) => Need {
+                why: Why::Function,
+                ..on(Kind::Provider(catalog.bind(site.module, local)?.provider))
+            },
             _ => return Ok(None),
         }))
     }
 }
 
-fn position<T>(what: &str, name: &str, declared: &OrderedMap<Name, T>) -> Result<usize, Diagnostic> {
+fn position<T>(
+    what: &str,
+    name: &str,
+    declared: &OrderedMap<Name, T>,
+) -> Result<usize, Diagnostic> {
     declared
         .get_index_of(name)
         .ok_or_else(|| undeclared(what, name, declared.keys().take(10_000).map(|name| &**name)))
@@ -270,7 +323,8 @@ fn check_resource_use(
     if let Some(check) = &resource.check
         && !matches!(site.kind, Kind::Check(index) if catalog.module(site.module).checks.keys()[index] == *check)
     {
-        let detail = format!("{name} belongs to the check block {check:?}, and only that can refer to it.");
+        let detail =
+            format!("{name} belongs to the check block {check:?}, and only that can refer to it.");
         return Err(Diagnostic::error("Reference to scoped resource").with_detail(detail));
     }
     let Some(attribute) = &mention.attribute else { return Ok(()) };
@@ -282,7 +336,9 @@ fn check_resource_use(
             )))
         }
         Repetition::Once | Repetition::Enabled(_) if mention.indexed => Ok(()),
-        _ if schema.attributes.contains_key(attribute) || schema.blocks.contains_key(attribute) => Ok(()),
+        _ if schema.attributes.contains_key(attribute) || schema.blocks.contains_key(attribute) => {
+            Ok(())
+        }
         _ => {
             let suggestion = did_you_mean(
                 attribute,

@@ -120,7 +120,10 @@ fn kinds(catalog: &Catalog, id: ModuleId) -> impl Iterator<Item = Kind> {
         .map(Kind::Variable)
         .chain((0..module.locals.len()).map(Kind::Local))
         .chain((0..module.outputs.len()).map(Kind::Output))
-        .chain((0..module.resources.len()).map(move |index| Kind::Resource(catalog.block_id(id, index))))
+        .chain(
+            (0..module.resources.len())
+                .map(move |index| Kind::Resource(catalog.block_id(id, index))),
+        )
         .chain((0..module.calls.len()).map(Kind::CallStart))
         .chain((0..module.calls.len()).map(Kind::CallEnd))
         .chain((0..module.checks.len()).map(Kind::Check))
@@ -215,8 +218,10 @@ impl References {
     pub fn downstream_of(&self, is_source: impl Fn(NodeIndex) -> bool) -> Vec<bool> {
         let mut reached = vec![false; self.nodes.len()];
         for &node in &self.order {
-            reached[node] =
-                self.nodes[node].needs.iter().any(|need| reached[need.node] || is_source(need.node));
+            reached[node] = self.nodes[node]
+                .needs
+                .iter()
+                .any(|need| reached[need.node] || is_source(need.node));
         }
         reached
     }
@@ -228,12 +233,15 @@ pub(crate) fn outputs_resting_on<'a>(
     instances: impl Iterator<Item = &'a InstanceAddr>,
 ) -> Vec<Name> {
     let Ok((references, _)) = References::new(catalog) else { return Vec::new() };
-    let blocks: Set<BlockId> = instances.filter_map(|addr| catalog.find_block(addr.resource())).collect();
-    let resting =
-        references.downstream_of(|node| references.block(node).is_some_and(|block| blocks.contains(&block)));
+    let blocks: Set<BlockId> =
+        instances.filter_map(|addr| catalog.find_block(addr.resource())).collect();
+    let resting = references
+        .downstream_of(|node| references.block(node).is_some_and(|block| blocks.contains(&block)));
     let outputs = catalog.config.root().outputs.keys().enumerate();
     outputs
-        .filter(|(index, _)| resting[references.find(catalog, ModuleId::ROOT, Kind::Output(*index))])
+        .filter(|(index, _)| {
+            resting[references.find(catalog, ModuleId::ROOT, Kind::Output(*index))]
+        })
         .map(|(_, name)| name.clone())
         .collect()
 }

@@ -23,7 +23,8 @@ pub(super) fn validate(config: &Value) -> Result<(), Diagnostic> {
     let Some([id, _, output, _]) = attributes(config) else { return Ok(()) };
     match [("id", id), ("output", output)].into_iter().find(|(_, value)| !value.is_null()) {
         Some((name, _)) => {
-            Err(Diagnostic::error(format!("The attribute {name:?} is read-only")).with_attribute(name))
+            Err(Diagnostic::error(format!("The attribute {name:?} is read-only"))
+                .with_attribute(name))
         }
         None => Ok(()),
     }
@@ -31,16 +32,19 @@ pub(super) fn validate(config: &Value) -> Result<(), Diagnostic> {
 
 pub(super) fn plan(prior: &Value, proposed: Value) -> PlannedObject {
     let Some([id, input, _, triggers]) = attributes(&proposed) else { return proposed.into() };
-    let planned = |id, output| proposed.with_children(vec![id, input.clone(), output, triggers.clone()]);
+    let planned =
+        |id, output| proposed.with_children(vec![id, input.clone(), output, triggers.clone()]);
     let fresh = || {
-        let id = Value::refined(Type::String, Refinement { not_null: true, ..Refinement::default() });
+        let id =
+            Value::refined(Type::String, Refinement { not_null: true, ..Refinement::default() });
         planned(id, if input.is_null() { input.clone() } else { Value::unknown(input.ty()) })
     };
     match attributes(prior) {
         None => fresh().into(),
-        Some([.., prior_triggers]) if prior_triggers != triggers => {
-            PlannedObject { object: fresh().into(), replace: vec![Path::attribute("triggers_replace")] }
-        }
+        Some([.., prior_triggers]) if prior_triggers != triggers => PlannedObject {
+            object: fresh().into(),
+            replace: vec![Path::attribute("triggers_replace")],
+        },
         Some([_, prior_input, ..]) if prior_input != input => {
             planned(id.clone(), Value::unknown(input.ty())).into()
         }
@@ -64,13 +68,15 @@ fn random_id() -> Value {
 /// Takes over a `null_resource`, whose `triggers` become `triggers_replace`.
 pub(super) fn take_over(request: MoveRequest) -> Result<RemoteObject, Diagnostic> {
     let refusal = |detail: String| {
-        Diagnostic::error(format!("Cannot move {} to terraform_data", request.from_type)).with_detail(detail)
+        Diagnostic::error(format!("Cannot move {} to terraform_data", request.from_type))
+            .with_detail(detail)
     };
     if &*request.from_type != "null_resource" {
         return Err(refusal("Only a null_resource can become a terraform_data.".into()));
     }
     let stored = Type::object([("id", Type::String), ("triggers", Type::map(Type::String))]);
-    let old = Value::parse_json(&request.json, &stored).map_err(|error| refusal(error.to_string()))?;
+    let old =
+        Value::parse_json(&request.json, &stored).map_err(|error| refusal(error.to_string()))?;
     let mut value = request.resource.schema.empty_value();
     if let Some(id) = old.get("id") {
         value = value.with("id", id.clone());

@@ -12,7 +12,10 @@ pub(super) fn expression(value: &Value) -> Result<String, Diagnostic> {
 
 pub(super) fn tfvars(value: &Value) -> Result<String, Diagnostic> {
     let View::Object(variables) = value.view() else {
-        return Err(Diagnostic::error(format!("encode_tfvars needs an object, not {}", value.ty())));
+        return Err(Diagnostic::error(format!(
+            "encode_tfvars needs an object, not {}",
+            value.ty()
+        )));
     };
     if !variables.iter().all(|(name, _)| is_identifier(name)) {
         return Err(Diagnostic::error(
@@ -145,9 +148,9 @@ fn quoted(text: &str) -> String {
 }
 
 fn is_printable(character: char) -> bool {
-    match character.is_ascii() {
-        true => !character.is_ascii_control(),
-        // The standard library's table, which spares a combining mark only after another character.
-        false => format!("a{character}").escape_debug().count() == 2,
+    if character.is_ascii() {
+        !character.is_ascii_control()
+    } else {
+        format!("a{character}").escape_debug().count() == 2
     }
 }

@@ -19,8 +19,9 @@ use std::sync::Arc;
 
 /// Gives the root outputs, as an object, of the state at a backend type, configuration and workspace.
 /// The configuration is an object. A state that does not exist is an error.
-pub(crate) type RemoteOutputs =
-    Arc<dyn Fn(String, Value, String) -> BoxFuture<'static, Result<Value, Diagnostic>> + Send + Sync>;
+pub(crate) type RemoteOutputs = Arc<
+    dyn Fn(String, Value, String) -> BoxFuture<'static, Result<Value, Diagnostic>> + Send + Sync,
+>;
 
 /// Gives the variables in the text of a `.tfvars` file, as an object.
 pub(crate) type DecodeTfvars = Arc<dyn Fn(&str) -> Result<Value, Diagnostic> + Send + Sync>;
@@ -38,9 +39,18 @@ impl Builtin {
         let mut schema = ProviderSchema::new()
             .resource("terraform_data", data::schema())
             .data_source("terraform_remote_state", remote_state::schema())
-            .function("decode_tfvars", Signature::returning(Type::Dynamic).parameter("content", Type::String))
-            .function("encode_tfvars", Signature::returning(Type::String).parameter("input", Type::Dynamic))
-            .function("encode_expr", Signature::returning(Type::String).parameter("expr", Type::Dynamic));
+            .function(
+                "decode_tfvars",
+                Signature::returning(Type::Dynamic).parameter("content", Type::String),
+            )
+            .function(
+                "encode_tfvars",
+                Signature::returning(Type::String).parameter("input", Type::Dynamic),
+            )
+            .function(
+                "encode_expr",
+                Signature::returning(Type::String).parameter("expr", Type::Dynamic),
+            );
         schema.effect_free = true;
         Self { schema: Arc::new(schema), remote, decode_tfvars: None }
     }
@@ -57,11 +67,14 @@ impl Builtin {
             ("decode_tfvars", [text]) => match (&self.decode_tfvars, text.as_str()) {
                 (Some(decode), Some(text)) => decode(text),
                 (Some(_), None) => Err(Diagnostic::error("decode_tfvars needs a string")),
-                (None, _) => {
-                    Err(unsupported(format_args!("decode_tfvars in a build without the hcl feature")))
-                }
+                (None, _) => Err(unsupported(format_args!(
+                    "decode_tfvars in a build without the hcl feature"
+                ))),
             },
-            _ => Err(unsupported(format_args!("the function {name} with {} arguments", arguments.len()))),
+            _ => Err(unsupported(format_args!(
+                "the function {name} with {} arguments",
+                arguments.len()
+            ))),
         }
     }
 }

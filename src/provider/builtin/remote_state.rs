@@ -30,10 +30,15 @@ pub(super) async fn read(remote: &RemoteOutputs, config: &Value) -> Result<Value
         // An old spelling, which OpenTofu still accepts.
         Some("_local") => "local",
         Some(backend) => backend,
-        None => return Err(Diagnostic::error("A remote state needs a backend").with_attribute("backend")),
+        None => {
+            return Err(
+                Diagnostic::error("A remote state needs a backend").with_attribute("backend")
+            );
+        }
     };
     let settings = Value::object(entries(config.get("config")));
-    let stored = remote(backend.into(), settings, text("workspace").unwrap_or("default").into()).await?;
+    let stored =
+        remote(backend.into(), settings, text("workspace").unwrap_or("default").into()).await?;
     let outputs = Value::object(entries(config.get("defaults")).chain(entries(Some(&stored))));
     Ok(config.with("outputs", outputs))
 }

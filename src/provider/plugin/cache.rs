@@ -53,7 +53,8 @@ impl fmt::Debug for SchemaCache {
 }
 
 fn header(program: &FileId) -> Vec<u8> {
-    [MAGIC.as_bytes(), program.stamp.as_bytes(), b" ", program.path.as_os_str().as_bytes(), b"\n"].concat()
+    [MAGIC.as_bytes(), program.stamp.as_bytes(), b" ", program.path.as_os_str().as_bytes(), b"\n"]
+        .concat()
 }
 
 pub(super) fn read(file: &Path, program: &FileId) -> Option<Described> {
@@ -72,7 +73,8 @@ pub(super) fn write(file: &Path, program: &FileId, described: &Described) -> io:
 pub(crate) fn write_atomically(file: &Path, parts: &[&[u8]]) -> io::Result<()> {
     let dir = file.parent().unwrap_or(Path::new("."));
     std::fs::create_dir_all(dir)?;
-    let mut new = tempfile::Builder::new().permissions(PermissionsExt::from_mode(0o644)).tempfile_in(dir)?;
+    let mut new =
+        tempfile::Builder::new().permissions(PermissionsExt::from_mode(0o644)).tempfile_in(dir)?;
     parts.iter().try_for_each(|part| new.write_all(part))?;
     new.persist(file)?;
     Ok(())

@@ -36,15 +36,18 @@ pub(super) fn invalid_schema(provider: &str, what: &str, error: &Error) -> Diagn
 
 impl Catalog {
     pub fn new(provider: &Arc<str>, described: Described) -> Result<Self, Diagnostic> {
-        Self::decode(provider, described).map_err(|error| invalid_schema(provider, "itself", &error))
+        Self::decode(provider, described)
+            .map_err(|error| invalid_schema(provider, "itself", &error))
     }
 
     fn decode(provider: &Arc<str>, described: Described) -> Result<Self, Error> {
-        let protocol = Protocol::from_number(described.protocol).ok_or("its protocol is unknown")?;
+        let protocol =
+            Protocol::from_number(described.protocol).ok_or("its protocol is unknown")?;
         let reply = described.schema;
         let capabilities = reply.capabilities.unwrap_or_default();
         let mut schema = ProviderSchema::new();
-        schema.config = Arc::new(schema_from_wire(reply.config.ok_or("it has no configuration")?, protocol)?);
+        schema.config =
+            Arc::new(schema_from_wire(reply.config.ok_or("it has no configuration")?, protocol)?);
         schema.meta = match reply.meta.filter(|meta| meta.block.is_some()) {
             Some(meta) => Some(Arc::new(schema_from_wire(meta, protocol)?)),
             None => None,
@@ -70,7 +73,11 @@ impl Catalog {
         Ok(Self {
             schema: Arc::new(schema),
             reusable: capabilities.schema_call_optional,
-            identities: described.identities.into_iter().map(|entry| (entry.name, entry.message)).collect(),
+            identities: described
+                .identities
+                .into_iter()
+                .map(|entry| (entry.name, entry.message))
+                .collect(),
         })
     }
 

@@ -51,16 +51,24 @@ pub(super) struct Connection {
 }
 
 impl Connection {
-    pub async fn open(program: &Path, name: &Arc<str>, request: &StartRequest) -> Result<Self, Diagnostic> {
+    pub async fn open(
+        program: &Path,
+        name: &Arc<str>,
+        request: &StartRequest,
+    ) -> Result<Self, Diagnostic> {
         let failed = |why: String, last_words: String| {
             Diagnostic::error("Provider did not start")
                 .with_detail(format!("The provider {name} {why}.{last_words}"))
         };
         let (process, greeting) = Process::spawn(program, name, request)
             .map_err(|error| failed(format!("could not be run: {error}"), String::new()))?;
-        let connected = timeout(HANDSHAKE, connect(&process, greeting)).await.unwrap_or_else(|_| {
-            Err(format!("did not complete its handshake within {} seconds", HANDSHAKE.as_secs()))
-        });
+        let connected =
+            timeout(HANDSHAKE, connect(&process, greeting)).await.unwrap_or_else(|_| {
+                Err(format!(
+                    "did not complete its handshake within {} seconds",
+                    HANDSHAKE.as_secs()
+                ))
+            });
         match connected {
             Ok((protocol, channel)) => {
                 let grpc = Grpc::new(channel).max_decoding_message_size(MAX_MESSAGE);
@@ -105,7 +113,8 @@ impl Connection {
         let causes = || std::iter::successors(status.source(), |&cause| cause.source());
         let never_connected = causes().any(|cause| cause.is::<tonic::ConnectError>());
         let may_have_died = status.source().is_some() || self.process.has_ended();
-        let ended = if may_have_died { timeout(SETTLING, self.process.ended()).await.ok() } else { None };
+        let ended =
+            if may_have_died { timeout(SETTLING, self.process.ended()).await.ok() } else { None };
         let error = match ended {
             Some(how) => self.gone(if never_connected { "before" } else { "during" }, path, &how),
             None => self.failed(path, &format_args!("{:?}: {}", status.code(), status.message())),
@@ -173,7 +182,8 @@ async fn connect(
     };
     let (protocol, socket) = Protocol::parse_handshake(&line)?;
     let unreachable = |error: tonic::transport::Error| {
-        let cause = std::iter::successors(Some(&error as &dyn Error), |&cause| cause.source()).last();
+        let cause =
+            std::iter::successors(Some(&error as &dyn Error), |&cause| cause.source()).last();
         format!("could not be reached at {socket:?}: {}", cause.unwrap_or(&error))
     };
     let endpoint = Endpoint::from_shared(format!("unix://{socket}")).map_err(unreachable)?;
@@ -181,12 +191,19 @@ async fn connect(
 }
 
 async fn ready(grpc: &mut Grpc<Channel>) -> Result<(), Status> {
-    grpc.ready().await.map_err(|error| Status::from_error(Box::new(tonic::ConnectError(error.into()))))
+    grpc.ready()
+        .await
+        .map_err(|error| Status::from_error(Box::new(tonic::ConnectError(error.into()))))
 }
 
-async fn unary(mut grpc: Grpc<Channel>, path: &'static str, request: Vec<u8>) -> Result<Bytes, Status> {
+async fn unary(
+    mut grpc: Grpc<Channel>,
+    path: &'static str,
+    request: Vec<u8>,
+) -> Result<Bytes, Status> {
     ready(&mut grpc).await?;
-    let reply = grpc.unary(Request::new(request), PathAndQuery::from_static(path), Verbatim).await?;
+    let reply =
+        grpc.unary(Request::new(request), PathAndQuery::from_static(path), Verbatim).await?;
     Ok(reply.into_inner())
 }
 
@@ -194,7 +211,8 @@ async fn unary(mut grpc: Grpc<Channel>, path: &'static str, request: Vec<u8>) ->
 async fn drain_printed(mut grpc: Grpc<Channel>, log: impl Fn(&str)) -> Result<(), Status> {
     ready(&mut grpc).await?;
     let path = PathAndQuery::from_static(STREAM_OUTPUT);
-    let mut stream = grpc.server_streaming(Request::new(Vec::new()), path, Verbatim).await?.into_inner();
+    let mut stream =
+        grpc.server_streaming(Request::new(Vec::new()), path, Verbatim).await?.into_inner();
     while let Some(printed) = stream.message().await? {
         log(&String::from_utf8_lossy(&wire::Printed::decode(printed).unwrap_or_default().data));
     }

@@ -15,10 +15,15 @@ pub(super) fn value_to_wire(value: &Value, ty: &Type) -> Result<wire::Dynamic, V
 }
 
 /// A value that is absent or empty is null.
-pub(super) fn value_from_wire(value: Option<wire::Dynamic>, ty: &Type) -> Result<Value, ValueError> {
+pub(super) fn value_from_wire(
+    value: Option<wire::Dynamic>,
+    ty: &Type,
+) -> Result<Value, ValueError> {
     match value {
         Some(value) if !value.msgpack.is_empty() => msgpack::decode(&value.msgpack, ty),
-        Some(value) if !value.json.is_empty() => Value::parse_json(&String::from_utf8_lossy(&value.json), ty),
+        Some(value) if !value.json.is_empty() => {
+            Value::parse_json(&String::from_utf8_lossy(&value.json), ty)
+        }
         _ => Ok(Value::null(ty.clone())),
     }
 }
@@ -43,9 +48,13 @@ pub(super) fn private_from_wire(private: &[u8]) -> Private {
 
 pub(super) fn path_to_wire(path: &Path) -> wire::AttributePath {
     let step = |step: &PathStep| match step {
-        PathStep::Attribute(name) => wire::Step { attribute: Some(name.to_string()), ..Default::default() },
+        PathStep::Attribute(name) => {
+            wire::Step { attribute: Some(name.to_string()), ..Default::default() }
+        }
         PathStep::Key(key) => wire::Step { key: Some(key.to_string()), ..Default::default() },
-        PathStep::Index(index) => wire::Step { index: i64::try_from(*index).ok(), ..Default::default() },
+        PathStep::Index(index) => {
+            wire::Step { index: i64::try_from(*index).ok(), ..Default::default() }
+        }
     };
     wire::AttributePath { steps: path.steps().iter().map(step).collect() }
 }

@@ -83,11 +83,18 @@ impl Plugin {
         Some(catalog)
     }
 
-    pub(super) async fn remember(&self, program: &FileId, catalog: &Arc<Catalog>, described: Described) {
+    pub(super) async fn remember(
+        &self,
+        program: &FileId,
+        catalog: &Arc<Catalog>,
+        described: Described,
+    ) {
         self.memory.insert(self.key(program), catalog);
         let Some(file) = self.file.clone() else { return };
         let program = program.clone();
-        if let Ok(Err(error)) = spawn_blocking(move || cache::write(&file, &program, &described)).await {
+        if let Ok(Err(error)) =
+            spawn_blocking(move || cache::write(&file, &program, &described)).await
+        {
             tracing::debug!(provider = &*self.name, %error, "the schema could not be cached");
         }
     }
@@ -99,8 +106,8 @@ impl ProviderFactory for Plugin {
             let before = FileId::of(&self.program).ok();
             let connection = Connection::open(&self.program, &self.name, &request).await?;
             // If the file changed meanwhile, nobody knows which program is running.
-            let program =
-                before.filter(|before| FileId::of(&self.program).is_ok_and(|after| after == *before));
+            let program = before
+                .filter(|before| FileId::of(&self.program).is_ok_and(|after| after == *before));
             Ok(Arc::new(Client::new(connection, self.clone(), program)) as Arc<dyn Provider>)
         })
     }

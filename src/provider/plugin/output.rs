@@ -40,7 +40,8 @@ impl Output {
         let mut in_log_line = false;
         while let Some(line) = read_line(&mut from) {
             // Log lines may hold secrets, so they stay out of error messages.
-            in_log_line |= line.starts_with('{') || line.contains("[DEBUG]") || line.contains("[TRACE]");
+            in_log_line |=
+                line.starts_with('{') || line.contains("[DEBUG]") || line.contains("[TRACE]");
             self.log(&line);
             if !in_log_line {
                 self.keep(line.trim_end());

@@ -57,8 +57,9 @@ pub(super) fn socket_dir(preferred: Option<&OsStr>) -> io::Result<TempDir> {
             .permissions(PermissionsExt::from_mode(0o700))
             .tempdir_in(parent)
     };
-    let usable =
-        |path: &&str| path.starts_with('/') && path.len() <= MAX_TEMP_PATH && !path.contains(['|', '\n']);
+    let usable = |path: &&str| {
+        path.starts_with('/') && path.len() <= MAX_TEMP_PATH && !path.contains(['|', '\n'])
+    };
     let made = preferred.and_then(OsStr::to_str).filter(usable).and_then(|path| make_in(path).ok());
     made.map_or_else(|| make_in("/tmp"), Ok)
 }
@@ -71,8 +72,10 @@ impl Process {
         request: &StartRequest,
     ) -> io::Result<(Self, oneshot::Receiver<String>)> {
         let variable = |name: &str| request.var(name);
-        let level =
-            ["TF_LOG_PROVIDER", "TF_LOG"].into_iter().filter_map(variable).find(|level| !level.is_empty());
+        let level = ["TF_LOG_PROVIDER", "TF_LOG"]
+            .into_iter()
+            .filter_map(variable)
+            .find(|level| !level.is_empty());
         let logging = level.is_some_and(|level| !level.eq_ignore_ascii_case("off"));
         let sockets = socket_dir(variable("TMPDIR"))?;
         let command = command(program, request, sockets.path(), logging);
@@ -96,7 +99,8 @@ impl Process {
     /// Waits for the process to end, and says how it did.
     pub async fn ended(&self) -> String {
         let mut ended = self.ended.clone();
-        let outcome = ended.wait_for(Option::is_some).await.ok().and_then(|outcome| outcome.clone());
+        let outcome =
+            ended.wait_for(Option::is_some).await.ok().and_then(|outcome| outcome.clone());
         outcome.unwrap_or_else(|| "ended".to_owned())
     }
 
@@ -167,8 +171,12 @@ fn command(program: &Path, request: &StartRequest, sockets: &Path, logging: bool
 
 /// The variable that sets the level of a provider's own logs, such as `TF_LOG_PROVIDER_AWS`.
 fn own_log_variable(program: &Path) -> Option<String> {
-    let name =
-        program.file_name()?.to_str()?.strip_prefix("terraform-provider-")?.split(['_', '.']).next()?;
+    let name = program
+        .file_name()?
+        .to_str()?
+        .strip_prefix("terraform-provider-")?
+        .split(['_', '.'])
+        .next()?;
     Some(format!("TF_LOG_PROVIDER_{}", name.to_uppercase().replace('-', "_")))
 }
 
@@ -181,14 +189,22 @@ fn die_with_this_process(command: &mut Command) {
             return Err(io::Error::last_os_error());
         }
         // The parent may have died before the signal was armed.
-        if std::os::unix::process::parent_id() == parent { Ok(()) } else { Err(io::ErrorKind::Other.into()) }
+        if std::os::unix::process::parent_id() == parent {
+            Ok(())
+        } else {
+            Err(io::ErrorKind::Other.into())
+        }
     };
     // SAFETY: `arm` makes two system calls, and neither allocates nor locks.
     unsafe { command.pre_exec(arm) };
 }
 
 /// Runs the process to its end, and says how that came.
-fn supervise(mut command: Command, shared: &Arc<Shared>, first_line: oneshot::Sender<String>) -> String {
+fn supervise(
+    mut command: Command,
+    shared: &Arc<Shared>,
+    first_line: oneshot::Sender<String>,
+) -> String {
     let mut child = match spawn_patiently(&mut command) {
         Ok(child) => child,
         Err(error) => return format!("could not be run: {error}"),
@@ -230,7 +246,8 @@ fn read_output(
     first_line: oneshot::Sender<String>,
     draining: mpsc::Sender<()>,
 ) -> io::Result<()> {
-    let (stdout, stderr) = child.stdout.take().zip(child.stderr.take()).ok_or(io::ErrorKind::BrokenPipe)?;
+    let (stdout, stderr) =
+        child.stdout.take().zip(child.stderr.take()).ok_or(io::ErrorKind::BrokenPipe)?;
     background(shared, move |shared| {
         shared.output.drain(BufReader::new(stderr));
         drop(draining);
@@ -246,8 +263,9 @@ fn read_output(
 fn wait_without_reaping(child: &Child) {
     let mut info = std::mem::MaybeUninit::<libc::siginfo_t>::zeroed();
     // SAFETY: `info` is writable memory of the type that the call fills in.
-    while unsafe { libc::waitid(libc::P_PID, child.id(), info.as_mut_ptr(), libc::WEXITED | libc::WNOWAIT) }
-        != 0
+    while unsafe {
+        libc::waitid(libc::P_PID, child.id(), info.as_mut_ptr(), libc::WEXITED | libc::WNOWAIT)
+    } != 0
         && io::Error::last_os_error().kind() == io::ErrorKind::Interrupted
     {}
 }

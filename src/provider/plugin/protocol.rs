@@ -48,7 +48,9 @@ impl Protocol {
             return Err(format!("printed {start:?} instead of the handshake of a gRPC plugin"));
         };
         let Some(protocol) = version.parse().ok().and_then(Self::from_number) else {
-            return Err(format!("speaks plugin protocol {version:?}, and only 5 and 6 are supported"));
+            return Err(format!(
+                "speaks plugin protocol {version:?}, and only 5 and 6 are supported"
+            ));
         };
         if *network != "unix" {
             return Err(format!("listens on {network:?}, and only Unix sockets are supported"));

@@ -15,8 +15,13 @@ pub(super) type Error = Box<dyn std::error::Error + Send + Sync>;
 /// How deeply blocks and nested attributes may nest.
 const MAX_DEPTH: usize = 64;
 
-const NESTINGS: [(i32, Nesting); 5] =
-    [(1, Nesting::Single), (2, Nesting::List), (3, Nesting::Set), (4, Nesting::Map), (5, Nesting::Group)];
+const NESTINGS: [(i32, Nesting); 5] = [
+    (1, Nesting::Single),
+    (2, Nesting::List),
+    (3, Nesting::Set),
+    (4, Nesting::Map),
+    (5, Nesting::Group),
+];
 
 fn nesting_from_wire(code: i32) -> Result<Nesting, Error> {
     let found = NESTINGS.iter().find(|(known, _)| *known == code);
@@ -48,7 +53,11 @@ fn block_from_wire(block: wire::Block, protocol: Protocol, depth: usize) -> Resu
         }
         let block = NestedBlock {
             nesting: nesting_from_wire(nested.nesting)?,
-            schema: Arc::new(block_from_wire(nested.block.unwrap_or_default(), protocol, depth + 1)?),
+            schema: Arc::new(block_from_wire(
+                nested.block.unwrap_or_default(),
+                protocol,
+                depth + 1,
+            )?),
             min_items: nested.min_items.try_into().unwrap_or(0),
             max_items: nested.max_items.try_into().unwrap_or(0),
         };
@@ -57,18 +66,24 @@ fn block_from_wire(block: wire::Block, protocol: Protocol, depth: usize) -> Resu
     Ok(schema)
 }
 
-fn attribute_from_wire(bytes: Bytes, protocol: Protocol, depth: usize) -> Result<(Name, Attribute), Error> {
+fn attribute_from_wire(
+    bytes: Bytes,
+    protocol: Protocol,
+    depth: usize,
+) -> Result<(Name, Attribute), Error> {
     let common = wire::Attribute::decode(bytes.clone())?;
     let wire::AttributeIn6 { nested, write_only } = match protocol {
-        Protocol::V5 => {
-            wire::AttributeIn6 { nested: None, write_only: wire::AttributeIn5::decode(bytes)?.write_only }
-        }
+        Protocol::V5 => wire::AttributeIn6 {
+            nested: None,
+            write_only: wire::AttributeIn5::decode(bytes)?.write_only,
+        },
         Protocol::V6 => wire::AttributeIn6::decode(bytes)?,
     };
     let mut attribute = match nested {
         Some(nested) => nested_from_wire(nested, protocol, depth)?,
         None => Attribute::optional(
-            type_from_wire(&common.ty).map_err(|error| format!("the type of {:?}: {error}", common.name))?,
+            type_from_wire(&common.ty)
+                .map_err(|error| format!("the type of {:?}: {error}", common.name))?,
         ),
     };
     attribute.required = common.required;
@@ -91,7 +106,10 @@ fn nested_from_wire(
 }
 
 pub(super) fn schema_to_wire(schema: &Schema, protocol: Protocol) -> Result<wire::Schema, Error> {
-    Ok(wire::Schema { version: schema.version.try_into()?, block: Some(block_to_wire(schema, protocol)?) })
+    Ok(wire::Schema {
+        version: schema.version.try_into()?,
+        block: Some(block_to_wire(schema, protocol)?),
+    })
 }
 
 fn block_to_wire(schema: &Schema, protocol: Protocol) -> Result<wire::Block, Error> {
@@ -111,7 +129,11 @@ fn block_to_wire(schema: &Schema, protocol: Protocol) -> Result<wire::Block, Err
     Ok(block)
 }
 
-fn attribute_to_wire(name: &str, attribute: &Attribute, protocol: Protocol) -> Result<Bytes, Error> {
+fn attribute_to_wire(
+    name: &str,
+    attribute: &Attribute,
+    protocol: Protocol,
+) -> Result<Bytes, Error> {
     let common = wire::Attribute {
         name: name.to_owned(),
         ty: if attribute.nested.is_none() { type_to_wire(&attribute.ty) } else { Bytes::new() },
@@ -124,7 +146,11 @@ fn attribute_to_wire(name: &str, attribute: &Attribute, protocol: Protocol) -> R
     let nested = match &attribute.nested {
         Some((nesting, schema)) => Some(wire::NestedAttributes {
             attributes: block_to_wire(schema, protocol)?.attributes,
-            nesting: nesting_to_wire(if *nesting == Nesting::Group { Nesting::Single } else { *nesting }),
+            nesting: nesting_to_wire(if *nesting == Nesting::Group {
+                Nesting::Single
+            } else {
+                *nesting
+            }),
         }),
         None => None,
     };
@@ -139,7 +165,9 @@ fn attribute_to_wire(name: &str, attribute: &Attribute, protocol: Protocol) -> R
     Ok(bytes.into())
 }
 
-pub(super) fn functions_from_wire(entries: Vec<wire::Entry>) -> Result<BTreeMap<Name, Signature>, Error> {
+pub(super) fn functions_from_wire(
+    entries: Vec<wire::Entry>,
+) -> Result<BTreeMap<Name, Signature>, Error> {
     let function = |entry: wire::Entry| match signature_from_wire(entry.message) {
         Ok(signature) => Ok((entry.name.into(), signature)),
         Err(error) => Err(format!("the function {:?}: {error}", entry.name).into()),
@@ -191,5 +219,9 @@ pub(super) fn identity_from_wire(bytes: Bytes) -> Result<(u64, Type), Error> {
 
 /// The types of a function's arguments, in order; endless if it is variadic.
 pub(super) fn parameter_types(signature: &Signature) -> impl Iterator<Item = &Type> {
-    signature.parameters.iter().chain(signature.variadic.iter().cycle()).map(|parameter| &parameter.ty)
+    signature
+        .parameters
+        .iter()
+        .chain(signature.variadic.iter().cycle())
+        .map(|parameter| &parameter.ty)
 }

@@ -43,7 +43,8 @@ impl State {
             return self.latency;
         }
         let seed = foldhash::quality::FixedState::with_seed(self.seed).hash_one((operation, name));
-        self.latency.saturating_add(Duration::from_millis(fastrand::Rng::with_seed(seed).u64(0..=most)))
+        self.latency
+            .saturating_add(Duration::from_millis(fastrand::Rng::with_seed(seed).u64(0..=most)))
     }
 }
 
@@ -92,8 +93,9 @@ impl Cloud {
 
     /// Creates a `sim_object` behind the engine's back, and gives its id.
     pub fn create(&self, name: &str, value: &str) -> String {
-        let attributes =
-            types::with_echo(&types::object().empty_value().with("name", name).with("value", value));
+        let attributes = types::with_echo(
+            &types::object().empty_value().with("name", name).with("value", value),
+        );
         self.state().world.insert(types::OBJECT.into(), None, &attributes).id.to_string()
     }
 
@@ -101,9 +103,12 @@ impl Cloud {
     /// none, or it is not a `sim_object`.
     pub fn update(&self, name: &str, value: &str) -> bool {
         let world = &mut self.state().world;
-        let found = world.newest(name).filter(|object| &*object.type_name == types::OBJECT).cloned();
+        let found =
+            world.newest(name).filter(|object| &*object.type_name == types::OBJECT).cloned();
         found
-            .and_then(|it| world.replace(&it.id, types::with_echo(&it.attributes.with("value", value))))
+            .and_then(|it| {
+                world.replace(&it.id, types::with_echo(&it.attributes.with("value", value)))
+            })
             .is_some()
     }
 
@@ -123,7 +128,8 @@ impl Cloud {
 
     /// The names of the tokens that were opened and not closed, lapsed or not, sorted.
     pub fn open_tokens(&self) -> Vec<String> {
-        let mut names: Vec<_> = self.state().world.tokens.keys().map(|name| name.to_string()).collect();
+        let mut names: Vec<_> =
+            self.state().world.tokens.keys().map(|name| name.to_string()).collect();
         names.sort_unstable();
         names
     }

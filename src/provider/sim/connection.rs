@@ -49,7 +49,12 @@ impl Connection {
         text(self.config.get()?, name)
     }
 
-    pub fn begin(&self, operation: Operation, name: Option<&Name>, id: Option<&Name>) -> Running<'_> {
+    pub fn begin(
+        &self,
+        operation: Operation,
+        name: Option<&Name>,
+        id: Option<&Name>,
+    ) -> Running<'_> {
         let mut entry = LogEntry {
             call: 0,
             provider: self.number,
@@ -80,7 +85,8 @@ impl Connection {
 
     pub fn close_down(&self) {
         let call = self.begin(Operation::ShutDown, None, None);
-        let is_first = call.end(|_, _| Ok(())).is_ok() && !self.is_shut_down.swap(true, Ordering::SeqCst);
+        let is_first =
+            call.end(|_, _| Ok(())).is_ok() && !self.is_shut_down.swap(true, Ordering::SeqCst);
         self.cloud.state().running -= usize::from(is_first);
         self.interrupt();
     }
@@ -90,10 +96,12 @@ impl Connection {
         if self.is_shut_down.load(Ordering::SeqCst) {
             return Err(Diagnostic::error("the provider has been shut down"));
         }
-        let needs_config = operation.is_change() || matches!(operation, Read | Lookup | Open | Renew | Close);
-        match needs_config && self.config.get().is_none() {
-            true => Err(Diagnostic::error("the provider was never configured")),
-            false => Ok(()),
+        let needs_config =
+            operation.is_change() || matches!(operation, Read | Lookup | Open | Renew | Close);
+        if needs_config && self.config.get().is_none() {
+            Err(Diagnostic::error("the provider was never configured"))
+        } else {
+            Ok(())
         }
     }
 }
@@ -127,10 +135,12 @@ impl Running<'_> {
             Duration::MAX => abort.await,
             latency => tokio::time::timeout(latency, abort).await.is_ok(),
         };
-        match was_aborted {
-            true => self
-                .end(|_, entry| Err(Diagnostic::error(format!("the call about {} was aborted", entry.name)))),
-            false => self.end(act),
+        if was_aborted {
+            self.end(|_, entry| {
+                Err(Diagnostic::error(format!("the call about {} was aborted", entry.name)))
+            })
+        } else {
+            self.end(act)
         }
     }
 }

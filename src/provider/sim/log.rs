@@ -98,7 +98,14 @@ pub(super) struct Log {
 
 impl Default for Log {
     fn default() -> Self {
-        Self { is_on: true, entries: Vec::new(), peak: 0, running: 0, calls: 0, epoch: Instant::now() }
+        Self {
+            is_on: true,
+            entries: Vec::new(),
+            peak: 0,
+            running: 0,
+            calls: 0,
+            epoch: Instant::now(),
+        }
     }
 }
 

@@ -26,8 +26,10 @@ impl Provider for Connection {
     }
 
     fn configure(&self, config: Value) -> Call<'_, ()> {
-        let stored =
-            self.config.set(config).map_err(|_| Diagnostic::error("the provider is already configured"));
+        let stored = self
+            .config
+            .set(config)
+            .map_err(|_| Diagnostic::error("the provider is already configured"));
         ready(self.begin(Operation::Configure, None, None).end(|_, _| stored))
     }
 
@@ -61,8 +63,9 @@ impl Provider for Connection {
                     .filter(|object| object.type_name == resource.name)
                     .map(|object| object.attributes.clone()))
             });
-            Reply::from(found.await)
-                .map(|found| found.unwrap_or_else(|| Value::null(resource.schema.ty().clone())).into())
+            Reply::from(found.await).map(|found| {
+                found.unwrap_or_else(|| Value::null(resource.schema.ty().clone())).into()
+            })
         })
     }
 
@@ -161,9 +164,10 @@ impl Connection {
         let mut call = self.begin(operation, text(subject, "name"), text(prior, "id"));
         let (faults, name) = (call.faults, call.entry.name.clone());
         assert!(!faults.has(Fault::Panic), "injected panic on {name}");
-        call.latency = match faults.has(Fault::Hang) {
-            true => Duration::MAX,
-            false => call.latency.saturating_add(milliseconds(subject, "delay_ms").unwrap_or_default()),
+        call.latency = if faults.has(Fault::Hang) {
+            Duration::MAX
+        } else {
+            call.latency.saturating_add(milliseconds(subject, "delay_ms").unwrap_or_default())
         };
         match call.end_later(|world, entry| self.take_effect(world, entry, request, faults)).await {
             Err(refusal) => Reply::failed(refusal),
@@ -194,8 +198,10 @@ impl Connection {
             world.remove(id);
             return Ok(planned.clone());
         }
-        faults
-            .refuse(if entry.operation == Operation::Create { Fault::Create } else { Fault::Update }, name)?;
+        faults.refuse(
+            if entry.operation == Operation::Create { Fault::Create } else { Fault::Update },
+            name,
+        )?;
         world.check_uses(name, &request.prior, planned)?;
         let mut attributes = types::complete(&request.resource.name, planned);
         if faults.has(Fault::Lie) && &*request.resource.name == types::OBJECT {
@@ -220,11 +226,17 @@ fn not_open(name: &str) -> Diagnostic {
 }
 
 /// A lease asks to be renewed after its period, and lapses after four.
-fn extend_lease(world: &mut World, name: &str, period: Option<Duration>) -> Result<Lease, Diagnostic> {
+fn extend_lease(
+    world: &mut World,
+    name: &str,
+    period: Option<Duration>,
+) -> Result<Lease, Diagnostic> {
     let token = world.tokens.get_mut(name).ok_or_else(|| not_open(name))?;
     token.lapses_at = period.map(|period| Instant::now() + 4 * period);
-    let terms =
-        format!("{}:{name}", period.map_or_else(String::new, |period| period.as_millis().to_string()));
+    let terms = format!(
+        "{}:{name}",
+        period.map_or_else(String::new, |period| period.as_millis().to_string())
+    );
     Ok(Lease {
         private: Some(terms.as_bytes().into()),
         renew_at: period.map(|period| SystemTime::now() + period),

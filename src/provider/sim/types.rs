@@ -69,7 +69,12 @@ pub(super) fn milliseconds(object: &Value, attribute: &str) -> Option<Duration> 
 }
 
 pub(super) fn uses(object: &Value) -> impl Iterator<Item = &Name> {
-    object.get("uses").and_then(Value::elements).unwrap_or_default().iter().filter_map(Value::as_name)
+    object
+        .get("uses")
+        .and_then(Value::elements)
+        .unwrap_or_default()
+        .iter()
+        .filter_map(Value::as_name)
 }
 
 pub(super) fn echo(text: &str) -> Value {
@@ -92,7 +97,8 @@ pub(super) fn complete(type_name: &str, planned: &Value) -> Value {
         return with_echo(planned);
     }
     let with_protocols = fill_blocks(planned, "rule", "protocol", |_| "tcp".into());
-    let link = |peer: &Value| format!("link:{}", text(peer, "address").map_or("", |address| address));
+    let link =
+        |peer: &Value| format!("link:{}", text(peer, "address").map_or("", |address| address));
     fill_blocks(&with_protocols, "peer", "link", link)
 }
 
@@ -100,8 +106,14 @@ pub(super) fn with_echo(object: &Value) -> Value {
     object.with("echo", echo(text(object, "value").map_or("", |value| value)))
 }
 
-fn fill_blocks(object: &Value, kind: &str, attribute: &str, choose: impl Fn(&Value) -> String) -> Value {
-    let Some((blocks, elements)) = object.get(kind).and_then(|blocks| Some((blocks, blocks.elements()?)))
+fn fill_blocks(
+    object: &Value,
+    kind: &str,
+    attribute: &str,
+    choose: impl Fn(&Value) -> String,
+) -> Value {
+    let Some((blocks, elements)) =
+        object.get(kind).and_then(|blocks| Some((blocks, blocks.elements()?)))
     else {
         return object.clone();
     };

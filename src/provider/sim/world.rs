@@ -25,7 +25,10 @@ pub struct Object {
 
 impl std::fmt::Debug for Object {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Object").field("id", &self.id).field("zone", &self.zone).finish_non_exhaustive()
+        f.debug_struct("Object")
+            .field("id", &self.id)
+            .field("zone", &self.zone)
+            .finish_non_exhaustive()
     }
 }
 
@@ -55,7 +58,9 @@ pub(super) struct Token {
 impl World {
     pub fn newest(&self, name: &str) -> Option<&Object> {
         let generations = self.names.get(name).filter(|generations| generations.alive > 0)?;
-        (1..=generations.made).rev().find_map(|generation| self.objects.get(&*format!("{name}#{generation}")))
+        (1..=generations.made)
+            .rev()
+            .find_map(|generation| self.objects.get(&*format!("{name}#{generation}")))
     }
 
     /// Gives the object its id.
@@ -65,7 +70,8 @@ impl World {
         generations.made += 1;
         generations.alive += 1;
         let id = Name::from(format!("{name}#{}", generations.made));
-        let object = Object { attributes: attributes.with("id", id.clone()), id, name, type_name, zone };
+        let object =
+            Object { attributes: attributes.with("id", id.clone()), id, name, type_name, zone };
         self.claim(attributes);
         self.objects.insert(object.id.clone(), object.clone());
         object
@@ -103,7 +109,9 @@ impl World {
 
     /// Text that is not a token passes.
     pub fn check_token(&self, secret: Option<&Name>, name: &str) -> Result<(), Diagnostic> {
-        let Some(token) = secret.and_then(|secret| secret.strip_prefix("token:")) else { return Ok(()) };
+        let Some(token) = secret.and_then(|secret| secret.strip_prefix("token:")) else {
+            return Ok(());
+        };
         match self.tokens.get(token) {
             None => Err(Diagnostic::error(format!("{name} came with a token that is closed"))),
             Some(Token { lapses_at: Some(end), .. }) if Instant::now() >= *end => {
@@ -125,15 +133,18 @@ impl World {
     pub fn check_name(&self, name: &str, planned: &Value) -> Result<(), Diagnostic> {
         let wants_unique = planned.get("unique").and_then(Value::as_bool) == Some(true);
         match wants_unique.then(|| self.newest(name)).flatten() {
-            Some(holder) => Err(Diagnostic::error(format!("the name {name} is taken by {}", holder.id))),
+            Some(holder) => {
+                Err(Diagnostic::error(format!("the name {name} is taken by {}", holder.id)))
+            }
             None => Ok(()),
         }
     }
 
     pub fn check_unused(&self, id: &str) -> Result<(), Diagnostic> {
-        match self.refuses_in_use && self.users.contains_key(id) && self.objects.contains_key(id) {
-            true => Err(Diagnostic::error(format!("{id} is still in use"))),
-            false => Ok(()),
+        if self.refuses_in_use && self.users.contains_key(id) && self.objects.contains_key(id) {
+            Err(Diagnostic::error(format!("{id} is still in use")))
+        } else {
+            Ok(())
         }
     }
 }

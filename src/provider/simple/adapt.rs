@@ -4,8 +4,8 @@ use super::failure::Left;
 use super::{DataSource, Failure, Resource};
 use crate::diag::{Diagnostic, Diagnostics};
 use crate::provider::{
-    ApplyRequest, Call, ConfigRequest, ImportRequest, PlanRequest, PlannedObject, ReadRequest, RemoteObject,
-    Reply, ResourceType, UpgradeRequest,
+    ApplyRequest, Call, ConfigRequest, ImportRequest, PlanRequest, PlannedObject, ReadRequest,
+    RemoteObject, Reply, ResourceType, UpgradeRequest,
 };
 use crate::value::Value;
 
@@ -37,8 +37,10 @@ impl<C: Sync, R: Resource<C>> AnyResource<C> for R {
         let found = Resource::import(self, &request.id);
         let needs_id = found.as_ref().is_ok_and(|found| found.get("id").is_some());
         if needs_id && !resource.schema.attributes.contains_key("id") {
-            let refusal =
-                Diagnostic::error(format!("The provider does not support importing {}", resource.name));
+            let refusal = Diagnostic::error(format!(
+                "The provider does not support importing {}",
+                resource.name
+            ));
             return Reply::failed(refusal.with_detail("The type has no attribute named id."));
         }
         settled(resource, &resource.schema.empty_value(), found).map(Into::into)
@@ -79,8 +81,12 @@ impl<C: Sync, R: Resource<C>> AnyResource<C> for R {
 
     fn apply<'a>(&'a self, client: &'a C, request: ApplyRequest) -> Call<'a, RemoteObject> {
         Box::pin(async move {
-            let ApplyRequest { resource, prior, planned: RemoteObject { value: planned, .. }, config } =
-                request;
+            let ApplyRequest {
+                resource,
+                prior,
+                planned: RemoteObject { value: planned, .. },
+                config,
+            } = request;
             let wanted = resource.schema.with_write_only(&planned, &config);
             let outcome = match (prior.is_null(), planned.is_null()) {
                 (true, true) => Ok(None),
@@ -129,7 +135,8 @@ fn settled(resource: &ResourceType, base: &Value, given: Result<Value, Failure>)
 fn fit(resource: &ResourceType, base: &Value, given: &Value) -> Reply<Value> {
     let schema = &resource.schema;
     let misfit = |detail: String| {
-        Diagnostic::error(format!("The provider gave an invalid {}", resource.name)).with_detail(detail)
+        Diagnostic::error(format!("The provider gave an invalid {}", resource.name))
+            .with_detail(detail)
     };
     let given = given.unmarked();
     let Some(attributes) = given.entries() else {

@@ -86,7 +86,10 @@ impl<C: Send + Sync + 'static> SimpleProvider<C> {
     /// the arguments into the client that its resources are given.
     ///
     /// While any argument is unknown `connect` is not called: creates can be planned, but nothing can be read.
-    pub fn configured<F>(schema: Schema, connect: impl Fn(Value) -> F + Send + Sync + 'static) -> Self
+    pub fn configured<F>(
+        schema: Schema,
+        connect: impl Fn(Value) -> F + Send + Sync + 'static,
+    ) -> Self
     where
         F: Future<Output = Result<C, Failure>> + Send + 'static,
     {
@@ -102,7 +105,11 @@ impl<C: Send + Sync + 'static> SimpleProvider<C> {
     /// Adds a type for `resource` blocks. By custom its name starts with the provider's and an underscore.
     #[must_use]
     pub fn resource(mut self, type_name: &str, resource: impl Resource<C>) -> Self {
-        Arc::make_mut(&mut self.schema).insert(ResourceMode::Managed, type_name.into(), resource.schema());
+        Arc::make_mut(&mut self.schema).insert(
+            ResourceMode::Managed,
+            type_name.into(),
+            resource.schema(),
+        );
         self.resources.insert(type_name.into(), Arc::new(resource));
         self
     }
@@ -110,7 +117,11 @@ impl<C: Send + Sync + 'static> SimpleProvider<C> {
     /// Adds a type for `data` blocks.
     #[must_use]
     pub fn data_source(mut self, type_name: &str, source: impl DataSource<C>) -> Self {
-        Arc::make_mut(&mut self.schema).insert(ResourceMode::Data, type_name.into(), source.schema());
+        Arc::make_mut(&mut self.schema).insert(
+            ResourceMode::Data,
+            type_name.into(),
+            source.schema(),
+        );
         self.data_sources.insert(type_name.into(), Arc::new(source));
         self
     }
@@ -154,6 +165,8 @@ impl<C> Clone for SimpleProvider<C> {
 
 impl<C> std::fmt::Debug for SimpleProvider<C> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("SimpleProvider").field("resources", &self.resources.keys()).finish_non_exhaustive()
+        f.debug_struct("SimpleProvider")
+            .field("resources", &self.resources.keys())
+            .finish_non_exhaustive()
     }
 }

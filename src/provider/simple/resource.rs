@@ -20,10 +20,18 @@ pub trait Resource<C = ()>: Send + Sync + 'static {
     fn schema(&self) -> Schema;
 
     /// Makes the object, and gives its computed attributes. `planned` holds write-only arguments too.
-    fn create(&self, client: &C, planned: Value) -> impl Future<Output = Result<Value, Failure>> + Send;
+    fn create(
+        &self,
+        client: &C,
+        planned: Value,
+    ) -> impl Future<Output = Result<Value, Failure>> + Send;
 
     /// Gives the object as it is now, or `None` if it is gone. After an import `prior` has only its `id`.
-    fn read(&self, client: &C, prior: Value) -> impl Future<Output = Result<Option<Value>, Failure>> + Send;
+    fn read(
+        &self,
+        client: &C,
+        prior: Value,
+    ) -> impl Future<Output = Result<Option<Value>, Failure>> + Send;
 
     /// Changes the object in place. It is not called when an attribute that forces replacement changes.
     fn update(
@@ -73,5 +81,9 @@ pub trait DataSource<C = ()>: Send + Sync + 'static {
     fn schema(&self) -> Schema;
 
     /// Gives the computed attributes; any that it leaves out keep their value in `config`.
-    fn read(&self, client: &C, config: Value) -> impl Future<Output = Result<Value, Failure>> + Send;
+    fn read(
+        &self,
+        client: &C,
+        config: Value,
+    ) -> impl Future<Output = Result<Value, Failure>> + Send;
 }

@@ -7,8 +7,8 @@ use crate::diag::Diagnostic;
 use crate::provider::reply::ready;
 use crate::provider::traits::unsupported;
 use crate::provider::{
-    ApplyRequest, Call, ConfigRequest, FunctionRequest, ImportRequest, PlanRequest, PlannedObject, Provider,
-    ReadRequest, RemoteObject, Reply, ResourceType, UpgradeRequest,
+    ApplyRequest, Call, ConfigRequest, FunctionRequest, ImportRequest, PlanRequest, PlannedObject,
+    Provider, ReadRequest, RemoteObject, Reply, ResourceType, UpgradeRequest,
 };
 use crate::schema::ProviderSchema;
 use crate::value::Value;
@@ -55,10 +55,12 @@ impl<C> Running<C> {
         let FunctionRequest { name, arguments, signature } = request;
         let function = self.provider.functions.get(name);
         let function = function.ok_or_else(|| unsupported(format_args!("the function {name}")))?;
-        function(arguments).map_err(|failure| failure.error)?.convert(&signature.returns).map_err(|error| {
-            Diagnostic::error(format!("The function {name} gave a result of the wrong type"))
-                .with_detail(error.to_string())
-        })
+        function(arguments).map_err(|failure| failure.error)?.convert(&signature.returns).map_err(
+            |error| {
+                Diagnostic::error(format!("The function {name} gave a result of the wrong type"))
+                    .with_detail(error.to_string())
+            },
+        )
     }
 }
 
@@ -77,7 +79,9 @@ impl<C: Send + Sync + 'static> Provider for Running<C> {
             }
             match (self.provider.connect)(config).await.map(|client| self.client.set(client)) {
                 Ok(Ok(())) => Reply::ok(()),
-                Ok(Err(_)) => Reply::failed(Diagnostic::error("The provider is already configured")),
+                Ok(Err(_)) => {
+                    Reply::failed(Diagnostic::error("The provider is already configured"))
+                }
                 Err(failure) => Reply::failed(failure.error),
             }
         })
@@ -88,7 +92,9 @@ impl<C: Send + Sync + 'static> Provider for Running<C> {
             return ready(Err(error));
         }
         match request.resource.mode {
-            ResourceMode::Managed => self.offline(&request.resource, |resource| resource.validate(&request)),
+            ResourceMode::Managed => {
+                self.offline(&request.resource, |resource| resource.validate(&request))
+            }
             _ => ready(Reply::ok(())),
         }
     }
@@ -106,17 +112,21 @@ impl<C: Send + Sync + 'static> Provider for Running<C> {
     }
 
     fn read(&self, request: ReadRequest) -> Call<'_, RemoteObject> {
-        self.online(self.resource(&request.resource), |resource, client| resource.read(client, request))
+        self.online(self.resource(&request.resource), |resource, client| {
+            resource.read(client, request)
+        })
     }
 
     fn apply(&self, request: ApplyRequest) -> Call<'_, RemoteObject> {
-        self.online(self.resource(&request.resource), |resource, client| resource.apply(client, request))
+        self.online(self.resource(&request.resource), |resource, client| {
+            resource.apply(client, request)
+        })
     }
 
     fn read_data(&self, request: ConfigRequest) -> Call<'_, Value> {
         let source = self.provider.data_sources.get(&request.resource.name);
-        let source =
-            source.ok_or_else(|| unsupported(format_args!("the data source {}", request.resource.name)));
+        let source = source
+            .ok_or_else(|| unsupported(format_args!("the data source {}", request.resource.name)));
         self.online(source, |source, client| source.read(client, request))
     }
 

@@ -32,8 +32,18 @@ async fn data_is_created_updated_replaced_and_deleted() {
     );
 
     let replacement = data.plan(&created, json!({"triggers_replace": "?"})).await;
-    assert_eq!((update.replace, replacement.replace), (vec![], vec![Path::attribute("triggers_replace")]));
-    assert!(replacement.object.value.get("id").and_then(Value::refinement).is_some_and(|id| id.not_null));
+    assert_eq!(
+        (update.replace, replacement.replace),
+        (vec![], vec![Path::attribute("triggers_replace")])
+    );
+    assert!(
+        replacement
+            .object
+            .value
+            .get("id")
+            .and_then(Value::refinement)
+            .is_some_and(|id| id.not_null)
+    );
     assert!(replacement.object.value.get("output").is_some_and(Value::is_null));
     assert!(data.apply(&created, json!(null)).await.is_null());
     assert_eq!(
@@ -75,8 +85,12 @@ async fn remote_outputs_override_defaults() {
     let state = start().await.of("terraform_remote_state");
     let config = json!({"backend": "local", "defaults": {"at": "nowhere", "other": 1}});
     let read = ok(state.provider.read_data(state.block(config)).await);
-    assert_eq!(read.get("outputs"), Some(&json!({"at": "local/default", "config": {}, "other": 1}).into()));
-    let invalid = state.provider.validate(state.block(json!({"backend": "local", "config": "text"}))).await;
+    assert_eq!(
+        read.get("outputs"),
+        Some(&json!({"at": "local/default", "config": {}, "other": 1}).into())
+    );
+    let invalid =
+        state.provider.validate(state.block(json!({"backend": "local", "config": "text"}))).await;
     assert_eq!(error(&invalid), "Invalid config for a remote state");
 }
 
@@ -110,16 +124,22 @@ zz = 1000000000000000000000000000000
 "#;
     assert_eq!(ok(builtin.call("encode_tfvars", variables).await).as_str(), Some(expected));
     assert_eq!(ok(builtin.call("encode_tfvars", json!({})).await).as_str(), Some(""));
-    let expression = ok(builtin.call("encode_expr", json!([{"a": 1}, {"bb": {"c": [[{"d": 1}], 2]}}])).await);
+    let expression =
+        ok(builtin.call("encode_expr", json!([{"a": 1}, {"bb": {"c": [[{"d": 1}], 2]}}])).await);
     let expected = "[{\n  a = 1\n  }, {\n  bb = {\n    c = [[{\n      d = 1\n    }], 2]\n  }\n}]";
     assert_eq!(expression.as_str(), Some(expected));
-    assert!(error(&builtin.call("encode_tfvars", json!({"a b": 1})).await).contains("valid variable names"));
+    assert!(
+        error(&builtin.call("encode_tfvars", json!({"a b": 1})).await)
+            .contains("valid variable names")
+    );
     assert!(error(&builtin.call("encode_tfvars", json!([])).await).contains("needs an object"));
 }
 
 #[tokio::test]
 async fn decode_tfvars_needs_a_parser() {
-    assert!(error(&start().await.call("decode_tfvars", json!("")).await).contains("does not support"));
+    assert!(
+        error(&start().await.call("decode_tfvars", json!("")).await).contains("does not support")
+    );
     let factory = Builtin::new(remote()).with_decode_tfvars(Arc::new(|text| Ok(text.len().into())));
     let builtin = Driver::start(&factory, json!({}), "terraform_data").await;
     assert_eq!(ok(builtin.call("decode_tfvars", json!("a=1")).await), 3.into());

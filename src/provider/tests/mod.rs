@@ -40,7 +40,8 @@ fn resource_type(provider: &ProviderSchema, name: &str) -> Arc<ResourceType> {
 
 impl Driver {
     async fn start(factory: &dyn ProviderFactory, config: Json, type_name: &str) -> Self {
-        let request = StartRequest { base_dir: std::path::Path::new(".").into(), env: Arc::default() };
+        let request =
+            StartRequest { base_dir: std::path::Path::new(".").into(), env: Arc::default() };
         let provider = factory.start(request).await.unwrap();
         let schema = factory.known_schema().await.unwrap();
         ok(provider.configure(crate::schema::tests::value(&schema.config, config)).await);
@@ -65,9 +66,14 @@ impl Driver {
 
     async fn try_plan(&self, prior: &Value, config: Json) -> Reply<PlannedObject> {
         let ConfigRequest { resource, config } = self.block(config);
-        let proposed =
-            if config.is_null() { config.clone() } else { resource.schema.proposed_new(prior, &config) };
-        self.provider.plan(PlanRequest { resource, prior: prior.clone().into(), proposed, config }).await
+        let proposed = if config.is_null() {
+            config.clone()
+        } else {
+            resource.schema.proposed_new(prior, &config)
+        };
+        self.provider
+            .plan(PlanRequest { resource, prior: prior.clone().into(), proposed, config })
+            .await
     }
 
     async fn plan(&self, prior: &Value, config: Json) -> PlannedObject {
@@ -109,8 +115,10 @@ impl Driver {
     }
 
     async fn import(&self, id: &str) -> Value {
-        let stub =
-            ok(self.provider.import(ImportRequest { resource: self.resource.clone(), id: id.into() }).await);
+        let stub = ok(self
+            .provider
+            .import(ImportRequest { resource: self.resource.clone(), id: id.into() })
+            .await);
         ok(self.read(&stub.value).await)
     }
 
@@ -122,6 +130,8 @@ impl Driver {
 
     async fn call(&self, name: &str, argument: Json) -> Reply<Value> {
         let (signature, arguments) = (self.schema.functions[name].clone(), vec![argument.into()]);
-        self.provider.call_function(FunctionRequest { name: name.into(), arguments, signature }).await
+        self.provider
+            .call_function(FunctionRequest { name: name.into(), arguments, signature })
+            .await
     }
 }

@@ -17,7 +17,10 @@ fn ids(cloud: &Cloud) -> Vec<String> {
 fn changes(cloud: &Cloud) -> String {
     let log = cloud.log().into_iter().filter(|entry| entry.operation.is_change());
     log.map(|it| {
-        format!("{:?} {:?} {:?} {} {:?} {:?}\n", it.at, it.operation, it.phase, it.name, it.id, it.zone)
+        format!(
+            "{:?} {:?} {:?} {} {:?} {:?}\n",
+            it.at, it.operation, it.phase, it.name, it.id, it.zone
+        )
     })
     .collect()
 }
@@ -28,14 +31,23 @@ fn without_latency_the_whole_lifecycle_never_waits() {
     let lifecycle = async {
         let (cloud, sim) = start().await;
         let created = sim.create(json!({"name": "a", "value": "1"})).await;
-        assert_eq!(created, sim.value(json!({"name": "a", "value": "1", "id": "a#1", "echo": "echo:1"})));
         assert_eq!(
-            sim.plan(&created, json!({"name": "a", "value": "1", "secret_wo": "s"})).await.object.value,
+            created,
+            sim.value(json!({"name": "a", "value": "1", "id": "a#1", "echo": "echo:1"}))
+        );
+        assert_eq!(
+            sim.plan(&created, json!({"name": "a", "value": "1", "secret_wo": "s"}))
+                .await
+                .object
+                .value,
             created
         );
         assert_eq!(sim.plan(&created, json!({"name": "b", "rev": "2"})).await.replace.len(), 2);
         let updated = sim.apply(&created, json!({"name": "a", "value": "2"})).await;
-        assert_eq!((updated.get("echo"), &sim.import("a#1").await), (Some(&"echo:2".into()), &updated));
+        assert_eq!(
+            (updated.get("echo"), &sim.import("a#1").await),
+            (Some(&"echo:2".into()), &updated)
+        );
         sim.create(json!({"name": "a"})).await;
         sim.apply(&updated, json!(null)).await;
         assert_eq!((ids(&cloud), cloud.running_providers()), (vec!["a#2".into()], 1));
@@ -52,11 +64,14 @@ fn without_latency_the_whole_lifecycle_never_waits() {
 #[tokio::test]
 async fn a_firewall_computes_values_inside_its_blocks() {
     let firewall = start().await.1.of("sim_firewall");
-    let config =
-        |peers| json!({"name": "f", "rule": [{"port": 1}, {"port": 2, "protocol": "udp"}], "peer": peers});
+    let config = |peers| json!({"name": "f", "rule": [{"port": 1}, {"port": 2, "protocol": "udp"}], "peer": peers});
     let created = firewall.create(config(json!([{"address": "a"}]))).await;
-    assert_eq!(firewall.plan(&created, config(json!([{"address": "a"}]))).await.object.value, created);
-    let updated = firewall.apply(&created, config(json!([{"address": "a"}, {"address": "b"}]))).await;
+    assert_eq!(
+        firewall.plan(&created, config(json!([{"address": "a"}]))).await.object.value,
+        created
+    );
+    let updated =
+        firewall.apply(&created, config(json!([{"address": "a"}, {"address": "b"}]))).await;
     let expected = json!({
         "name": "f",
         "id": "f#1",
@@ -113,9 +128,13 @@ async fn faults_do_what_their_names_say() {
     let token = sim.of("sim_token");
     assert_eq!(error(&sim.try_create(named("create")).await), "injected create fault on create");
     assert!(
-        error(&sim.try_apply(&sim.create(named("update")).await, named("update")).await).contains("update")
+        error(&sim.try_apply(&sim.create(named("update")).await, named("update")).await)
+            .contains("update")
     );
-    assert!(error(&sim.try_apply(&sim.create(named("delete")).await, json!(null)).await).contains("delete"));
+    assert!(
+        error(&sim.try_apply(&sim.create(named("delete")).await, json!(null)).await)
+            .contains("delete")
+    );
     assert!(error(&sim.read(&sim.create(named("read")).await).await).contains("read"));
     assert!(error(&sim.try_plan(&sim.none(), named("plan")).await).contains("plan"));
     assert!(error(&token.provider.open(token.block(named("open"))).await).contains("open"));
@@ -130,7 +149,10 @@ async fn faults_do_what_their_names_say() {
     assert!(sim.try_create(named("lost")).await.is_lost());
     cloud.clear_faults();
     sim.create(named("create")).await;
-    assert_eq!(ids(&cloud), ["create#1", "delete#1", "lie#1", "lost#1", "partial#1", "read#1", "update#1"]);
+    assert_eq!(
+        ids(&cloud),
+        ["create#1", "delete#1", "lie#1", "lost#1", "partial#1", "read#1", "update#1"]
+    );
 }
 
 #[tokio::test(start_paused = true)]
@@ -138,9 +160,16 @@ async fn panics_hangs_and_dropped_calls_have_no_effect() {
     let (cloud, sim) = start().await;
     cloud.inject(Fault::Panic, "p");
     cloud.inject(Fault::Hang, "h");
-    assert!(std::panic::AssertUnwindSafe(sim.try_create(json!({"name": "p"}))).catch_unwind().await.is_err());
     assert!(
-        tokio::time::timeout(Duration::from_secs(1), sim.try_create(json!({"name": "h"}))).await.is_err()
+        std::panic::AssertUnwindSafe(sim.try_create(json!({"name": "p"})))
+            .catch_unwind()
+            .await
+            .is_err()
+    );
+    assert!(
+        tokio::time::timeout(Duration::from_secs(1), sim.try_create(json!({"name": "h"})))
+            .await
+            .is_err()
     );
     let abort = tokio::time::sleep(Duration::from_secs(60)).then(|()| sim.provider.abort());
     let (hung, ()) = tokio::join!(sim.try_create(json!({"name": "h"})), abort);
@@ -160,8 +189,10 @@ async fn panics_hangs_and_dropped_calls_have_no_effect() {
 async fn the_log_shows_latency_and_overlap() {
     let (cloud, sim) = start().await;
     cloud.set_latency(Duration::from_millis(10));
-    let (slow, _) =
-        tokio::join!(sim.create(json!({"name": "a", "delay_ms": 5})), sim.create(json!({"name": "b"})));
+    let (slow, _) = tokio::join!(
+        sim.create(json!({"name": "a", "delay_ms": 5})),
+        sim.create(json!({"name": "b"}))
+    );
     sim.apply(&slow, json!(null)).await;
     expect![[r#"
         0ns Create Started a None Some("east")
@@ -185,7 +216,10 @@ async fn jitter_follows_from_its_seed() {
         let (cloud, sim) = start().await;
         cloud.set_jitter(seed, Duration::from_millis(100));
         futures::future::join_all((0..8).map(|n| sim.create(json!({"name": n.to_string()})))).await;
-        let done = cloud.log().into_iter().filter(|it| it.operation.is_change() && it.phase == Phase::Done);
+        let done = cloud
+            .log()
+            .into_iter()
+            .filter(|it| it.operation.is_change() && it.phase == Phase::Done);
         done.map(|entry| (entry.name, entry.at)).collect::<Vec<_>>()
     };
     let first = ends(1).await;
@@ -200,7 +234,8 @@ async fn a_token_works_only_while_it_is_open_and_renewed() {
     let (token, secret) =
         (sim.of("sim_token"), json!({"name": "a", "secret_wo": "token:t:1", "delay_ms": 30}));
     let opened = ok(token.provider.open(token.block(json!({"name": "t:1", "renew_ms": 10}))).await);
-    let lease = || LeaseRequest { resource: token.resource.clone(), private: opened.lease.private.clone() };
+    let lease =
+        || LeaseRequest { resource: token.resource.clone(), private: opened.lease.private.clone() };
     assert_eq!(
         (opened.value.get("token"), cloud.open_tokens()),
         (Some(&"token:t:1".into()), vec!["t:1".into()])

@@ -28,7 +28,8 @@ impl Resource<Client> for Disk {
     }
 
     async fn create(&self, client: &Client, planned: Value) -> Result<Value, Failure> {
-        let seen = Value::tuple(planned.get("key").cloned().into_iter().chain([client.region.clone()]));
+        let seen =
+            Value::tuple(planned.get("key").cloned().into_iter().chain([client.region.clone()]));
         let computed = Value::object([("id", "d1".into()), ("seen", seen)]);
         match planned.get("size").and_then(Value::as_str) {
             Some("half") => return Err(Failure::new("half made").leaving(computed)),
@@ -36,7 +37,8 @@ impl Resource<Client> for Disk {
             Some("misfit") => return Ok(computed.with("seen", true)),
             size => size.unwrap_or("0").parse::<u8>()?,
         };
-        *client.stored.lock().unwrap() = Some(planned.with("id", "d1").with("seen", Value::tuple([])));
+        *client.stored.lock().unwrap() =
+            Some(planned.with("id", "d1").with("seen", Value::tuple([])));
         Ok(computed)
     }
 
@@ -89,9 +91,15 @@ async fn the_lifecycle_follows_from_the_schema() {
     assert_eq!(disk.plan(&created, json!({"key": "other"})).await.object.value, created);
 
     let update = disk.plan(&created, json!({"size": "1"})).await;
-    assert_eq!(update.object.value, disk.value(json!({"id": "d1", "size": "1", "seen": "?", "unused": "?"})));
+    assert_eq!(
+        update.object.value,
+        disk.value(json!({"id": "d1", "size": "1", "seen": "?", "unused": "?"}))
+    );
     assert_eq!(update.replace, []);
-    assert_eq!(disk.plan(&created, json!({"kind": "ssd"})).await.replace, [Path::attribute("kind")]);
+    assert_eq!(
+        disk.plan(&created, json!({"kind": "ssd"})).await.replace,
+        [Path::attribute("kind")]
+    );
 
     let updated = disk.apply(&created, json!({"size": "1", "key": "k"})).await;
     assert_eq!(disk.import("d1").await, disk.value(json!({"id": "d1", "size": "1", "seen": []})));
@@ -102,14 +110,16 @@ async fn the_lifecycle_follows_from_the_schema() {
 #[tokio::test]
 async fn a_failure_says_what_it_left() {
     let disk = start("west").await;
-    let field = |reply: &Reply<Value>, name| reply.value().and_then(|object| object.get(name)).cloned();
+    let field =
+        |reply: &Reply<Value>, name| reply.value().and_then(|object| object.get(name)).cloned();
     let failed = disk.try_create(json!({"size": "x"})).await;
     assert_eq!(
         (error(&failed), failed.value(), failed.is_lost()),
         ("invalid digit found in string", None, false)
     );
     assert!(disk.try_create(json!({"size": "lost"})).await.is_lost());
-    for (size, summary) in [("half", "half made"), ("misfit", "The provider gave an invalid disk")] {
+    for (size, summary) in [("half", "half made"), ("misfit", "The provider gave an invalid disk")]
+    {
         let reply = disk.try_create(json!({"size": size})).await;
         assert_eq!((error(&reply), field(&reply, "id")), (summary, Some("d1".into())));
         assert!(reply.value().is_some_and(Value::is_wholly_known));

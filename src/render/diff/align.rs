@@ -18,7 +18,8 @@ pub(in crate::render) fn align<T: Hash + Eq>(
 ) -> Vec<Positions> {
     let mut aligned = Vec::with_capacity(before.len().max(after.len()));
     let (mut old, mut new) = (0, 0);
-    for (old_end, new_end) in common(before, after).into_iter().chain([(before.len(), after.len())]) {
+    for (old_end, new_end) in common(before, after).into_iter().chain([(before.len(), after.len())])
+    {
         for (position, element) in (old..).zip(&before[old..old_end]) {
             let is_paired = new < new_end && are_alike(element, &after[new]);
             aligned.push((Some(position), is_paired.then_some(new)));
@@ -36,8 +37,11 @@ pub(in crate::render) fn align<T: Hash + Eq>(
 /// Pairs equal elements wherever they stand. The added ones come last.
 pub(super) fn align_unordered<T: Hash + Eq>(before: &[T], after: &[T]) -> Vec<Positions> {
     let mut unpaired: Map<&T, usize> = after.iter().zip(0..).collect();
-    let mut aligned: Vec<Positions> =
-        before.iter().enumerate().map(|(old, element)| (Some(old), unpaired.remove(element))).collect();
+    let mut aligned: Vec<Positions> = before
+        .iter()
+        .enumerate()
+        .map(|(old, element)| (Some(old), unpaired.remove(element)))
+        .collect();
     let mut is_added = vec![true; after.len()];
     aligned.iter().filter_map(|(_, new)| *new).for_each(|new| is_added[new] = false);
     aligned.extend((0..after.len()).filter(|new| is_added[*new]).map(|new| (None, Some(new))));
@@ -45,7 +49,9 @@ pub(super) fn align_unordered<T: Hash + Eq>(before: &[T], after: &[T]) -> Vec<Po
 }
 
 pub(super) fn align_by_position(before: usize, after: usize) -> Vec<Positions> {
-    (0..before.max(after)).map(|at| ((at < before).then_some(at), (at < after).then_some(at))).collect()
+    (0..before.max(after))
+        .map(|at| ((at < before).then_some(at), (at < after).then_some(at)))
+        .collect()
 }
 
 /// A common subsequence: the longest, unless the sequences differ over a long stretch.
@@ -78,9 +84,15 @@ impl Search<'_> {
     fn between(&mut self, old: Stretch, new: Stretch, if_long: fn(&mut Self, Stretch, Stretch)) {
         let is_equal = |(old, new): &(usize, usize)| self.before[*old] == self.after[*new];
         let head = old.clone().zip(new.clone()).take_while(is_equal).count();
-        let tail =
-            old.clone().skip(head).rev().zip(new.clone().skip(head).rev()).take_while(is_equal).count();
-        let (old_middle, new_middle) = (old.start + head..old.end - tail, new.start + head..new.end - tail);
+        let tail = old
+            .clone()
+            .skip(head)
+            .rev()
+            .zip(new.clone().skip(head).rev())
+            .take_while(is_equal)
+            .count();
+        let (old_middle, new_middle) =
+            (old.start + head..old.end - tail, new.start + head..new.end - tail);
 
         self.found.extend(old.clone().zip(new.clone()).take(head));
         match old_middle.len().saturating_mul(new_middle.len()) {
@@ -98,9 +110,10 @@ impl Search<'_> {
         let mut lengths = vec![0u16; cell(before.len() + 1, 0)];
         for i in (0..before.len()).rev() {
             for j in (0..after.len()).rev() {
-                lengths[cell(i, j)] = match before[i] == after[j] {
-                    true => lengths[cell(i + 1, j + 1)] + 1,
-                    false => lengths[cell(i + 1, j)].max(lengths[cell(i, j + 1)]),
+                lengths[cell(i, j)] = if before[i] == after[j] {
+                    lengths[cell(i + 1, j + 1)] + 1
+                } else {
+                    lengths[cell(i + 1, j)].max(lengths[cell(i, j + 1)])
                 };
             }
         }
@@ -119,15 +132,17 @@ impl Search<'_> {
 
     /// Cuts the stretches at elements that occur once in each and keep their order.
     fn by_anchors(&mut self, old: Stretch, new: Stretch) {
-        let [in_before, in_after] = [(self.before, &old), (self.after, &new)].map(|(ids, stretch)| {
-            let mut only_place = Map::<usize, Option<usize>>::default();
-            for at in stretch.clone() {
-                only_place.entry(ids[at]).and_modify(|place| *place = None).or_insert(Some(at));
-            }
-            only_place
-        });
+        let [in_before, in_after] =
+            [(self.before, &old), (self.after, &new)].map(|(ids, stretch)| {
+                let mut only_place = Map::<usize, Option<usize>>::default();
+                for at in stretch.clone() {
+                    only_place.entry(ids[at]).and_modify(|place| *place = None).or_insert(Some(at));
+                }
+                only_place
+            });
         let places = |id: &usize| (*in_before.get(id)?).zip(*in_after.get(id)?);
-        let unique: Vec<(usize, usize)> = self.before[old.clone()].iter().filter_map(places).collect();
+        let unique: Vec<(usize, usize)> =
+            self.before[old.clone()].iter().filter_map(places).collect();
 
         let (mut old_start, mut new_start) = (old.start, new.start);
         for (old_at, new_at) in longest_rising(&unique) {

@@ -117,8 +117,9 @@ impl<'a> Pair<'a> {
         [before, after]: [Option<&'a Value>; 2],
         leads_there: impl Fn(&PathStep) -> bool,
     ) -> Self {
-        let follow =
-            |steps: &&'a [PathStep]| Some(steps.split_first().filter(|(step, _)| leads_there(step))?.1);
+        let follow = |steps: &&'a [PathStep]| {
+            Some(steps.split_first().filter(|(step, _)| leads_there(step))?.1)
+        };
         Self { before, after, forcing: self.forcing.iter().filter_map(follow).collect() }
     }
 
@@ -144,7 +145,8 @@ impl<'a> Pair<'a> {
     /// The keys of both sides, in order.
     fn keys(&self) -> Vec<&'a str> {
         let sides = self.sides().into_iter().filter_map(|side| side?.entries());
-        let mut keys: Vec<&str> = sides.flat_map(|entries| entries.iter().map(|(key, _)| key)).collect();
+        let mut keys: Vec<&str> =
+            sides.flat_map(|entries| entries.iter().map(|(key, _)| key)).collect();
         keys.sort();
         keys.dedup();
         keys
@@ -165,7 +167,11 @@ impl<'a> Pair<'a> {
     }
 
     fn container(&self, shape: Shape<'a>) -> Diff<'a> {
-        Diff { edit: self.edit(|| shape.has_edited_part()), forces_replacement: self.forces(), shape }
+        Diff {
+            edit: self.edit(|| shape.has_edited_part()),
+            forces_replacement: self.forces(),
+            shape,
+        }
     }
 
     fn hidden(&self, is_block: bool) -> Option<Diff<'a>> {
@@ -176,8 +182,8 @@ impl<'a> Pair<'a> {
         }
         let both = self.before.zip(self.after);
         let value_is_same = both.is_some_and(|(before, after)| before.equals(after) == Some(true));
-        let mark =
-            (both.is_some() && was != is).then_some(MarkChange { becomes_sensitive: is, value_is_same });
+        let mark = (both.is_some() && was != is)
+            .then_some(MarkChange { becomes_sensitive: is, value_is_same });
         Some(self.whole(!value_is_same || was != is, Shape::Hidden { is_block, mark }))
     }
 

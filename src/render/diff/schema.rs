@@ -51,7 +51,8 @@ impl<'a> Pair<'a> {
             return self.unknown(|side| side.attribute(attribute));
         }
         let objects = self.objects(*nesting).into_iter();
-        let objects = objects.map(|(key, pair)| (key.unwrap_or_default(), pair.nested_attribute(schema)));
+        let objects =
+            objects.map(|(key, pair)| (key.unwrap_or_default(), pair.nested_attribute(schema)));
         match nesting {
             Nesting::Single | Nesting::Group => self.nested_attribute(schema),
             Nesting::List | Nesting::Set => {
@@ -85,7 +86,9 @@ impl<'a> Pair<'a> {
             return add(None, hidden);
         }
         let known = if self.is_unknown() { Self::new(self.before, None) } else { self.clone() };
-        for (label, pair) in known.objects(nested.nesting).into_iter().filter(|(_, pair)| !pair.is_absent()) {
+        for (label, pair) in
+            known.objects(nested.nesting).into_iter().filter(|(_, pair)| !pair.is_absent())
+        {
             add(label, pair.diff_block(&nested.schema));
         }
         if self.is_unknown() {
@@ -98,7 +101,9 @@ impl<'a> Pair<'a> {
         let [before, after] = self.elements();
         let alignment = match nesting {
             Nesting::Single | Nesting::Group => return vec![(None, self.clone())],
-            Nesting::Map => return self.keys().into_iter().map(|key| (Some(key), self.entry(key))).collect(),
+            Nesting::Map => {
+                return self.keys().into_iter().map(|key| (Some(key), self.entry(key))).collect();
+            }
             Nesting::List => align_by_position(before.len(), after.len()),
             Nesting::Set => self.unordered_alignment(),
         };
@@ -111,7 +116,8 @@ impl Diff<'_> {
     fn settle_write_only(&mut self) {
         let Shape::Record { members, .. } = &mut self.shape else { return };
         let is_write_only = |member: &Diff<'_>| matches!(member.shape, Shape::WriteOnly);
-        let forces = members.iter().any(|(_, member)| is_write_only(member) && member.forces_replacement);
+        let forces =
+            members.iter().any(|(_, member)| is_write_only(member) && member.forces_replacement);
         if forces && self.edit == Edit::Keep {
             self.edit = Edit::Change;
         }

@@ -46,7 +46,8 @@ impl<'a> Pair<'a> {
     }
 
     fn leaf(&self) -> Diff<'a> {
-        let differs = self.before.zip(self.after).is_some_and(|(old, new)| !old.is_null() && old != new);
+        let differs =
+            self.before.zip(self.after).is_some_and(|(old, new)| !old.is_null() && old != new);
         self.whole(differs, Shape::Leaf { before: self.before, after: self.after })
     }
 
@@ -60,9 +61,10 @@ impl<'a> Pair<'a> {
                 Type::Tuple(types) => positions.0.or(positions.1).and_then(|at| types.get(at)),
                 _ => None,
             };
-            elements.push(match element.moves_secret(&secrets) {
-                true => element.whole(true, Shape::Hidden { is_block: false, mark: None }),
-                false => element.diff(element_type.unwrap_or(&Type::Dynamic)),
+            elements.push(if element.moves_secret(&secrets) {
+                element.whole(true, Shape::Hidden { is_block: false, mark: None })
+            } else {
+                element.diff(element_type.unwrap_or(&Type::Dynamic))
             });
         }
         self.container(Shape::Sequence { is_ordered: !matches!(ty, Type::Set(_)), elements })
@@ -98,7 +100,9 @@ impl<'a> Pair<'a> {
         for key in self.keys() {
             let (entry, entry_type) = match ty {
                 Type::Map(element) => (self.entry(key), Some(&**element)),
-                Type::Object(attributes) => (self.entry(key).without(Value::is_null), attributes.get(key)),
+                Type::Object(attributes) => {
+                    (self.entry(key).without(Value::is_null), attributes.get(key))
+                }
                 _ => (self.entry(key), None),
             };
             if !entry.is_absent() {

@@ -21,7 +21,12 @@ pub(super) struct Configuration<'a> {
 
 impl<'a> Configuration<'a> {
     pub fn new(config: &'a Config, schemas: &'a Schemas) -> Self {
-        Self { config, schemas, providers: Providers::of(config), expressions: Expressions::default() }
+        Self {
+            config,
+            schemas,
+            providers: Providers::of(config),
+            expressions: Expressions::default(),
+        }
     }
 
     pub fn write(&self, json: &mut Json<'_>) {
@@ -39,15 +44,23 @@ impl<'a> Configuration<'a> {
             (name.mode != ResourceMode::Managed, name.mode, name.to_string())
         });
         let outputs = module.outputs.iter().map(|(name, output)| (&**name, output));
-        let calls = module.calls.iter().zip(&node.children).map(|((name, call), id)| (&**name, (call, *id)));
+        let calls = module
+            .calls
+            .iter()
+            .zip(&node.children)
+            .map(|((name, call), id)| (&**name, (call, *id)));
         let variables = module.variables.iter().map(|(name, variable)| (&**name, variable));
         json.object(|json| {
             json.optional_map("outputs", outputs, |json, output| self.write_output(json, output));
             json.optional_array("resources", resources, |json, (name, resource)| {
                 self.write_resource(json, node, name, resource);
             });
-            json.optional_map("module_calls", calls, |json, (call, id)| self.write_call(json, call, id));
-            json.optional_map("variables", variables, |json, variable| self.write_variable(json, variable));
+            json.optional_map("module_calls", calls, |json, (call, id)| {
+                self.write_call(json, call, id)
+            });
+            json.optional_map("variables", variables, |json, variable| {
+                self.write_variable(json, variable)
+            });
         });
     }
 
@@ -70,19 +83,24 @@ impl<'a> Configuration<'a> {
         resource: &Resource,
     ) {
         let provider = &resource.provider.provider;
-        let schema = self.schemas.get(&providers::source(node, provider), name).map(|schema| &**schema);
+        let schema =
+            self.schemas.get(&providers::source(node, provider), name).map(|schema| &**schema);
         json.object(|json| {
             json.key("address").string_of(name);
             json.key("mode").string(mode_name(name.mode));
             json.key("type").string(&name.type_name);
             json.key("name").string(&name.name);
             json.key("provider_config_key").string(&self.providers.resolve(node, provider));
-            json.optional_array("provisioners", &resource.lifecycle().provisioners, |json, provisioner| {
-                json.object(|json| {
-                    json.key("type").string("local-exec");
-                    self.expressions.write_arguments(json, &provisioner.body.arguments);
-                });
-            });
+            json.optional_array(
+                "provisioners",
+                &resource.lifecycle().provisioners,
+                |json, provisioner| {
+                    json.object(|json| {
+                        json.key("type").string("local-exec");
+                        self.expressions.write_arguments(json, &provisioner.body.arguments);
+                    });
+                },
+            );
             self.expressions.write_body(json, &resource.body, schema);
             json.key("schema_version").literal(schema.map_or(0, |schema| schema.version));
             self.expressions.write_repetition(json, &resource.repetition);
@@ -133,7 +151,9 @@ fn write_depends_on(json: &mut Json<'_>, mentions: &[Mention]) {
 fn write_constraint(json: &mut Json<'_>, ty: &TypeExpr) {
     match ty {
         TypeExpr::Exact(ty) => json.ty(ty),
-        TypeExpr::List(element) => json.type_of_kind("list", |json| write_constraint(json, element)),
+        TypeExpr::List(element) => {
+            json.type_of_kind("list", |json| write_constraint(json, element))
+        }
         TypeExpr::Set(element) => json.type_of_kind("set", |json| write_constraint(json, element)),
         TypeExpr::Map(element) => json.type_of_kind("map", |json| write_constraint(json, element)),
         TypeExpr::Tuple(elements) => {

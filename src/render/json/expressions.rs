@@ -122,12 +122,18 @@ impl Expressions {
     }
 }
 
-fn write_reduced(json: &mut Json<'_>, mentions: &Mentions, evaluate: impl FnOnce() -> Option<Value>) {
+fn write_reduced(
+    json: &mut Json<'_>,
+    mentions: &Mentions,
+    evaluate: impl FnOnce() -> Option<Value>,
+) {
     json.object(|json| {
         if let Some(value) = mentions.is_constant().then(evaluate).flatten() {
             json.key("constant_value").value(&value);
         }
-        json.optional_array("references", &mentions.references, |json, reference| json.string(reference));
+        json.optional_array("references", &mentions.references, |json, reference| {
+            json.string(reference)
+        });
     });
 }
 
@@ -145,7 +151,9 @@ fn members<'a>(body: &'a Body, schema: Option<&Schema>) -> BTreeMap<&'a str, Mem
         members.insert(&*argument.name, member);
     }
     for block in &body.blocks {
-        if let Member::Blocks(blocks) = members.entry(&*block.kind).or_insert(Member::Blocks(Vec::new())) {
+        if let Member::Blocks(blocks) =
+            members.entry(&*block.kind).or_insert(Member::Blocks(Vec::new()))
+        {
             blocks.push(Cow::Borrowed(block));
         }
     }

@@ -29,7 +29,9 @@ impl Mentions {
             ExprKind::Template(parts) | ExprKind::Tuple(parts) => {
                 parts.iter().for_each(|part| self.visit(part))
             }
-            ExprKind::Wrapped(inner) | ExprKind::Join(inner) | ExprKind::Unary(_, inner) => self.visit(inner),
+            ExprKind::Wrapped(inner) | ExprKind::Join(inner) | ExprKind::Unary(_, inner) => {
+                self.visit(inner)
+            }
             ExprKind::Named { root, steps } => {
                 if !self.bound.contains(root) {
                     self.add(root, steps);
@@ -50,7 +52,10 @@ impl Mentions {
             }
             ExprKind::Conditional(parts) => parts.iter().for_each(|part| self.visit(part)),
             ExprKind::Object(entries) => {
-                entries.iter().flat_map(|(key, value)| [key, value]).for_each(|part| self.visit(part));
+                entries
+                    .iter()
+                    .flat_map(|(key, value)| [key, value])
+                    .for_each(|part| self.visit(part));
             }
             ExprKind::For(each) => self.visit_for(each),
         }
@@ -60,7 +65,11 @@ impl Mentions {
         self.visit(&each.collection);
         let outer = self.bound.len();
         self.bound.extend(each.key_name.iter().chain([&each.value_name]).cloned());
-        each.key.iter().chain([&each.value]).chain(&each.condition).for_each(|part| self.visit(part));
+        each.key
+            .iter()
+            .chain([&each.value])
+            .chain(&each.condition)
+            .for_each(|part| self.visit(part));
         self.bound.truncate(outer);
     }
 
@@ -111,7 +120,9 @@ pub(super) fn subject(mention: &Mention) -> String {
         Reference::Resource { name, key } => format!("{name}{key}"),
         Reference::Variable(name) => format!("var.{name}"),
         Reference::Local(name) => format!("local.{name}"),
-        Reference::Module { call, output: Some((Route::Direct, name)) } => format!("module.{call}.{name}"),
+        Reference::Module { call, output: Some((Route::Direct, name)) } => {
+            format!("module.{call}.{name}")
+        }
         Reference::Module { call, .. } if !mention.span.text().starts_with("module.") => {
             format!("module.{call}")
         }

@@ -58,7 +58,8 @@ impl Json<'_> {
     /// The members that hold an object's attributes.
     pub fn attributes(&mut self, schema_version: u64, value: &Value) {
         self.key("schema_version").literal(schema_version);
-        if value.entries().is_some_and(|entries| entries.iter().any(|(_, entry)| entry.is_known())) {
+        if value.entries().is_some_and(|entries| entries.iter().any(|(_, entry)| entry.is_known()))
+        {
             self.key("values").value(value);
         }
         self.key("sensitive_values").sensitivity(value);

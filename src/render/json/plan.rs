@@ -18,13 +18,19 @@ pub(super) fn write(json: &mut Json<'_>, plan: &Plan) {
         json.key("format_version").string(FORMAT_VERSION);
         json.key("terraform_version").string(COMPATIBLE_WITH);
 
-        let variables = parts.variables.iter().filter(|(_, value)| !value.deep_marks().has(Marks::EPHEMERAL));
-        json.optional_map("variables", variables.map(|(name, value)| (&**name, value)), |json, value| {
-            json.object(|json| json.key("value").value(value));
-        });
+        let variables =
+            parts.variables.iter().filter(|(_, value)| !value.deep_marks().has(Marks::EPHEMERAL));
+        json.optional_map(
+            "variables",
+            variables.map(|(name, value)| (&**name, value)),
+            |json, value| {
+                json.object(|json| json.key("value").value(value));
+            },
+        );
         json.key("planned_values").object(|json| write_planned_values(json, plan));
 
-        let drifted = |change: &&Change| change.action != Action::NoOp || parts.mode == Mode::RefreshOnly;
+        let drifted =
+            |change: &&Change| change.action != Action::NoOp || parts.mode == Mode::RefreshOnly;
         json.optional_array(
             "resource_drift",
             listed(parts.drift.iter().filter(drifted)),
@@ -49,9 +55,13 @@ pub(super) fn write(json: &mut Json<'_>, plan: &Plan) {
 fn prior_state(plan: &Plan) -> State {
     let mut state = plan.prior_state().clone();
     for output in plan.output_changes() {
-        if matches!(output.action, Action::Create | Action::Update) && output.after.is_wholly_known() {
-            state
-                .set_output(output.name.clone(), Some(output.after.clone()).filter(|value| !value.is_null()));
+        if matches!(output.action, Action::Create | Action::Update)
+            && output.after.is_wholly_known()
+        {
+            state.set_output(
+                output.name.clone(),
+                Some(output.after.clone()).filter(|value| !value.is_null()),
+            );
         }
     }
     state
@@ -75,7 +85,8 @@ fn write_planned_values(json: &mut Json<'_>, plan: &Plan) {
         json.output(untyped_null.as_ref().unwrap_or(&output.after), is_sensitive(output));
     });
 
-    let remains = |change: &&Change| change.addr.deposed().is_none() && change.action != Action::Delete;
+    let remains =
+        |change: &&Change| change.addr.deposed().is_none() && change.action != Action::Delete;
     let changes: Vec<&Change> = plan.changes().iter().filter(is_reported).filter(remains).collect();
     let tree = Tree::<&Change> {
         address: |change| change.addr.instance(),
@@ -129,15 +140,22 @@ fn write_output_change(json: &mut Json<'_>, output: &OutputChange) {
 }
 
 /// `nothing_unknown` is the JSON that stands for a wholly known `after`.
-fn write_values(json: &mut Json<'_>, action: Action, before: &Value, after: &Value, nothing_unknown: &str) {
+fn write_values(
+    json: &mut Json<'_>,
+    action: Action,
+    before: &Value,
+    after: &Value,
+    nothing_unknown: &str,
+) {
     json.key("actions").array(action_names(action), |json, name| json.string(name));
     json.key("before").value(before);
     if after.is_known() {
         json.key("after").value(after);
     }
-    match after.is_wholly_known() {
-        true => json.key("after_unknown").literal(nothing_unknown),
-        false => json.key("after_unknown").unknowns(after),
+    if after.is_wholly_known() {
+        json.key("after_unknown").literal(nothing_unknown)
+    } else {
+        json.key("after_unknown").unknowns(after)
     }
 }
 

@@ -41,7 +41,11 @@ impl<'a> Providers<'a> {
         }
         for (name, required) in &node.module.required_providers {
             for alias in &required.configuration_aliases {
-                self.add(node, LocalProvider { name: name.clone(), alias: Some(alias.clone()) }, None);
+                self.add(
+                    node,
+                    LocalProvider { name: name.clone(), alias: Some(alias.clone()) },
+                    None,
+                );
             }
             let default = LocalProvider { name: name.clone(), alias: None };
             let inherited = caller.map(|(caller, _)| key(caller, &default));
@@ -66,9 +70,13 @@ impl<'a> Providers<'a> {
 
     pub fn write(&self, json: &mut Json<'_>, expressions: &Expressions, schemas: &Schemas) {
         let entries = self.entries.iter().filter(|(_, entry)| entry.origin.is_none());
-        json.optional_map("provider_config", entries.map(|(key, entry)| (&**key, entry)), |json, entry| {
-            json.object(|json| entry.write(json, expressions, schemas));
-        });
+        json.optional_map(
+            "provider_config",
+            entries.map(|(key, entry)| (&**key, entry)),
+            |json, entry| {
+                json.object(|json| entry.write(json, expressions, schemas));
+            },
+        );
     }
 }
 
@@ -80,10 +88,15 @@ impl Entry<'_> {
         json.key("full_name").string_of(&self.source);
         json.optional_string("alias", block.and(self.local.alias.as_deref()));
 
-        let required = module.required_providers.values().filter(|required| required.source == self.source);
-        let constraints =
-            Constraints::all(required.flat_map(|required| &required.constraints).map(|text| &**text));
-        json.optional_string("version_constraint", constraints.ok().map(|all| all.to_string()).as_deref());
+        let required =
+            module.required_providers.values().filter(|required| required.source == self.source);
+        let constraints = Constraints::all(
+            required.flat_map(|required| &required.constraints).map(|text| &**text),
+        );
+        json.optional_string(
+            "version_constraint",
+            constraints.ok().map(|all| all.to_string()).as_deref(),
+        );
         json.optional_string("module_address", Some(&self.node.path.to_string()));
         if let Some(block) = block {
             expressions.write_body(
@@ -97,7 +110,8 @@ impl Entry<'_> {
 
 pub(super) fn source(node: &ModuleNode, local: &LocalProvider) -> ProviderSource {
     let required = node.module.required_providers.get(&local.name);
-    required.map_or_else(|| ProviderSource::implied(&local.name), |required| required.source.clone())
+    required
+        .map_or_else(|| ProviderSource::implied(&local.name), |required| required.source.clone())
 }
 
 fn key(node: &ModuleNode, local: &LocalProvider) -> String {

@@ -44,9 +44,12 @@ fn write_object(json: &mut Json<'_>, addr: &ObjectAddr, object: &Object, schemas
                 json.key("values_omitted").string(why);
             }
         }
-        let mut dependencies: Vec<String> = object.dependencies.iter().map(ToString::to_string).collect();
+        let mut dependencies: Vec<String> =
+            object.dependencies.iter().map(ToString::to_string).collect();
         dependencies.sort();
-        json.optional_array("depends_on", &dependencies, |json, dependency| json.string(dependency));
+        json.optional_array("depends_on", &dependencies, |json, dependency| {
+            json.string(dependency)
+        });
         json.flag("tainted", object.tainted);
         if let Some(key) = addr.deposed() {
             json.key("deposed_key").string_of(key);

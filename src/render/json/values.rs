@@ -80,7 +80,9 @@ impl Json<'_> {
             Type::List(element) => self.type_of_kind("list", |json| json.ty(element)),
             Type::Set(element) => self.type_of_kind("set", |json| json.ty(element)),
             Type::Map(element) => self.type_of_kind("map", |json| json.ty(element)),
-            Type::Tuple(elements) => self.type_of_kind("tuple", |json| json.array(elements.iter(), Self::ty)),
+            Type::Tuple(elements) => {
+                self.type_of_kind("tuple", |json| json.array(elements.iter(), Self::ty))
+            }
             Type::Object(attributes) => self.type_of_kind("object", |json| {
                 json.object(|json| attributes.iter().for_each(|(name, ty)| json.key(name).ty(ty)));
             }),

@@ -32,7 +32,11 @@ impl<'w> Json<'w> {
         self.container("{", "}", members);
     }
 
-    pub fn array<T>(&mut self, items: impl IntoIterator<Item = T>, mut write: impl FnMut(&mut Self, T)) {
+    pub fn array<T>(
+        &mut self,
+        items: impl IntoIterator<Item = T>,
+        mut write: impl FnMut(&mut Self, T),
+    ) {
         self.container("[", "]", |json| items.into_iter().for_each(|item| write(json, item)));
     }
 
@@ -59,8 +63,9 @@ impl<'w> Json<'w> {
         let mut entries: Vec<_> = entries.into_iter().collect();
         entries.sort_by_key(|(key, _)| *key);
         if !entries.is_empty() {
-            self.key(key)
-                .object(|json| entries.into_iter().for_each(|(key, item)| write(json.key(key), item)));
+            self.key(key).object(|json| {
+                entries.into_iter().for_each(|(key, item)| write(json.key(key), item))
+            });
         }
     }
 

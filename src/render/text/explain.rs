@@ -28,7 +28,8 @@ impl Plan {
         for change in self.changes().iter().filter(|change| change.addr.instance() == address) {
             sink.why(self, change);
         }
-        let is_own = |step: &Step<'_>| step.address().is_some_and(|addr| addr.instance() == address);
+        let is_own =
+            |step: &Step<'_>| step.address().is_some_and(|addr| addr.instance() == address);
         for step in self.graph().steps().filter(|step| is_action(*step)).filter(is_own) {
             sink.waits(step);
         }
@@ -41,10 +42,14 @@ impl Sink<'_> {
         self.show(format_args!("{} {}.\n", change.addr, predicate(change)));
         match (because(change), change.action) {
             (Some(reason), _) => self.show(format_args!("  That is because {reason}.\n")),
-            (None, Action::Create) if plan.drift().iter().any(|drift| drift.addr == change.addr) => {
+            (None, Action::Create)
+                if plan.drift().iter().any(|drift| drift.addr == change.addr) =>
+            {
                 self.put("  That is because the refresh found that its object no longer exists.\n");
             }
-            (None, Action::Create) => self.put("  That is because the state has no object for it.\n"),
+            (None, Action::Create) => {
+                self.put("  That is because the state has no object for it.\n")
+            }
             (None, Action::Delete) if plan.mode() == Mode::Destroy => {
                 self.put("  That is because this is a destroy plan.\n");
             }
@@ -76,8 +81,9 @@ impl Sink<'_> {
             .map(|(name, _)| name)
             .collect();
         names.dedup();
-        let (known, unknown): (Vec<_>, Vec<_>) =
-            names.into_iter().partition(|name| change.after.get(name).is_none_or(|after| after.is_known()));
+        let (known, unknown): (Vec<_>, Vec<_>) = names
+            .into_iter()
+            .partition(|name| change.after.get(name).is_none_or(|after| after.is_known()));
         for (title, names) in [("Changed", known), ("Known after apply", unknown)] {
             self.list(title, names.into_iter().map(|name| Key::name(name).to_string()).collect());
         }
@@ -87,7 +93,9 @@ impl Sink<'_> {
         self.put("  It is create-first because ");
         match change.details.as_ref().and_then(|details| details.create_first_from.as_ref()) {
             _ if change.addr.deposed().is_some() => self.put("it is a deposed object.\n"),
-            Some(block) => self.show(format_args!("{block} has create_before_destroy and depends on it.\n")),
+            Some(block) => {
+                self.show(format_args!("{block} has create_before_destroy and depends on it.\n"))
+            }
             None if change.action == Action::Delete => {
                 self.put("it was stored with create_before_destroy.\n")
             }
@@ -106,10 +114,18 @@ impl Sink<'_> {
         let nothing = if search.found.is_empty() { " no other change." } else { ":" };
         self.show(format_args!("\n{} waits for{nothing}\n", step.label()));
         for (rule, steps) in &search.found {
-            self.show(format_args!("  by rule {} ({}): {}\n", rule.number(), rule.name(), meaning(*rule)));
+            self.show(format_args!(
+                "  by rule {} ({}): {}\n",
+                rule.number(),
+                rule.name(),
+                meaning(*rule)
+            ));
             for step in steps.iter().take(MAX_LISTED) {
-                let label =
-                    if is_action(*step) { step.label() } else { "the plan for the new object".into() };
+                let label = if is_action(*step) {
+                    step.label()
+                } else {
+                    "the plan for the new object".into()
+                };
                 self.show(format_args!("    {label}{}\n", search.route_to(*step)));
             }
             if steps.len() > MAX_LISTED {
@@ -131,7 +147,8 @@ fn capped(mut items: Vec<String>) -> Vec<String> {
 fn visible_part(path: &Path, change: &Change) -> String {
     let mut visible = Path::default();
     for step in path.steps() {
-        let mut values = [&change.before, &change.after].into_iter().filter_map(|value| value.at(&visible));
+        let mut values =
+            [&change.before, &change.after].into_iter().filter_map(|value| value.at(&visible));
         if values.any(|value| !value.marks().is_empty()) {
             break;
         }
@@ -142,7 +159,10 @@ fn visible_part(path: &Path, change: &Change) -> String {
 
 /// Whether the step acts on an object, as opposed to preparing for that.
 fn is_action(step: Step<'_>) -> bool {
-    matches!(step.op(), Op::Apply { .. } | Op::Forget { .. } | Op::ReadData { .. } | Op::OpenEphemeral { .. })
+    matches!(
+        step.op(),
+        Op::Apply { .. } | Op::Forget { .. } | Op::ReadData { .. } | Op::OpenEphemeral { .. }
+    )
 }
 
 fn meaning(rule: Rule) -> &'static str {
@@ -150,7 +170,9 @@ fn meaning(rule: Rule) -> &'static str {
         Rule::Reference => "what it refers to is made first",
         Rule::Replacement => "one half of a replacement follows the other",
         Rule::UserFirst => "what depends on an object is deleted before it",
-        Rule::DeleteFirst => "a delete comes before the changes of the objects that it is linked to",
+        Rule::DeleteFirst => {
+            "a delete comes before the changes of the objects that it is linked to"
+        }
         Rule::DeleteLast => {
             "a create-first object is deleted after the changes of those that it is linked to"
         }
@@ -181,7 +203,9 @@ impl<'a> From<Step<'a>> for Search<'a> {
             let operands = step.operands().map(|operand| {
                 (operand, matches!(operand.op(), Op::OpenProvider { .. }).then_some(Rule::Provider))
             });
-            for (next, next_rule) in operands.chain(step.waits_for().map(|(next, rule)| (next, Some(rule)))) {
+            for (next, next_rule) in
+                operands.chain(step.waits_for().map(|(next, rule)| (next, Some(rule))))
+            {
                 if search.reached_from.contains_key(&next.index()) {
                     continue;
                 }
@@ -208,8 +232,13 @@ impl Search<'_> {
             Op::OpenProvider { addr } => Some(addr.to_string()),
             _ => None,
         };
-        let mut names: Vec<String> = std::iter::successors(back(&step), back).filter_map(name).collect();
+        let mut names: Vec<String> =
+            std::iter::successors(back(&step), back).filter_map(name).collect();
         names.reverse();
-        if names.is_empty() { String::new() } else { format!(", through {}", capped(names).join(" -> ")) }
+        if names.is_empty() {
+            String::new()
+        } else {
+            format!(", through {}", capped(names).join(" -> "))
+        }
     }
 }

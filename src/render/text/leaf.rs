@@ -10,7 +10,13 @@ use crate::value::{Type, Value, View};
 const MAX_JSON_DEPTH: usize = 64;
 
 impl Printer<'_> {
-    pub fn leaf(&mut self, diff: &Diff<'_>, before: Option<&Value>, after: Option<&Value>, place: Place) {
+    pub fn leaf(
+        &mut self,
+        diff: &Diff<'_>,
+        before: Option<&Value>,
+        after: Option<&Value>,
+        place: Place,
+    ) {
         let texts = [before, after].map(|side| side.and_then(Value::as_str));
         let documents = texts.map(|text| document(text?, place));
         match documents.iter().flatten().count() {
@@ -77,7 +83,10 @@ impl Printer<'_> {
             return self.replacement_note(diff);
         }
         self.whitespace_note(only_whitespace);
-        self.line(inner.depth, if content.edit == Edit::Change { Edit::Change } else { Edit::Keep });
+        self.line(
+            inner.depth,
+            if content.edit == Edit::Change { Edit::Change } else { Edit::Keep },
+        );
         self.diff(&content, inner);
         self.replacement_note(diff);
         self.close(")", diff, place);

@@ -34,7 +34,9 @@ impl fmt::Display for Plan {
 fn is_shown(change: &&Change) -> bool {
     match change.addr.instance().mode() {
         ResourceMode::Managed => {
-            change.action != Action::NoOp || change.moved_from().is_some() || change.import_id().is_some()
+            change.action != Action::NoOp
+                || change.moved_from().is_some()
+                || change.import_id().is_some()
         }
         _ => change.action == Action::Read,
     }
@@ -64,14 +66,17 @@ impl Printer<'_> {
             self.outputs(&outputs);
         }
         if changes.is_empty() {
-            self.put("\nApplying this plan records that in the state, and changes no real object.\n");
+            self.put(
+                "\nApplying this plan records that in the state, and changes no real object.\n",
+            );
         }
     }
 
     /// Returns whether there was any.
     fn drift(&mut self, plan: &Plan, changes: &[&Change]) -> bool {
         let shows_all = plan.mode() == Mode::RefreshOnly;
-        let mut drift = listed(plan.drift().iter().filter(|drift| shows_all || drift.action != Action::NoOp));
+        let mut drift =
+            listed(plan.drift().iter().filter(|drift| shows_all || drift.action != Action::NoOp));
         let found = drift.len();
         if found > 0 && !shows_all {
             let changed: Set<&ObjectAddr> = changes.iter().map(|change| &change.addr).collect();
@@ -102,7 +107,8 @@ impl Printer<'_> {
     }
 
     fn changes(&mut self, plan: &Plan, changes: &[&Change]) {
-        let is_used = |(action, _): &&(Action, &str)| changes.iter().any(|change| change.action == *action);
+        let is_used =
+            |(action, _): &&(Action, &str)| changes.iter().any(|change| change.action == *action);
         let legend: Vec<_> = LEGEND.iter().filter(is_used).collect();
         if !legend.is_empty() {
             self.put("Actions are marked with these symbols:\n");
@@ -134,9 +140,10 @@ impl Printer<'_> {
             None => {
                 self.paint(Color::Bold, &change.addr);
                 self.put(" ");
-                match change.action.deletes() {
-                    true => self.paint(Color::Red, predicate),
-                    false => self.put(predicate),
+                if change.action.deletes() {
+                    self.paint(Color::Red, predicate)
+                } else {
+                    self.put(predicate)
                 }
             }
         }
@@ -162,11 +169,15 @@ impl Printer<'_> {
     fn resource(&mut self, change: &Change) {
         let is_forgotten = change.action == Action::Forget;
         let after = if is_forgotten { &change.before } else { &change.after };
-        let diff =
-            Pair::of(&change.before, after).forced_by(change.replace_paths()).diff_block(&change.schema);
+        let diff = Pair::of(&change.before, after)
+            .forced_by(change.replace_paths())
+            .diff_block(&change.schema);
         self.symbol(change.action);
         self.block_header(change.addr.instance());
-        self.diff(&diff, Place::default().unfolded_if(is_forgotten || change.import_id().is_some()));
+        self.diff(
+            &diff,
+            Place::default().unfolded_if(is_forgotten || change.import_id().is_some()),
+        );
         self.put("\n");
     }
 
@@ -179,7 +190,8 @@ impl Printer<'_> {
     }
 
     fn outputs(&mut self, outputs: &[&OutputChange]) {
-        let width = outputs.iter().map(|output| Key::name(output.name()).width()).max().unwrap_or(0);
+        let width =
+            outputs.iter().map(|output| Key::name(output.name()).width()).max().unwrap_or(0);
         self.put("Changes to Outputs:");
         for output in outputs {
             let diff = output_diff(output);
@@ -192,9 +204,10 @@ impl Printer<'_> {
 }
 
 fn output_diff(output: &OutputChange) -> Diff<'_> {
-    let pair = match output.before.is_null() {
-        true => Pair::new(None, Some(&output.after)),
-        false => Pair::of(&output.before, &output.after),
+    let pair = if output.before.is_null() {
+        Pair::new(None, Some(&output.after))
+    } else {
+        Pair::of(&output.before, &output.after)
     };
     let mut diff = pair.diff(&Type::Dynamic);
     if !diff.is_edited() {

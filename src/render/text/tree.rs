@@ -79,7 +79,9 @@ impl Printer<'_> {
 
     /// Begins the line of a part, after any warning about it.
     pub fn part(&mut self, diff: &Diff<'_>, depth: usize) {
-        if let Shape::Hidden { mark: Some(MarkChange { becomes_sensitive, value_is_same }), .. } = diff.shape
+        if let Shape::Hidden {
+            mark: Some(MarkChange { becomes_sensitive, value_is_same }), ..
+        } = diff.shape
         {
             self.line(depth, Edit::Keep);
             self.put("# ");
@@ -108,7 +110,10 @@ impl Printer<'_> {
     fn fold(&mut self, count: usize, noun: &str, depth: usize) {
         if count > 0 {
             self.line(depth, Edit::Keep);
-            self.paint(Color::Dim, format_args!("# ({count} unchanged {noun}{} hidden)", plural(count)));
+            self.paint(
+                Color::Dim,
+                format_args!("# ({count} unchanged {noun}{} hidden)", plural(count)),
+            );
         }
     }
 
@@ -169,7 +174,9 @@ impl Printer<'_> {
             self.part(member, inner.depth);
             self.key(key(name), width);
             self.diff(member, inner);
-            if is_map && matches!(member.shape, Shape::Record { kind, .. } if kind != RecordKind::Map) {
+            if is_map
+                && matches!(member.shape, Shape::Record { kind, .. } if kind != RecordKind::Map)
+            {
                 self.put(",");
             }
         }

@@ -50,8 +50,10 @@ impl Sink<'_> {
     fn heredoc(&mut self, text: &str, indent: usize) {
         // The delimiter is longer than any line that could be taken for it.
         let lookalikes = text.lines().filter_map(|line| line.trim().strip_prefix("EOT"));
-        let padding =
-            lookalikes.filter(|rest| rest.bytes().all(|byte| byte == b'_')).map(|rest| rest.len() + 1).max();
+        let padding = lookalikes
+            .filter(|rest| rest.bytes().all(|byte| byte == b'_'))
+            .map(|rest| rest.len() + 1)
+            .max();
         let delimiter = format!("EOT{}", "_".repeat(padding.unwrap_or(0)));
         self.put(if indent > 0 { "<<-" } else { "<<" });
         self.put(&delimiter);

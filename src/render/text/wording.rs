@@ -14,7 +14,9 @@ pub(super) fn predicate(change: &Change) -> &'static str {
         (Action::Update, _) => "will be updated in-place",
         (Action::Delete, _) => "will be destroyed",
         (Action::Forget, _) => "will be removed from the state but will not be destroyed",
-        (Action::ForgetThenCreate, _) => "must be replaced, and the old object forgotten but not destroyed",
+        (Action::ForgetThenCreate, _) => {
+            "must be replaced, and the old object forgotten but not destroyed"
+        }
         (_, Some(Reason::Tainted)) => "is tainted, so it must be replaced",
         (_, Some(Reason::Requested)) => "will be replaced, as requested",
         (_, Some(Reason::Triggered)) => "will be replaced due to changes in replace_triggered_by",
@@ -31,7 +33,9 @@ pub(super) fn because(change: &Change) -> Option<String> {
     }
     Some(match change.reason? {
         Reason::Tainted if change.action == Action::ForgetThenCreate => "it is tainted".into(),
-        Reason::Requested if change.action == Action::ForgetThenCreate => "that was requested".into(),
+        Reason::Requested if change.action == Action::ForgetThenCreate => {
+            "that was requested".into()
+        }
         Reason::Tainted | Reason::Requested | Reason::CannotUpdate => return None,
         Reason::Triggered => format!("{} changes", cause?),
         Reason::NoBlock => format!("{} is not in configuration", address.resource().name()),
@@ -47,7 +51,10 @@ pub(super) fn because(change: &Change) -> Option<String> {
         Reason::Disabled => "enabled is false".into(),
         Reason::ConfigUnknown => "its configuration refers to values not yet known".into(),
         Reason::DependencyPending => {
-            format!("{} has changes pending", cause.as_deref().unwrap_or("something that it depends on"))
+            format!(
+                "{} has changes pending",
+                cause.as_deref().unwrap_or("something that it depends on")
+            )
         }
         Reason::InCheck => "it belongs to a check block".into(),
     })

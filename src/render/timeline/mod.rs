@@ -32,7 +32,9 @@ impl Report {
             page.call(outcome);
             page.spill();
         }
-        page.show(format_args!("]}}</script>\n<script nonce=\"{nonce}\">\n{SCRIPT}</script>\n</html>\n"));
+        page.show(format_args!(
+            "]}}</script>\n<script nonce=\"{nonce}\">\n{SCRIPT}</script>\n</html>\n"
+        ));
         page.finish()
     }
 }

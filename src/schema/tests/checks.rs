@@ -50,7 +50,9 @@ fn plans_of_attributes() {
 fn plans_of_blocks_and_nested_attributes() {
     let case = |config, planned| [json!(null), json!({"b": config}), json!({"b": planned})];
     let mut found = String::new();
-    for schema in [Nesting::List, Nesting::Set].into_iter().flat_map(|nesting| both_kinds(nesting, leaf())) {
+    for schema in
+        [Nesting::List, Nesting::Set].into_iter().flat_map(|nesting| both_kinds(nesting, leaf()))
+    {
         let cases = [
             case(json!([{"arg": "a"}]), json!([{"arg": "a", "out": "?"}])),
             case(json!([{"arg": "a"}]), json!([{"arg": "z"}])),
@@ -64,7 +66,10 @@ fn plans_of_blocks_and_nested_attributes() {
     let map = &both_kinds(Nesting::Map, leaf())[0];
     found += &plans(
         map,
-        [case(json!({"k": {}}), json!({"j": {}})), case(json!({"k": {}}), json!({"k": {"arg": "a"}}))],
+        [
+            case(json!({"k": {}}), json!({"j": {}})),
+            case(json!({"k": {}}), json!({"k": {"arg": "a"}})),
+        ],
     );
     expect![[r#"
         ok
@@ -103,9 +108,13 @@ fn plans_of_blocks_and_nested_attributes() {
 
 #[test]
 fn a_refinement_lost_in_the_provider_is_not_a_change() {
-    let refined = Value::refined(Type::String, Refinement { not_null: true, ..Refinement::default() });
+    let refined =
+        Value::refined(Type::String, Refinement { not_null: true, ..Refinement::default() });
     let (schema, planned) = (leaf(), value(&leaf(), json!({"arg": "?"})));
-    assert_eq!(schema.check_plan(&value(&schema, json!(null)), &planned.with("arg", refined), &planned), []);
+    assert_eq!(
+        schema.check_plan(&value(&schema, json!(null)), &planned.with("arg", refined), &planned),
+        []
+    );
 }
 
 #[test]
@@ -143,12 +152,16 @@ fn results_of_attributes() {
 
 #[test]
 fn results_of_blocks() {
-    let schema = Schema::new().block("list", Nesting::List, leaf()).block("set", Nesting::Set, leaf());
+    let schema =
+        Schema::new().block("list", Nesting::List, leaf()).block("set", Nesting::Set, leaf());
     let planned = json!({"set": [{"arg": "a", "out": "?"}, {"arg": "b", "out": "?"}]});
     let cases = [
         [planned.clone(), json!({"set": [{"arg": "a", "out": "2"}, {"arg": "b", "out": "1"}]})],
         [planned.clone(), json!({"set": [{"arg": "a", "out": "2"}, {"arg": "a", "out": "1"}]})],
-        [json!({"set": [{"arg": "?"}, {"arg": "?"}]}), json!({"set": [{"arg": "a"}, {"both": "b"}]})],
+        [
+            json!({"set": [{"arg": "?"}, {"arg": "?"}]}),
+            json!({"set": [{"arg": "a"}, {"both": "b"}]}),
+        ],
         [json!({"list": "?", "set": "?"}), planned],
         [json!({"list": [{"arg": "a"}]}), json!({"list": [{"arg": "z"}]})],
         [json!({"list": []}), json!({"list": [{}]})],
@@ -186,12 +199,11 @@ fn results_keep_to_refinements() {
 
 #[test]
 fn no_violation_quotes_a_secret() {
-    let schema = leaf().attribute("tags", Attribute::optional(Type::map(Type::String)).sensitive()).block(
-        "b",
-        Nesting::Set,
-        Schema::new().attribute("key", text().sensitive()),
-    );
-    let object = |it: &str| value(&schema, json!({"arg": it, "tags": {it: it}, "b": [{"key": it}]}));
+    let schema = leaf()
+        .attribute("tags", Attribute::optional(Type::map(Type::String)).sensitive())
+        .block("b", Nesting::Set, Schema::new().attribute("key", text().sensitive()));
+    let object =
+        |it: &str| value(&schema, json!({"arg": it, "tags": {it: it}, "b": [{"key": it}]}));
     let (one, other) = (object("hunter1"), object("hunter2"));
     let found = [
         schema.check_compatible(&one.with("arg", Value::from("hunter1").sensitive()), &other),
@@ -204,8 +216,11 @@ fn no_violation_quotes_a_secret() {
 
 #[test]
 fn types_of_replies() {
-    let schema =
-        leaf().attribute("any", Attribute::optional(Type::Dynamic)).block("b", Nesting::List, leaf());
+    let schema = leaf().attribute("any", Attribute::optional(Type::Dynamic)).block(
+        "b",
+        Nesting::List,
+        leaf(),
+    );
     let empty = schema.empty_value();
     let cases = [
         empty.with("any", 1),
@@ -236,7 +251,9 @@ fn a_required_attribute_is_not_null_at_any_depth() {
         for schema in both_kinds(nesting, inner.clone()) {
             let check = |json| schema.check_config(&value(&schema, json));
             assert!(
-                [json!({}), json!({"b": "?"}), json!({"b": good})].into_iter().all(|it| check(it).is_ok())
+                [json!({}), json!({"b": "?"}), json!({"b": good})]
+                    .into_iter()
+                    .all(|it| check(it).is_ok())
             );
             let error = check(json!({"b": bad})).unwrap_err();
             assert_eq!(error.detail(), "The argument \"port\" is required, but is null.");
@@ -249,7 +266,9 @@ fn a_required_attribute_is_not_null_at_any_depth() {
 fn a_computed_attribute_may_be_given_only_what_could_be_null() {
     for schema in both_kinds(Nesting::List, leaf()) {
         let check = |element| schema.check_config(&value(&schema, json!({"b": [element]})));
-        assert!(check(json!({"both": "x", "out": null})).is_ok() && check(json!({"out": "?"})).is_ok());
+        assert!(
+            check(json!({"both": "x", "out": null})).is_ok() && check(json!({"out": "?"})).is_ok()
+        );
         let error = check(json!({"out": "x"})).unwrap_err();
         assert_eq!(error.detail(), "The provider decides \"out\", so it cannot be set.");
     }

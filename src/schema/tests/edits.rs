@@ -12,7 +12,8 @@ fn tagged() -> Schema {
 
 #[track_caller]
 fn ignore(paths: &[&str], prior: Json, config: Json, expected: Json) {
-    let (schema, ignored) = (tagged(), Ignored::Paths(paths.iter().map(|text| path(text)).collect()));
+    let (schema, ignored) =
+        (tagged(), Ignored::Paths(paths.iter().map(|text| path(text)).collect()));
     let found = schema.ignore_changes(&value(&schema, prior), &value(&schema, config), &ignored);
     assert_eq!(found, value(&schema, expected));
 }
@@ -32,7 +33,12 @@ fn ignored_map_keys() {
     let prior = json!({"tags": {"kept": "1", "changed": "1", "other": "1"}});
     let config = json!({"tags": {"added": "2", "changed": "2", "other": "2"}});
     let expected = json!({"tags": {"kept": "1", "changed": "1", "other": "2"}});
-    ignore(&["tags.[kept", "tags.[changed", "tags.[added"], prior.clone(), config.clone(), expected);
+    ignore(
+        &["tags.[kept", "tags.[changed", "tags.[added"],
+        prior.clone(),
+        config.clone(),
+        expected,
+    );
     ignore(&["tags.[kept"], prior.clone(), json!({}), json!({"tags": {"kept": "1"}}));
     ignore(&["tags.[absent"], prior.clone(), json!({}), json!({}));
     ignore(&["tags.[k"], json!({}), json!({"tags": {"k": "v"}}), json!({"tags": {}}));
@@ -89,8 +95,12 @@ fn sensitive_marks_reach_every_depth_and_lift_to_sets() {
         .attribute("map", Attribute::nested(Nesting::Map, inner.clone()))
         .block("set", Nesting::Set, inner.clone())
         .block("single", Nesting::Single, inner);
-    let marked = schema.mark_sensitive(&value(&schema, json!({"list": [{}], "map": {"k": {}}, "set": [{}]})));
-    assert_eq!(marked.marked_paths(Marks::SENSITIVE), ["key", "list.0.key", "map.[k.key", "set"].map(path));
+    let marked = schema
+        .mark_sensitive(&value(&schema, json!({"list": [{}], "map": {"k": {}}, "set": [{}]})));
+    assert_eq!(
+        marked.marked_paths(Marks::SENSITIVE),
+        ["key", "list.0.key", "map.[k.key", "set"].map(path)
+    );
 }
 
 #[test]
@@ -98,17 +108,21 @@ fn write_only_values_come_out_and_go_back() {
     let inner = Schema::new().attribute("arg", text()).attribute("wo", text().write_only());
     let schema = inner.clone().block("b", Nesting::List, inner);
     let config = value(&schema, json!({"wo": "w", "b": [{"arg": "a"}, {"wo": "?"}]}));
-    let stored = schema.without_write_only(&config.with("wo", Value::from("w").marked(Marks::EPHEMERAL)));
+    let stored =
+        schema.without_write_only(&config.with("wo", Value::from("w").marked(Marks::EPHEMERAL)));
     assert_eq!(stored, value(&schema, json!({"b": [{"arg": "a"}, {}]})));
     assert_eq!(schema.with_write_only(&stored, &config), config);
-    let is_write_only = ["wo", "b.0.wo", "b.0.arg", "b", "nothing"].map(|it| schema.is_write_only(&path(it)));
+    let is_write_only =
+        ["wo", "b.0.wo", "b.0.arg", "b", "nothing"].map(|it| schema.is_write_only(&path(it)));
     assert_eq!(is_write_only, [true, true, false, false, false]);
 }
 
 #[test]
 fn replacements_are_found_at_every_depth() {
-    let inner = Schema::new().attribute("arg", text()).attribute("key", text().forces_replacement());
-    let schema = inner.clone().block("list", Nesting::List, inner.clone()).block("set", Nesting::Set, inner);
+    let inner =
+        Schema::new().attribute("arg", text()).attribute("key", text().forces_replacement());
+    let schema =
+        inner.clone().block("list", Nesting::List, inner.clone()).block("set", Nesting::Set, inner);
     let object = |arg: &str, key: &str| {
         let block = json!({"arg": arg, "key": key});
         value(&schema, json!({"arg": arg, "key": key, "list": [block], "set": [block]}))

@@ -14,7 +14,10 @@ fn varied() -> Schema {
         .attribute("any", Attribute::optional(Type::Dynamic).write_only())
         .attribute("name", Attribute::required(Type::String).forces_replacement())
         .attribute("nested", Attribute::nested(Nesting::Map, leaf()).sensitive())
-        .attribute("tags", Attribute { deprecated: true, ..Attribute::optional(Type::map(Type::Number)) })
+        .attribute(
+            "tags",
+            Attribute { deprecated: true, ..Attribute::optional(Type::map(Type::Number)) },
+        )
         .counted_block("list", Nesting::List, blocks, 1..=2)
         .block("set", Nesting::Set, leaf())
 }
@@ -32,12 +35,19 @@ fn the_stored_form_is_stable() {
 #[test]
 fn a_damaged_stored_form_is_refused() {
     let deep = r#"{"nesting":"list","members":{"b":"#.repeat(10_000);
-    let members =
-        ["{}", r#"{"type":"text"}"#, r#"{"nesting":"heap"}"#, r#"{"type":"bool","flags":["x"]}"#, &deep];
+    let members = [
+        "{}",
+        r#"{"type":"text"}"#,
+        r#"{"nesting":"heap"}"#,
+        r#"{"type":"bool","flags":["x"]}"#,
+        &deep,
+    ];
     for member in members {
         assert!(
-            Schema::parse_stored(&format!(r#"{{"format":1,"version":0,"members":{{"a":{member}}}}}"#))
-                .is_err()
+            Schema::parse_stored(&format!(
+                r#"{{"format":1,"version":0,"members":{{"a":{member}}}}}"#
+            ))
+            .is_err()
         );
     }
     assert!(Schema::parse_stored(r#"{"format":2,"version":0,"members":{}}"#).is_err());

@@ -3,7 +3,10 @@ use serde_json::json;
 
 #[track_caller]
 fn check(schema: &Schema, prior: Json, config: Json, expected: Json) {
-    assert_eq!(schema.proposed_new(&value(schema, prior), &value(schema, config)), value(schema, expected));
+    assert_eq!(
+        schema.proposed_new(&value(schema, prior), &value(schema, config)),
+        value(schema, expected)
+    );
 }
 
 #[track_caller]
@@ -17,13 +20,23 @@ fn check_nested(nesting: Nesting, prior: Json, config: Json, expected: Json) {
 fn configured_values_win_and_computed_ones_stay() {
     let prior = json!({"arg": "a", "both": "b", "out": "o"});
     check(&leaf(), prior.clone(), json!({}), json!({"both": "b", "out": "o"}));
-    check(&leaf(), prior, json!({"arg": "?", "both": "c"}), json!({"arg": "?", "both": "c", "out": "o"}));
+    check(
+        &leaf(),
+        prior,
+        json!({"arg": "?", "both": "c"}),
+        json!({"arg": "?", "both": "c", "out": "o"}),
+    );
     check(&leaf(), json!(null), json!({"arg": "a"}), json!({"arg": "a"}));
 }
 
 #[test]
 fn single_objects_merge_unless_removed() {
-    check_nested(Nesting::Single, json!({"out": "o"}), json!({"arg": "a"}), json!({"arg": "a", "out": "o"}));
+    check_nested(
+        Nesting::Single,
+        json!({"out": "o"}),
+        json!({"arg": "a"}),
+        json!({"arg": "a", "out": "o"}),
+    );
     check_nested(Nesting::Single, json!({"out": "o"}), json!(null), json!(null));
     check_nested(Nesting::Single, json!(null), json!({"arg": "a"}), json!({"arg": "a"}));
     check(
@@ -38,7 +51,12 @@ fn single_objects_merge_unless_removed() {
 fn lists_pair_by_position_and_maps_by_key() {
     let (old, new, merged) =
         (json!({"arg": "a", "out": "o"}), json!({"arg": "z"}), json!({"arg": "z", "out": "o"}));
-    check_nested(Nesting::List, json!([old]), json!([new, {"arg": "a"}]), json!([merged, {"arg": "a"}]));
+    check_nested(
+        Nesting::List,
+        json!([old]),
+        json!([new, {"arg": "a"}]),
+        json!([merged, {"arg": "a"}]),
+    );
     check_nested(
         Nesting::Map,
         json!({"k": old, "x": old}),
@@ -77,7 +95,8 @@ fn a_legacy_empty_string_does_not_pair_with_null() {
 fn set_elements_pair_through_lists_but_not_through_sets() {
     let prior = json!({"b": [{"out": "1", "in": [{"arg": "a", "out": "2"}]}]});
     let config = json!({"b": [{"in": [{"arg": "a"}]}]});
-    let around = |nesting| Schema::new().block("b", Nesting::Set, leaf().block("in", nesting, leaf()));
+    let around =
+        |nesting| Schema::new().block("b", Nesting::Set, leaf().block("in", nesting, leaf()));
     check(&around(Nesting::List), prior.clone(), config.clone(), prior.clone());
     check(&around(Nesting::Set), prior.clone(), config.clone(), config);
     let other = json!({"b": [{"in": [{"arg": "z"}]}]});
@@ -92,7 +111,8 @@ fn set_elements_pair_through_lists_but_not_through_sets() {
 fn large_sets_pair_and_check() {
     let schema = Schema::new().block("b", Nesting::Set, leaf());
     let set = |out: fn(usize) -> Json| {
-        let elements: Json = (0..2000).map(|n| json!({"arg": n.to_string(), "out": out(n)})).collect();
+        let elements: Json =
+            (0..2000).map(|n| json!({"arg": n.to_string(), "out": out(n)})).collect();
         value(&schema, json!({"b": elements}))
     };
     let prior = set(|n| json!(format!("out-{n}")));
@@ -102,7 +122,8 @@ fn large_sets_pair_and_check() {
 
 #[test]
 fn an_optional_computed_nested_attribute_goes_if_it_had_been_configured() {
-    let schema = Schema::new().attribute("b", Attribute::nested(Nesting::List, leaf()).or_computed());
+    let schema =
+        Schema::new().attribute("b", Attribute::nested(Nesting::List, leaf()).or_computed());
     check(&schema, json!({"b": [{"out": "o"}]}), json!({}), json!({"b": [{"out": "o"}]}));
     check(&schema, json!({"b": [{"arg": "a", "out": "o"}]}), json!({}), json!({}));
 }
@@ -126,6 +147,7 @@ fn blocks_with_dynamic_attributes_are_tuples() {
 fn an_unread_data_source_is_unknown_except_in_sets() {
     let schema = leaf().block("list", Nesting::List, leaf()).block("set", Nesting::Set, leaf());
     let config = value(&schema, json!({"both": "b", "list": [{}], "set": [{}]}));
-    let expected = json!({"both": "b", "out": "?", "list": [{"both": "?", "out": "?"}], "set": [{}]});
+    let expected =
+        json!({"both": "b", "out": "?", "list": [{"both": "?", "out": "?"}], "set": [{}]});
     assert_eq!(schema.planned_unread(&config), value(&schema, expected));
 }

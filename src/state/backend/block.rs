@@ -32,7 +32,10 @@ impl BackendBlock {
     /// Reads just the block from a folder, so that the state can be reached while resources are broken or
     /// modules are missing. Variables and locals are not read, so a setting that refers to one is an error.
     #[cfg(feature = "hcl")]
-    pub fn load(dir: impl AsRef<Path>, options: &config::LoadOptions) -> Result<Option<Self>, Diagnostics> {
+    pub fn load(
+        dir: impl AsRef<Path>,
+        options: &config::LoadOptions,
+    ) -> Result<Option<Self>, Diagnostics> {
         Ok(Self::of(&Config::load_settings(dir.as_ref(), options)?))
     }
 
@@ -64,7 +67,8 @@ impl BackendBlock {
         base_dir: impl AsRef<Path>,
     ) -> Result<Value, Diagnostics> {
         let env = Environment { base_dir: base_dir.as_ref().to_owned(), ..Environment::default() };
-        let scope = variables.map(|given| Scope { module: self.config.root(), inputs: Inputs::Root(given) });
+        let scope = variables
+            .map(|given| Scope { module: self.config.root(), inputs: Inputs::Root(given) });
         evaluate(&self.body, &Evaluator { env: &env, scope: &NoReferences }, scope)
     }
 
@@ -92,20 +96,27 @@ impl fmt::Debug for BackendBlock {
 
 /// The arguments of a body, and its nested blocks, as an object. One that has no value by itself is tried
 /// again in `scope`.
-fn evaluate(body: &Body, evaluator: &Evaluator<'_>, scope: Option<Scope<'_>>) -> Result<Value, Diagnostics> {
+fn evaluate(
+    body: &Body,
+    evaluator: &Evaluator<'_>,
+    scope: Option<Scope<'_>>,
+) -> Result<Value, Diagnostics> {
     let arguments = body.arguments.iter().map(|argument| {
         let value = evaluator.expr(&argument.expr).or_else(|failure| match (failure, scope) {
             (Failure::Errors(_), Some(scope)) => {
                 Ok(constant::evaluate_in(&argument.expr, &argument.name, scope)?)
             }
             (Failure::Errors(found), None) => Err(found),
-            (Failure::Suspended, _) => Err(Diagnostic::error("Provider functions are not allowed here")
-                .at(&argument.name_span)
-                .into()),
+            (Failure::Suspended, _) => {
+                Err(Diagnostic::error("Provider functions are not allowed here")
+                    .at(&argument.name_span)
+                    .into())
+            }
         });
         (&argument.name, value)
     });
-    let blocks = body.blocks.iter().map(|block| (&block.kind, evaluate(&block.body, evaluator, scope)));
+    let blocks =
+        body.blocks.iter().map(|block| (&block.kind, evaluate(&block.body, evaluator, scope)));
     let (mut settings, mut errors) = (Vec::new(), Diagnostics::new());
     for (name, value) in arguments.chain(blocks) {
         match value {

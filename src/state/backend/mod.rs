@@ -64,7 +64,11 @@ impl Backend {
         Self::in_process(kind, settings, &StartRequest::new(base_dir, env))
     }
 
-    fn in_process(kind: &str, settings: &Value, process: &StartRequest) -> Result<Self, Diagnostic> {
+    fn in_process(
+        kind: &str,
+        settings: &Value,
+        process: &StartRequest,
+    ) -> Result<Self, Diagnostic> {
         let mut settings = Settings::new(kind, settings, process)?;
         let workspaces: Arc<dyn Workspaces> = match kind {
             "local" => Arc::new(local::Local::new(&mut settings)?),
@@ -88,7 +92,9 @@ impl Backend {
         env: impl IntoIterator<Item = (impl Into<OsString>, impl Into<OsString>)>,
     ) -> Result<Self, Diagnostics> {
         Ok(match BackendBlock::of(config) {
-            Some(block) => block.backend(&block.settings(Some(variables), &base_dir)?, base_dir, env)?,
+            Some(block) => {
+                block.backend(&block.settings(Some(variables), &base_dir)?, base_dir, env)?
+            }
             None => Self::new("local", &Value::null(Type::Dynamic), base_dir, env)?,
         })
     }
@@ -104,7 +110,9 @@ impl Backend {
             Diagnostic::error("Invalid workspace name")
                 .with_detail(format!("Cannot use {workspace:?}: {why}."))
         };
-        if ["", ".", ".."].contains(&workspace) || workspace.contains(|c: char| c == '/' || c.is_control()) {
+        if ["", ".", ".."].contains(&workspace)
+            || workspace.contains(|c: char| c == '/' || c.is_control())
+        {
             return Err(invalid(&"a name must be fit to be one part of a path"));
         }
         self.workspaces.store(workspace).map_err(|error| invalid(&error))
@@ -112,8 +120,11 @@ impl Backend {
 
     /// The names of the workspaces: `default`, and then the others in order.
     pub async fn workspaces(&self) -> Result<Vec<String>, Diagnostic> {
-        let mut names =
-            self.workspaces.list().await.map_err(|error| self.failed("list the workspaces", &error))?;
+        let mut names = self
+            .workspaces
+            .list()
+            .await
+            .map_err(|error| self.failed("list the workspaces", &error))?;
         names.retain(|name| name != DEFAULT_WORKSPACE);
         names.sort();
         names.dedup();
@@ -128,9 +139,13 @@ impl Backend {
             return Err(Diagnostic::error(format!("Workspace {name:?} already exists")));
         }
         let created = async {
-            let mut session = store.open(store.can_lock().then(|| LockInfo::new("workspace new"))).await?;
-            let state =
-                State { serial: 1, lineage: uuid::Uuid::new_v4().to_string().into(), ..State::default() };
+            let mut session =
+                store.open(store.can_lock().then(|| LockInfo::new("workspace new"))).await?;
+            let state = State {
+                serial: 1,
+                lineage: uuid::Uuid::new_v4().to_string().into(),
+                ..State::default()
+            };
             let written = match session.load().await {
                 Ok(found) if found == Stored::default() => {
                     session.checkpoint(Some(state.to_tfstate().into()), bytes::Bytes::new()).await
@@ -139,7 +154,9 @@ impl Backend {
             };
             written.and(session.close().await)
         };
-        created.await.map_err(|error| self.failed(&format!("create the workspace {name:?}"), &error))
+        created
+            .await
+            .map_err(|error| self.failed(&format!("create the workspace {name:?}"), &error))
     }
 
     /// Deletes a workspace and its state, unless that has managed objects or pending operations.
@@ -160,9 +177,12 @@ impl Backend {
         if !self.workspaces().await?.iter().any(|known| known == name) {
             return Err(Diagnostic::error(format!("Workspace {name:?} does not exist")));
         }
-        let failed = |error: StoreError| self.failed(&format!("delete the workspace {name:?}"), &error);
-        let session =
-            store.open(store.can_lock().then(|| LockInfo::new("workspace delete"))).await.map_err(failed)?;
+        let failed =
+            |error: StoreError| self.failed(&format!("delete the workspace {name:?}"), &error);
+        let session = store
+            .open(store.can_lock().then(|| LockInfo::new("workspace delete")))
+            .await
+            .map_err(failed)?;
         let mut outcome = if force { Ok(()) } else { check_unused(&*store, name).await };
         if outcome.is_ok() {
             outcome = self.workspaces.delete(name).await.map_err(failed);
@@ -186,7 +206,8 @@ fn unsupported(kind: &str) -> Diagnostic {
 
 async fn check_unused(store: &dyn Store, name: &str) -> Result<(), Diagnostic> {
     let (state, _) = super::read(store).await?;
-    let objects = state.objects().filter(|(addr, _)| addr.instance.mode() == ResourceMode::Managed).count();
+    let objects =
+        state.objects().filter(|(addr, _)| addr.instance.mode() == ResourceMode::Managed).count();
     match (objects, state.pending().count()) {
         (0, 0) => Ok(()),
         (objects, pending) => Err(Diagnostic::error(format!("Workspace {name:?} is not empty")).with_detail(format!(

@@ -15,18 +15,24 @@ pub(super) struct Settings<'a> {
 }
 
 impl<'a> Settings<'a> {
-    pub fn new(kind: &'a str, settings: &'a Value, process: &'a StartRequest) -> Result<Self, Diagnostic> {
+    pub fn new(
+        kind: &'a str,
+        settings: &'a Value,
+        process: &'a StartRequest,
+    ) -> Result<Self, Diagnostic> {
         let given = settings.entries().into_iter().flat_map(|entries| entries.iter());
         let left = given.filter(|(_, value)| !value.is_null()).collect();
         let this = Self { kind, left, known: Vec::new(), process };
-        match settings.is_wholly_known() && (settings.is_null() || settings.entries().is_some()) {
-            true => Ok(this),
-            false => Err(this.error("The settings must be an object whose values are all known.")),
+        if settings.is_wholly_known() && (settings.is_null() || settings.entries().is_some()) {
+            Ok(this)
+        } else {
+            Err(this.error("The settings must be an object whose values are all known."))
         }
     }
 
     pub fn error(&self, detail: impl Into<String>) -> Diagnostic {
-        Diagnostic::error(format!("Invalid settings for the {:?} backend", self.kind)).with_detail(detail)
+        Diagnostic::error(format!("Invalid settings for the {:?} backend", self.kind))
+            .with_detail(detail)
     }
 
     pub fn take(&mut self, name: &'static str) -> Option<&'a Value> {
@@ -44,14 +50,24 @@ impl<'a> Settings<'a> {
     }
 
     /// The setting, or else the first of these variables that is set. An empty string counts as unset.
-    pub fn string(&mut self, name: &'static str, variables: &[&str]) -> Result<Option<String>, Diagnostic> {
+    pub fn string(
+        &mut self,
+        name: &'static str,
+        variables: &[&str],
+    ) -> Result<Option<String>, Diagnostic> {
         let given = self.string_or_empty(name)?.filter(|text| !text.is_empty());
-        Ok(given.or_else(|| variables.iter().find_map(|name| self.variable(name)).map(str::to_owned)))
+        Ok(given
+            .or_else(|| variables.iter().find_map(|name| self.variable(name)).map(str::to_owned)))
     }
 
     #[cfg(feature = "s3")]
-    pub fn required(&mut self, name: &'static str, variables: &[&str]) -> Result<String, Diagnostic> {
-        self.string(name, variables)?.ok_or_else(|| self.error(format!("The setting {name:?} is required.")))
+    pub fn required(
+        &mut self,
+        name: &'static str,
+        variables: &[&str],
+    ) -> Result<String, Diagnostic> {
+        self.string(name, variables)?
+            .ok_or_else(|| self.error(format!("The setting {name:?} is required.")))
     }
 
     #[cfg(feature = "s3")]
@@ -66,7 +82,9 @@ impl<'a> Settings<'a> {
         match self.string(name, variables)?.map(|text| text.to_lowercase()).as_deref() {
             None | Some("false" | "f" | "0") => Ok(false),
             Some("true" | "t" | "1") => Ok(true),
-            Some(_) => Err(self.error(format!("{name:?} must be true or false.")).with_attribute(name)),
+            Some(_) => {
+                Err(self.error(format!("{name:?} must be true or false.")).with_attribute(name))
+            }
         }
     }
 
@@ -81,6 +99,8 @@ impl<'a> Settings<'a> {
     pub fn finish(&self) -> Result<(), Diagnostic> {
         let Some(name) = self.left.keys().next() else { return Ok(()) };
         let hint = did_you_mean(name, self.known.iter().copied());
-        Err(self.error(format!("The setting {name:?} is not supported.{hint}")).with_attribute(*name))
+        Err(self
+            .error(format!("The setting {name:?} is not supported.{hint}"))
+            .with_attribute(*name))
     }
 }

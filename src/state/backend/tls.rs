@@ -8,7 +8,10 @@ use rustls::{ClientConfig, ConfigBuilder, RootCertStore, WantsVerifier};
 use std::path::Path;
 use std::sync::Arc;
 
-#[allow(deprecated, reason = "ring has no post-quantum key exchange, but the alternative is a large C build")]
+#[allow(
+    deprecated,
+    reason = "ring has no post-quantum key exchange, but the alternative is a large C build"
+)]
 pub(super) fn provider() -> Arc<CryptoProvider> {
     Arc::new(rustls::crypto::ring::default_provider())
 }
@@ -20,9 +23,12 @@ pub(super) fn builder() -> Result<ConfigBuilder<ClientConfig, WantsVerifier>, St
 }
 
 pub(super) fn certificates(file: &Path) -> Result<Vec<CertificateDer<'static>>, StoreError> {
-    let found = CertificateDer::pem_file_iter(file).and_then(Iterator::collect::<Result<Vec<_>, _>>);
+    let found =
+        CertificateDer::pem_file_iter(file).and_then(Iterator::collect::<Result<Vec<_>, _>>);
     let found = found.ok().filter(|certificates| !certificates.is_empty());
-    found.ok_or_else(|| StoreError::failed(format!("no PEM certificate can be read from {}", file.display())))
+    found.ok_or_else(|| {
+        StoreError::failed(format!("no PEM certificate can be read from {}", file.display()))
+    })
 }
 
 /// The authorities in this file, or else those that the system trusts.

@@ -172,7 +172,12 @@ impl<'a> Decoder<'a> {
         Some(match raw.op {
             "outcome" => Record::Outcome {
                 addr: raw.address.parse().ok()?,
-                object: raw.object.map(|json| self.0.standalone(json)).transpose().ok()?.map(Arc::new),
+                object: raw
+                    .object
+                    .map(|json| self.0.standalone(json))
+                    .transpose()
+                    .ok()?
+                    .map(Arc::new),
             },
             "restore" => Record::Restore { addr: raw.address.parse().ok()?, key: deposed? },
             "reinstate" => Record::Reinstate { addr: raw.address.parse().ok()?, key: deposed? },

@@ -110,7 +110,8 @@ impl Tally {
 
     /// Makes the calls that are still running pending.
     pub fn end_run(&mut self) {
-        let running = self.running.drain().map(|(address, operation)| Pending { operation, address });
+        let running =
+            self.running.drain().map(|(address, operation)| Pending { operation, address });
         Arc::make_mut(&mut self.state.unsettled).pending.extend(running);
     }
 
@@ -120,8 +121,10 @@ impl Tally {
     }
 
     pub fn base(&self, lineage: &Name) -> Box<Base> {
-        let running =
-            self.running.iter().map(|(addr, &operation)| Pending { operation, address: addr.clone() });
+        let running = self
+            .running
+            .iter()
+            .map(|(addr, &operation)| Pending { operation, address: addr.clone() });
         let mut running: Vec<Pending> = running.collect();
         running.sort();
         let unsettled = self.state.unsettled.clone();
@@ -156,7 +159,10 @@ fn for_each_change<K: Ord + Clone, V: PartialEq + Clone>(
         while let Some((gone, _)) = old.next_if(|(old_key, _)| *old_key < key) {
             changed(gone.clone(), None);
         }
-        if old.next_if(|(old_key, _)| *old_key == key).is_none_or(|(_, old_value)| old_value != value) {
+        if old
+            .next_if(|(old_key, _)| *old_key == key)
+            .is_none_or(|(_, old_value)| old_value != value)
+        {
             changed(key.clone(), Some(value.clone()));
         }
     }

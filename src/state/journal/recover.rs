@@ -71,7 +71,8 @@ impl History {
     fn read(payloads: &[&str]) -> Result<Option<Self>, String> {
         let (mut decoder, mut history) = (Decoder::default(), None::<Self>);
         for (index, payload) in payloads.iter().enumerate() {
-            let damaged = || format!("is damaged at line {}, which cannot be understood", index + 1);
+            let damaged =
+                || format!("is damaged at line {}, which cannot be understood", index + 1);
             for entry in decoder.decode(payload).ok_or_else(damaged)? {
                 match entry {
                     Entry::Base(base) => history = Some(Self { base, entries: Vec::new() }),
@@ -109,7 +110,8 @@ impl History {
 
     fn run_on(self, mut state: State, mut observe: impl FnMut(&Record)) -> State {
         state.unsettled = self.base.unsettled;
-        let running = self.base.running.into_iter().map(|call| (call.address, call.operation)).collect();
+        let running =
+            self.base.running.into_iter().map(|call| (call.address, call.operation)).collect();
         let mut tally = Tally { state, running };
         for entry in self.entries {
             match entry {
@@ -131,7 +133,9 @@ impl History {
         let mut created: Set<ObjectAddr> = creating.map(|call| call.address.clone()).collect();
         let mut deleted = Vec::new();
         let ours = self.run_on(State::default(), |record| match record {
-            Record::Intent { operation: Operation::Create, addr, .. } => _ = created.insert(addr.clone()),
+            Record::Intent { operation: Operation::Create, addr, .. } => {
+                _ = created.insert(addr.clone())
+            }
             Record::Outcome { addr, object: None } => deleted.push(addr.clone()),
             _ => {}
         });
@@ -139,7 +143,9 @@ impl History {
         let unsettled = Arc::make_mut(&mut state.unsettled);
         let known: Set<(&str, &str)> = theirs.objects().map(likeness).collect();
         for (addr, object) in ours.shared_objects() {
-            if addr.instance.mode() != ResourceMode::Managed || known.contains(&likeness((addr, object))) {
+            if addr.instance.mode() != ResourceMode::Managed
+                || known.contains(&likeness((addr, object)))
+            {
                 continue;
             }
             let is_missing = created.contains(addr) || theirs.get(addr).is_none();
@@ -147,8 +153,11 @@ impl History {
             unsettled.pending.insert(Pending { operation, address: addr.clone() });
             unsettled.unrecorded.extend(is_missing.then(|| (addr.clone(), object.clone())));
         }
-        deleted.retain(|addr| theirs.get(addr).is_some() && addr.instance.mode() == ResourceMode::Managed);
-        let deleted = deleted.into_iter().map(|address| Pending { operation: Operation::Delete, address });
+        deleted.retain(|addr| {
+            theirs.get(addr).is_some() && addr.instance.mode() == ResourceMode::Managed
+        });
+        let deleted =
+            deleted.into_iter().map(|address| Pending { operation: Operation::Delete, address });
         unsettled.pending.extend(deleted);
         state
     }
@@ -168,7 +177,8 @@ fn dropped_line(location: &str) -> Diagnostic {
 fn unrecorded_objects(state: &State) -> Option<Diagnostic> {
     let describe = |(addr, object): (&ObjectAddr, &Object)| {
         let attributes = object.attributes().ok().filter(|value| value.marks().is_empty());
-        let id = attributes.as_ref().and_then(|value| value.get("id")).filter(|id| !id.is_sensitive());
+        let id =
+            attributes.as_ref().and_then(|value| value.get("id")).filter(|id| !id.is_sensitive());
         id.and_then(|id| id.as_str())
             .map_or(format!("\n  {addr}"), |id| format!("\n  {addr}, with id {id:?}"))
     };

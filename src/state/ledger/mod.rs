@@ -87,7 +87,8 @@ impl Ledger {
             if entries.is_empty() {
                 return Ok(());
             }
-            (ours.objects, ours.outputs, ours.unsettled) = (state.objects, state.outputs, state.unsettled);
+            (ours.objects, ours.outputs, ours.unsettled) =
+                (state.objects, state.outputs, state.unsettled);
             self.enqueue(&mut memory, entries)
         };
         self.durable(ticket).await
@@ -125,7 +126,8 @@ impl Ledger {
             }
         }
         let mut progress = self.progress.clone();
-        let progress = progress.wait_for(|now| now.durable >= ticket.0 || now.failure.is_some()).await;
+        let progress =
+            progress.wait_for(|now| now.durable >= ticket.0 || now.failure.is_some()).await;
         progress.map_err(|_| closed())?.failure.clone().map_or(Ok(()), Err)
     }
 
@@ -170,7 +172,8 @@ impl Ledger {
 }
 
 fn closed() -> Diagnostic {
-    Diagnostic::error("Cannot write the state").with_detail("The state has been closed and unlocked.")
+    Diagnostic::error("Cannot write the state")
+        .with_detail("The state has been closed and unlocked.")
 }
 
 /// Runs work whose cost grows with `size` on the blocking pool, unless it is too small to be worth the trip.

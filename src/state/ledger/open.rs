@@ -41,11 +41,18 @@ impl Ledger {
     }
 }
 
-async fn open(store: Arc<dyn Store>, options: LedgerOptions, is_abandoned: impl Fn() -> bool) -> Opened {
+async fn open(
+    store: Arc<dyn Store>,
+    options: LedgerOptions,
+    is_abandoned: impl Fn() -> bool,
+) -> Opened {
     let timeout = options.lock_timeout.filter(|_| store.can_lock());
     let mut session = match timeout {
         Some(timeout) => lock(&*store, &options.operation, timeout, is_abandoned).await?,
-        None => store.open(None).await.map_err(|error| OpenError::Unusable(cannot_open(&*store, &error)))?,
+        None => store
+            .open(None)
+            .await
+            .map_err(|error| OpenError::Unusable(cannot_open(&*store, &error)))?,
     };
     let mut recovered = match interpret(&*store, session.load().await).await {
         Ok(recovered) => recovered,
@@ -60,7 +67,8 @@ async fn open(store: Arc<dyn Store>, options: LedgerOptions, is_abandoned: impl 
     let tally = Tally { state: recovered.state.clone(), ..Tally::default() };
     let memory = SharedMemory(Arc::new(Mutex::new(Memory { tally, ..Memory::default() })));
     let (progress_out, progress) = watch::channel(Progress::default());
-    let mut writer = Writer::new(store, session, recovered, memory.clone(), progress_out, options.rescue_dir);
+    let mut writer =
+        Writer::new(store, session, recovered, memory.clone(), progress_out, options.rescue_dir);
     if folds_now && let Err(error) = writer.fold_recovered().await {
         _ = writer.unlock().await;
         return Err(OpenError::Unusable(error));
@@ -101,16 +109,22 @@ fn cannot_open(store: &dyn Store, error: &StoreError) -> Diagnostic {
         .with_detail(format!("Cannot use {}: {error}.", store.location()))
 }
 
-async fn interpret(store: &dyn Store, loaded: Result<Stored, StoreError>) -> Result<Recovered, Diagnostic> {
+async fn interpret(
+    store: &dyn Store,
+    loaded: Result<Stored, StoreError>,
+) -> Result<Recovered, Diagnostic> {
     const BYTES_PER_OBJECT: usize = 300;
     let (found, location) = (loaded.map_err(|error| cannot_open(store, &error))?, store.location());
-    compute((found.state.len() + found.journal.len()) / BYTES_PER_OBJECT, move || recover(&found, &location))
-        .await
+    compute((found.state.len() + found.journal.len()) / BYTES_PER_OBJECT, move || {
+        recover(&found, &location)
+    })
+    .await
 }
 
 /// The recovered state, with any warnings, without taking the lock or writing anything.
 pub(crate) async fn read(store: &dyn Store) -> Result<(State, Diagnostics), Diagnostic> {
-    let mut outcome = interpret(store, Ok(store.load().await.map_err(|e| cannot_open(store, &e))?)).await;
+    let mut outcome =
+        interpret(store, Ok(store.load().await.map_err(|e| cannot_open(store, &e))?)).await;
     // A run that folds its journal between our two reads looks like damage, or like another tool.
     for _ in 0..2 {
         if outcome.as_ref().is_ok_and(|recovered| !recovered.is_overtaken) {

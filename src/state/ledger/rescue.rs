@@ -15,9 +15,11 @@ const OTHER_DIRS: [&str; 3] = ["/var/tmp", "/tmp", "/dev/shm"];
 pub(super) async fn save(state: State, dir: PathBuf, error: Diagnostic) -> Diagnostic {
     let pending: String = state.pending().map(|call| format!("\n  {call}")).collect();
     let saved = blocking(move || {
-        let (text, unique) = (state.to_tfstate(), format!("errored-{}.tfstate", uuid::Uuid::new_v4()));
+        let (text, unique) =
+            (state.to_tfstate(), format!("errored-{}.tfstate", uuid::Uuid::new_v4()));
         let elsewhere = OTHER_DIRS.iter().map(|other| Path::new(other).join(&unique));
-        let mut paths = [dir.join("errored.tfstate"), dir.join(&unique)].into_iter().chain(elsewhere);
+        let mut paths =
+            [dir.join("errored.tfstate"), dir.join(&unique)].into_iter().chain(elsewhere);
         paths.find(|path| write_new(path, &text).is_ok())
     });
     let mut detail = match saved.await {

@@ -55,9 +55,9 @@ fn create(ledger: &Ledger, name: &str) -> Ticket {
 }
 
 fn summary(state: &State) -> String {
-    let objects = state
-        .objects()
-        .map(|(addr, object)| format!("; {addr} = {}", &object.attributes[6..object.attributes.len() - 1]));
+    let objects = state.objects().map(|(addr, object)| {
+        format!("; {addr} = {}", &object.attributes[6..object.attributes.len() - 1])
+    });
     let pending = state.pending().map(|call| format!("; pending {call}"));
     format!("serial {}{}", state.serial(), objects.chain(pending).collect::<String>())
 }
@@ -114,7 +114,8 @@ async fn a_quick_run_costs_three_syncs_and_leaves_one_file() {
     let ledger = open(&disk).await;
     (0..1000).for_each(|index| _ = create(&ledger, &format!("a[{index}]")));
     ledger.close().await.unwrap();
-    let syncs: Vec<String> = disk.log().into_iter().filter(|step| step.starts_with("sync")).collect();
+    let syncs: Vec<String> =
+        disk.log().into_iter().filter(|step| step.starts_with("sync")).collect();
     assert_eq!(syncs, ["sync state.copy", "sync .", "sync state"]);
     assert_eq!(disk.names(), ["state"]);
 }
@@ -142,7 +143,10 @@ async fn records_reach_the_journal_and_then_the_state_file_unasked() {
     assert!(file(&disk, "state").is_empty());
 
     sleep(Duration::from_secs(6)).await;
-    assert_eq!(summary(&State::from_tfstate(&file(&disk, "state")).unwrap()), r#"serial 1; t.a = "a""#);
+    assert_eq!(
+        summary(&State::from_tfstate(&file(&disk, "state")).unwrap()),
+        r#"serial 1; t.a = "a""#
+    );
     assert_eq!(recovered(&disk.restart(Loss::Everything)).await, expected);
 
     ledger.record(outcome("slow", Some("s")));
@@ -157,10 +161,16 @@ async fn a_pending_create_lasts_until_it_is_cleared() {
     let disk = crashed().await;
     let seen = read(&disk.store()).await.unwrap().0;
     let ledger = open(&disk).await;
-    assert_eq!((ledger.state().lineage(), summary(&ledger.state())), (seen.lineage(), summary(&seen)));
+    assert_eq!(
+        (ledger.state().lineage(), summary(&ledger.state())),
+        (seen.lineage(), summary(&seen))
+    );
     create(&ledger, "c");
     ledger.close().await.unwrap();
-    assert_eq!(recovered(&disk).await, r#"serial 2; t.a = "a"; t.b = "b"; t.c = "c"; pending create t.c"#);
+    assert_eq!(
+        recovered(&disk).await,
+        r#"serial 2; t.a = "a"; t.b = "b"; t.c = "c"; pending create t.c"#
+    );
 
     write_as_another_tool(&disk, 7, &["z"]);
     let (ledger, warnings) = try_open(&disk).await.unwrap();
@@ -216,7 +226,8 @@ async fn a_journal_cut_anywhere_keeps_its_whole_frames() {
 async fn damage_before_the_last_frame_is_an_error_that_changes_nothing() {
     let disk = crashed().await;
     let journal = unpadded_journal(&disk);
-    let last_frame = journal[..journal.len() - 1].iter().rposition(|byte| *byte == b'\n').unwrap() + 1;
+    let last_frame =
+        journal[..journal.len() - 1].iter().rposition(|byte| *byte == b'\n').unwrap() + 1;
     for at in 0..last_frame {
         let (disk, mut damaged) = (disk.restart(Loss::Nothing), journal.clone());
         damaged[at] ^= 0x04;
@@ -224,7 +235,10 @@ async fn damage_before_the_last_frame_is_an_error_that_changes_nothing() {
         let Err(OpenError::Unusable(error)) = try_open(&disk).await else {
             panic!("byte {at} went unnoticed")
         };
-        assert!(error.detail().contains("damaged") || error.detail().contains("version 5"), "{error}");
+        assert!(
+            error.detail().contains("damaged") || error.detail().contains("version 5"),
+            "{error}"
+        );
         assert_eq!((file(&disk, "state.journal"), file(&disk, "state")), (damaged, Vec::new()));
     }
 }
@@ -248,10 +262,14 @@ async fn a_run_without_the_lock_leaves_a_live_journal_alone() {
 #[tokio::test(start_paused = true)]
 async fn the_lock_is_waited_for_as_long_as_asked() {
     let disk = FakeDisk::default();
-    let wait = |seconds| Ledger::open(Arc::new(disk.store()), options(Some(Duration::from_secs(seconds))));
+    let wait =
+        |seconds| Ledger::open(Arc::new(disk.store()), options(Some(Duration::from_secs(seconds))));
     let (holder, started) = (open(&disk).await, Instant::now());
     let Err(OpenError::Locked(error)) = wait(10).await else { panic!("the lock was shared") };
-    assert!(error.detail().contains(&format!("process {}) for test", std::process::id())), "{error}");
+    assert!(
+        error.detail().contains(&format!("process {}) for test", std::process::id())),
+        "{error}"
+    );
     assert_eq!(started.elapsed().as_secs(), 10);
     tokio::spawn(async {
         sleep(Duration::from_secs(5)).await;
@@ -270,7 +288,8 @@ async fn a_full_disk_ends_in_a_rescue_file_that_can_be_pushed() {
     disk.fail(disk.log().len(), Fault::Stop);
     assert!(ledger.durable(ledger.record(outcome("b", Some("b")))).await.is_err());
     assert!(ledger.has_failed());
-    let (error, path) = (ledger.checkpoint().await.unwrap_err(), dir.path().join("errored.tfstate"));
+    let (error, path) =
+        (ledger.checkpoint().await.unwrap_err(), dir.path().join("errored.tfstate"));
     assert!(error.detail().contains(path.to_str().unwrap()), "{error}");
     ledger.close().await.unwrap();
     assert_eq!(dir.path().read_dir().unwrap().count(), 1);
@@ -294,7 +313,8 @@ async fn a_rescue_file_is_refused_once_another_run_has_changed_the_state() {
     assert!(ledger.durable(ledger.record(outcome("a", Some("a")))).await.is_err());
     ledger.checkpoint().await.unwrap_err();
     ledger.close().await.unwrap();
-    let rescued = State::from_tfstate(&std::fs::read(dir.path().join("errored.tfstate")).unwrap()).unwrap();
+    let rescued =
+        State::from_tfstate(&std::fs::read(dir.path().join("errored.tfstate")).unwrap()).unwrap();
 
     let disk = disk.restart(Loss::Nothing);
     let ledger = open(&disk).await;
@@ -309,10 +329,13 @@ async fn a_push_is_checked_and_brings_its_lineage() {
     write_as_another_tool(&disk, 5, &["a"]);
     let ledger = open(&disk).await;
     let ours = ledger.state();
-    let other = |lineage: &str, serial| State { serial, lineage: lineage.into(), ..State::default() };
-    for (pushed, cause) in
-        [(other("new", 9), "lineage"), (other("theirs", 4), "newer"), (other("theirs", 5), "same serial")]
-    {
+    let other =
+        |lineage: &str, serial| State { serial, lineage: lineage.into(), ..State::default() };
+    for (pushed, cause) in [
+        (other("new", 9), "lineage"),
+        (other("theirs", 4), "newer"),
+        (other("theirs", 5), "same serial"),
+    ] {
         assert!(ours.check_push(&pushed).unwrap_err().detail().contains(cause));
     }
     ours.check_push(&ours).unwrap();
@@ -330,11 +353,18 @@ async fn every_kind_of_entry_keeps_its_stored_form() {
     put(&disk, "state", include_bytes!("../../../tests/fixtures/tfstate-4.json"));
     let ledger = open(&disk).await;
     let key = "0a1b2c3d".parse().unwrap();
-    let secret =
-        Object { sensitive_paths: [Path::attribute("id")].into(), tainted: true, ..(*object("x")).clone() };
+    let secret = Object {
+        sensitive_paths: [Path::attribute("id")].into(),
+        tainted: true,
+        ..(*object("x")).clone()
+    };
     ledger.record(Record::Outcome { addr: addr("a[\"é\\n$${\"]"), object: Some(secret.into()) });
     ledger.durable(create(&ledger, "b")).await.unwrap();
-    ledger.record(Record::Intent { operation: Operation::Create, addr: addr("b"), depose: Some(key) });
+    ledger.record(Record::Intent {
+        operation: Operation::Create,
+        addr: addr("b"),
+        depose: Some(key),
+    });
     ledger.record(Record::Restore { addr: addr("b").instance, key });
     ledger.record(Record::Output { name: "new".into(), value: Some(Value::from("s").sensitive()) });
     ledger.record(Record::Output { name: "names".into(), value: None });

@@ -107,20 +107,26 @@ impl Writer {
             };
             match request {
                 None => self.flush().await,
-                Some(Some(Request::Queued)) => _ = self.flush_at.get_or_insert(Instant::now() + LINGER),
-                Some(Some(Request::Flush(ticket))) if ticket.0 <= self.progress.borrow().durable => {}
+                Some(Some(Request::Queued)) => {
+                    _ = self.flush_at.get_or_insert(Instant::now() + LINGER)
+                }
+                Some(Some(Request::Flush(ticket)))
+                    if ticket.0 <= self.progress.borrow().durable => {}
                 Some(Some(Request::Flush(_))) => {
                     // Lets the other calls that are ready join this batch.
                     tokio::task::yield_now().await;
                     self.flush().await;
                 }
                 Some(Some(Request::Checkpoint(answer))) => _ = answer.send(self.checkpoint().await),
-                Some(Some(Request::Overwrite(state, answer))) => _ = answer.send(self.overwrite(state).await),
+                Some(Some(Request::Overwrite(state, answer))) => {
+                    _ = answer.send(self.overwrite(state).await)
+                }
                 Some(Some(Request::Close(answer))) => break Some(answer),
                 Some(None) => break None,
             }
         };
-        let saved = if self.rescue_is_current().is_some() { Ok(()) } else { self.checkpoint().await };
+        let saved =
+            if self.rescue_is_current().is_some() { Ok(()) } else { self.checkpoint().await };
         let has_failed = self.failure.is_some();
         let unlocked = self.unlock().await;
         match (answer, saved.and(if has_failed { Ok(()) } else { unlocked })) {
@@ -138,7 +144,10 @@ impl Writer {
     }
 
     pub async fn fold_recovered(&mut self) -> Result<(), Diagnostic> {
-        tracing::info!(store = self.store.location(), "recovering the journal of an interrupted run");
+        tracing::info!(
+            store = self.store.location(),
+            "recovering the journal of an interrupted run"
+        );
         self.fold().await.map_err(|error| self.cannot_write(&error))
     }
 
@@ -148,7 +157,8 @@ impl Writer {
         if self.failure.is_some() {
             return self.memory.lock().queue.clear();
         }
-        let folds = self.journal == Journal::Inherited || self.fold_at.is_some_and(|at| at <= Instant::now());
+        let folds = self.journal == Journal::Inherited
+            || self.fold_at.is_some_and(|at| at <= Instant::now());
         if let Err(error) = if folds { self.fold().await } else { self.append_queue().await } {
             self.fail(error);
         }
@@ -164,12 +174,15 @@ impl Writer {
         let (entries, ticket) = self.take_queue();
         if !entries.is_empty() {
             self.append(entries).await?;
-            let objects = u32::try_from(self.memory.lock().tally.state.objects.len()).unwrap_or(u32::MAX);
-            let interval = (FOLD_INTERVAL + FOLD_INTERVAL_PER_OBJECT * objects).max(self.last_fold_took * 10);
+            let objects =
+                u32::try_from(self.memory.lock().tally.state.objects.len()).unwrap_or(u32::MAX);
+            let interval =
+                (FOLD_INTERVAL + FOLD_INTERVAL_PER_OBJECT * objects).max(self.last_fold_took * 10);
             self.fold_at.get_or_insert(Instant::now() + interval);
         }
-        self.progress
-            .send_modify(|progress| (progress.durable, progress.sync_time) = (ticket, self.sync_time));
+        self.progress.send_modify(|progress| {
+            (progress.durable, progress.sync_time) = (ticket, self.sync_time)
+        });
         Ok(())
     }
 
@@ -178,7 +191,9 @@ impl Writer {
             let (stored, lineage) = (self.stored.clone(), self.lineage.clone());
             entries.insert(
                 0,
-                Entry::Base(compute(stored.state.objects.len(), move || stored.base(&lineage)).await),
+                Entry::Base(
+                    compute(stored.state.objects.len(), move || stored.base(&lineage)).await,
+                ),
             );
             self.journal = Journal::Growing;
         }
@@ -202,8 +217,9 @@ impl Writer {
             (memory.tally.clone(), memory.issued)
         };
         // After a failed write, nobody knows which state the store holds.
-        let has_changed =
-            self.is_pushed || self.failure.is_some() || !tally.state.same_content(&self.stored.state);
+        let has_changed = self.is_pushed
+            || self.failure.is_some()
+            || !tally.state.same_content(&self.stored.state);
         if has_changed && !self.is_pushed {
             tally.state.serial = self.stored.state.serial.saturating_add(1);
             tally.state.lineage = self.lineage.clone();
@@ -243,8 +259,9 @@ impl Writer {
             }
             self.append(vec![Entry::Fold(base)]).await?;
         }
-        let journal =
-            base.filter(|_| !is_settled).map_or_else(Bytes::new, |base| encode(&[Entry::Base(base)]));
+        let journal = base
+            .filter(|_| !is_settled)
+            .map_or_else(Bytes::new, |base| encode(&[Entry::Base(base)]));
         self.write(Write::Checkpoint { state, journal }).await?;
         self.journal = if is_settled { Journal::Empty } else { Journal::Folded };
         self.mended_journal = None;
@@ -258,14 +275,21 @@ impl Writer {
             let attempt = AssertUnwindSafe(async {
                 match write.clone() {
                     Write::Append(frame) => self.session.append(frame).await,
-                    Write::Checkpoint { state, journal } => self.session.checkpoint(state, journal).await,
+                    Write::Checkpoint { state, journal } => {
+                        self.session.checkpoint(state, journal).await
+                    }
                 }
             });
             // An embedder's store that panics must not take what we know down with it.
-            let outcome =
-                attempt.catch_unwind().await.unwrap_or_else(|_| Err(StoreError::failed("it panicked")));
+            let outcome = attempt
+                .catch_unwind()
+                .await
+                .unwrap_or_else(|_| Err(StoreError::failed("it panicked")));
             let Err(error) = outcome else { return Ok(()) };
-            if !error.is_temporary() || self.failure.is_some() || started.elapsed() >= self.store.patience() {
+            if !error.is_temporary()
+                || self.failure.is_some()
+                || started.elapsed() >= self.store.patience()
+            {
                 return Err(error);
             }
             tracing::warn!(%error, "the state could not be written; trying again");
@@ -308,7 +332,8 @@ impl Writer {
         let mut state = self.memory.lock().tally.state.clone();
         // Just above the serial that recovering the journal will give: a push is accepted after that, and
         // refused once another run has changed the state.
-        state.serial = self.stored.state.serial.saturating_add(1 + u64::from(self.has_journaled_change));
+        state.serial =
+            self.stored.state.serial.saturating_add(1 + u64::from(self.has_journaled_change));
         state.lineage = self.lineage.clone();
         let diagnostic = rescue::save(state, self.rescue_dir.clone(), diagnostic).await;
         self.rescued = Some((issued, diagnostic.clone()));
@@ -336,7 +361,9 @@ impl Writer {
         }
         let objects = pushed.objects.clone();
         let is_new = |addr| objects.contains_key(&addr) && ours.get(&addr).is_none();
-        pushed.retain_pending(|call| call.operation != Operation::Create || !is_new(call.address.clone()));
+        pushed.retain_pending(|call| {
+            call.operation != Operation::Create || !is_new(call.address.clone())
+        });
         (self.lineage, self.is_pushed, self.rescued) = (pushed.lineage.clone(), true, None);
         self.memory.lock().tally.state = pushed;
         self.checkpoint().await

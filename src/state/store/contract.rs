@@ -38,12 +38,20 @@ async fn check_journal(writer: &dyn Store, reader: &dyn Store) -> Result<(), Sto
     for part in ["one\n", "one\n", "\0 é '\"\\\n", &large].into_iter().chain(["more\n"; 11]) {
         session.append(bytes(part)).await?;
         journal += part;
-        holds(reader, "", &journal, "what is appended can be read at once, in order, without the lock")
-            .await?;
+        holds(
+            reader,
+            "",
+            &journal,
+            "what is appended can be read at once, in order, without the lock",
+        )
+        .await?;
     }
     session.close().await?;
     let mut session = begin(reader).await?;
-    require(session.load().await?.journal == journal.as_bytes(), "the journal outlives its session")?;
+    require(
+        session.load().await?.journal == journal.as_bytes(),
+        "the journal outlives its session",
+    )?;
     session.append(bytes("last")).await?;
     session.close().await?;
     holds(writer, "", &(journal + "last"), "a later session appends to the same journal").await
@@ -59,7 +67,8 @@ async fn check_checkpoints(writer: &dyn Store, reader: &dyn Store) -> Result<(),
     session.checkpoint(None, bytes("new")).await?;
     holds(reader, &long, "new", "a checkpoint with no state keeps the state").await?;
     session.checkpoint(Some(bytes(&short)), bytes("")).await?;
-    holds(reader, &short, "", "a shorter state and an empty journal leave nothing of the old").await?;
+    holds(reader, &short, "", "a shorter state and an empty journal leave nothing of the old")
+        .await?;
     session.append(bytes("again")).await?;
     session.close().await?;
     holds(reader, &short, "again", "an emptied journal can grow again").await
@@ -90,9 +99,15 @@ async fn check_force_unlock(first: &dyn Store, second: &dyn Store) -> Result<(),
     fresh.checkpoint(Some(bytes(&newer)), bytes("")).await?;
     let appended = stale.append(bytes("late")).await;
     let replaced = stale.checkpoint(Some(bytes(&state(4, 1))), bytes("")).await;
-    require(appended.is_err() && replaced.is_err(), "a session whose lock was broken cannot write")?;
+    require(
+        appended.is_err() && replaced.is_err(),
+        "a session whose lock was broken cannot write",
+    )?;
     _ = stale.close().await;
-    require(is_locked(first).await?, "a session whose lock was broken cannot release the next one's")?;
+    require(
+        is_locked(first).await?,
+        "a session whose lock was broken cannot release the next one's",
+    )?;
     fresh.close().await?;
     holds(first, &newer, "", "a session whose lock was broken changes nothing").await
 }
@@ -111,17 +126,28 @@ async fn is_locked(store: &dyn Store) -> Result<bool, StoreError> {
     }
 }
 
-async fn holds(store: &dyn Store, state: &str, journal: &str, rule: &str) -> Result<(), StoreError> {
+async fn holds(
+    store: &dyn Store,
+    state: &str,
+    journal: &str,
+    rule: &str,
+) -> Result<(), StoreError> {
     require(store.load().await? == Stored::new(state.into(), journal.into()), rule)
 }
 
 fn require(is_kept: bool, rule: &str) -> Result<(), StoreError> {
-    if is_kept { Ok(()) } else { Err(StoreError::failed(format!("the store breaks the rule that {rule}"))) }
+    if is_kept {
+        Ok(())
+    } else {
+        Err(StoreError::failed(format!("the store breaks the rule that {rule}")))
+    }
 }
 
 fn state(serial: u64, padding: usize) -> String {
     let lineage = "é".repeat(padding);
-    format!(r#"{{"version":4,"serial":{serial},"lineage":"{lineage}","outputs":{{}},"resources":[]}}"#)
+    format!(
+        r#"{{"version":4,"serial":{serial},"lineage":"{lineage}","outputs":{{}},"resources":[]}}"#
+    )
 }
 
 fn bytes(text: &str) -> Bytes {

@@ -52,8 +52,12 @@ impl fmt::Display for StoreError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.0 {
             Kind::Locked(Some(holder)) => write!(f, "it is locked by {holder}"),
-            Kind::Locked(None) => f.write_str("it is locked by another run, which left no note of itself"),
-            Kind::Unavailable(cause) | Kind::Failed(cause) => f.write_str(&crate::diag::printable(cause)),
+            Kind::Locked(None) => {
+                f.write_str("it is locked by another run, which left no note of itself")
+            }
+            Kind::Unavailable(cause) | Kind::Failed(cause) => {
+                f.write_str(&crate::diag::printable(cause))
+            }
         }
     }
 }

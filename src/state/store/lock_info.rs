@@ -52,8 +52,13 @@ impl LockInfo {
 
 impl fmt::Display for LockInfo {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut text = if self.who.is_empty() { "another run".to_owned() } else { self.who.clone() };
-        let parts = [(" (", &self.info, ")"), (" for ", &self.operation, ""), (" since ", &self.created, "")];
+        let mut text =
+            if self.who.is_empty() { "another run".to_owned() } else { self.who.clone() };
+        let parts = [
+            (" (", &self.info, ")"),
+            (" for ", &self.operation, ""),
+            (" since ", &self.created, ""),
+        ];
         for (before, part, after) in parts.into_iter().chain([(", with lock ID ", &self.id, "")]) {
             if !part.is_empty() {
                 text.extend([before, part, after]);
@@ -76,7 +81,13 @@ fn user_name() -> Option<String> {
     // SAFETY: each pointer is to live memory of the size given. `found` is null, or else points to `entry`,
     // filled in, whose name is a C string inside `strings`.
     unsafe {
-        libc::getpwuid_r(libc::getuid(), entry.as_mut_ptr(), strings.as_mut_ptr(), strings.len(), &mut found);
+        libc::getpwuid_r(
+            libc::getuid(),
+            entry.as_mut_ptr(),
+            strings.as_mut_ptr(),
+            strings.len(),
+            &mut found,
+        );
         found.as_ref().map(|entry| CStr::from_ptr(entry.pw_name).to_string_lossy().into_owned())
     }
 }

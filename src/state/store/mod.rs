@@ -41,7 +41,8 @@ pub trait Store: Send + Sync + 'static {
 
     /// Breaks the lock with this id, whose holder has died. That holder's session must fail from then on.
     fn force_unlock<'a>(&'a self, id: &'a str) -> StoreCall<'a, ()> {
-        let refusal = format!("the lock {id:?} cannot be broken: it ends when the run that holds it does");
+        let refusal =
+            format!("the lock {id:?} cannot be broken: it ends when the run that holds it does");
         Box::pin(async { Err(StoreError::failed(refusal)) })
     }
 

@@ -97,7 +97,9 @@ pub(super) fn compact(value: &RawValue) -> Cow<'_, str> {
 pub(in crate::state) fn push_string(text: &str, out: &mut String) {
     out.push('"');
     let mut kept_from = 0;
-    for (at, byte) in text.bytes().enumerate().filter(|(_, byte)| matches!(byte, ..b' ' | b'"' | b'\\')) {
+    for (at, byte) in
+        text.bytes().enumerate().filter(|(_, byte)| matches!(byte, ..b' ' | b'"' | b'\\'))
+    {
         out.push_str(&text[kept_from..at]);
         kept_from = at + 1;
         match byte {

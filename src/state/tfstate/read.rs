@@ -2,7 +2,9 @@
 
 use super::json::{Text, cause, compact, extra, open_struct, text};
 use super::read_object::{ObjectReader, RawObject};
-use crate::addr::{InstanceKey, ModuleAddr, Name, ObjectAddr, ResourceAddr, ResourceMode, ResourceName, Set};
+use crate::addr::{
+    InstanceKey, ModuleAddr, Name, ObjectAddr, ResourceAddr, ResourceMode, ResourceName, Set,
+};
 use crate::diag::Diagnostic;
 use crate::state::model::Extras;
 use crate::state::objects::Objects;
@@ -57,7 +59,8 @@ fn read_file(bytes: &[u8]) -> Result<State, String> {
     if json.trim_ascii().is_empty() {
         return Ok(State::default());
     }
-    let file: RawFile<'_> = serde_json::from_str(json).map_err(|error| syntax_fault(json, &error))?;
+    let file: RawFile<'_> =
+        serde_json::from_str(json).map_err(|error| syntax_fault(json, &error))?;
     if file.unknown.iter().any(|(name, _)| name.0 == "encrypted_data") {
         return Err("is encrypted, and state encryption is not supported".into());
     }
@@ -75,8 +78,8 @@ fn read_file(bytes: &[u8]) -> Result<State, String> {
     let mut outputs = BTreeMap::new();
     for (name, output) in file.outputs.iter().flatten() {
         let name = Name::from(&*name.0);
-        let (value, extra) =
-            read_output(output).map_err(|fault| format!("has an invalid output {name:?}: {fault}"))?;
+        let (value, extra) = read_output(output)
+            .map_err(|fault| format!("has an invalid output {name:?}: {fault}"))?;
         reader.extras.outputs.insert(name.clone(), extra);
         outputs.insert(name, value);
     }
@@ -106,8 +109,10 @@ fn syntax_fault(json: &str, error: &serde_json::Error) -> String {
         Category::Eof => format!("is truncated: it ends unexpectedly at line {}", error.line()),
         Category::Data => {
             // Another version may well have other shapes, and then that is the thing to say.
-            let fields = serde_json::from_str::<BTreeMap<Text<'_>, &RawValue>>(json).unwrap_or_default();
-            let version = fields.get(&Text("version".into())).map(|version| check_version(Some(version)));
+            let fields =
+                serde_json::from_str::<BTreeMap<Text<'_>, &RawValue>>(json).unwrap_or_default();
+            let version =
+                fields.get(&Text("version".into())).map(|version| check_version(Some(version)));
             version.and_then(Result::err).unwrap_or_else(|| format!("is malformed: {error}"))
         }
         _ => format!("has invalid JSON syntax: {error}"),
@@ -130,7 +135,9 @@ type Found = Vec<(ObjectAddr, Arc<Object>)>;
 fn without_duplicates(mut found: Found) -> Result<Objects, String> {
     found.sort_by(|(a, _), (b, _)| a.cmp(b));
     match found.array_windows().find(|[(a, _), (b, _)]| a == b) {
-        Some([(addr, _), _]) => Err(format!("has duplicate objects: {addr} appears more than once")),
+        Some([(addr, _), _]) => {
+            Err(format!("has duplicate objects: {addr} appears more than once"))
+        }
         None => Ok(found.into_iter().collect()),
     }
 }
@@ -163,7 +170,8 @@ impl<'a> Reader<'a> {
             self.extras.resources.insert(resource.clone(), extra(&raw.unknown));
         }
         for object in raw.instances.iter().flatten() {
-            let addr = object_addr(&resource, object).map_err(|fault| format!("{resource} {fault}"))?;
+            let addr =
+                object_addr(&resource, object).map_err(|fault| format!("{resource} {fault}"))?;
             let object = self
                 .objects
                 .object(object, text(&raw.provider))
@@ -192,7 +200,8 @@ impl<'a> Reader<'a> {
 
     fn module(&mut self, text: &str) -> Result<ModuleAddr, String> {
         if self.last_module.0 != text {
-            let module = text.parse().map_err(|_| format!("{text:?} is not a valid module address"))?;
+            let module =
+                text.parse().map_err(|_| format!("{text:?} is not a valid module address"))?;
             self.last_module = (text.to_owned(), module);
         }
         Ok(self.last_module.1.clone())
@@ -202,9 +211,9 @@ impl<'a> Reader<'a> {
 fn object_addr(resource: &ResourceAddr, raw: &RawObject<'_>) -> Result<ObjectAddr, String> {
     let key = match raw.index_key.map(RawValue::get) {
         None => Some(InstanceKey::None),
-        Some(json) if json.starts_with('"') => {
-            serde_json::from_str::<Text<'_>>(json).ok().map(|key| InstanceKey::Name((&*key.0).into()))
-        }
+        Some(json) if json.starts_with('"') => serde_json::from_str::<Text<'_>>(json)
+            .ok()
+            .map(|key| InstanceKey::Name((&*key.0).into())),
         Some(json) => json.strip_suffix(".0").unwrap_or(json).parse().ok().map(InstanceKey::Index),
     };
     let key = key.ok_or("has an index_key that is neither a string nor a whole number")?;
@@ -218,9 +227,9 @@ fn object_addr(resource: &ResourceAddr, raw: &RawObject<'_>) -> Result<ObjectAdd
 pub(in crate::state) fn read_output(json: &RawValue) -> Result<(Value, Extra), String> {
     // The parser's own message could quote a sensitive value.
     let raw: RawOutput<'_> = serde_json::from_str(json.get()).map_err(|_| "it is malformed")?;
-    let ty =
-        Type::parse_json(raw.r#type.ok_or("it has no type")?.get()).map_err(|error| error.to_string())?;
-    let value =
-        Value::parse_json(raw.value.map_or("null", RawValue::get), &ty).map_err(|error| error.to_string())?;
+    let ty = Type::parse_json(raw.r#type.ok_or("it has no type")?.get())
+        .map_err(|error| error.to_string())?;
+    let value = Value::parse_json(raw.value.map_or("null", RawValue::get), &ty)
+        .map_err(|error| error.to_string())?;
     Ok((if raw.sensitive == Some(true) { value.sensitive() } else { value }, extra(&raw.unknown)))
 }

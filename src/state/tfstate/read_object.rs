@@ -44,7 +44,11 @@ impl<'a> ObjectReader<'a> {
     }
 
     /// The error continues a sentence that begins with the object's address.
-    pub(super) fn object(&mut self, raw: &RawObject<'a>, resource_provider: &str) -> Result<Object, String> {
+    pub(super) fn object(
+        &mut self,
+        raw: &RawObject<'a>,
+        resource_provider: &str,
+    ) -> Result<Object, String> {
         let attributes = match (raw.attributes, raw.attributes_flat) {
             (Some(json), _) if json.get().starts_with('{') => compact(json),
             (Some(_), _) => return Err("has attributes that are not a JSON object".into()),
@@ -57,16 +61,21 @@ impl<'a> ObjectReader<'a> {
             other => return Err(format!("has the unknown status {other:?}")),
         };
         let providers = [text(&raw.opgraph_provider), text(&raw.provider), resource_provider];
-        let provider = providers.into_iter().find(|name| !name.is_empty()).ok_or("has no provider")?;
+        let provider =
+            providers.into_iter().find(|name| !name.is_empty()).ok_or("has no provider")?;
         let identity = raw.identity.map(|json| {
-            Identity { schema_version: raw.identity_schema_version.unwrap_or(0), json: compact(json).into() }
-                .into()
+            Identity {
+                schema_version: raw.identity_schema_version.unwrap_or(0),
+                json: compact(json).into(),
+            }
+            .into()
         });
         Ok(Object {
             provider: self.provider(provider)?,
             attributes: (&*attributes).into(),
             schema_version: raw.schema_version.unwrap_or(0),
-            sensitive_paths: paths(raw.sensitive_attributes).ok_or("has malformed sensitive_attributes")?,
+            sensitive_paths: paths(raw.sensitive_attributes)
+                .ok_or("has malformed sensitive_attributes")?,
             private: self.private(text(&raw.private))?,
             identity,
             tainted,
@@ -81,7 +90,9 @@ impl<'a> ObjectReader<'a> {
             return Ok(known.clone());
         }
         let provider: ProviderAddr = text.parse().map_err(|_| {
-            format!("has the provider address {text:?}, which is malformed or older than Terraform 0.13")
+            format!(
+                "has the provider address {text:?}, which is malformed or older than Terraform 0.13"
+            )
         })?;
         self.providers.insert(text.into(), provider.clone());
         Ok(provider)
@@ -89,7 +100,9 @@ impl<'a> ObjectReader<'a> {
 
     fn private(&mut self, base64: &str) -> Result<Private, String> {
         if self.last_private.0 != base64 {
-            let bytes = BASE64_STANDARD.decode(base64).map_err(|_| "has private data that is not base64")?;
+            let bytes = BASE64_STANDARD
+                .decode(base64)
+                .map_err(|_| "has private data that is not base64")?;
             self.last_private = (base64.to_owned(), (!bytes.is_empty()).then(|| bytes.into()));
         }
         Ok(self.last_private.1.clone())
@@ -99,8 +112,10 @@ impl<'a> ObjectReader<'a> {
         if let Some(known) = self.dependencies.get(json) {
             return Ok(known.clone());
         }
-        let names: Vec<Text<'a>> = serde_json::from_str(json).map_err(|_| "has malformed dependencies")?;
-        let mut blocks = names.into_iter().map(|name| self.block(name.0)).collect::<Result<Vec<_>, _>>()?;
+        let names: Vec<Text<'a>> =
+            serde_json::from_str(json).map_err(|_| "has malformed dependencies")?;
+        let mut blocks =
+            names.into_iter().map(|name| self.block(name.0)).collect::<Result<Vec<_>, _>>()?;
         blocks.sort();
         blocks.dedup();
         Ok(self.dependencies.entry(json).or_insert(blocks.into()).clone())
@@ -140,15 +155,22 @@ fn paths(json: Option<&RawValue>) -> Option<Box<[Path]>> {
 }
 
 fn path(raw: &[RawStep<'_>]) -> Option<Path> {
-    let name =
-        |json: &RawValue| serde_json::from_str::<Text<'_>>(json.get()).ok().map(|name| (&*name.0).into());
+    let name = |json: &RawValue| {
+        serde_json::from_str::<Text<'_>>(json.get()).ok().map(|name| (&*name.0).into())
+    };
     let mut steps = Vec::with_capacity(raw.len());
     for step in raw {
         match &*step.r#type.0 {
             "get_attr" => steps.push(PathStep::Attribute(name(step.value)?)),
             "index" => {
                 let key = serde_json::from_str::<RawKey<'_>>(step.value.get()).ok()?.value;
-                match key.get().parse().ok().map(PathStep::Index).or_else(|| name(key).map(PathStep::Key)) {
+                match key
+                    .get()
+                    .parse()
+                    .ok()
+                    .map(PathStep::Index)
+                    .or_else(|| name(key).map(PathStep::Key))
+                {
                     Some(step) => steps.push(step),
                     // An element of a set, which makes the whole set sensitive.
                     None => break,

@@ -30,7 +30,8 @@ pub(super) fn write_state(state: &State) -> String {
     });
     out.push_str(r#"},"resources":["#);
     let mut writer = ObjectWriter::default();
-    let resources = objects.chunk_by(|(a, _), (b, _)| a.instance.resource() == b.instance.resource());
+    let resources =
+        objects.chunk_by(|(a, _), (b, _)| a.instance.resource() == b.instance.resource());
     separated(resources, &mut out, |objects, out| writer.resource(objects, state, out));
     out.push_str(r#"],"check_results":"#);
     out.push_str(state.extras.check_results.as_deref().unwrap_or("null"));
@@ -39,7 +40,11 @@ pub(super) fn write_state(state: &State) -> String {
     out
 }
 
-fn separated<T>(items: impl IntoIterator<Item = T>, out: &mut String, mut write: impl FnMut(T, &mut String)) {
+fn separated<T>(
+    items: impl IntoIterator<Item = T>,
+    out: &mut String,
+    mut write: impl FnMut(T, &mut String),
+) {
     for (index, item) in items.into_iter().enumerate() {
         if index > 0 {
             out.push(',');
@@ -94,7 +99,11 @@ impl ObjectWriter {
             out.push(',');
         }
         let is_data = resource.name().mode == ResourceMode::Data;
-        out.push_str(if is_data { r#""mode":"data","type":"# } else { r#""mode":"managed","type":"# });
+        out.push_str(if is_data {
+            r#""mode":"data","type":"#
+        } else {
+            r#""mode":"managed","type":"#
+        });
         push_string(&resource.name().type_name, out);
         out.push_str(r#","name":"#);
         push_string(&resource.name().name, out);

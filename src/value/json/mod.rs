@@ -10,8 +10,9 @@ use std::fmt::Write;
 
 /// A JSON string, escaped as Go's encoder does it so that state files match OpenTofu's byte for byte.
 pub(crate) fn write_json_string(text: &str, out: &mut String) {
-    let is_special =
-        |c: char| matches!(c, '\0'..='\x1f' | '"' | '\\' | '<' | '>' | '&' | '\u{2028}' | '\u{2029}');
+    let is_special = |c: char| {
+        matches!(c, '\0'..='\x1f' | '"' | '\\' | '<' | '>' | '&' | '\u{2028}' | '\u{2029}')
+    };
     out.push('"');
     let mut written = 0;
     for (at, c) in text.char_indices().filter(|(_, c)| is_special(*c)) {

@@ -41,10 +41,12 @@ impl Value {
     pub fn deserialize<T: serde::de::DeserializeOwned>(&self) -> Result<T, ValueError> {
         let mut text = String::new();
         self.write_conforming(None, &mut text)?;
-        serde_json::from_str(&text).map_err(|error| match self.deep_marks().is_empty() {
-            true => ValueError::new(error.to_string()),
-            // serde's message may quote the value.
-            false => ValueError::new(format!("the value does not fit {}", std::any::type_name::<T>())),
+        serde_json::from_str(&text).map_err(|error| {
+            if self.deep_marks().is_empty() {
+                ValueError::new(error.to_string())
+            } else {
+                ValueError::new(format!("the value does not fit {}", std::any::type_name::<T>()))
+            }
         })
     }
 
@@ -64,9 +66,9 @@ impl Reader<'_> {
             Token::Number(text) => text.parse::<Number>().map(Value::from),
             Token::String(text) => Ok(Value::from(&*text)),
             Token::Array => self.array(|reader, _| reader.plain()).map(Value::tuple),
-            Token::Object => {
-                self.object(|reader, key| Ok((Name::from(key), reader.plain()?))).and_then(plain_object)
-            }
+            Token::Object => self
+                .object(|reader, key| Ok((Name::from(key), reader.plain()?)))
+                .and_then(plain_object),
         }
     }
 }
@@ -74,10 +76,12 @@ impl Reader<'_> {
 /// A key may repeat only with values of one type, and then the last one counts.
 fn plain_object(entries: Vec<(Name, Value)>) -> Read<Value> {
     let object = Value::object(entries.iter().cloned());
-    let differs = |(key, value): &(Name, Value)| object.get(key).is_some_and(|kept| kept.ty() != value.ty());
-    match object.children().len() < entries.len() && entries.iter().any(differs) {
-        true => Err(ValueError::new("an object repeats a key, with values of different types")),
-        false => Ok(object),
+    let differs =
+        |(key, value): &(Name, Value)| object.get(key).is_some_and(|kept| kept.ty() != value.ty());
+    if object.children().len() < entries.len() && entries.iter().any(differs) {
+        Err(ValueError::new("an object repeats a key, with values of different types"))
+    } else {
+        Ok(object)
     }
 }
 

@@ -16,7 +16,10 @@ impl Value {
     /// What `ty` already says is left out. Ephemeral parts are written as null.
     pub(crate) fn write_stored(&self, ty: &Type, out: &mut String) {
         if self.marks.has(Marks::EPHEMERAL) {
-            return Self::null(self.ty()).marked(self.marks).without(Marks::EPHEMERAL).write_stored(ty, out);
+            return Self::null(self.ty())
+                .marked(self.marks)
+                .without(Marks::EPHEMERAL)
+                .write_stored(ty, out);
         }
         let is_sensitive = self.marks.has(Marks::SENSITIVE);
         out.push_str(if is_sensitive { "{\"sensitive\":" } else { "" });
@@ -173,8 +176,12 @@ impl Reader<'_> {
             match (name, reader.token()?) {
                 ("not_null", Token::Bool(flag)) => known.not_null = flag,
                 ("prefix", Token::String(prefix)) => known.prefix = Some(prefix.into()),
-                ("min" | "above", Token::Number(text)) => known.min = Some((text.parse()?, name == "min")),
-                ("max" | "below", Token::Number(text)) => known.max = Some((text.parse()?, name == "max")),
+                ("min" | "above", Token::Number(text)) => {
+                    known.min = Some((text.parse()?, name == "min"))
+                }
+                ("max" | "below", Token::Number(text)) => {
+                    known.max = Some((text.parse()?, name == "max"))
+                }
                 ("min_length" | "max_length", Token::Number(text)) => {
                     let length = text.parse().map_err(|_| reader.expected("a length"))?;
                     if name == "min_length" {
@@ -195,7 +202,9 @@ fn assemble(ty: &Type, keys: Vec<Name>, mut values: Vec<Value>) -> Read<Value> {
     match ty {
         Type::List(element) => Ok(Value::list(agreed(element, &mut values)?, values)),
         Type::Set(element) => Ok(Value::set(agreed(element, &mut values)?, values)),
-        Type::Map(element) => Ok(Value::map(agreed(element, &mut values)?, keys.into_iter().zip(values))),
+        Type::Map(element) => {
+            Ok(Value::map(agreed(element, &mut values)?, keys.into_iter().zip(values)))
+        }
         Type::Tuple(types) if types.len() == values.len() => Ok(Value::tuple(values)),
         Type::Object(object) if object.types().len() == values.len() => Ok(object.value(values)),
         _ => Err(ValueError::new(format!("the stored value is not {}", ty.with_article()))),

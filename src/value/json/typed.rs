@@ -12,9 +12,10 @@ impl Value {
     /// The JSON form for a value of declared type `ty`: where that is `Dynamic`, `{"value":…,"type":…}`.
     /// Ignores marks; fails on an unknown or an infinity.
     pub(crate) fn write_json(&self, ty: &Type, out: &mut String) -> Result<(), ValueError> {
-        match self.conforms_to(ty) {
-            true => self.write_conforming(Some(ty), out),
-            false => self.convert(ty)?.write_conforming(Some(ty), out),
+        if self.conforms_to(ty) {
+            self.write_conforming(Some(ty), out)
+        } else {
+            self.convert(ty)?.write_conforming(Some(ty), out)
         }
     }
 
@@ -24,7 +25,11 @@ impl Value {
     }
 
     /// With no type, writes no wrappers.
-    pub(super) fn write_conforming(&self, ty: Option<&Type>, out: &mut String) -> Result<(), ValueError> {
+    pub(super) fn write_conforming(
+        &self,
+        ty: Option<&Type>,
+        out: &mut String,
+    ) -> Result<(), ValueError> {
         if matches!(ty, Some(Type::Dynamic)) && !self.has_type(&Type::Dynamic) {
             out.push_str("{\"value\":");
             self.write_conforming(None, out)?;
@@ -55,9 +60,12 @@ impl Value {
         for (position, child) in self.children().iter().enumerate() {
             begin_item(position, keys.and_then(|keys| keys.get(position)).map(|key| &**key), out);
             let part = ty.and_then(|ty| ty.element().or(ty.parts().get(position)));
-            child.write_conforming(part, out).map_err(|error| match self.marks.is_empty() {
-                true => error.inside(self.step_to(position)),
-                false => ValueError::new(error.message),
+            child.write_conforming(part, out).map_err(|error| {
+                if self.marks.is_empty() {
+                    error.inside(self.step_to(position))
+                } else {
+                    ValueError::new(error.message)
+                }
             })?;
         }
         out.push(if keys.is_some() { '}' } else { ']' });
@@ -71,13 +79,16 @@ impl Reader<'_> {
             (Token::Object, Type::Dynamic) => self.wrapped(),
             (Token::Object, Type::Object(object)) => self.typed_object(object),
             (Token::Object, Type::Map(element)) => self.typed_map(element),
-            (Token::Array, Type::List(_) | Type::Set(_) | Type::Tuple(_)) => self.typed_sequence(ty),
+            (Token::Array, Type::List(_) | Type::Set(_) | Type::Tuple(_)) => {
+                self.typed_sequence(ty)
+            }
             (token, _) => scalar(token, ty),
         }
     }
 
     fn typed_sequence(&mut self, ty: &Type) -> Read<Value> {
-        let wrong_length = || ValueError::new(format!("a tuple of length {} is required", ty.parts().len()));
+        let wrong_length =
+            || ValueError::new(format!("a tuple of length {} is required", ty.parts().len()));
         let mut values = self.array(|reader, position| {
             let part = ty.element().or(ty.parts().get(position)).ok_or_else(wrong_length)?;
             reader.typed(part).map_err(|error| error.inside(PathStep::Index(position)))
@@ -112,7 +123,8 @@ impl Reader<'_> {
                 return Err(ValueError::new(format!("unsupported attribute {name:?}")));
             };
             next = at + 1;
-            *slot = reader.typed(ty).map_err(|error| error.inside(PathStep::Attribute(name.into())))?;
+            *slot =
+                reader.typed(ty).map_err(|error| error.inside(PathStep::Attribute(name.into())))?;
             Ok(())
         })?;
         Ok(object.value(values))
@@ -157,5 +169,7 @@ pub(super) fn agreed(declared: &Type, values: &mut [Value]) -> Read<Type> {
         return Ok(declared.clone());
     }
     let element = settle(declared.clone().into(), values);
-    element.map(|element| Type::clone(&element)).map_err(|_| ValueError::new("the elements differ in type"))
+    element
+        .map(|element| Type::clone(&element))
+        .map_err(|_| ValueError::new("the elements differ in type"))
 }

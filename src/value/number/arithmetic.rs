@@ -16,7 +16,9 @@ impl Number {
             (Some(left), Some(right)) => {
                 Self::in_range(left.sum(&right, left.precision.max(right.precision)))
             }
-            (None, None) if self != other => Err(ValueError::new("infinities of opposite sign have no sum")),
+            (None, None) if self != other => {
+                Err(ValueError::new("infinities of opposite sign have no sum"))
+            }
             (None, _) => Ok(self.clone()),
             (_, None) => Ok(other.clone()),
         }
@@ -28,7 +30,8 @@ impl Number {
 
     pub(crate) fn mul(&self, other: &Self) -> Outcome {
         let negative = self.is_sign_negative() != other.is_sign_negative();
-        let exact = |left: i64, right| left.checked_mul(right).filter(|product| *product != 0 || !negative);
+        let exact =
+            |left: i64, right| left.checked_mul(right).filter(|product| *product != 0 || !negative);
         if let Some(product) = self.small(other, exact) {
             return Ok(product);
         }
@@ -54,7 +57,9 @@ impl Number {
         }
         match (self.float(), other.float()) {
             (None, None) => Err(ValueError::new("infinity divided by infinity has no value")),
-            (Some(left), None) => Self::in_range(Float::rounded(negative, 0u8.into(), 0, left.precision)),
+            (Some(left), None) => {
+                Self::in_range(Float::rounded(negative, 0u8.into(), 0, left.precision))
+            }
             (Some(left), Some(right)) if !right.is_zero() => Self::in_range(left.divided(&right)),
             _ if self.sign() == 0 => Err(ValueError::new("zero divided by zero has no value")),
             _ => Ok(Self::infinity(negative)),
@@ -73,7 +78,9 @@ impl Number {
             (_, Some(right)) if right.is_zero() => Ok(self.clone()),
             (Some(left), Some(right)) => {
                 let times = Float::from_integer(left.divided(&right).in_units(0), left.precision);
-                Self::in_range(left.sum(&right.product(&times, left.precision).negated(), left.precision))
+                Self::in_range(
+                    left.sum(&right.product(&times, left.precision).negated(), left.precision),
+                )
             }
             _ => Err(ValueError::new("a remainder with infinity has no value")),
         }
@@ -116,8 +123,10 @@ impl Number {
 
     /// The result of an operation on two small numbers, if it needs no rounding.
     fn small(&self, other: &Self, operation: impl Fn(i64, i64) -> Option<i64>) -> Option<Self> {
-        let (Repr::Small { value: left, precision }, Repr::Small { value: right, precision: other }) =
-            (&self.0, &other.0)
+        let (
+            Repr::Small { value: left, precision },
+            Repr::Small { value: right, precision: other },
+        ) = (&self.0, &other.0)
         else {
             return None;
         };

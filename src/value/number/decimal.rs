@@ -18,7 +18,8 @@ impl Decimal {
     /// Exactly `mantissa * 2^exponent`.
     pub fn exact(mantissa: &UBig, exponent: i64) -> Self {
         let shift = exponent.unsigned_abs() as usize;
-        let scaled = if exponent >= 0 { mantissa << shift } else { mantissa * UBig::from(5u8).pow(shift) };
+        let scaled =
+            if exponent >= 0 { mantissa << shift } else { mantissa * UBig::from(5u8).pow(shift) };
         let digits = scaled.to_string().into_bytes();
         Self { point: digits.len() as i64 + exponent.min(0), digits }.trimmed()
     }
@@ -33,12 +34,14 @@ impl Decimal {
         let shift = (number.precision as usize + 1).saturating_sub(number.mantissa.bit_len());
         let (middle, exponent) = (&number.mantissa << shift, number.exponent - shift as i64);
         let bounds_read_back = !middle.bit(1);
-        let (low, high) = (Self::exact(&(&middle - 1u8), exponent), Self::exact(&(&middle + 1u8), exponent));
+        let (low, high) =
+            (Self::exact(&(&middle - 1u8), exponent), Self::exact(&(&middle + 1u8), exponent));
         for (at, &digit) in exact.digits.iter().enumerate() {
             let (length, ceiling) = (at + 1, high.digit(at));
-            let may_cut = low.digit(at) != digit || (bounds_read_back && length == low.digits.len());
-            let may_raise =
-                digit != ceiling && (bounds_read_back || digit + 1 < ceiling || length < high.digits.len());
+            let may_cut =
+                low.digit(at) != digit || (bounds_read_back && length == low.digits.len());
+            let may_raise = digit != ceiling
+                && (bounds_read_back || digit + 1 < ceiling || length < high.digits.len());
             match (may_cut, may_raise) {
                 (true, true) => return exact.rounded(length),
                 (false, false) => {}
@@ -60,7 +63,8 @@ impl Decimal {
     /// To at least one digit, half to even.
     fn rounded(self, length: usize) -> Self {
         let is_tie = self.digit(length) == b'5' && self.digits.len() == length + 1;
-        let raise = if is_tie { self.digit(length - 1) % 2 == 1 } else { self.digit(length) >= b'5' };
+        let raise =
+            if is_tie { self.digit(length - 1) % 2 == 1 } else { self.digit(length) >= b'5' };
         self.cut(length, raise)
     }
 
@@ -83,9 +87,10 @@ impl Decimal {
     pub fn write_ten_digits(self, out: &mut String) {
         let short = self.rounded(10);
         let exponent = short.point - 1;
-        _ = match (-4..10).contains(&exponent) {
-            true => write!(out, "{short}"),
-            false => write!(out, "{}e{exponent:+03}", Self { point: 1, ..short }),
+        _ = if (-4..10).contains(&exponent) {
+            write!(out, "{short}")
+        } else {
+            write!(out, "{}e{exponent:+03}", Self { point: 1, ..short })
         };
     }
 }
@@ -138,8 +143,9 @@ pub(super) fn parse(negative: bool, text: &str) -> Result<Float, ValueError> {
         return Err(out_of_range());
     }
     let power = UBig::from(5u8).pow(fives.unsigned_abs() as usize);
-    Ok(match fives >= 0 {
-        true => Float::rounded(negative, mantissa * power, twos, PARSED_PRECISION),
-        false => Float::quotient(negative, &mantissa, &power, twos, PARSED_PRECISION),
+    Ok(if fives >= 0 {
+        Float::rounded(negative, mantissa * power, twos, PARSED_PRECISION)
+    } else {
+        Float::quotient(negative, &mantissa, &power, twos, PARSED_PRECISION)
     })
 }

@@ -24,9 +24,12 @@ impl Float {
             exponent += surplus as i64;
         }
         match mantissa.trailing_zeros() {
-            Some(zeros) => {
-                Self { negative, mantissa: mantissa >> zeros, exponent: exponent + zeros as i64, precision }
-            }
+            Some(zeros) => Self {
+                negative,
+                mantissa: mantissa >> zeros,
+                exponent: exponent + zeros as i64,
+                precision,
+            },
             None => Self { negative, mantissa, exponent: 0, precision },
         }
     }
@@ -37,7 +40,13 @@ impl Float {
     }
 
     /// `dividend / divisor * 2^exponent`, for a divisor that is not zero.
-    pub fn quotient(negative: bool, dividend: &UBig, divisor: &UBig, exponent: i64, precision: u32) -> Self {
+    pub fn quotient(
+        negative: bool,
+        dividend: &UBig,
+        divisor: &UBig,
+        exponent: i64,
+        precision: u32,
+    ) -> Self {
         let shift = (precision as usize + 2 + divisor.bit_len()).saturating_sub(dividend.bit_len());
         let (quotient, remainder) = (dividend << shift).div_rem(divisor);
         // One more bit records that something was left over, so that it is not mistaken for a tie.
@@ -61,7 +70,11 @@ impl Float {
     /// The number as a count of units of `2^exponent`, rounded towards zero.
     pub fn in_units(&self, exponent: i64) -> IBig {
         let shift = (self.exponent - exponent).unsigned_abs() as usize;
-        let units = if self.exponent >= exponent { &self.mantissa << shift } else { &self.mantissa >> shift };
+        let units = if self.exponent >= exponent {
+            &self.mantissa << shift
+        } else {
+            &self.mantissa >> shift
+        };
         IBig::from_parts(if self.negative { Sign::Negative } else { Sign::Positive }, units)
     }
 
@@ -78,12 +91,18 @@ impl Float {
 
     pub fn product(&self, other: &Self, precision: u32) -> Self {
         let mantissa = &self.mantissa * &other.mantissa;
-        Self::rounded(self.negative != other.negative, mantissa, self.exponent + other.exponent, precision)
+        Self::rounded(
+            self.negative != other.negative,
+            mantissa,
+            self.exponent + other.exponent,
+            precision,
+        )
     }
 
     /// For a divisor that is not zero.
     pub fn divided(&self, other: &Self) -> Self {
-        let (negative, exponent) = (self.negative != other.negative, self.exponent - other.exponent);
+        let (negative, exponent) =
+            (self.negative != other.negative, self.exponent - other.exponent);
         let precision = self.precision.max(other.precision);
         Self::quotient(negative, &self.mantissa, &other.mantissa, exponent, precision)
     }
@@ -98,7 +117,12 @@ impl Float {
         let bits = number.to_bits();
         let (biased, fraction) = ((bits >> 52 & 0x7ff) as i64, bits & ((1 << 52) - 1));
         let mantissa = if biased == 0 { fraction } else { fraction | 1 << 52 };
-        Self::rounded(number.is_sign_negative(), mantissa.into(), biased.max(1) - 1075, f64::MANTISSA_DIGITS)
+        Self::rounded(
+            number.is_sign_negative(),
+            mantissa.into(),
+            biased.max(1) - 1075,
+            f64::MANTISSA_DIGITS,
+        )
     }
 
     pub fn to_f64(&self) -> f64 {
@@ -107,7 +131,9 @@ impl Float {
             Ok(bits) => {
                 let near = Self::rounded(false, self.mantissa.clone(), self.exponent, bits.min(53));
                 let half = (near.exponent / 2) as i32;
-                near.mantissa.to_f64().value() * 2f64.powi(half) * 2f64.powi(near.exponent as i32 - half)
+                near.mantissa.to_f64().value()
+                    * 2f64.powi(half)
+                    * 2f64.powi(near.exponent as i32 - half)
             }
             Err(_) => 0.0,
         };

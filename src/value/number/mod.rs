@@ -134,7 +134,9 @@ impl Number {
 
     /// Compares the exact values, as `<` does in the language. `Ord` compares fractions as they print.
     pub(crate) fn compare(&self, other: &Self) -> Ordering {
-        if let (Repr::Small { value: left, .. }, Repr::Small { value: right, .. }) = (&self.0, &other.0) {
+        if let (Repr::Small { value: left, .. }, Repr::Small { value: right, .. }) =
+            (&self.0, &other.0)
+        {
             return left.cmp(right);
         }
         let rank = |number: &Self| if number.is_infinite() { number.sign() } else { 0 };
@@ -156,7 +158,8 @@ impl Number {
 
     /// Ten significant digits, which is all that the order of sets looks at.
     pub(super) fn write_ten_digits(&self, out: &mut String) {
-        let is_short = matches!(self.0, Repr::Small { value, .. } if value.unsigned_abs() < 10_000_000_000);
+        let is_short =
+            matches!(self.0, Repr::Small { value, .. } if value.unsigned_abs() < 10_000_000_000);
         match if is_short { None } else { self.float() } {
             None => _ = write!(out, "{self}"),
             Some(float) => {
@@ -187,9 +190,10 @@ impl Number {
     }
 
     fn in_range(float: Float) -> Result<Self, ValueError> {
-        match float.magnitude().unsigned_abs() <= MAX_MAGNITUDE {
-            true => Ok(Self::from_float(float)),
-            false => Err(out_of_range()),
+        if float.magnitude().unsigned_abs() <= MAX_MAGNITUDE {
+            Ok(Self::from_float(float))
+        } else {
+            Err(out_of_range())
         }
     }
 }
@@ -229,7 +233,11 @@ impl fmt::Display for Number {
         match &self.0 {
             Repr::Small { value, precision } if holds(*precision, *value) => write!(f, "{value}"),
             Repr::Small { value, precision } => {
-                write!(f, "{sign}{}", Decimal::shortest(&Float::from_integer((*value).into(), *precision)))
+                write!(
+                    f,
+                    "{sign}{}",
+                    Decimal::shortest(&Float::from_integer((*value).into(), *precision))
+                )
             }
             Repr::Large(large) => write!(f, "{sign}{}", large.shortest()),
             Repr::Infinite { negative } => f.write_str(if *negative { "-Inf" } else { "+Inf" }),
@@ -277,7 +285,9 @@ impl Eq for Number {}
 impl Hash for Number {
     fn hash<H: Hasher>(&self, state: &mut H) {
         match (self.as_i64(), &self.0) {
-            (None, Repr::Large(large)) if large.float.is_whole() => large.float.in_units(0).hash(state),
+            (None, Repr::Large(large)) if large.float.is_whole() => {
+                large.float.in_units(0).hash(state)
+            }
             (None, Repr::Large(large)) => (large.float.negative, large.shortest()).hash(state),
             (small, _) => small.hash(state),
         }

@@ -63,23 +63,28 @@ impl Limits {
             (Calls::Provider("acme/sim".parse().unwrap()), self.foreign),
         ];
         let chosen = limits.into_iter().filter_map(|(calls, limit)| Some((calls, limit?)));
-        chosen.fold(engine.parallelism(self.all), |engine, (calls, limit)| engine.limit(calls, limit))
+        chosen
+            .fold(engine.parallelism(self.all), |engine, (calls, limit)| engine.limit(calls, limit))
     }
 
     pub fn check(self, calls: &[Call]) {
         use Operation::{Create, Delete, Lookup, Open, Read, Update};
         let peak = |counts: fn(&Call) -> bool| {
-            let is_slow =
-                |call: &&Call| matches!(call.operation, Create | Update | Delete | Read | Lookup | Open);
+            let is_slow = |call: &&Call| {
+                matches!(call.operation, Create | Update | Delete | Read | Lookup | Open)
+            };
             let counted = || calls.iter().filter(is_slow).filter(|call| counts(call));
-            let running =
-                |at: usize| counted().filter(|call| (call.started..call.ended).contains(&at)).count();
+            let running = |at: usize| {
+                counted().filter(|call| (call.started..call.ended).contains(&at)).count()
+            };
             counted().map(|call| running(call.started)).max().unwrap_or(0)
         };
         let peaks = [
             (peak(|_| true), Some(self.all)),
             (
-                peak(|call| call.name.starts_with([Kind::Object, Kind::Module].map(|it| it as u8 as char))),
+                peak(|call| {
+                    call.name.starts_with([Kind::Object, Kind::Module].map(|it| it as u8 as char))
+                }),
                 self.objects,
             ),
             (peak(|call| call.zone.as_deref() == Some(FOREIGN)), self.foreign),
@@ -100,13 +105,17 @@ pub fn check_calls(calls: &[Call], victims: &[&str]) {
             Operation::Configure | Operation::ShutDown => {
                 seen.insert((call.operation, call.provider.to_string()))
             }
-            Operation::Read | Operation::Delete => seen.insert((call.operation, format!("{:?}", call.id))),
+            Operation::Read | Operation::Delete => {
+                seen.insert((call.operation, format!("{:?}", call.id)))
+            }
             _ => seen.insert((call.operation, call.name.to_string())),
         };
         assert!(is_new, "made twice: {call:?}");
         assert!(call.phase == Phase::Done || victims.contains(&&*call.name), "refused: {call:?}");
         if call.operation == Operation::ShutDown {
-            let late = calls.iter().find(|other| other.provider == call.provider && other.ended > call.ended);
+            let late = calls
+                .iter()
+                .find(|other| other.provider == call.provider && other.ended > call.ended);
             assert!(late.is_none(), "rule 7: the provider was shut down before {late:?}");
         }
     }
@@ -114,12 +123,20 @@ pub fn check_calls(calls: &[Call], victims: &[&str]) {
 
 /// Where both are deleted, an object goes before those that the cloud says it uses.
 pub fn check_users_go_first(objects: &[Object], calls: &[Call]) {
-    let delete =
-        |id: &str| calls.iter().find(|it| it.operation == Operation::Delete && it.id.as_deref() == Some(id));
+    let delete = |id: &str| {
+        calls.iter().find(|it| it.operation == Operation::Delete && it.id.as_deref() == Some(id))
+    };
     for user in objects {
         let uses = user.attributes.get("uses").and_then(Value::elements).unwrap_or_default();
-        for (ours, theirs) in uses.iter().filter_map(|used| delete(&user.id).zip(delete(used.as_str()?))) {
-            assert!(ours.ended < theirs.started, "{:?} was deleted under its user {}", theirs.id, user.id);
+        for (ours, theirs) in
+            uses.iter().filter_map(|used| delete(&user.id).zip(delete(used.as_str()?)))
+        {
+            assert!(
+                ours.ended < theirs.started,
+                "{:?} was deleted under its user {}",
+                theirs.id,
+                user.id
+            );
         }
     }
 }

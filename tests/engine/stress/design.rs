@@ -103,8 +103,12 @@ impl Block {
     pub fn instances(&self) -> Vec<String> {
         match self.repeat {
             Repeat::Once => vec![self.name.clone()],
-            Repeat::Count(count) => (0..count).map(|index| format!("{}-{index}", self.name)).collect(),
-            Repeat::Each(count) => (0..count).map(|index| format!("{}-k{index}", self.name)).collect(),
+            Repeat::Count(count) => {
+                (0..count).map(|index| format!("{}-{index}", self.name)).collect()
+            }
+            Repeat::Each(count) => {
+                (0..count).map(|index| format!("{}-k{index}", self.name)).collect()
+            }
         }
     }
 
@@ -133,7 +137,9 @@ impl Block {
     fn fit(&self, target: &Block, wanted: Link) -> Option<Link> {
         let can_index = target.kind != Kind::Module && matches!(target.repeat, Repeat::Count(1..));
         match (self.kind, target.kind, wanted) {
-            (_, Kind::Provider, _) => (self.is_managed() && !self.is_foreign).then_some(Link::Provider),
+            (_, Kind::Provider, _) => {
+                (self.is_managed() && !self.is_foreign).then_some(Link::Provider)
+            }
             (Kind::Object | Kind::Provider, Kind::Token, _) => Some(Link::Secret),
             (_, Kind::Token, _) => None,
             (Kind::Token, ..) => Some(Link::DependsOn),
@@ -152,7 +158,8 @@ pub struct Design {
 }
 
 fn any_link(rng: &mut Rng) -> Link {
-    rng.choice([Link::Uses, Link::Uses, Link::Rev, Link::Local, Link::First, Link::DependsOn]).unwrap()
+    rng.choice([Link::Uses, Link::Uses, Link::Rev, Link::Local, Link::First, Link::DependsOn])
+        .unwrap()
 }
 
 impl Design {
@@ -173,12 +180,15 @@ impl Design {
             _ => Kind::Provider,
         };
         let repeat = match (kind, rng.u8(..6)) {
-            (Kind::Object | Kind::Firewall | Kind::Module, 0..=1) => Repeat::Count(rng.usize(1..=3)),
+            (Kind::Object | Kind::Firewall | Kind::Module, 0..=1) => {
+                Repeat::Count(rng.usize(1..=3))
+            }
             (Kind::Object | Kind::Firewall, 2) => Repeat::Each(rng.usize(1..=3)),
             _ => Repeat::Once,
         };
         self.added += 1;
-        let (name, at) = (format!("{}{}", kind as u8 as char, self.added), rng.usize(..=self.blocks.len()));
+        let (name, at) =
+            (format!("{}{}", kind as u8 as char, self.added), rng.usize(..=self.blocks.len()));
         let mut links = BTreeMap::new();
         for _ in 0..rng.usize(..=3).min(at) {
             links.insert(self.blocks[rng.usize(..at)].name.clone(), any_link(rng));
@@ -190,9 +200,12 @@ impl Design {
             }
         }
         let is_resource = matches!(kind, Kind::Object | Kind::Firewall);
-        let (create_first, is_foreign) = (is_resource && rng.u8(..5) == 0, is_resource && rng.u8(..6) == 0);
-        self.blocks
-            .insert(at, Block { name, kind, links, repeat, create_first, is_foreign, rev: 0, value: 0 });
+        let (create_first, is_foreign) =
+            (is_resource && rng.u8(..5) == 0, is_resource && rng.u8(..6) == 0);
+        self.blocks.insert(
+            at,
+            Block { name, kind, links, repeat, create_first, is_foreign, rev: 0, value: 0 },
+        );
     }
 
     pub fn edit(&mut self, rng: &mut Rng) {
@@ -206,7 +219,9 @@ impl Design {
             (5, Repeat::Count(size) | Repeat::Each(size)) => {
                 *size = rng.usize(usize::from(block.kind == Kind::Module)..=3);
             }
-            (6, _) if matches!(block.kind, Kind::Object | Kind::Firewall) => block.create_first ^= true,
+            (6, _) if matches!(block.kind, Kind::Object | Kind::Firewall) => {
+                block.create_first ^= true
+            }
             (7, _) => self.reverse(at, rng),
             _ => block.rev += 1,
         }
@@ -216,7 +231,8 @@ impl Design {
     /// Moves a block to the end, and makes it refer to one that referred to it.
     fn reverse(&mut self, at: usize, rng: &mut Rng) {
         let mut block = self.blocks.remove(at);
-        if let Some(user) = self.blocks.iter_mut().find(|user| user.links.contains_key(&block.name)) {
+        if let Some(user) = self.blocks.iter_mut().find(|user| user.links.contains_key(&block.name))
+        {
             user.rev += rng.u32(..2);
             block.links.insert(user.name.clone(), any_link(rng));
         }
@@ -229,10 +245,13 @@ impl Design {
             let mut links = BTreeMap::new();
             for (name, wanted) in std::mem::take(&mut self.blocks[at].links) {
                 let target = self.blocks[..at].iter().find(|target| target.name == name);
-                let Some(link) = target.and_then(|target| self.blocks[at].fit(target, wanted)) else {
+                let Some(link) = target.and_then(|target| self.blocks[at].fit(target, wanted))
+                else {
                     continue;
                 };
-                if !matches!(link, Link::Secret | Link::Provider) || !links.values().any(|it| *it == link) {
+                if !matches!(link, Link::Secret | Link::Provider)
+                    || !links.values().any(|it| *it == link)
+                {
                     links.insert(name, link);
                 }
             }
@@ -246,7 +265,11 @@ impl Design {
 
     /// The names of all its objects, lookups and tokens.
     pub fn names(&self) -> Vec<String> {
-        self.blocks.iter().filter(|block| block.kind != Kind::Provider).flat_map(Block::names).collect()
+        self.blocks
+            .iter()
+            .filter(|block| block.kind != Kind::Provider)
+            .flat_map(Block::names)
+            .collect()
     }
 
     /// The addresses of its managed resources and module calls.
@@ -271,9 +294,11 @@ impl Design {
     pub fn reach(&self) -> BTreeMap<String, BTreeSet<String>> {
         let mut reach: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
         for block in &self.blocks {
-            let linked = block.links.keys().map(|name| (self.block(name).resources(), &reach[name]));
-            let mut reached: BTreeSet<String> =
-                linked.flat_map(|(own, further)| own.into_iter().chain(further.iter().cloned())).collect();
+            let linked =
+                block.links.keys().map(|name| (self.block(name).resources(), &reach[name]));
+            let mut reached: BTreeSet<String> = linked
+                .flat_map(|(own, further)| own.into_iter().chain(further.iter().cloned()))
+                .collect();
             reach.insert(block.name.clone(), reached.clone());
             for resource in block.resources() {
                 reach.insert(resource.clone(), reached.clone());
@@ -289,8 +314,11 @@ impl Design {
 
     /// The resources that have `create_before_destroy`, or inherit it.
     pub fn create_first(&self) -> BTreeSet<String> {
-        let (reach, origins) = (self.reach(), self.blocks.iter().filter(|block| block.create_first));
-        origins.flat_map(|block| reach[&block.name].iter().cloned().chain([block.address()])).collect()
+        let (reach, origins) =
+            (self.reach(), self.blocks.iter().filter(|block| block.create_first));
+        origins
+            .flat_map(|block| reach[&block.name].iter().cloned().chain([block.address()]))
+            .collect()
     }
 
     pub fn text(&self) -> String {
@@ -300,25 +328,34 @@ impl Design {
         );
         self.blocks.iter().for_each(|block| self.write(block, &mut text));
         if self.has_check {
-            writeln!(text, "check \"up\" {{\n  data \"sim_lookup\" \"{STATUS}\" {{ name = \"{STATUS}\" }}")
+            writeln!(
+                text,
+                "check \"up\" {{\n  data \"sim_lookup\" \"{STATUS}\" {{ name = \"{STATUS}\" }}"
+            )
+            .unwrap();
+            writeln!(text, "  assert {{\n    condition = data.sim_lookup.{STATUS}.id != \"\"")
                 .unwrap();
-            writeln!(text, "  assert {{\n    condition = data.sim_lookup.{STATUS}.id != \"\"").unwrap();
             text += "    error_message = \"It is down.\"\n  }\n}\n";
         }
         if let Some(last) = self.blocks.iter().rfind(|block| block.is_managed()) {
             writeln!(text, "output \"last\" {{ value = local.{} }}", last.name).unwrap();
         }
-        if self.blocks.iter().any(|block| block.kind == Kind::Module) { text + MODULE } else { text }
+        if self.blocks.iter().any(|block| block.kind == Kind::Module) {
+            text + MODULE
+        } else {
+            text
+        }
     }
 
     /// A list of the ids that a block refers to in these ways.
     fn referred(&self, block: &Block, ways: &[Link]) -> String {
-        let lists =
-            block.links.iter().filter(|(_, link)| ways.contains(link)).map(|(name, link)| match link {
+        let lists = block.links.iter().filter(|(_, link)| ways.contains(link)).map(
+            |(name, link)| match link {
                 Link::Local => format!("local.{name}"),
                 Link::First => format!("[{}[0].id]", self.block(name).address()),
                 _ => self.block(name).ids(),
-            });
+            },
+        );
         format!("flatten([{}])", lists.collect::<Vec<_>>().join(", "))
     }
 
@@ -332,9 +369,12 @@ impl Design {
         );
         let named = match block.repeat {
             Repeat::Once => format!("name = \"{name}\""),
-            Repeat::Count(count) => format!("count = {count}\n  name = \"{name}-${{count.index}}\""),
+            Repeat::Count(count) => {
+                format!("count = {count}\n  name = \"{name}-${{count.index}}\"")
+            }
             Repeat::Each(count) => {
-                let keys: Vec<String> = (0..count).map(|index| format!("k{index} = {index}")).collect();
+                let keys: Vec<String> =
+                    (0..count).map(|index| format!("k{index} = {index}")).collect();
                 format!("for_each = {{ {} }}\n  name = \"{name}-${{each.key}}\"", keys.join(", "))
             }
         };
@@ -342,12 +382,17 @@ impl Design {
         let (head, body) = match block.kind {
             Kind::Object => ("resource \"sim_object\"", object),
             Kind::Module => ("module", format!("source = \"./part\"\n  {object}")),
-            Kind::Firewall => {
-                ("resource \"sim_firewall\"", format!("{named}\n  password = \"{value}${{{all}}}\""))
+            Kind::Firewall => (
+                "resource \"sim_firewall\"",
+                format!("{named}\n  password = \"{value}${{{all}}}\""),
+            ),
+            Kind::Lookup => {
+                ("data \"sim_lookup\"", format!("name = \"{name}${{substr({all}, 0, 0)}}\""))
             }
-            Kind::Lookup => ("data \"sim_lookup\"", format!("name = \"{name}${{substr({all}, 0, 0)}}\"")),
             Kind::Token => ("ephemeral \"sim_token\"", named),
-            Kind::Provider => ("provider", format!("alias = \"{name}\"\n  zone = \"{name}:${{{all}}}\"")),
+            Kind::Provider => {
+                ("provider", format!("alias = \"{name}\"\n  zone = \"{name}:${{{all}}}\""))
+            }
         };
         let label = if block.kind == Kind::Provider { "sim" } else { name };
         writeln!(text, "{head} \"{label}\" {{\n  {body}").unwrap();
@@ -365,15 +410,21 @@ impl Design {
             match (link, block.kind) {
                 (Link::Secret, Kind::Provider) => lines.push(format!("token = {address}.token")),
                 (Link::Secret, _) => lines.push(format!("secret_wo = {address}.token")),
-                (Link::Provider, Kind::Module) => lines.push(format!("providers = {{ sim = {address} }}")),
+                (Link::Provider, Kind::Module) => {
+                    lines.push(format!("providers = {{ sim = {address} }}"))
+                }
                 (Link::Provider, _) => lines.push(format!("provider = {address}")),
                 (Link::DependsOn, _) => depends_on.push(address),
                 _ => {}
             }
         }
         lines.extend(block.is_foreign.then(|| format!("provider = {FOREIGN}")));
-        lines.extend((!depends_on.is_empty()).then(|| format!("depends_on = [{}]", depends_on.join(", "))));
-        lines.extend(block.create_first.then(|| "lifecycle { create_before_destroy = true }".to_owned()));
+        lines.extend(
+            (!depends_on.is_empty()).then(|| format!("depends_on = [{}]", depends_on.join(", "))),
+        );
+        lines.extend(
+            block.create_first.then(|| "lifecycle { create_before_destroy = true }".to_owned()),
+        );
         lines
     }
 }

@@ -15,7 +15,9 @@ use opgraph::addr::ResourceMode;
 use opgraph::plan::Mode;
 use opgraph::provider::sim::{Cloud, Fault, Operation};
 use opgraph::state::{self, State};
-use opgraph::{ApplyOptions, Config, Engine, Error, ErrorKind, Plan, PlanOptions, Report, Session, Stop};
+use opgraph::{
+    ApplyOptions, Config, Engine, Error, ErrorKind, Plan, PlanOptions, Report, Session, Stop,
+};
 use order::Order;
 use std::collections::BTreeSet;
 use std::panic::AssertUnwindSafe;
@@ -31,7 +33,8 @@ const HUNG: Duration = Duration::from_secs(120);
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 4)]
 async fn random_histories_keep_every_promise() {
-    let setting = |name, default| std::env::var(name).map_or(default, |text| text.parse::<u64>().unwrap());
+    let setting =
+        |name, default| std::env::var(name).map_or(default, |text| text.parse::<u64>().unwrap());
     let (first, count) = (setting("OPGRAPH_STRESS_FIRST", 0), setting("OPGRAPH_STRESS_SEEDS", 200));
     let runs = futures::stream::iter(first..first + count).map(|seed| tokio::spawn(run(seed)));
     let (mut runs, mut failures, mut cycles) = (runs.buffer_unordered(8), Vec::new(), 0);
@@ -43,8 +46,11 @@ async fn random_histories_keep_every_promise() {
     }
     failures.sort_by_key(|(_, _, story)| story.len());
     if let Some((seed, _, story)) = failures.first() {
-        let all: String = failures.iter().map(|(seed, why, _)| format!("seed {seed}: {why}\n")).collect();
-        panic!("{story}\n{all}Replay the one shown with OPGRAPH_STRESS_FIRST={seed} OPGRAPH_STRESS_SEEDS=1");
+        let all: String =
+            failures.iter().map(|(seed, why, _)| format!("seed {seed}: {why}\n")).collect();
+        panic!(
+            "{story}\n{all}Replay the one shown with OPGRAPH_STRESS_FIRST={seed} OPGRAPH_STRESS_SEEDS=1"
+        );
     }
     assert!(count < 100 || cycles > 0, "no change had a cycle, so no edge had to yield");
 }
@@ -52,14 +58,15 @@ async fn random_histories_keep_every_promise() {
 /// Gives the number of changes that had a cycle; or the seed, what went wrong, and what led to it.
 async fn run(seed: u64) -> Result<usize, (u64, String, String)> {
     let mut history = History::new(seed);
-    let why = match tokio::time::timeout(HUNG, AssertUnwindSafe(history.play()).catch_unwind()).await {
-        Ok(Ok(())) => return Ok(history.cycles),
-        Ok(Err(panic)) => {
-            let text = panic.downcast_ref::<String>().map(String::as_str);
-            text.or(panic.downcast_ref::<&str>().copied()).unwrap_or_default().to_owned()
-        }
-        Err(_) => "it hung".to_owned(),
-    };
+    let why =
+        match tokio::time::timeout(HUNG, AssertUnwindSafe(history.play()).catch_unwind()).await {
+            Ok(Ok(())) => return Ok(history.cycles),
+            Ok(Err(panic)) => {
+                let text = panic.downcast_ref::<String>().map(String::as_str);
+                text.or(panic.downcast_ref::<&str>().copied()).unwrap_or_default().to_owned()
+            }
+            Err(_) => "it hung".to_owned(),
+        };
     Err((seed, why, history.story))
 }
 
@@ -105,8 +112,9 @@ impl History {
         let (mut rng, cloud) = (Rng::with_seed(seed), Cloud::new());
         cloud.set_jitter(seed, Duration::from_millis(rng.choice([0, 1, 1, 2]).unwrap()));
         let (design, limits) = (Design::random(&mut rng), Limits::random(&mut rng));
-        let engine =
-            limits.impose(Engine::new().provider("sim", cloud.clone()).provider("acme/sim", cloud.clone()));
+        let engine = limits.impose(
+            Engine::new().provider("sim", cloud.clone()).provider("acme/sim", cloud.clone()),
+        );
         let story = format!("{limits:?}\n");
         Self {
             rng,
@@ -170,7 +178,9 @@ impl History {
         let Some(name) = self.rng.choice(self.design.object_names()) else { return };
         match self.rng.u8(..10) {
             0 if self.cloud.delete(&name) => self.story += &format!("=== {name} vanishes\n"),
-            1 if self.cloud.update(&name, "drifted") => self.story += &format!("=== {name} drifts\n"),
+            1 if self.cloud.update(&name, "drifted") => {
+                self.story += &format!("=== {name} drifts\n")
+            }
             _ => {}
         }
     }
@@ -178,7 +188,9 @@ impl History {
     fn mishaps(&mut self, names: &[String]) -> Mishaps {
         let rng = &mut self.rng;
         let faults = 0..rng.choice([0, 0, 2, 4]).unwrap();
-        let faults = faults.filter_map(|_| Some((rng.choice(FAULTS)?, rng.choice(names)?.clone()))).collect();
+        let faults = faults
+            .filter_map(|_| Some((rng.choice(FAULTS)?, rng.choice(names)?.clone())))
+            .collect();
         Mishaps { faults, stop_after: (rng.u8(..8) == 0).then(|| rng.usize(..8)) }
     }
 
@@ -191,7 +203,10 @@ impl History {
         let (planned, ()) = futures::join!(planning, watcher);
         self.cloud.clear_faults();
         assert!(
-            planned.err().is_none_or(|error| matches!(error.kind(), ErrorKind::Invalid | ErrorKind::Stopped))
+            planned.err().is_none_or(|error| matches!(
+                error.kind(),
+                ErrorKind::Invalid | ErrorKind::Stopped
+            ))
         );
         assert!(!self.audit(&mishaps.victims()).iter().any(|call| call.operation.is_change()));
     }
@@ -200,8 +215,12 @@ impl History {
     async fn run_in_part(&mut self, config: &Config) {
         let Some(address) = self.rng.choice(self.design.addresses()) else { return };
         let (target, is_excluded) = (address.parse().unwrap(), self.rng.bool());
-        let mode = self.rng.choice([Mode::Normal, Mode::Normal, Mode::Destroy, Mode::RefreshOnly]).unwrap();
-        self.story += &format!("=== {mode:?} {} {address}\n", if is_excluded { "without" } else { "of" });
+        let mode = self
+            .rng
+            .choice([Mode::Normal, Mode::Normal, Mode::Destroy, Mode::RefreshOnly])
+            .unwrap();
+        self.story +=
+            &format!("=== {mode:?} {} {address}\n", if is_excluded { "without" } else { "of" });
         let options = PlanOptions::new().mode(mode);
         let options = if is_excluded { options.exclude(target) } else { options.target(target) };
         self.plan_and_apply(config, options, &Mishaps::default()).await;
@@ -210,14 +229,20 @@ impl History {
 
     async fn run(&mut self, config: &Config, mode: Mode, mishaps: Mishaps) {
         self.story += &format!("=== {mode:?} with {mishaps:?}\n");
-        self.is_settled = self.plan_and_apply(config, PlanOptions::new().mode(mode), &mishaps).await;
+        self.is_settled =
+            self.plan_and_apply(config, PlanOptions::new().mode(mode), &mishaps).await;
         if self.is_settled {
             self.check_settled(&self.state().await, mode);
         }
     }
 
     /// Says whether all of the plan was done.
-    async fn plan_and_apply(&mut self, config: &Config, options: PlanOptions, mishaps: &Mishaps) -> bool {
+    async fn plan_and_apply(
+        &mut self,
+        config: &Config,
+        options: PlanOptions,
+        mishaps: &Mishaps,
+    ) -> bool {
         let (before, objects) = (self.state().await, self.cloud.objects());
         let (plan, session) = self.plan(config, options).await;
         let order = Order::new(&self.design, &before, &plan);
@@ -233,16 +258,21 @@ impl History {
             assert!(is_excused, "{error:?}");
         }
         let calls = self.audit(&victims);
-        let has_cycle =
-            order.check(&calls, &victims, |call| mishaps.spoils(call), may_stop && applied.is_err());
+        let has_cycle = order.check(
+            &calls,
+            &victims,
+            |call| mishaps.spoils(call),
+            may_stop && applied.is_err(),
+        );
         self.cycles += usize::from(has_cycle);
         if self.is_settled && !order.has_warning {
             audit::check_users_go_first(&objects, &calls);
         }
         let after = self.state().await;
-        match applied.as_ref().is_err_and(|error| error.report().is_none()) {
-            true => assert_eq!(after.to_tfstate(), before.to_tfstate(), "an apply that never began wrote"),
-            false => self.check_nothing_is_lost(&after, &calls, mishaps),
+        if applied.as_ref().is_err_and(|error| error.report().is_none()) {
+            assert_eq!(after.to_tfstate(), before.to_tfstate(), "an apply that never began wrote")
+        } else {
+            self.check_nothing_is_lost(&after, &calls, mishaps)
         }
         applied.is_ok()
     }
@@ -291,8 +321,10 @@ impl History {
                 operation,
                 Operation::Validate | Operation::Upgrade | Operation::Plan | Operation::Read
             ) {
-                self.story +=
-                    &format!("{started}..{ended} {operation:?} {} {phase:?}\n", id.as_ref().unwrap_or(name));
+                self.story += &format!(
+                    "{started}..{ended} {operation:?} {} {phase:?}\n",
+                    id.as_ref().unwrap_or(name)
+                );
             }
         }
         audit::check_calls(&calls, victims);
@@ -312,14 +344,18 @@ impl History {
             let mut pending = state.pending().filter(|pending| pending.operation == operation);
             pending.any(|pending| name_of(&pending.address.instance().to_string()) == name)
         };
-        let managed =
-            state.objects().filter(|(address, _)| address.instance().mode() == ResourceMode::Managed);
-        let id = |object: &state::Object| Some(object.attributes().ok()?.get("id")?.as_str()?.to_owned());
+        let managed = state
+            .objects()
+            .filter(|(address, _)| address.instance().mode() == ResourceMode::Managed);
+        let id = |object: &state::Object| {
+            Some(object.attributes().ok()?.get("id")?.as_str()?.to_owned())
+        };
         let mut stored: BTreeSet<String> = managed.map(|(_, object)| id(object).unwrap()).collect();
         for object in self.cloud.objects() {
             if !stored.remove(&*object.id) && self.unmanaged.insert(object.id.to_string()) {
                 let is_new = calls.iter().any(|call| call.id.as_ref() == Some(&object.id));
-                let is_lost = is_new && mishaps.faults.contains(&(Fault::Lost, object.name.to_string()));
+                let is_lost =
+                    is_new && mishaps.faults.contains(&(Fault::Lost, object.name.to_string()));
                 assert!(
                     is_lost && is_pending(state::Operation::Create, &object.name),
                     "{} is lost",
@@ -328,27 +364,41 @@ impl History {
             }
         }
         let is_deleted = |id: &&String| {
-            calls.iter().any(|call| call.operation == Operation::Delete && call.id.as_deref() == Some(id))
+            calls
+                .iter()
+                .any(|call| call.operation == Operation::Delete && call.id.as_deref() == Some(id))
         };
         for id in stored.iter().filter(is_deleted) {
             let name = id.split('#').next().unwrap();
-            assert!(is_pending(state::Operation::Delete, name), "{id} is deleted, and still stored");
+            assert!(
+                is_pending(state::Operation::Delete, name),
+                "{id} is deleted, and still stored"
+            );
         }
     }
 
     /// After a whole apply the state holds just the configured objects, with what the configuration says of them.
     fn check_settled(&self, state: &State, mode: Mode) {
         let (reach, create_first) = (self.design.reach(), self.design.create_first());
-        let mut wanted = if mode == Mode::Destroy { BTreeSet::new() } else { self.design.object_names() };
+        let mut wanted =
+            if mode == Mode::Destroy { BTreeSet::new() } else { self.design.object_names() };
         for (address, object) in
             state.objects().filter(|(it, _)| it.instance().mode() == ResourceMode::Managed)
         {
             let address = address.to_string();
-            assert!(wanted.remove(&name_of(&address)) && !object.is_tainted(), "{address} should be gone");
+            assert!(
+                wanted.remove(&name_of(&address)) && !object.is_tainted(),
+                "{address} should be gone"
+            );
             let resource = resource_of(&address);
-            assert_eq!(order::dependencies(object), reach[&resource], "the dependencies of {address}");
+            assert_eq!(
+                order::dependencies(object),
+                reach[&resource],
+                "the dependencies of {address}"
+            );
             // As in OpenTofu, a flag that is only inherited is not always stored.
-            let allowed = self.design.asks_create_first(&resource)..=create_first.contains(&resource);
+            let allowed =
+                self.design.asks_create_first(&resource)..=create_first.contains(&resource);
             assert!(allowed.contains(&object.create_before_destroy()), "the flag of {address}");
         }
         assert!(wanted.is_empty(), "{wanted:?} should exist");

@@ -112,7 +112,8 @@ fn alias(change: &Change) -> Option<String> {
 impl Order {
     /// `before` is the state that the plan was made from.
     pub fn new(design: &Design, before: &State, plan: &Plan) -> Self {
-        let has_warning = plan.warnings().iter().any(|warning| warning.summary().contains("deleted before"));
+        let has_warning =
+            plan.warnings().iter().any(|warning| warning.summary().contains("deleted before"));
         let mut order = Self { has_warning, ..Self::default() };
         order.add_changes(design, before, plan);
         order.add_references(design);
@@ -143,11 +144,14 @@ impl Order {
     }
 
     fn add_changes(&mut self, design: &Design, before: &State, plan: &Plan) {
-        let (reach, create_first, configured) = (design.reach(), design.create_first(), design.names());
+        let (reach, create_first, configured) =
+            (design.reach(), design.create_first(), design.names());
         let stored: BTreeMap<_, _> = before.objects().collect();
         let mut current: Option<(String, BTreeSet<String>)> = None;
-        for change in
-            plan.changes().iter().filter(|it| it.address().instance().mode() != ResourceMode::Ephemeral)
+        for change in plan
+            .changes()
+            .iter()
+            .filter(|it| it.address().instance().mode() != ResourceMode::Ephemeral)
         {
             let (address, action) = (change.address().instance().to_string(), change.action());
             let (name, resource) = (name_of(&address), resource_of(&address));
@@ -167,14 +171,18 @@ impl Order {
             if let Some(alias) = alias(change).filter(|_| plan.mode() == Mode::Destroy) {
                 dependencies.extend(reach[&alias].iter().cloned());
             }
-            let is_late = match is_configured {
-                true => create_first.contains(&resource),
-                false => is_deposed || object.is_some_and(|object| object.create_before_destroy()),
+            let is_late = if is_configured {
+                create_first.contains(&resource)
+            } else {
+                is_deposed || object.is_some_and(|object| object.create_before_destroy())
             };
-            assert!(!action.is_replacement() || is_late == (action == Action::CreateThenDelete), "{address}");
+            assert!(
+                !action.is_replacement() || is_late == (action == Action::CreateThenDelete),
+                "{address}"
+            );
             let make = make_of(change).map(|event| (event, Role::Make));
-            let delete =
-                delete_of(change).map(|it| (it, if is_late { Role::LateDelete } else { Role::Delete }));
+            let delete = delete_of(change)
+                .map(|it| (it, if is_late { Role::LateDelete } else { Role::Delete }));
             for (event, role) in make.into_iter().chain(delete) {
                 let event = self.number(event);
                 self.planned.push(event);
@@ -189,15 +197,22 @@ impl Order {
     /// Rules 1 and 5.
     fn add_references(&mut self, design: &Design) {
         for block in &design.blocks {
-            let (inputs, whole) = (Event::Inputs(block.name.clone()), Event::Whole(block.name.clone()));
+            let (inputs, whole) =
+                (Event::Inputs(block.name.clone()), Event::Whole(block.name.clone()));
             for (target, link) in &block.links {
                 let first = self.make(&format!("{target}-0")).filter(|_| *link == Link::First);
-                self.always(first.unwrap_or_else(|| Event::Whole(target.clone())), inputs.clone(), 1);
+                self.always(
+                    first.unwrap_or_else(|| Event::Whole(target.clone())),
+                    inputs.clone(),
+                    1,
+                );
             }
             self.always(inputs.clone(), whole.clone(), 1);
             for instance in block.instances() {
                 let chain = match block.kind {
-                    Kind::Module => ["base", "top"].map(|part| self.make(&format!("{instance}-{part}"))),
+                    Kind::Module => {
+                        ["base", "top"].map(|part| self.make(&format!("{instance}-{part}")))
+                    }
                     Kind::Token => [Some(Event::Call(Verb::Open, instance)), None],
                     Kind::Provider => {
                         self.always(inputs.clone(), Event::Call(Verb::Configure, instance), 7);
@@ -216,7 +231,10 @@ impl Order {
     /// Rules 2, 6 and 7.
     fn add_providers_and_replacements(&mut self, plan: &Plan) {
         let follows_make = |order: &Self, event: usize| {
-            order.ancestors(event, |_, _, _| true).keys().any(|before| order.events[*before].is_make())
+            order
+                .ancestors(event, |_, _, _| true)
+                .keys()
+                .any(|before| order.events[*before].is_make())
         };
         let unhindered: BTreeSet<String> = self
             .makes
@@ -237,7 +255,8 @@ impl Order {
                 continue;
             }
             if unhindered.contains(&name) {
-                let (plan, make) = (self.number(Event::Call(Verb::Plan, name.clone())), self.makes[&name]);
+                let (plan, make) =
+                    (self.number(Event::Call(Verb::Plan, name.clone())), self.makes[&name]);
                 self.waits[plan] = self.waits[make].clone();
                 self.always(Event::Call(Verb::Plan, name), delete.clone(), 6);
             }
@@ -252,8 +271,9 @@ impl Order {
             Some((call, party.name.rsplit_once('-')?.0.to_owned()))
         };
         for user in &self.parties {
-            let is_used =
-                |used: &&Party| used.resource != user.resource && user.dependencies.contains(&used.resource);
+            let is_used = |used: &&Party| {
+                used.resource != user.resource && user.dependencies.contains(&used.resource)
+            };
             for used in self.parties.iter().filter(is_used) {
                 if call_and_instance(user)
                     .zip(call_and_instance(used))
@@ -275,7 +295,11 @@ impl Order {
     }
 
     /// All that an event waits for along the edges that `keep` accepts, each with the rule of its own edge.
-    fn ancestors(&self, event: usize, keep: impl Fn(usize, usize, Yields) -> bool) -> BTreeMap<usize, u8> {
+    fn ancestors(
+        &self,
+        event: usize,
+        keep: impl Fn(usize, usize, Yields) -> bool,
+    ) -> BTreeMap<usize, u8> {
         let (mut found, mut pending) = (BTreeMap::new(), vec![event]);
         let mut is_seen = vec![false; self.events.len()];
         while let Some(then) = pending.pop() {
@@ -301,8 +325,10 @@ impl Order {
     ) -> bool {
         let made: BTreeMap<Event, &Call> =
             calls.iter().filter_map(|call| Some((Event::of(call)?, call))).collect();
-        let all: Vec<_> = (0..self.events.len()).map(|event| self.ancestors(event, |_, _, _| true)).collect();
-        let has_cycle = all.iter().enumerate().any(|(event, ancestors)| ancestors.contains_key(&event));
+        let all: Vec<_> =
+            (0..self.events.len()).map(|event| self.ancestors(event, |_, _, _| true)).collect();
+        let has_cycle =
+            all.iter().enumerate().any(|(event, ancestors)| ancestors.contains_key(&event));
         assert!(has_cycle || !self.has_warning, "the plan warns of a cycle that is not there");
         let holds = |first: usize, then: usize, yields| match yields {
             Yields::Never => true,
@@ -318,11 +344,17 @@ impl Order {
                 let is_kept = made.get(first).map_or(!first.is_certain(), |first| {
                     first.ended < call.started && first.phase == Phase::Done && !spoiled(first)
                 });
-                assert!(is_kept, "rule {rule}: {event:?} did not wait for the success of {first:?}");
+                assert!(
+                    is_kept,
+                    "rule {rule}: {event:?} did not wait for the success of {first:?}"
+                );
             }
         }
-        for &number in self.planned.iter().filter(|number| !stopped && self.events[**number].is_certain()) {
-            let names = all[number].keys().chain([&number]).filter_map(|event| self.events[*event].name());
+        for &number in
+            self.planned.iter().filter(|number| !stopped && self.events[**number].is_certain())
+        {
+            let names =
+                all[number].keys().chain([&number]).filter_map(|event| self.events[*event].name());
             let is_excused = names.into_iter().any(|name| victims.contains(&name));
             let event = &self.events[number];
             assert!(
@@ -340,7 +372,9 @@ impl Order {
             let open = self.numbers[&Event::Call(Verb::Open, close.name.to_string())];
             for (event, call) in made.iter().filter(|(_, call)| call.ended > close.started) {
                 let Some(&number) = self.numbers.get(event) else { continue };
-                let uses = self.ancestors(number, |_, _, yields| yields == Yields::Never).contains_key(&open);
+                let uses = self
+                    .ancestors(number, |_, _, yields| yields == Yields::Never)
+                    .contains_key(&open);
                 assert!(!uses, "rule 8: {} was closed before {call:?} ended", close.name);
             }
         }

@@ -65,7 +65,9 @@ impl Args for [Value] {
     }
 
     fn integer(&self, index: usize) -> Outcome<i64> {
-        self[index].as_i64().ok_or_else(|| bad(index, "a whole number that fits in 64 bits is required"))
+        self[index]
+            .as_i64()
+            .ok_or_else(|| bad(index, "a whole number that fits in 64 bits is required"))
     }
 
     fn size(&self, index: usize) -> Outcome<usize> {

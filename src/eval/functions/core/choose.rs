@@ -1,7 +1,8 @@
 //! Reducing several values to one.
 
 use super::args::{
-    ANY, Args, BOOL, Outcome, any, bad, converted, element_type, failed, known_length, mismatch, pending,
+    ANY, Args, BOOL, Outcome, any, bad, converted, element_type, failed, known_length, mismatch,
+    pending,
 };
 use crate::eval::Evaluator;
 use crate::eval::functions::{Builtin, Kind, Param, Returns, builtin, param};
@@ -56,7 +57,9 @@ fn coalescelist(_: &Evaluator<'_>, args: &[Value]) -> Outcome {
             return Err(mismatch(index, "a list or tuple", list));
         }
     }
-    match args.iter().find(|list| !list.is_known() || list.elements().is_some_and(|items| !items.is_empty()))
+    match args
+        .iter()
+        .find(|list| !list.is_known() || list.elements().is_some_and(|items| !items.is_empty()))
     {
         Some(list) if list.is_known() => Ok(list.clone()),
         Some(_) => Ok(pending(Type::Dynamic)),
@@ -69,7 +72,9 @@ const AT_MOST_ONE: &str = "a list, set or tuple of at most one element is requir
 fn one_type(args: &[Value]) -> Outcome<Type> {
     match args[0].ty() {
         Type::Dynamic | Type::List(_) | Type::Set(_) => Ok(element_type(&args[0])),
-        Type::Tuple(types) if types.len() < 2 => Ok(types.first().cloned().unwrap_or(Type::Dynamic)),
+        Type::Tuple(types) if types.len() < 2 => {
+            Ok(types.first().cloned().unwrap_or(Type::Dynamic))
+        }
         _ => Err(bad(0, AT_MOST_ONE)),
     }
 }

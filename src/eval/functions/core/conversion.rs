@@ -28,25 +28,36 @@ pub(super) const FUNCTIONS: &[Builtin] = &[
     conversion!("tolist", Type::list(Type::Dynamic)),
     conversion!("toset", Type::set(Type::Dynamic)),
     conversion!("tomap", Type::map(Type::Dynamic)),
-    builtin("sensitive", &[ANYTHING], ANY, |_, args| Ok(args[0].clone().sensitive())).may_return_null(),
-    builtin("nonsensitive", &[ANYTHING], ANY, |_, args| Ok(args[0].clone().without(Marks::SENSITIVE)))
+    builtin("sensitive", &[ANYTHING], ANY, |_, args| Ok(args[0].clone().sensitive()))
         .may_return_null(),
+    builtin("nonsensitive", &[ANYTHING], ANY, |_, args| {
+        Ok(args[0].clone().without(Marks::SENSITIVE))
+    })
+    .may_return_null(),
     builtin("issensitive", &[ANYTHING], BOOL, issensitive),
-    builtin("ephemeralasnull", &[ANYTHING], ANY, |_, args| Ok(ephemeral_as_null(&args[0]))).may_return_null(),
-    builtin("list", &[], ANY, |_, _| Err(failed("this function was removed; write tolist([...]) instead")))
-        .variadic(ANYTHING),
-    builtin("map", &[], ANY, |_, _| Err(failed("this function was removed; write tomap({...}) instead")))
-        .variadic(ANYTHING),
+    builtin("ephemeralasnull", &[ANYTHING], ANY, |_, args| Ok(ephemeral_as_null(&args[0])))
+        .may_return_null(),
+    builtin("list", &[], ANY, |_, _| {
+        Err(failed("this function was removed; write tolist([...]) instead"))
+    })
+    .variadic(ANYTHING),
+    builtin("map", &[], ANY, |_, _| {
+        Err(failed("this function was removed; write tomap({...}) instead"))
+    })
+    .variadic(ANYTHING),
 ];
 
 fn convert(value: &Value, ty: &Type) -> Outcome {
-    value.convert(ty).map_err(|error| bad(0, format!("cannot convert {} to {ty}: {error}", value.ty())))
+    value
+        .convert(ty)
+        .map_err(|error| bad(0, format!("cannot convert {} to {ty}: {error}", value.ty())))
 }
 
 fn issensitive(_: &Evaluator<'_>, args: &[Value]) -> Outcome {
-    Ok(match args[0].is_known() {
-        true => args[0].marks().has(Marks::SENSITIVE).into(),
-        false => pending(Type::Bool),
+    Ok(if args[0].is_known() {
+        args[0].marks().has(Marks::SENSITIVE).into()
+    } else {
+        pending(Type::Bool)
     })
 }
 

@@ -1,8 +1,8 @@
 //! Measuring, cutting and joining sequences.
 
 use super::args::{
-    Args, NUMBER, Outcome, STRINGS, any, bad, check_elements, converted, element_type, failed, is_opaque,
-    known_length, known_prefix, length_bounds, mismatch, number, pending,
+    Args, NUMBER, Outcome, STRINGS, any, bad, check_elements, converted, element_type, failed,
+    is_opaque, known_length, known_prefix, length_bounds, mismatch, number, pending,
 };
 use crate::eval::Evaluator;
 use crate::eval::functions::text::graphemes;
@@ -41,7 +41,9 @@ fn length(_: &Evaluator<'_>, args: &[Value]) -> Outcome {
     let bounds = match value.view() {
         View::String(text) => return Ok(Value::from(graphemes::count(text)).marked(value.marks())),
         View::Unknown | View::Bool(_) | View::Number(_) => match value.ty() {
-            Type::Bool | Type::Number => return Err(mismatch(0, "a string or a collection", value)),
+            Type::Bool | Type::Number => {
+                return Err(mismatch(0, "a string or a collection", value));
+            }
             Type::Dynamic => return Ok(pending(Type::Number).marked(value.marks())),
             Type::String => (graphemes::count(known_prefix(value)), None),
             _ => length_bounds(value),
@@ -53,7 +55,10 @@ fn length(_: &Evaluator<'_>, args: &[Value]) -> Outcome {
         (least, Some(most)) if least == most => least.into(),
         (least, most) => {
             let (min, max) = (inclusive(least), most.and_then(inclusive));
-            Value::refined(Type::Number, Refinement { not_null: true, min, max, ..Refinement::default() })
+            Value::refined(
+                Type::Number,
+                Refinement { not_null: true, min, max, ..Refinement::default() },
+            )
         }
     };
     Ok(length.marked(value.marks()))
@@ -63,7 +68,8 @@ fn length(_: &Evaluator<'_>, args: &[Value]) -> Outcome {
 fn wrapped<'a, T>(items: &'a [T], args: &[Value]) -> Outcome<&'a T> {
     let length = i64::try_from(items.len()).unwrap_or(i64::MAX);
     let at = args.integer(1)?.checked_rem_euclid(length);
-    at.and_then(|at| items.get(usize::try_from(at).ok()?)).ok_or_else(|| bad(0, "the list is empty"))
+    at.and_then(|at| items.get(usize::try_from(at).ok()?))
+        .ok_or_else(|| bad(0, "the list is empty"))
 }
 
 fn element_result(args: &[Value]) -> Outcome<Type> {
@@ -79,7 +85,8 @@ fn element(_: &Evaluator<'_>, args: &[Value]) -> Outcome {
 }
 
 fn compact(_: &Evaluator<'_>, args: &[Value]) -> Outcome {
-    let kept = args.items(0)?.iter().filter(|item| item.as_str().is_some_and(|text| !text.is_empty()));
+    let kept =
+        args.items(0)?.iter().filter(|item| item.as_str().is_some_and(|text| !text.is_empty()));
     Ok(Value::list(Type::String, kept.cloned().collect()))
 }
 
@@ -129,7 +136,9 @@ fn concat(cx: &Evaluator<'_>, args: &[Value]) -> Outcome {
     if args.is_empty() {
         return Err(failed("at least one list is required"));
     }
-    let total = (0..args.len()).map(|index| args.sequence(index).map(<[_]>::len)).sum::<Outcome<usize>>()?;
+    let total = (0..args.len())
+        .map(|index| args.sequence(index).map(<[_]>::len))
+        .sum::<Outcome<usize>>()?;
     check_elements(cx, total)?;
     let mut items = Vec::with_capacity(total);
     let Some(ty) = common_list_type(args) else {
@@ -243,6 +252,9 @@ fn chunklist(_: &Evaluator<'_>, args: &[Value]) -> Outcome {
         0 => usize::MAX,
         size => size,
     };
-    let chunks = args.items(0)?.chunks(size).map(|chunk| Value::list(element_type(&args[0]), chunk.to_vec()));
+    let chunks = args
+        .items(0)?
+        .chunks(size)
+        .map(|chunk| Value::list(element_type(&args[0]), chunk.to_vec()));
     Ok(Value::list(args[0].ty(), chunks.collect()).marked(args.marks()))
 }

@@ -1,6 +1,8 @@
 //! Reading and building maps and objects.
 
-use super::args::{Args, Outcome, any, bad, check_elements, element_type, failed, mismatch, pending, string};
+use super::args::{
+    Args, Outcome, any, bad, check_elements, element_type, failed, mismatch, pending, string,
+};
 use crate::addr::{Map, Name};
 use crate::eval::Evaluator;
 use crate::eval::functions::{Builtin, Kind, Returns, builtin, param};
@@ -19,7 +21,8 @@ pub(super) const FUNCTIONS: &[Builtin] = &[
     )
     .variadic(any("default").nullable().unknown().marked())
     .may_return_null(),
-    builtin("merge", &[], Returns::Computed(merge_type), merge).variadic(any("maps").nullable().marked()),
+    builtin("merge", &[], Returns::Computed(merge_type), merge)
+        .variadic(any("maps").nullable().marked()),
     builtin(
         "zipmap",
         &[param("keys", Kind::List(&Kind::String)).marked(), any("values").marked()],
@@ -78,10 +81,9 @@ fn lookup_default(args: &[Value], element: Option<&Type>) -> Outcome<Option<Valu
     match (&args[2..], element) {
         ([], _) => Ok(None),
         ([default], None) => Ok(Some(default.clone())),
-        ([default], Some(element)) => default
-            .convert(element)
-            .map(Some)
-            .map_err(|_| bad(2, format!("the default must have the type of the map's elements, {element}"))),
+        ([default], Some(element)) => default.convert(element).map(Some).map_err(|_| {
+            bad(2, format!("the default must have the type of the map's elements, {element}"))
+        }),
         _ => Err(bad(3, "there can be only one default")),
     }
 }
@@ -92,7 +94,9 @@ fn no_such_key(key: &str) -> crate::eval::functions::Problem {
 
 fn lookup_type(args: &[Value]) -> Outcome<Type> {
     match (args[0].ty(), args[1].as_str()) {
-        (Type::Map(element), _) => lookup_default(args, Some(&element)).map(|_| Type::clone(&element)),
+        (Type::Map(element), _) => {
+            lookup_default(args, Some(&element)).map(|_| Type::clone(&element))
+        }
         (Type::Object(object), Some(key)) => {
             let default = lookup_default(args, None)?;
             object.get(key).cloned().or_else(|| Some(default?.ty())).ok_or_else(|| no_such_key(key))
@@ -123,10 +127,12 @@ fn merge_type(args: &[Value]) -> Outcome<Type> {
             (Type::Dynamic, _) => return Ok(Type::Dynamic),
             (Type::Map(_) | Type::Object(_), _) if map.is_null() => {}
             (Type::Object(object), _) => {
-                attributes.extend(object.names().iter().cloned().zip(object.types().iter().cloned()));
+                attributes
+                    .extend(object.names().iter().cloned().zip(object.types().iter().cloned()));
             }
             (Type::Map(element), Some(entries)) => {
-                attributes.extend(entries.keys().iter().map(|key| (key.clone(), Type::clone(&element))));
+                attributes
+                    .extend(entries.keys().iter().map(|key| (key.clone(), Type::clone(&element))));
             }
             (Type::Map(_), None) => are_keys_known = false,
             _ => return Err(mismatch(index, "a map or object", map)),
@@ -173,7 +179,9 @@ fn zip_keys(args: &[Value], values: usize) -> Outcome<Vec<Name>> {
         return Err(failed(format!("there are {} keys but {values} values", keys.len())));
     }
     let name = |(at, key): (usize, &Value)| {
-        key.as_name().cloned().ok_or_else(|| bad(0, format!("element {at} is null, which cannot be a key")))
+        key.as_name()
+            .cloned()
+            .ok_or_else(|| bad(0, format!("element {at} is null, which cannot be a key")))
     };
     keys.iter().enumerate().map(name).collect()
 }
@@ -209,9 +217,12 @@ fn transpose(cx: &Evaluator<'_>, args: &[Value]) -> Outcome {
     let mut holders: Map<Name, Vec<Value>> = Map::default();
     for (key, list) in entries.keys().iter().zip(entries.values()) {
         let holder = Value::from(key.clone());
-        for item in list.elements().ok_or_else(|| bad(0, format!("the list at key {key:?} is null")))? {
-            let name =
-                item.as_name().ok_or_else(|| bad(0, format!("the list at key {key:?} holds a null")))?;
+        for item in
+            list.elements().ok_or_else(|| bad(0, format!("the list at key {key:?} is null")))?
+        {
+            let name = item
+                .as_name()
+                .ok_or_else(|| bad(0, format!("the list at key {key:?} holds a null")))?;
             holders.entry(name.clone()).or_default().push(holder.clone());
         }
     }

@@ -27,7 +27,8 @@ impl<T: Clone> Memo<T> {
         let mut recent = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         // Each entry keeps its collection alive, so no other can take its address.
         let place = recent.iter().position(|(kept, _)| std::ptr::eq(children(kept), wanted));
-        let result = place.and_then(|at| recent.remove(at)).map(|(_, result)| result.unwrap_or_else(make));
+        let result =
+            place.and_then(|at| recent.remove(at)).map(|(_, result)| result.unwrap_or_else(make));
         recent.truncate(CAPACITY - 1);
         recent.push_front((collection.clone(), result.clone()));
         result

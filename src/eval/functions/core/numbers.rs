@@ -1,6 +1,8 @@
 //! Arithmetic.
 
-use super::args::{Args, NUMBER, Outcome, any, bad, check_elements, failed, mismatch, number, pending};
+use super::args::{
+    Args, NUMBER, Outcome, any, bad, check_elements, failed, mismatch, number, pending,
+};
 use crate::eval::Evaluator;
 use crate::eval::functions::{Builtin, Kind, Param, Returns, builtin};
 use crate::value::{Number, Type, Value};
@@ -30,7 +32,8 @@ pub(super) const FUNCTIONS: &[Builtin] = &[
         .variadic(number("numbers")),
     builtin("parseint", &[any("number"), number("base")], NUMBER, parseint),
     builtin("sum", &[any("list")], NUMBER, sum),
-    builtin("range", &[], Returns::Fixed(Kind::List(&Kind::Number)), range).variadic(number("params")),
+    builtin("range", &[], Returns::Fixed(Kind::List(&Kind::Number)), range)
+        .variadic(number("params")),
 ];
 
 fn float(args: &[Value], index: usize) -> Outcome<f64> {
@@ -41,7 +44,9 @@ fn float(args: &[Value], index: usize) -> Outcome<f64> {
 }
 
 fn real(result: f64) -> Outcome {
-    Number::from_f64(result).map(Value::from).ok_or_else(|| failed("the result is not a real number"))
+    Number::from_f64(result)
+        .map(Value::from)
+        .ok_or_else(|| failed("the result is not a real number"))
 }
 
 /// Splits a finite number above zero into a fraction in `[0.5, 1)` and a power of two.
@@ -60,9 +65,14 @@ fn split_exponent(x: f64) -> (f64, i32) {
 fn ln(x: f64) -> f64 {
     const LN2_HIGH: f64 = 0.693_147_180_369_123_8;
     const LN2_LOW: f64 = 1.908_214_929_270_587_7e-10;
-    const ODD: [f64; 4] =
-        [0.666_666_666_666_673_5, 0.285_714_287_436_623_9, 0.181_835_721_616_180_5, 0.147_981_986_051_165_86];
-    const EVEN: [f64; 3] = [0.399_999_999_994_094_2, 0.222_221_984_321_497_84, 0.153_138_376_992_093_73];
+    const ODD: [f64; 4] = [
+        0.666_666_666_666_673_5,
+        0.285_714_287_436_623_9,
+        0.181_835_721_616_180_5,
+        0.147_981_986_051_165_86,
+    ];
+    const EVEN: [f64; 3] =
+        [0.399_999_999_994_094_2, 0.222_221_984_321_497_84, 0.153_138_376_992_093_73];
     if !(x > 0.0 && x.is_finite()) {
         return x.ln();
     }
@@ -87,7 +97,8 @@ fn exp(x: f64) -> f64 {
     const FACTORIALS: [f64; 8] = [40320.0, 5040.0, 720.0, 120.0, 24.0, 6.0, 2.0, 1.0];
     let k = (x * std::f64::consts::LOG2_E).round_ties_even();
     let r = k.mul_add(-LN2_LOW, k.mul_add(-LN2_HIGH, x)) / 16.0;
-    let less_one = r * FACTORIALS.iter().fold(0.0, |sum, factorial| r.mul_add(sum, 1.0 / factorial));
+    let less_one =
+        r * FACTORIALS.iter().fold(0.0, |sum, factorial| r.mul_add(sum, 1.0 / factorial));
     let less_one = (0..3).fold(less_one, |less_one, _| less_one * (less_one + 2.0));
     less_one.mul_add(less_one + 2.0, 1.0) * 2f64.powi(k as i32)
 }
@@ -114,7 +125,9 @@ fn pow(x: f64, y: f64) -> f64 {
         square *= square;
         whole >>= 1;
     }
-    Some(if y < 0.0 { 1.0 / result } else { result }).filter(|result| result.is_normal()).unwrap_or(exact)
+    Some(if y < 0.0 { 1.0 / result } else { result })
+        .filter(|result| result.is_normal())
+        .unwrap_or(exact)
 }
 
 fn extreme(found: Option<&Value>) -> Outcome {
@@ -137,7 +150,9 @@ fn parseint(_: &Evaluator<'_>, args: &[Value]) -> Outcome {
     };
     let magnitude = digits
         .bytes()
-        .try_fold(IBig::ZERO, |sum, byte| Some(sum * base + digit(byte).filter(|digit| *digit < base)?))
+        .try_fold(IBig::ZERO, |sum, byte| {
+            Some(sum * base + digit(byte).filter(|digit| *digit < base)?)
+        })
         .filter(|_| !digits.is_empty())
         .ok_or_else(|| bad(0, format!("{text:?} is not a whole number in base {base}")))?;
     let number = Number::from_integer(if text.starts_with('-') { -magnitude } else { magnitude });
@@ -155,9 +170,12 @@ fn sum(_: &Evaluator<'_>, args: &[Value]) -> Outcome {
     }
     let mut terms = items.iter().map(|item| {
         let term = item.convert(&Type::Number).ok().and_then(|term| term.as_number().cloned());
-        term.ok_or_else(|| match item.is_null() {
-            true => bad(0, "a null cannot be added"),
-            false => mismatch(0, "a collection of numbers", &args[0]),
+        term.ok_or_else(|| {
+            if item.is_null() {
+                bad(0, "a null cannot be added")
+            } else {
+                mismatch(0, "a collection of numbers", &args[0])
+            }
         })
     });
     let first = terms.next().ok_or_else(|| bad(0, "an empty collection has no sum"))??;

@@ -9,8 +9,8 @@ use std::collections::BTreeMap;
 
 /// The value of an expression, or the text of its errors.
 pub(in crate::eval::functions) fn evaluate(env: &Environment, text: &str) -> Result<Value, String> {
-    let expr =
-        parse_expression(&Source::new("test", text), &env.limits).map_err(|errors| errors.to_string())?;
+    let expr = parse_expression(&Source::new("test", text), &env.limits)
+        .map_err(|errors| errors.to_string())?;
     Evaluator { env, scope: &NoReferences }.expr(&expr).map_err(|failure| match failure {
         Failure::Errors(errors) => errors.to_string(),
         Failure::Suspended => "suspended".to_owned(),

@@ -1,7 +1,12 @@
 //! Finding values in collections.
-#![allow(clippy::mutable_key_type, reason = "a number only caches its digits, which leaves its hash alone")]
+#![allow(
+    clippy::mutable_key_type,
+    reason = "a number only caches its digits, which leaves its hash alone"
+)]
 
-use super::args::{Args, BOOL, NUMBER, Outcome, any, bad, converted, element_type, failed, pending};
+use super::args::{
+    Args, BOOL, NUMBER, Outcome, any, bad, converted, element_type, failed, pending,
+};
 use crate::addr::{Map, Set};
 use crate::eval::Evaluator;
 use crate::eval::functions::{Builtin, Kind, Param, Returns, builtin, param};
@@ -15,7 +20,12 @@ const fn list(name: &'static str) -> Param {
 pub(super) const FUNCTIONS: &[Builtin] = &[
     builtin("contains", &[any("list"), any("value")], BOOL, contains),
     builtin("index", &[any("list"), any("value")], NUMBER, index),
-    builtin("distinct", &[list("list").wholly_known()], Returns::Computed(|args| Ok(args[0].ty())), distinct),
+    builtin(
+        "distinct",
+        &[list("list").wholly_known()],
+        Returns::Computed(|args| Ok(args[0].ty())),
+        distinct,
+    ),
     builtin(
         "matchkeys",
         &[list("values"), list("keys"), list("searchset")],
@@ -81,7 +91,8 @@ fn distinct(_: &Evaluator<'_>, args: &[Value]) -> Outcome {
 }
 
 fn key_type(args: &[Value]) -> Outcome<Type> {
-    unify(&[args[1].ty(), args[2].ty()]).ok_or_else(|| failed("keys and searchset must have the same type"))
+    unify(&[args[1].ty(), args[2].ty()])
+        .ok_or_else(|| failed("keys and searchset must have the same type"))
 }
 
 fn matchkeys(_: &Evaluator<'_>, args: &[Value]) -> Outcome {

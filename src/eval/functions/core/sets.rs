@@ -1,9 +1,12 @@
 //! Set algebra.
-#![allow(clippy::mutable_key_type, reason = "a number only caches its digits, which leaves its hash alone")]
+#![allow(
+    clippy::mutable_key_type,
+    reason = "a number only caches its digits, which leaves its hash alone"
+)]
 
 use super::args::{
-    Args, Outcome, any, bad, check_elements, converted, element_type, failed, is_opaque, known_length,
-    length_bounds, mismatch, pending,
+    Args, Outcome, any, bad, check_elements, converted, element_type, failed, is_opaque,
+    known_length, length_bounds, mismatch, pending,
 };
 use crate::addr::Set;
 use crate::eval::Evaluator;
@@ -18,21 +21,29 @@ const COMMON: Returns = Returns::Computed(|args| common_element(args).map(Type::
 
 pub(super) const FUNCTIONS: &[Builtin] = &[
     builtin("setunion", &[set("first_set")], COMMON, union).variadic(set("other_sets")),
-    builtin("setintersection", &[set("first_set").wholly_known()], COMMON, |_, args| filter(args, true))
-        .variadic(set("other_sets").wholly_known()),
-    builtin("setsubtract", &[set("a").wholly_known(), set("b").wholly_known()], COMMON, |_, args| {
-        filter(args, false)
-    }),
-    builtin("setproduct", &[], Returns::Fixed(Kind::Any), product).variadic(any("sets").unknown().marked()),
+    builtin("setintersection", &[set("first_set").wholly_known()], COMMON, |_, args| {
+        filter(args, true)
+    })
+    .variadic(set("other_sets").wholly_known()),
+    builtin(
+        "setsubtract",
+        &[set("a").wholly_known(), set("b").wholly_known()],
+        COMMON,
+        |_, args| filter(args, false),
+    ),
+    builtin("setproduct", &[], Returns::Fixed(Kind::Any), product)
+        .variadic(any("sets").unknown().marked()),
 ];
 
 fn common_element(args: &[Value]) -> Outcome<Type> {
-    let says_nothing =
-        |set: &Value| set.elements().is_some_and(<[_]>::is_empty) && element_type(set) == Type::Dynamic;
+    let says_nothing = |set: &Value| {
+        set.elements().is_some_and(<[_]>::is_empty) && element_type(set) == Type::Dynamic
+    };
     let types: Vec<Type> = args.iter().filter(|set| !says_nothing(set)).map(element_type).collect();
-    match types.is_empty() {
-        true => Ok(Type::Dynamic),
-        false => unify(&types).ok_or_else(|| failed("the sets have no element type in common")),
+    if types.is_empty() {
+        Ok(Type::Dynamic)
+    } else {
+        unify(&types).ok_or_else(|| failed("the sets have no element type in common"))
     }
 }
 
@@ -69,7 +80,9 @@ fn factor_type(index: usize, factor: &Value) -> Outcome<Type> {
     match factor.ty() {
         Type::List(_) | Type::Set(_) => Ok(element_type(factor)),
         Type::Tuple(types) if types.is_empty() => Ok(Type::Dynamic),
-        Type::Tuple(types) => unify(&types).ok_or_else(|| bad(index, "its elements have no type in common")),
+        Type::Tuple(types) => {
+            unify(&types).ok_or_else(|| bad(index, "its elements have no type in common"))
+        }
         _ => Err(mismatch(index, "a set or list", factor)),
     }
 }
@@ -94,15 +107,16 @@ fn product(cx: &Evaluator<'_>, args: &[Value]) -> Outcome {
     if types.iter().any(Type::has_dynamic) && rows.iter().any(|row| row.ty() != row_type) {
         return Err(failed("the elements of each argument must have one type"));
     }
-    Ok(if is_set { Value::set(row_type, rows) } else { Value::list(row_type, rows) }.marked(args.marks()))
+    Ok(if is_set { Value::set(row_type, rows) } else { Value::list(row_type, rows) }
+        .marked(args.marks()))
 }
 
 /// What can be said of the length of a product before its factors are known.
 fn product_bounds(args: &[Value]) -> Refinement {
     let bounds = || args.iter().map(length_bounds);
     let max_length = bounds().try_fold(1_usize, |most, (_, factor)| most.checked_mul(factor?));
-    let max_length =
-        max_length.filter(|_| args.iter().all(|set| !set.is_known() || known_length(set).is_some()));
+    let max_length = max_length
+        .filter(|_| args.iter().all(|set| !set.is_known() || known_length(set).is_some()));
     let min_length = usize::from(max_length.is_some() && bounds().all(|(least, _)| least > 0));
     Refinement { not_null: true, min_length, max_length, ..Refinement::default() }
 }
@@ -123,6 +137,8 @@ fn product_rows(cx: &Evaluator<'_>, args: &[Value], types: &[Type]) -> Outcome<V
         stride /= items.len();
         factors.push((items, stride));
     }
-    let row = |at: usize| factors.iter().map(move |(items, stride)| items[at / stride % items.len()].clone());
+    let row = |at: usize| {
+        factors.iter().map(move |(items, stride)| items[at / stride % items.len()].clone())
+    };
     Ok((0..total).map(|at| Value::tuple(row(at))).collect())
 }

@@ -8,8 +8,12 @@ use base64::Engine;
 use base64::engine::{GeneralPurpose, GeneralPurposeConfig};
 
 pub(super) const FUNCTIONS: &[Builtin] = &[
-    builtin("base64encode", &[string("str")], STRING, |cx, args| encode(cx, args.text(0)?.as_bytes())),
-    builtin("base64decode", &[string("str")], STRING, |_, args| decoded_text(first_argument(args)?)),
+    builtin("base64encode", &[string("str")], STRING, |cx, args| {
+        encode(cx, args.text(0)?.as_bytes())
+    }),
+    builtin("base64decode", &[string("str")], STRING, |_, args| {
+        decoded_text(first_argument(args)?)
+    }),
 ];
 
 const ENGINE: GeneralPurpose = GeneralPurpose::new(
@@ -33,5 +37,7 @@ pub(super) fn first_argument(args: &[Value]) -> Outcome<Vec<u8>> {
 
 /// The string of the bytes that the first argument decoded to.
 pub(super) fn decoded_text(bytes: Vec<u8>) -> Outcome {
-    String::from_utf8(bytes).map(Value::from).map_err(|_| bad(0, "it does not decode to UTF-8 text"))
+    String::from_utf8(bytes)
+        .map(Value::from)
+        .map_err(|_| bad(0, "it does not decode to UTF-8 text"))
 }

@@ -68,11 +68,15 @@ impl Charset {
             "utf-16" | "csutf16" => Self::Utf16 { is_big_endian: true, has_mark: true },
             "utf-16be" | "csutf16be" => Self::Utf16 { is_big_endian: true, has_mark: false },
             "utf-16le" | "csutf16le" => Self::Utf16 { is_big_endian: false, has_mark: false },
-            "us-ascii" | "us" | "ansi_x3.4-1968" | "iso646-us" | "ibm367" | "cp367" | "csascii" => table(""),
+            "us-ascii" | "us" | "ansi_x3.4-1968" | "iso646-us" | "ibm367" | "cp367" | "csascii" => {
+                table("")
+            }
             "ibm437" | "cp437" | "437" => table(IBM437),
             "ibm850" | "cp850" | "850" => table(IBM850),
             "latin-9" => Self::from_web(encoding_rs::ISO_8859_15, name),
-            _ if REFUSED.contains(&name) || REFUSED_STARTS.iter().any(|start| name.starts_with(start)) => {
+            _ if REFUSED.contains(&name)
+                || REFUSED_STARTS.iter().any(|start| name.starts_with(start)) =>
+            {
                 return None;
             }
             _ => {
@@ -110,9 +114,12 @@ impl Charset {
                 )
             }
             Self::Bytes(high) => {
-                let byte = |c: char| match c.is_ascii() {
-                    true => u8::try_from(c).ok(),
-                    false => u8::try_from(0x80 + high.iter().position(|it| *it == Some(c))?).ok(),
+                let byte = |c: char| {
+                    if c.is_ascii() {
+                        u8::try_from(c).ok()
+                    } else {
+                        u8::try_from(0x80 + high.iter().position(|it| *it == Some(c))?).ok()
+                    }
                 };
                 text.chars().map(byte).collect()
             }
@@ -132,8 +139,12 @@ impl Charset {
                 };
                 return bytes.iter().map(character).collect();
             }
-            (Self::Utf16 { has_mark: true, .. }, [0xff, 0xfe, rest @ ..]) => (encoding_rs::UTF_16LE, rest),
-            (Self::Utf16 { has_mark: true, .. }, [0xfe, 0xff, rest @ ..]) => (encoding_rs::UTF_16BE, rest),
+            (Self::Utf16 { has_mark: true, .. }, [0xff, 0xfe, rest @ ..]) => {
+                (encoding_rs::UTF_16LE, rest)
+            }
+            (Self::Utf16 { has_mark: true, .. }, [0xfe, 0xff, rest @ ..]) => {
+                (encoding_rs::UTF_16BE, rest)
+            }
             (Self::Utf16 { is_big_endian: true, .. }, _) => (encoding_rs::UTF_16BE, bytes),
             (Self::Utf16 { .. }, _) => (encoding_rs::UTF_16LE, bytes),
             (Self::Multibyte(encoding), _) => (*encoding, bytes),

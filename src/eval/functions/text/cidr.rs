@@ -1,7 +1,9 @@
 //! Arithmetic on IP networks.
 
 use crate::eval::Evaluator;
-use crate::eval::functions::core::args::{Args, BOOL, Outcome, STRING, STRINGS, bad, failed, number, string};
+use crate::eval::functions::core::args::{
+    Args, BOOL, Outcome, STRING, STRINGS, bad, failed, number, string,
+};
 use crate::eval::functions::{Builtin, builtin};
 use crate::value::{Type, Value};
 use dashu_int::IBig;
@@ -13,8 +15,13 @@ pub(super) const FUNCTIONS: &[Builtin] = &[
     builtin("cidrnetmask", &[string("prefix")], STRING, netmask),
     builtin("cidrsubnet", &[string("prefix"), number("newbits"), number("netnum")], STRING, subnet),
     builtin("cidrsubnets", &[string("prefix")], STRINGS, subnets).variadic(number("newbits")),
-    builtin("cidrcontains", &[string("containing_prefix"), string("contained_ip_or_prefix")], BOOL, contains)
-        .may_return_null(),
+    builtin(
+        "cidrcontains",
+        &[string("containing_prefix"), string("contained_ip_or_prefix")],
+        BOOL,
+        contains,
+    )
+    .may_return_null(),
 ];
 
 /// The IPv6 network `::ffff:0:0/96`, in which IPv4 addresses are kept.
@@ -68,7 +75,8 @@ impl Network {
 
     fn of(args: &[Value]) -> Outcome<Self> {
         let text = args.text(0)?;
-        Self::parse(text).ok_or_else(|| bad(0, format!("{text:?} is not a network such as 10.0.0.0/16")))
+        Self::parse(text)
+            .ok_or_else(|| bad(0, format!("{text:?} is not a network such as 10.0.0.0/16")))
     }
 
     fn is_ipv4(self) -> bool {
@@ -87,7 +95,9 @@ impl Network {
     fn extended(self, args: &[Value], index: usize) -> Outcome<u32> {
         let left = i64::from(self.host_bits).saturating_sub(args.integer(index)?);
         let left = u32::try_from(left).ok().filter(|left| *left <= self.bits());
-        left.ok_or_else(|| bad(index, format!("{self} can be extended by at most {} bits", self.host_bits)))
+        left.ok_or_else(|| {
+            bad(index, format!("{self} can be extended by at most {} bits", self.host_bits))
+        })
     }
 }
 
@@ -107,7 +117,8 @@ fn host(_: &Evaluator<'_>, args: &[Value]) -> Outcome {
         host += IBig::ONE << network.host_bits as usize;
     }
     let host = u128::try_from(host).ok().filter(|host| *host <= low_bits(network.host_bits));
-    Ok(show(network.first | host.ok_or_else(|| bad(1, format!("{network} has no such host")))?).into())
+    Ok(show(network.first | host.ok_or_else(|| bad(1, format!("{network} has no such host")))?)
+        .into())
 }
 
 fn netmask(_: &Evaluator<'_>, args: &[Value]) -> Outcome {
@@ -139,7 +150,8 @@ fn subnets(_: &Evaluator<'_>, args: &[Value]) -> Outcome {
         let host_bits = network.extended(args, index)?;
         let first = free.and_then(|free| free.checked_next_multiple_of(1 << host_bits));
         let first = first.filter(|first| *first <= network.last());
-        let first = first.ok_or_else(|| bad(index, format!("{network} has no room left for this subnet")))?;
+        let first = first
+            .ok_or_else(|| bad(index, format!("{network} has no room left for this subnet")))?;
         let subnet = Network { first, host_bits };
         found.push(subnet.to_string().into());
         free = subnet.last().checked_add(1);
@@ -149,9 +161,10 @@ fn subnets(_: &Evaluator<'_>, args: &[Value]) -> Outcome {
 
 fn contains(_: &Evaluator<'_>, args: &[Value]) -> Outcome {
     let (outer, text) = (Network::of(args)?, args.text(1)?);
+    let inner = Network::parse(text)
+        .or_else(|| Some(Network { first: parse_address(text)?.0, host_bits: 0 }));
     let inner =
-        Network::parse(text).or_else(|| Some(Network { first: parse_address(text)?.0, host_bits: 0 }));
-    let inner = inner.ok_or_else(|| bad(1, format!("{text:?} is neither an address nor a network")))?;
+        inner.ok_or_else(|| bad(1, format!("{text:?} is neither an address nor a network")))?;
     if inner.is_ipv4() != outer.is_ipv4() {
         return Err(failed("one argument is IPv4 and the other IPv6"));
     }

@@ -24,8 +24,12 @@ pub(super) const FUNCTIONS: &[Builtin] = &[
     builtin("filesha1", PATH, STRING, |cx, args| hex(&of_file::<Sha1>(cx, args)?)),
     builtin("filesha256", PATH, STRING, |cx, args| hex(&of_file::<Sha256>(cx, args)?)),
     builtin("filesha512", PATH, STRING, |cx, args| hex(&of_file::<Sha512>(cx, args)?)),
-    builtin("filebase64sha256", PATH, STRING, |cx, args| base64::encode(cx, &of_file::<Sha256>(cx, args)?)),
-    builtin("filebase64sha512", PATH, STRING, |cx, args| base64::encode(cx, &of_file::<Sha512>(cx, args)?)),
+    builtin("filebase64sha256", PATH, STRING, |cx, args| {
+        base64::encode(cx, &of_file::<Sha256>(cx, args)?)
+    }),
+    builtin("filebase64sha512", PATH, STRING, |cx, args| {
+        base64::encode(cx, &of_file::<Sha512>(cx, args)?)
+    }),
     builtin("bcrypt", STR, STRING, bcrypt).variadic(number("cost")).impure(),
     builtin("uuid", &[], STRING, |_, _| Ok(Uuid::new_v4().to_string().into())).impure(),
     builtin("uuidv5", &[string("namespace"), string("name")], STRING, uuidv5),
@@ -60,7 +64,8 @@ fn bcrypt(_: &Evaluator<'_>, args: &[Value]) -> Outcome {
     if args.text(0)?.len() > 72 {
         return Err(bad(0, "it must be at most 72 bytes long"));
     }
-    let hash = bcrypt::hash_with_result(args.text(0)?, cost).map_err(|error| failed(error.to_string()))?;
+    let hash =
+        bcrypt::hash_with_result(args.text(0)?, cost).map_err(|error| failed(error.to_string()))?;
     Ok(hash.format_for_version(bcrypt::Version::TwoA).into())
 }
 
@@ -70,8 +75,12 @@ fn uuidv5(_: &Evaluator<'_>, args: &[Value]) -> Outcome {
         "url" => Uuid::NAMESPACE_URL,
         "oid" => Uuid::NAMESPACE_OID,
         "x500" => Uuid::NAMESPACE_X500,
-        other => Uuid::try_parse(other).map_err(|_| bad(0, "it must be dns, url, oid, x500 or a UUID"))?,
+        other => Uuid::try_parse(other)
+            .map_err(|_| bad(0, "it must be dns, url, oid, x500 or a UUID"))?,
     };
     let digest = Sha1::new().chain_update(namespace).chain_update(args.text(1)?).finalize();
-    Ok(uuid::Builder::from_sha1_bytes(std::array::from_fn(|at| digest[at])).into_uuid().to_string().into())
+    Ok(uuid::Builder::from_sha1_bytes(std::array::from_fn(|at| digest[at]))
+        .into_uuid()
+        .to_string()
+        .into())
 }

@@ -25,10 +25,15 @@ fn decode(cx: &Evaluator<'_>, args: &[Value]) -> Outcome {
     let mut rows = Vec::new();
     while let Some(fields) = record(&mut rest).map_err(|message| fault(rest, message))? {
         if fields.len() != header.len() {
-            return Err(fault(rest, &format!("there are {} fields, not {}", fields.len(), header.len())));
+            return Err(fault(
+                rest,
+                &format!("there are {} fields, not {}", fields.len(), header.len()),
+            ));
         }
         check_elements(cx, rows.len() + 1)?;
-        rows.push(Value::object(header.iter().map(String::as_str).zip(fields.into_iter().map(Value::from))));
+        rows.push(Value::object(
+            header.iter().map(String::as_str).zip(fields.into_iter().map(Value::from)),
+        ));
     }
     Ok(Value::list(Type::object(header.into_iter().map(|name| (name, Type::String))), rows))
 }
@@ -61,8 +66,9 @@ fn field(rest: &mut &str) -> Result<String, &'static str> {
         field.push_str(part);
         *rest = after;
     }
-    match rest.is_empty() || rest.starts_with([',', '\n']) {
-        true => Ok(field),
-        false => Err("a quote must enclose a whole field, or be doubled inside one"),
+    if rest.is_empty() || rest.starts_with([',', '\n']) {
+        Ok(field)
+    } else {
+        Err("a quote must enclose a whole field, or be doubled inside one")
     }
 }

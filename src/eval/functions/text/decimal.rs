@@ -29,7 +29,9 @@ impl Decimal {
 
     /// Keeps so many digits, with halves going to the even one.
     fn round(&mut self, kept: i64) {
-        let Some(kept) = usize::try_from(kept).ok().filter(|kept| *kept < self.digits.len()) else { return };
+        let Some(kept) = usize::try_from(kept).ok().filter(|kept| *kept < self.digits.len()) else {
+            return;
+        };
         let is_up = match &self.digits[kept..] {
             [b'5'] => self.digits[..kept].last().is_some_and(|digit| digit % 2 == 1),
             dropped => dropped[0] >= b'5',
@@ -44,7 +46,10 @@ impl Decimal {
     }
 
     fn digit(&self, at: i64) -> char {
-        usize::try_from(at).ok().and_then(|at| self.digits.get(at)).map_or('0', |digit| char::from(*digit))
+        usize::try_from(at)
+            .ok()
+            .and_then(|at| self.digits.get(at))
+            .map_or('0', |digit| char::from(*digit))
     }
 
     fn push_decimals(&self, from: i64, count: i64, out: &mut String) {
@@ -55,7 +60,8 @@ impl Decimal {
     /// As `12.50`.
     pub fn fixed(mut self, decimals: i64) -> String {
         self.round(self.point + decimals);
-        let mut out: String = (self.point.min(1) - 1..self.point).map(|at| self.digit(at)).collect();
+        let mut out: String =
+            (self.point.min(1) - 1..self.point).map(|at| self.digit(at)).collect();
         self.push_decimals(self.point, decimals, &mut out);
         out
     }
@@ -73,12 +79,11 @@ impl Decimal {
         let significant = significant.map(|count| count.max(1));
         self.round(significant.unwrap_or(i64::MAX));
         let length = self.digits.len() as i64;
-        match (-4..significant.unwrap_or(6)).contains(&(self.point - 1)) {
-            true => {
-                let decimals = (length - self.point).max(0);
-                self.fixed(decimals)
-            }
-            false => self.scientific(length - 1),
+        if (-4..significant.unwrap_or(6)).contains(&(self.point - 1)) {
+            let decimals = (length - self.point).max(0);
+            self.fixed(decimals)
+        } else {
+            self.scientific(length - 1)
         }
     }
 }

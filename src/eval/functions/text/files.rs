@@ -37,7 +37,11 @@ fn require_regular(path: &str, metadata: &Metadata) -> Outcome<()> {
 }
 
 /// Passes the content of a regular file to `consume`, in pieces.
-pub(super) fn stream(cx: &Evaluator<'_>, path: &str, mut consume: impl FnMut(&[u8])) -> Outcome<()> {
+pub(super) fn stream(
+    cx: &Evaluator<'_>,
+    path: &str,
+    mut consume: impl FnMut(&[u8]),
+) -> Outcome<()> {
     let (resolved, limit) = (paths::resolve(cx, path)?, cx.env.limits.file_size);
     let too_large = || bad(0, format!("{path:?} is larger than the limit of {limit} bytes"));
     // Merely opening a pipe waits for a writer.

@@ -23,8 +23,10 @@ fn fileset(cx: &Evaluator<'_>, args: &[Value]) -> Outcome {
     let root = std::path::absolute(clean(&cx.env.base_dir.join(args.text(0)?)));
     let root = clean(&root.map_err(|error| bad(0, error.to_string()))?);
     // The directory is a pattern too, except for the part that the configuration did not write.
-    let start = if Path::new(args.text(0)?).is_absolute() { Path::new("/") } else { &cx.env.base_dir };
-    let start = clean(&std::path::absolute(clean(start)).map_err(|error| bad(0, error.to_string()))?);
+    let start =
+        if Path::new(args.text(0)?).is_absolute() { Path::new("/") } else { &cx.env.base_dir };
+    let start =
+        clean(&std::path::absolute(clean(start)).map_err(|error| bad(0, error.to_string()))?);
     let mut found = Vec::new();
     for pattern in alternatives(format!("./{}/{}", args.text(0)?, args.text(1)?))? {
         let mut places = vec![start.clone()];
@@ -94,7 +96,8 @@ fn step(cx: &Evaluator<'_>, places: Vec<PathBuf>, name: &str) -> Outcome<Vec<Pat
     let pattern = pattern.ok_or_else(|| bad(1, format!("{name:?} is not a valid pattern")))?;
     let mut next = Vec::new();
     for place in places {
-        let matching = entries(&place).filter(|entry| pattern.is_match(&entry.file_name().to_string_lossy()));
+        let matching =
+            entries(&place).filter(|entry| pattern.is_match(&entry.file_name().to_string_lossy()));
         next.extend(matching.map(|entry| entry.path()));
         check_elements(cx, next.len())?;
     }
@@ -138,7 +141,11 @@ fn name_regex(name: &str) -> Option<String> {
             ('*', false) => regex.push_str(".*"),
             ('?', false) => regex.push('.'),
             ('[', false) => {
-                regex.push_str(if chars.next_if(|c| matches!(c, '!' | '^')).is_some() { "[^" } else { "[" });
+                regex.push_str(if chars.next_if(|c| matches!(c, '!' | '^')).is_some() {
+                    "[^"
+                } else {
+                    "["
+                });
                 in_class = true;
             }
             (']' | '-', true) => {

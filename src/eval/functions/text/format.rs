@@ -4,7 +4,8 @@ use super::decimal::Decimal;
 use super::{graphemes, json};
 use crate::eval::Evaluator;
 use crate::eval::functions::core::args::{
-    Args, Outcome, STRING, STRINGS, any, bad, check_bytes, known_length, pending, pending_with_prefix, string,
+    Args, Outcome, STRING, STRINGS, any, bad, check_bytes, known_length, pending,
+    pending_with_prefix, string,
 };
 use crate::eval::functions::{Builtin, Param, Problem, builtin};
 use crate::value::{Number, Type, Value, View};
@@ -37,7 +38,10 @@ fn formatlist(cx: &Evaluator<'_>, args: &[Value]) -> Outcome {
             let length = known_length(value);
             is_known &= value.is_known() && length.is_some();
             if let Some((length, rows)) = length.zip(rows).filter(|(length, rows)| length != rows) {
-                return Err(bad(index, format!("it has {length} elements, but an earlier list has {rows}")));
+                return Err(bad(
+                    index,
+                    format!("it has {length} elements, but an earlier list has {rows}"),
+                ));
             }
             rows = rows.or(length);
         }
@@ -47,7 +51,9 @@ fn formatlist(cx: &Evaluator<'_>, args: &[Value]) -> Outcome {
     }
     let (mut lines, mut bytes) = (Vec::new(), 0);
     for at in 0..rows.unwrap_or(1) {
-        let pick = |value: &Value| value.elements().and_then(|items| items.get(at)).unwrap_or(value).clone();
+        let pick = |value: &Value| {
+            value.elements().and_then(|items| items.get(at)).unwrap_or(value).clone()
+        };
         let row: Vec<Value> = args.iter().map(pick).collect();
         if !row.iter().all(Value::is_wholly_known) {
             lines.push(pending(Type::String));
@@ -76,7 +82,15 @@ fn render(cx: &Evaluator<'_>, args: &[Value]) -> Outcome<String> {
         rest = after;
         let verb = Verb::parse(&mut rest, last + 1)?;
         let value = args.get(verb.index).ok_or_else(|| {
-            bad(0, format!("%{} needs value {}, but {} are given", verb.letter, verb.index, args.len() - 1))
+            bad(
+                0,
+                format!(
+                    "%{} needs value {}, but {} are given",
+                    verb.letter,
+                    verb.index,
+                    args.len() - 1
+                ),
+            )
         })?;
         verb.write(cx, value, &mut out)?;
         check_bytes(cx, out.len())?;
@@ -107,7 +121,9 @@ fn take<'a>(rest: &mut &'a str, matches: impl Fn(char) -> bool) -> &'a str {
 
 fn take_number(rest: &mut &str) -> usize {
     let digits = take(rest, |c| c.is_ascii_digit()).bytes();
-    digits.fold(0, |sum: usize, digit| sum.saturating_mul(10).saturating_add(usize::from(digit - b'0')))
+    digits.fold(0, |sum: usize, digit| {
+        sum.saturating_mul(10).saturating_add(usize::from(digit - b'0'))
+    })
 }
 
 fn skip(rest: &mut &str, wanted: char) -> bool {
@@ -122,10 +138,14 @@ impl<'a> Verb<'a> {
         if skip(rest, '[') {
             index = if rest.starts_with('0') { 0 } else { take_number(rest) };
             if index == 0 || !skip(rest, ']') {
-                return Err(bad(0, "brackets in a verb must hold the number of a value, counted from 1"));
+                return Err(bad(
+                    0,
+                    "brackets in a verb must hold the number of a value, counted from 1",
+                ));
             }
         }
-        let letter = rest.chars().next().ok_or_else(|| bad(0, "it ends inside a verb; write %% for a %"))?;
+        let letter =
+            rest.chars().next().ok_or_else(|| bad(0, "it ends inside a verb; write %% for a %"))?;
         *rest = &rest[letter.len_utf8()..];
         Ok(Self { flags, width, precision, index, letter })
     }
@@ -139,9 +159,16 @@ impl<'a> Verb<'a> {
     }
 
     /// The value as a `ty`, read out by `read`.
-    fn operand<T>(&self, value: &Value, ty: &Type, read: impl Fn(&Value) -> Option<T>) -> Outcome<T> {
+    fn operand<T>(
+        &self,
+        value: &Value,
+        ty: &Type,
+        read: impl Fn(&Value) -> Option<T>,
+    ) -> Outcome<T> {
         let found = read(value).or_else(|| read(&value.convert(ty).ok()?));
-        found.ok_or_else(|| self.unfit(&format!("a {ty}{}", if value.is_null() { ", not null" } else { "" })))
+        found.ok_or_else(|| {
+            self.unfit(&format!("a {ty}{}", if value.is_null() { ", not null" } else { "" }))
+        })
     }
 
     fn write(&self, cx: &Evaluator<'_>, value: &Value, out: &mut String) -> Outcome<()> {
@@ -158,9 +185,8 @@ impl<'a> Verb<'a> {
                 self.write_integer(integer, out);
             }
             'e' | 'E' | 'f' | 'g' | 'G' => self.write_float(&number()?, out),
-            's' | 'q' => {
-                self.write_string(&self.operand(value, &Type::String, |v| v.as_name().cloned())?, out)
-            }
+            's' | 'q' => self
+                .write_string(&self.operand(value, &Type::String, |v| v.as_name().cloned())?, out),
             other => return Err(bad(0, format!("there is no verb {other:?}; write %% for a %"))),
         }
         Ok(())
@@ -195,7 +221,8 @@ impl<'a> Verb<'a> {
     }
 
     fn pad_text(&self, text: &str, out: &mut String) {
-        let missing = if self.width == 0 { 0 } else { self.width.saturating_sub(graphemes::count(text)) };
+        let missing =
+            if self.width == 0 { 0 } else { self.width.saturating_sub(graphemes::count(text)) };
         let (before, after) = if self.has('-') { (0, missing) } else { (missing, 0) };
         let filler = if self.has('0') { '0' } else { ' ' };
         out.extend(repeat_n(filler, before));
@@ -241,7 +268,12 @@ impl<'a> Verb<'a> {
         };
         let lead = [sign, if self.has('#') { base } else { "" }].concat();
         let digits = "0".repeat(self.precision.unwrap_or(0).saturating_sub(digits.len())) + &digits;
-        self.pad_number(&lead, &digits, self.has('0') && !self.has('-') && self.precision.is_none(), out);
+        self.pad_number(
+            &lead,
+            &digits,
+            self.has('0') && !self.has('-') && self.precision.is_none(),
+            out,
+        );
     }
 
     fn write_float(&self, number: &Number, out: &mut String) {
@@ -256,7 +288,8 @@ impl<'a> Verb<'a> {
             };
             return self.pad_number(sign, "Inf", false, out);
         }
-        let precision = self.precision.map(|count| i64::from(i32::try_from(count).unwrap_or(i32::MAX)));
+        let precision =
+            self.precision.map(|count| i64::from(i32::try_from(count).unwrap_or(i32::MAX)));
         let mut digits = match (self.letter, precision) {
             ('f', _) => Decimal::exact(number).fixed(precision.unwrap_or(6)),
             ('e' | 'E', _) => Decimal::exact(number).scientific(precision.unwrap_or(6)),

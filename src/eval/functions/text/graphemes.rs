@@ -8,7 +8,8 @@ pub(crate) fn split(text: &str) -> impl Iterator<Item = &str> {
     text.graphemes(true).flat_map(|mut cluster| {
         std::iter::from_fn(move || {
             let first;
-            (first, cluster) = cluster.split_at(conjunct_boundary(cluster).unwrap_or(cluster.len()));
+            (first, cluster) =
+                cluster.split_at(conjunct_boundary(cluster).unwrap_or(cluster.len()));
             (!first.is_empty()).then_some(first)
         })
     })
@@ -37,8 +38,9 @@ pub(crate) fn count(text: &str) -> usize {
 
 /// The first `count` characters, or all if there are fewer, and the rest.
 pub(crate) fn split_at(text: &str, count: usize) -> (&str, &str) {
-    text.split_at(match is_one_byte_each(text) {
-        true => count.min(text.len()),
-        false => split(text).take(count).map(str::len).sum(),
+    text.split_at(if is_one_byte_each(text) {
+        count.min(text.len())
+    } else {
+        split(text).take(count).map(str::len).sum()
     })
 }

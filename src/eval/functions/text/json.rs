@@ -2,14 +2,16 @@
 
 use crate::eval::Evaluator;
 use crate::eval::functions::core::args::{
-    Args, Outcome, STRING, any, bad, check_bytes, failed, known_prefix, pending, pending_with_prefix, string,
+    Args, Outcome, STRING, any, bad, check_bytes, failed, known_prefix, pending,
+    pending_with_prefix, string,
 };
 use crate::eval::functions::{Builtin, Returns, builtin};
 use crate::value::{Type, Value, View};
 
 pub(super) const FUNCTIONS: &[Builtin] = &[
     builtin("jsonencode", &[any("val").nullable().unknown()], STRING, encode),
-    builtin("jsondecode", &[string("str")], Returns::Computed(decoded_type), decode).may_return_null(),
+    builtin("jsondecode", &[string("str")], Returns::Computed(decoded_type), decode)
+        .may_return_null(),
 ];
 
 fn encode(cx: &Evaluator<'_>, args: &[Value]) -> Outcome {
@@ -35,7 +37,9 @@ pub(super) fn write(cx: &Evaluator<'_>, value: &Value, out: &mut String) -> Outc
     match value.view() {
         View::Null | View::Unknown => out.push_str("null"),
         View::Bool(flag) => out.push_str(if flag { "true" } else { "false" }),
-        View::Number(number) if number.is_infinite() => return Err(failed("JSON cannot hold an infinity")),
+        View::Number(number) if number.is_infinite() => {
+            return Err(failed("JSON cannot hold an infinity"));
+        }
         View::Number(number) => out.push_str(&number.to_string()),
         View::String(text) => quote(text, out),
         View::List(items) | View::Set(items) | View::Tuple(items) => {

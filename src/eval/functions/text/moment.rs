@@ -97,7 +97,8 @@ impl Moment {
             );
             offset = if is_spaced { 0 } else { at.offset(dialect)? };
         }
-        let clock = DateTime::new(2000 + year % 400, month, day, time.0, time.1, time.2, time.3).ok()?;
+        let clock =
+            DateTime::new(2000 + year % 400, month, day, time.0, time.1, time.2, time.3).ok()?;
         at.0.is_empty().then_some(Self { clock, cycles: year / 400 - 5, offset })
     }
 

@@ -39,8 +39,11 @@ fn expand_home(cx: &Evaluator<'_>, path: &str) -> Outcome<PathBuf> {
     if !rest.is_empty() && !rest.starts_with(['/', '\\']) {
         return Err(bad(0, "the home directory of another user cannot be expanded"));
     }
-    let home =
-        cx.env.home_dir.as_ref().ok_or_else(|| bad(0, "no home directory is set for ~ to stand for"))?;
+    let home = cx
+        .env
+        .home_dir
+        .as_ref()
+        .ok_or_else(|| bad(0, "no home directory is set for ~ to stand for"))?;
     Ok(clean(&home.join(rest.trim_start_matches(is_separator))))
 }
 
@@ -57,5 +60,7 @@ fn basename(_: &Evaluator<'_>, args: &[Value]) -> Outcome {
 
 fn abspath(cx: &Evaluator<'_>, args: &[Value]) -> Outcome {
     let path = std::path::absolute(clean(&cx.env.base_dir.join(args.text(0)?)));
-    path_value(&clean(&path.map_err(|error| failed(format!("the path cannot be made absolute: {error}")))?))
+    path_value(&clean(
+        &path.map_err(|error| failed(format!("the path cannot be made absolute: {error}")))?,
+    ))
 }

@@ -33,7 +33,9 @@ fn decrypt(_: &Evaluator<'_>, args: &[Value]) -> Outcome {
     if !(1024..=16384).contains(&key.modulus.bit_len()) || key.exponent >= key.modulus {
         return Err(bad(1, "the key must have from 1024 to 16384 bits"));
     }
-    base64::decoded_text(key.open(ciphertext).ok_or_else(|| bad(0, "it was not encrypted for this key"))?)
+    base64::decoded_text(
+        key.open(ciphertext).ok_or_else(|| bad(0, "it was not encrypted for this key"))?,
+    )
 }
 
 impl Key {
@@ -44,7 +46,9 @@ impl Key {
         match label {
             "RSA PRIVATE KEY" => Self::from_pkcs1(Reader(&bytes)),
             "PRIVATE KEY" => Self::from_pkcs8(Reader(&bytes)),
-            "OPENSSH PRIVATE KEY" => Self::from_openssh(Reader(bytes.strip_prefix(b"openssh-key-v1\0")?)),
+            "OPENSSH PRIVATE KEY" => {
+                Self::from_openssh(Reader(bytes.strip_prefix(b"openssh-key-v1\0")?))
+            }
             _ => None,
         }
     }
@@ -52,7 +56,8 @@ impl Key {
     fn from_pkcs1(mut der: Reader<'_>) -> Option<Self> {
         let mut fields = der.element(SEQUENCE)?;
         let mut integer = || fields.element(INTEGER).map(|digits| UBig::from_be_bytes(digits.0));
-        let (_version, modulus, _public, exponent) = (integer()?, integer()?, integer()?, integer()?);
+        let (_version, modulus, _public, exponent) =
+            (integer()?, integer()?, integer()?, integer()?);
         Some(Self { modulus, exponent })
     }
 
@@ -79,8 +84,11 @@ impl Key {
             return None;
         }
         let length = self.modulus.bit_len().div_ceil(8);
-        let block =
-            ConstDivisor::new(self.modulus).reduce(ciphertext).pow(&self.exponent).residue().to_be_bytes();
+        let block = ConstDivisor::new(self.modulus)
+            .reduce(ciphertext)
+            .pow(&self.exponent)
+            .residue()
+            .to_be_bytes();
         let padded = block.strip_prefix(&[2]).filter(|_| block.len() + 1 == length)?;
         let padding = padded.iter().position(|byte| *byte == 0).filter(|padding| *padding >= 8)?;
         Some(padded[padding + 1..].to_vec())

@@ -6,8 +6,8 @@ use super::regex::replace_pattern;
 use crate::addr::Set;
 use crate::eval::Evaluator;
 use crate::eval::functions::core::args::{
-    Args, BOOL, Outcome, STRING, STRINGS, bad, check_bytes, check_elements, failed, known_prefix, number,
-    pending, string,
+    Args, BOOL, Outcome, STRING, STRINGS, bad, check_bytes, check_elements, failed, known_prefix,
+    number, pending, string,
 };
 use crate::eval::functions::{Builtin, Kind, Param, builtin, param};
 use crate::value::{Type, Value};
@@ -24,7 +24,9 @@ pub(super) const FUNCTIONS: &[Builtin] = &[
     builtin("title", &[STR], STRING, title),
     builtin("strrev", &[STR], STRING, strrev),
     builtin("substr", &[STR, number("offset"), number("length")], STRING, substr),
-    builtin("chomp", &[STR], STRING, |_, args| Ok(args.text(0)?.trim_end_matches(['\r', '\n']).into())),
+    builtin("chomp", &[STR], STRING, |_, args| {
+        Ok(args.text(0)?.trim_end_matches(['\r', '\n']).into())
+    }),
     builtin("trimspace", &[STR], STRING, |_, args| Ok(args.text(0)?.trim().into())),
     builtin("trim", &[STR, string("cutset")], STRING, trim),
     builtin("trimprefix", &[STR, string("prefix")], STRING, |_, args| {
@@ -81,9 +83,13 @@ fn initial(c: char) -> char {
 
 fn title(_: &Evaluator<'_>, args: &[Value]) -> Outcome {
     let text = args.text(0)?;
-    let ends_word = |c: char| c.is_whitespace() || (c.is_ascii() && !c.is_ascii_alphanumeric() && c != '_');
+    let ends_word =
+        |c: char| c.is_whitespace() || (c.is_ascii() && !c.is_ascii_alphanumeric() && c != '_');
     let pairs = std::iter::once(' ').chain(text.chars()).zip(text.chars());
-    Ok(pairs.map(|(before, c)| if ends_word(before) { initial(c) } else { c }).collect::<String>().into())
+    Ok(pairs
+        .map(|(before, c)| if ends_word(before) { initial(c) } else { c })
+        .collect::<String>()
+        .into())
 }
 
 fn strrev(_: &Evaluator<'_>, args: &[Value]) -> Outcome {
@@ -94,9 +100,10 @@ fn strrev(_: &Evaluator<'_>, args: &[Value]) -> Outcome {
 fn substr(_: &Evaluator<'_>, args: &[Value]) -> Outcome {
     let (text, offset, length) = (args.text(0)?, args.integer(1)?, args.integer(2)?);
     let magnitude = |number: i64| usize::try_from(number.unsigned_abs()).unwrap_or(usize::MAX);
-    let skipped = match offset < 0 {
-        true => graphemes::count(text).saturating_sub(magnitude(offset)),
-        false => magnitude(offset),
+    let skipped = if offset < 0 {
+        graphemes::count(text).saturating_sub(magnitude(offset))
+    } else {
+        magnitude(offset)
     };
     let (_, rest) = graphemes::split_at(text, skipped);
     // OpenTofu takes a zero length after a negative offset to mean the rest.

@@ -50,10 +50,12 @@ fn from_file(cx: &Evaluator<'_>, args: &[Value]) -> Outcome {
         // The template sees no marks, and all of them go on its result.
         match cx.template(&template, &args[1].unmarked()) {
             // Those errors may show a secret. The evaluator hides it only if it sees the marks.
-            Err(Failure::Errors(_)) if !marks.is_empty() => Err(match cx.template(&template, &args[1]) {
-                Err(failure) => Problem::Nested(failure),
-                Ok(_) => bad(0, "the template has an error"),
-            }),
+            Err(Failure::Errors(_)) if !marks.is_empty() => {
+                Err(match cx.template(&template, &args[1]) {
+                    Err(failure) => Problem::Nested(failure),
+                    Ok(_) => bad(0, "the template has an error"),
+                })
+            }
             outcome => outcome.map_err(Problem::Nested),
         }
     });

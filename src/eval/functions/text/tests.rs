@@ -57,7 +57,13 @@ fn files_are_found_from_the_base_and_home_directories() {
 #[test]
 fn a_pipe_is_refused_without_waiting() {
     let folder = folder(&[]);
-    assert!(std::process::Command::new("mkfifo").arg(folder.path().join("pipe")).status().unwrap().success());
+    assert!(
+        std::process::Command::new("mkfifo")
+            .arg(folder.path().join("pipe"))
+            .status()
+            .unwrap()
+            .success()
+    );
     for call in [r#"file("pipe")"#, r#"filesha256("pipe")"#, r#"templatefile("pipe", {})"#] {
         assert!(evaluate(&within(folder.path()), call).unwrap_err().contains("not a regular file"));
     }
@@ -66,12 +72,17 @@ fn a_pipe_is_refused_without_waiting() {
 #[cfg(unix)]
 #[test]
 fn filesets_follow_links_but_not_in_circles() {
-    let folder =
-        folder(&[("r[x]/a.txt", ""), ("r[x]/.b.txt", ""), ("r[x]/é.md", ""), ("r[x]/d/e/c.txt", "")]);
+    let folder = folder(&[
+        ("r[x]/a.txt", ""),
+        ("r[x]/.b.txt", ""),
+        ("r[x]/é.md", ""),
+        ("r[x]/d/e/c.txt", ""),
+    ]);
     let base = folder.path().join("r[x]");
     std::os::unix::fs::symlink("e", base.join("d/link")).unwrap();
     std::os::unix::fs::symlink("..", base.join("d/e/up")).unwrap();
-    let patterns = ["*", "**", "**/*.txt", "?.{md,txt}", "[!a].*", "{d/e,x}/c.txt", "d", "none/*", "[", "{a"];
+    let patterns =
+        ["*", "**", "**/*.txt", "?.{md,txt}", "[!a].*", "{d/e,x}/c.txt", "d", "none/*", "[", "{a"];
     let mut calls = patterns.map(|pattern| format!("fileset(\".\", {pattern:?})")).to_vec();
     calls.extend([r#"fileset("d", "../*.md")"#.to_owned(), r#"fileset("d/e/", "*")"#.to_owned()]);
     let calls: Vec<&str> = calls.iter().map(String::as_str).collect();
@@ -117,7 +128,9 @@ fn templates_nest_and_keep_secrets() {
         The template was given no variable called "name". Did you mean "nme"? The template is rendered at test line 1.
         The value for the "data" parameter of "templatestring" is not suitable: the reason is not shown, because it could reveal a sensitive or ephemeral argument.
     "#]].assert_eq(&results(&env, &expressions));
-    assert!(evaluate(&env, r#"templatefile("endless", {})"#).unwrap_err().contains("nested too deeply"));
+    assert!(
+        evaluate(&env, r#"templatefile("endless", {})"#).unwrap_err().contains("nested too deeply")
+    );
     for call in [
         r#"templatefile("index", { key = sensitive("hunter2") })"#,
         r#"templatestring(sensitive("hunter2 $${"), {})"#,
@@ -132,7 +145,8 @@ fn templates_nest_and_keep_secrets() {
 #[test]
 fn results_beyond_the_limits_are_refused() {
     let folder = folder(&[("large", &"x".repeat(101))]);
-    let limits = Limits { file_size: 100, collection_size: 50, string_size: 200, ..Limits::default() };
+    let limits =
+        Limits { file_size: 100, collection_size: 50, string_size: 200, ..Limits::default() };
     let env = Environment { limits, ..within(folder.path()) };
     for call in [
         r#"file("large")"#,
@@ -174,7 +188,8 @@ fn deep_text_is_refused_without_overflowing_the_stack() {
 #[test]
 fn tfvars_hold_only_constants() {
     let decode = |text| {
-        decode_tfvars(text, &Limits::default()).map_or_else(|e| e.detail().to_owned(), |v| v.to_string())
+        decode_tfvars(text, &Limits::default())
+            .map_or_else(|e| e.detail().to_owned(), |v| v.to_string())
     };
     let texts = [
         "a = 1 + 1\nb = [for x in [1] : \"n${x}\"]",
@@ -195,7 +210,8 @@ fn tfvars_hold_only_constants() {
 #[test]
 fn names_are_unique_and_optional_ones_exist() {
     let families = super::FAMILIES.iter().chain(crate::eval::functions::core::FAMILIES);
-    let names: Vec<&str> = families.flat_map(|family| family.iter().map(|function| function.name)).collect();
+    let names: Vec<&str> =
+        families.flat_map(|family| family.iter().map(|function| function.name)).collect();
     assert_eq!(names.iter().collect::<std::collections::BTreeSet<_>>().len(), names.len());
     assert!(NEED_FEATURE.iter().all(|name| names.contains(name)));
 }

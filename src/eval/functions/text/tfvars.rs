@@ -10,8 +10,9 @@ use crate::value::Value;
 /// The variables in the text of a `.tfvars` file, as an object. The text may be secret, so an error
 /// names only the line.
 pub(crate) fn decode_tfvars(text: &str, limits: &Limits) -> Result<Value, Diagnostic> {
-    let invalid =
-        |detail: String| Diagnostic::error("The text is not a valid .tfvars file").with_detail(detail);
+    let invalid = |detail: String| {
+        Diagnostic::error("The text is not a valid .tfvars file").with_detail(detail)
+    };
     let first = |errors: Diagnostics| {
         let describe = |error: Diagnostic| match error.location() {
             Some(location) => format!("There is an error on its line {}.", location.line),
@@ -24,7 +25,10 @@ pub(crate) fn decode_tfvars(text: &str, limits: &Limits) -> Result<Value, Diagno
         return Err(invalid("It may hold only assignments, not blocks.".to_owned()));
     }
     if let Some(argument) = body.arguments.iter().find(|argument| has_call(&argument.expr)) {
-        return Err(invalid(format!("Its line {} calls a function.", argument.name_span.location().line)));
+        return Err(invalid(format!(
+            "Its line {} calls a function.",
+            argument.name_span.location().line
+        )));
     }
     let env = Environment { limits: limits.clone(), ..Environment::default() };
     let evaluator = Evaluator { env: &env, scope: &NoReferences };

@@ -17,7 +17,8 @@ pub(super) const FUNCTIONS: &[Builtin] = &[
         })
     })
     .may_return_null(),
-    builtin("timeadd", &[string("timestamp"), string("duration")], STRING, timeadd).may_return_null(),
+    builtin("timeadd", &[string("timestamp"), string("duration")], STRING, timeadd)
+        .may_return_null(),
     builtin("timecmp", &[string("timestamp_a"), string("timestamp_b")], NUMBER, |_, args| {
         let instant = |index| moment(args, index, Dialect::Lenient).map(Moment::instant);
         Ok((instant(0)?.cmp(&instant(1)?) as i64).into())
@@ -54,12 +55,14 @@ fn formatdate(cx: &Evaluator<'_>, args: &[Value]) -> Outcome {
     let mut out = String::new();
     while let Some(c) = rest.chars().next() {
         if c == '\'' {
-            rest = quoted(&rest[1..], &mut out).ok_or_else(|| bad(0, "a quoted part is never closed"))?;
+            rest = quoted(&rest[1..], &mut out)
+                .ok_or_else(|| bad(0, "a quoted part is never closed"))?;
         } else if c.is_ascii_alphabetic() {
             let verb;
             (verb, rest) = rest.split_at(rest.len() - rest.trim_start_matches(c).len());
-            let unknown =
-                || bad(0, format!("{verb:?} is not a part of a date; put plain letters in 'quotes'"));
+            let unknown = || {
+                bad(0, format!("{verb:?} is not a part of a date; put plain letters in 'quotes'"))
+            };
             out.push_str(&date_part(verb, moment).ok_or_else(unknown)?);
             check_bytes(cx, out.len())?;
         } else {

@@ -12,7 +12,8 @@ pub(super) const FUNCTIONS: &[Builtin] = &[
     builtin("urldecode", &[string("str")], STRING, decode),
 ];
 
-const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~').remove(b' ');
+const ESCAPED: &AsciiSet =
+    &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~').remove(b' ');
 
 fn encode(cx: &Evaluator<'_>, args: &[Value]) -> Outcome {
     let pieces = utf8_percent_encode(args.text(0)?, ESCAPED);
@@ -22,7 +23,8 @@ fn encode(cx: &Evaluator<'_>, args: &[Value]) -> Outcome {
 
 fn decode(_: &Evaluator<'_>, args: &[Value]) -> Outcome {
     let text = args.text(0)?;
-    let is_escape = |rest: &str| rest.get(..2).is_some_and(|two| two.bytes().all(|b| b.is_ascii_hexdigit()));
+    let is_escape =
+        |rest: &str| rest.get(..2).is_some_and(|two| two.bytes().all(|b| b.is_ascii_hexdigit()));
     if !text.split('%').skip(1).all(is_escape) {
         return Err(bad(0, "each % must be followed by two hexadecimal digits"));
     }

@@ -19,7 +19,9 @@ impl Client {
         object: &RemoteObject,
     ) -> Result<Option<wire::IdentityData>, Refusal> {
         let Some(identity) = &object.identity else { return Ok(None) };
-        let Some((version, ty)) = self.catalog().await?.identity(type_name) else { return Ok(None) };
+        let Some((version, ty)) = self.catalog().await?.identity(type_name) else {
+            return Ok(None);
+        };
         match identity.schema_version.cmp(&version) {
             Ordering::Equal => Ok(Value::parse_json(&identity.json, &ty)
                 .and_then(|value| value_to_wire(&value, &ty))

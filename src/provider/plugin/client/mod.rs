@@ -12,9 +12,9 @@ use super::{FileId, Plugin, wire};
 use crate::addr::Name;
 use crate::diag::{Diagnostic, Diagnostics};
 use crate::provider::{
-    ApplyRequest, Call, ConfigRequest, FunctionRequest, ImportRequest, Lease, LeaseRequest, MoveRequest,
-    Opened, PlanRequest, PlannedObject, Provider, ReadRequest, RemoteObject, Reply, ResourceType,
-    UpgradeRequest,
+    ApplyRequest, Call, ConfigRequest, FunctionRequest, ImportRequest, Lease, LeaseRequest,
+    MoveRequest, Opened, PlanRequest, PlannedObject, Provider, ReadRequest, RemoteObject, Reply,
+    ResourceType, UpgradeRequest,
 };
 use crate::schema::{ProviderSchema, Signature};
 use crate::value::{Type, Value};
@@ -24,7 +24,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use tokio::sync::OnceCell;
 
-const CAPABILITIES: Option<wire::ClientCapabilities> = Some(wire::ClientCapabilities { write_only: true });
+const CAPABILITIES: Option<wire::ClientCapabilities> =
+    Some(wire::ClientCapabilities { write_only: true });
 
 pub(super) struct Client {
     connection: Connection,
@@ -89,7 +90,11 @@ impl Client {
     /// Nothing has been asked of the provider yet, so a failure here leaves no outcome unknown.
     async fn catalog(&self) -> Result<&Catalog, Diagnostics> {
         let load = || Box::pin(self.load_catalog());
-        self.catalog.get_or_try_init(load).await.map(Arc::as_ref).map_err(|refusal| refusal.diagnostics)
+        self.catalog
+            .get_or_try_init(load)
+            .await
+            .map(Arc::as_ref)
+            .map_err(|refusal| refusal.diagnostics)
     }
 
     async fn load_catalog(&self) -> Result<Arc<Catalog>, Refusal> {
@@ -126,7 +131,11 @@ impl Client {
     }
 
     /// Makes a call, after the schema call if the provider needs that to come first.
-    async fn call<A: Message + Default>(&self, method: Method, request: impl Message) -> Result<A, Refusal> {
+    async fn call<A: Message + Default>(
+        &self,
+        method: Method,
+        request: impl Message,
+    ) -> Result<A, Refusal> {
         self.catalog().await?;
         Ok(self.connection.call(method, request).await?)
     }

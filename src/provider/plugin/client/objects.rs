@@ -1,13 +1,15 @@
 //! The calls about managed objects.
 
-use super::super::convert::{path_from_wire, private_from_wire, private_to_wire, problems_from_wire};
+use super::super::convert::{
+    path_from_wire, private_from_wire, private_to_wire, problems_from_wire,
+};
 use super::super::protocol::Method;
 use super::super::wire;
 use super::{Answer, CAPABILITIES, Client, Refusal, warnings};
 use crate::diag::Diagnostic;
 use crate::provider::{
-    ApplyRequest, ImportRequest, MoveRequest, PlanRequest, PlannedObject, ReadRequest, RemoteObject, Reply,
-    ResourceType, UpgradeRequest,
+    ApplyRequest, ImportRequest, MoveRequest, PlanRequest, PlannedObject, ReadRequest,
+    RemoteObject, Reply, ResourceType, UpgradeRequest,
 };
 use crate::value::Value;
 
@@ -125,7 +127,9 @@ impl Client {
         let mut diagnostics = problems_from_wire(reply.problems);
         match self.object(&resource, reply.state, &reply.private, reply.identity) {
             // An error with no object means that nothing changed, even for a delete.
-            Ok(object) if object.value.is_null() && diagnostics.has_errors() => Err(diagnostics.into()),
+            Ok(object) if object.value.is_null() && diagnostics.has_errors() => {
+                Err(diagnostics.into())
+            }
             Ok(object) => Ok(Reply::partial(
                 RemoteObject { legacy: reply.legacy, ..following(object, planned) },
                 diagnostics,
@@ -139,8 +143,11 @@ impl Client {
 
     pub(super) async fn send_import(&self, request: ImportRequest) -> Answer<RemoteObject> {
         let ImportRequest { resource, id, .. } = request;
-        let message =
-            wire::ImportRequest { type_name: resource.name.to_string(), id, capabilities: CAPABILITIES };
+        let message = wire::ImportRequest {
+            type_name: resource.name.to_string(),
+            id,
+            capabilities: CAPABILITIES,
+        };
         let reply: wire::ImportReply = self.call(Method::Import, message).await?;
         let mut warnings = self.undeferred(reply.problems, reply.deferred)?;
         let (mut wanted, others): (Vec<_>, Vec<_>) = reply
@@ -148,14 +155,21 @@ impl Client {
             .into_iter()
             .partition(|it| it.type_name.is_empty() || it.type_name == *resource.name);
         if wanted.len() > 1 {
-            return Err(self.invalid_reply(format_args!("{} objects for one import", wanted.len())).into());
+            return Err(self
+                .invalid_reply(format_args!("{} objects for one import", wanted.len()))
+                .into());
         }
         warnings.extend(others.iter().map(|other| {
-            let detail =
-                format!("The provider also found a related {}, which needs its own import.", other.type_name);
+            let detail = format!(
+                "The provider also found a related {}, which needs its own import.",
+                other.type_name
+            );
             Diagnostic::warning("Related object not imported").with_detail(detail)
         }));
         let found = wanted.pop().unwrap_or_default();
-        Ok(Reply::partial(self.object(&resource, found.state, &found.private, found.identity)?, warnings))
+        Ok(Reply::partial(
+            self.object(&resource, found.state, &found.private, found.identity)?,
+            warnings,
+        ))
     }
 }

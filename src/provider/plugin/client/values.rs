@@ -25,7 +25,8 @@ impl Client {
     pub(super) async fn send_validate_provider(&self, config: Value) -> Answer<()> {
         let config = self.encode(&config, self.catalog().await?.schema.config.ty())?;
         let message = wire::ValidateProviderRequest { config };
-        let reply: wire::ValidateProviderReply = self.call(Method::ValidateProvider, message).await?;
+        let reply: wire::ValidateProviderReply =
+            self.call(Method::ValidateProvider, message).await?;
         Ok(Reply::partial((), warnings(reply.problems)?))
     }
 
@@ -59,7 +60,8 @@ impl Client {
     }
 
     pub(super) async fn send_read_data(&self, request: ConfigRequest) -> Answer<Value> {
-        let wire::ConfigRequest { type_name, config, capabilities } = self.config_message(&request)?;
+        let wire::ConfigRequest { type_name, config, capabilities } =
+            self.config_message(&request)?;
         let meta = self.meta(&request.resource).await?;
         let message = wire::ReadDataRequest { type_name, config, meta, capabilities };
         let reply: wire::ReadDataReply = self.call(Method::ReadData, message).await?;
@@ -68,7 +70,8 @@ impl Client {
     }
 
     pub(super) async fn send_open(&self, request: ConfigRequest) -> Answer<Opened> {
-        let reply: wire::OpenReply = self.call(Method::Open, self.config_message(&request)?).await?;
+        let reply: wire::OpenReply =
+            self.call(Method::Open, self.config_message(&request)?).await?;
         let mut diagnostics = self.undeferred(reply.problems, reply.deferred)?;
         let lease = lease_from_wire(&reply.private, reply.renew_at);
         match self.decode(reply.result, request.resource.schema.ty()) {
@@ -86,7 +89,10 @@ impl Client {
 
     pub(super) async fn send_renew(&self, request: LeaseRequest) -> Answer<Lease> {
         let reply: wire::RenewReply = self.call(Method::Renew, lease_message(request)).await?;
-        Ok(Reply::partial(lease_from_wire(&reply.private, reply.renew_at), warnings(reply.problems)?))
+        Ok(Reply::partial(
+            lease_from_wire(&reply.private, reply.renew_at),
+            warnings(reply.problems)?,
+        ))
     }
 
     pub(super) async fn send_close(&self, request: LeaseRequest) -> Answer<()> {
@@ -119,11 +125,14 @@ impl Client {
             return Ok(Reply::ok(self.decode(reply.result, &signature.returns)?));
         };
         let position = error.argument.and_then(|position| usize::try_from(position).ok());
-        let summary =
-            match position.and_then(|at| signature.parameters.get(at).or(signature.variadic.as_ref())) {
-                Some(parameter) => format!("Invalid value for the parameter {:?} of {name}", parameter.name),
-                None => format!("The function {name} failed"),
-            };
+        let summary = match position
+            .and_then(|at| signature.parameters.get(at).or(signature.variadic.as_ref()))
+        {
+            Some(parameter) => {
+                format!("Invalid value for the parameter {:?} of {name}", parameter.name)
+            }
+            None => format!("The function {name} failed"),
+        };
         Err(Diagnostic::error(summary).with_detail(error.text).into())
     }
 }

@@ -15,7 +15,11 @@ const MAX_RESERVED: usize = 256;
 pub(in super::super) fn decode(bytes: &[u8], ty: &Type) -> Result<Value> {
     let mut reader = Reader(bytes);
     let value = reader.value(ty, 0)?;
-    if reader.0.is_empty() { Ok(value) } else { Err(ValueError::new("more data follows the value")) }
+    if reader.0.is_empty() {
+        Ok(value)
+    } else {
+        Err(ValueError::new("more data follows the value"))
+    }
 }
 
 /// A scalar, or the start of an array or map.
@@ -118,7 +122,9 @@ impl<'a> Reader<'a> {
 
     fn value(&mut self, ty: &Type, depth: usize) -> Result<Value> {
         if depth > MAX_DEPTH {
-            return Err(ValueError::new(format!("the value nests more than {MAX_DEPTH} levels deep")));
+            return Err(ValueError::new(format!(
+                "the value nests more than {MAX_DEPTH} levels deep"
+            )));
         }
         let depth = depth + 1;
         match (self.token()?, ty) {
@@ -146,7 +152,8 @@ impl<'a> Reader<'a> {
     ) -> Result<Vec<Value>> {
         let mut items = Vec::with_capacity(types.len().min(MAX_RESERVED));
         for (index, ty) in types.enumerate() {
-            items.push(self.value(ty, depth).map_err(|error| error.inside(PathStep::Index(index)))?);
+            items
+                .push(self.value(ty, depth).map_err(|error| error.inside(PathStep::Index(index)))?);
         }
         Ok(items)
     }
@@ -165,18 +172,23 @@ impl<'a> Reader<'a> {
     fn object(&mut self, length: usize, object: &ObjectType, depth: usize) -> Result<Value> {
         let (names, types) = (object.names(), object.types());
         if length != names.len() {
-            return Err(expected(format_args!("an object of {} attributes, not {length}", names.len())));
+            return Err(expected(format_args!(
+                "an object of {} attributes, not {length}",
+                names.len()
+            )));
         }
         let mut values = vec![None; length];
         for position in 0..length {
             let name = self.string()?;
-            let index = match names[position].as_ref() == name {
-                true => position,
-                false => names
+            let index = if names[position].as_ref() == name {
+                position
+            } else {
+                names
                     .binary_search_by(|known| known.as_ref().cmp(&*name))
-                    .map_err(|_| ValueError::new(format!("the schema has no attribute {name:?}")))?,
+                    .map_err(|_| ValueError::new(format!("the schema has no attribute {name:?}")))?
             };
-            let inside = |error: ValueError| error.inside(PathStep::Attribute(names[index].clone()));
+            let inside =
+                |error: ValueError| error.inside(PathStep::Attribute(names[index].clone()));
             values[index] = Some(self.value(&types[index], depth).map_err(inside)?);
         }
         let values = values.into_iter().collect::<Option<_>>();
@@ -185,12 +197,16 @@ impl<'a> Reader<'a> {
 
     /// An unknown value from its map of refinements.
     fn refined(&mut self, ty: &Type) -> Result<Value> {
-        let Token::Map(length) = self.token()? else { return Err(expected("a map of refinements")) };
+        let Token::Map(length) = self.token()? else {
+            return Err(expected("a map of refinements"));
+        };
         let is_collection = matches!(ty, Type::List(_) | Type::Set(_) | Type::Map(_));
         let size = |length| usize::try_from(length).map_err(|_| expected("a length"));
         let mut known = Refinement::default();
         for _ in 0..length {
-            let Token::Integer(key) = self.token()? else { return Err(expected("a refinement's number")) };
+            let Token::Integer(key) = self.token()? else {
+                return Err(expected("a refinement's number"));
+            };
             match (u8::try_from(key).unwrap_or(0), self.token()?) {
                 (NULLNESS, Token::Bool(true)) => return Ok(Value::null(ty.clone())),
                 (NULLNESS, Token::Bool(false)) => known.not_null = true,
@@ -199,7 +215,9 @@ impl<'a> Reader<'a> {
                 }
                 (MIN, Token::Array(2)) if *ty == Type::Number => known.min = Some(self.bound()?),
                 (MAX, Token::Array(2)) if *ty == Type::Number => known.max = Some(self.bound()?),
-                (MIN_LENGTH, Token::Integer(length)) if is_collection => known.min_length = size(length)?,
+                (MIN_LENGTH, Token::Integer(length)) if is_collection => {
+                    known.min_length = size(length)?
+                }
                 (MAX_LENGTH, Token::Integer(length)) if is_collection => {
                     known.max_length = Some(size(length)?)
                 }

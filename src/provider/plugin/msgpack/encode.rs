@@ -42,11 +42,15 @@ impl Writer {
             (View::Number(number), Type::Number) => self.number(number),
             (View::String(text), Type::String) => _ = pack::write_str(&mut self.0, text),
             (View::List(items) | View::Tuple(items), Type::List(element))
-            | (View::Set(items), Type::Set(element)) => self.array(items, std::iter::repeat(&**element))?,
+            | (View::Set(items), Type::Set(element)) => {
+                self.array(items, std::iter::repeat(&**element))?
+            }
             (View::Tuple(items), Type::Tuple(types)) if items.len() == types.len() => {
                 self.array(items, types.iter())?;
             }
-            (View::Map(entries) | View::Object(entries), Type::Map(element)) => self.map(entries, element)?,
+            (View::Map(entries) | View::Object(entries), Type::Map(element)) => {
+                self.map(entries, element)?
+            }
             (View::Object(entries), Type::Object(object)) if entries.keys() == object.names() => {
                 self.object(entries, object)?;
             }
@@ -97,7 +101,8 @@ impl Writer {
         _ = pack::write_map_len(&mut self.0, length(entries.len())?);
         for ((name, value), ty) in entries.iter().zip(object.types()) {
             _ = pack::write_str(&mut self.0, name);
-            self.value(value, ty).map_err(|error| error.inside(PathStep::Attribute(name.into())))?;
+            self.value(value, ty)
+                .map_err(|error| error.inside(PathStep::Attribute(name.into())))?;
         }
         Ok(())
     }
@@ -116,7 +121,9 @@ impl Writer {
 
     fn unknown(&mut self, refinement: Option<&Refinement>) {
         // Leaving a refinement out only says less about the value.
-        let body = refinement.map(refinement_map).filter(|body| (2..=MAX_REFINEMENT).contains(&body.len()));
+        let body = refinement
+            .map(refinement_map)
+            .filter(|body| (2..=MAX_REFINEMENT).contains(&body.len()));
         let (kind, body) = body.as_deref().map_or((0, &[0][..]), |body| (REFINED, body));
         _ = pack::write_ext_meta(&mut self.0, body.len() as u32, kind);
         self.0.as_mut_vec().extend_from_slice(body);

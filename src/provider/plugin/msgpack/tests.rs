@@ -44,10 +44,13 @@ fn random_value(rng: &mut Rng, ty: &Type) -> Value {
         (_, Type::List(of)) => {
             Value::list((**of).clone(), (0..size).map(|_| random_value(rng, of)).collect())
         }
-        (_, Type::Set(of)) => Value::set((**of).clone(), (0..size).map(|_| random_value(rng, of)).collect()),
-        (_, Type::Map(of)) => {
-            Value::map((**of).clone(), (0..size).map(|at| (format!("k{at}"), random_value(rng, of))))
+        (_, Type::Set(of)) => {
+            Value::set((**of).clone(), (0..size).map(|_| random_value(rng, of)).collect())
         }
+        (_, Type::Map(of)) => Value::map(
+            (**of).clone(),
+            (0..size).map(|at| (format!("k{at}"), random_value(rng, of))),
+        ),
         (_, Type::Tuple(types)) => Value::tuple(types.iter().map(|ty| random_value(rng, ty))),
         (_, Type::Object(object)) => {
             Value::object(object.iter().map(|(name, ty)| (name, random_value(rng, ty))))
@@ -70,7 +73,10 @@ fn random_values_survive_a_round_trip_and_damage_causes_no_panic() {
                 let at = rng.usize(..bytes.len());
                 bytes[at] = rng.u8(..);
                 if let Ok(damaged) = decode(&bytes, declared) {
-                    assert!(decode(&encode(&damaged, declared).unwrap(), declared).is_ok(), "seed {seed}");
+                    assert!(
+                        decode(&encode(&damaged, declared).unwrap(), declared).is_ok(),
+                        "seed {seed}"
+                    );
                 }
             }
         }
@@ -79,8 +85,10 @@ fn random_values_survive_a_round_trip_and_damage_causes_no_panic() {
 
 #[test]
 fn the_bytes_are_those_of_the_wire_format() {
-    let prefixed =
-        Value::refined(Type::String, Refinement { prefix: Some("a-".into()), ..Refinement::NOT_NULL });
+    let prefixed = Value::refined(
+        Type::String,
+        Refinement { prefix: Some("a-".into()), ..Refinement::NOT_NULL },
+    );
     let cases: [(Value, Type, &[u8]); 10] = [
         (Value::unknown(Type::String), Type::String, b"\xd4\0\0"),
         (Value::unknown(Type::Dynamic), Type::Dynamic, b"\xd4\0\0"),
@@ -91,7 +99,11 @@ fn the_bytes_are_those_of_the_wire_format() {
         (number("0.5"), Type::Number, b"\xcb\x3f\xe0\0\0\0\0\0\0"),
         (number("0.1"), Type::Number, b"\xa30.1"),
         (number("18446744073709551616"), Type::Number, b"\xb418446744073709551616"),
-        (Number::from_f64(f64::INFINITY).unwrap().into(), Type::Number, b"\xcb\x7f\xf0\0\0\0\0\0\0"),
+        (
+            Number::from_f64(f64::INFINITY).unwrap().into(),
+            Type::Number,
+            b"\xcb\x7f\xf0\0\0\0\0\0\0",
+        ),
     ];
     for (value, ty, bytes) in cases {
         assert_eq!(encode(&value, &ty).unwrap(), bytes, "{value}");
@@ -109,9 +121,11 @@ fn a_large_whole_float_is_sent_as_its_shortest_decimal() {
 #[test]
 fn other_writers_choices_are_accepted() {
     let pair = Type::object([("a", Type::Number), ("b", Type::Bool)]);
-    let unsorted = decode(b"\x82\xa1b\xc3\xa1a\xcf\xff\xff\xff\xff\xff\xff\xff\xff", &pair).unwrap();
+    let unsorted =
+        decode(b"\x82\xa1b\xc3\xa1a\xcf\xff\xff\xff\xff\xff\xff\xff\xff", &pair).unwrap();
     assert_eq!(unsorted, Value::object([("a", u64::MAX.into()), ("b", true.into())]));
-    let later_refinement = decode(b"\xc7\x07\x0c\x82\x63\x92\x01\x02\x01\xc2", &Type::Bool).unwrap();
+    let later_refinement =
+        decode(b"\xc7\x07\x0c\x82\x63\x92\x01\x02\x01\xc2", &Type::Bool).unwrap();
     assert_eq!(later_refinement, Value::refined(Type::Bool, Refinement::NOT_NULL));
     let untyped_null = decode(b"\x92\xc0\x92\xa6\"bool\"\xc3", &Type::list(Type::Dynamic)).unwrap();
     assert_eq!(untyped_null, Value::list(Type::Bool, vec![Value::null(Type::Bool), true.into()]));

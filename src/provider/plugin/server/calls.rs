@@ -9,8 +9,8 @@ use super::served::{Answer, Served, Unanswered, split};
 use crate::addr::ResourceMode::{self, Data, Ephemeral, Managed};
 use crate::diag::Diagnostic;
 use crate::provider::{
-    ApplyRequest, ConfigRequest, FunctionRequest, ImportRequest, LeaseRequest, MoveRequest, PlanRequest,
-    ReadRequest, RemoteObject, ResourceType, UpgradeRequest,
+    ApplyRequest, ConfigRequest, FunctionRequest, ImportRequest, LeaseRequest, MoveRequest,
+    PlanRequest, ReadRequest, RemoteObject, ResourceType, UpgradeRequest,
 };
 use crate::value::Value;
 use bytes::Bytes;
@@ -32,7 +32,10 @@ fn decode_object(
     Ok(RemoteObject { private: private_from_wire(private), ..decode(resource, value)?.into() })
 }
 
-fn encode_object(resource: &ResourceType, object: RemoteObject) -> Answer<(Option<wire::Dynamic>, Bytes)> {
+fn encode_object(
+    resource: &ResourceType,
+    object: RemoteObject,
+) -> Answer<(Option<wire::Dynamic>, Bytes)> {
     Ok((encode(resource, &object.value)?, private_to_wire(object.private)))
 }
 
@@ -46,7 +49,9 @@ impl Served {
         message: wire::ValidateProviderRequest,
     ) -> Answer<wire::ValidateProviderReply> {
         let config = value_from_wire(message.config, self.schema().await?.config.ty())?;
-        Ok(wire::ValidateProviderReply { problems: split(self.provider.validate_provider(config).await)?.1 })
+        Ok(wire::ValidateProviderReply {
+            problems: split(self.provider.validate_provider(config).await)?.1,
+        })
     }
 
     pub async fn configure(&self, message: wire::ConfigureRequest) -> Answer<wire::PlainReply> {
@@ -85,8 +90,9 @@ impl Served {
 
     pub async fn move_object(&self, message: wire::MoveRequest) -> Answer<wire::MoveReply> {
         let resource = self.resource(Managed, &message.type_name, None).await?;
-        let invalid =
-            |_| Diagnostic::error(format!("{:?} is not the name of a provider", message.from_provider));
+        let invalid = |_| {
+            Diagnostic::error(format!("{:?} is not the name of a provider", message.from_provider))
+        };
         let request = MoveRequest {
             resource: Arc::clone(&resource),
             from_provider: message.from_provider.parse().map_err(invalid)?,
@@ -118,7 +124,8 @@ impl Served {
             config: decode(&resource, message.config)?,
         };
         let (planned, problems) = split(self.provider.plan(request).await)?;
-        let (legacy, replace) = (planned.object.legacy, planned.replace.iter().map(path_to_wire).collect());
+        let (legacy, replace) =
+            (planned.object.legacy, planned.replace.iter().map(path_to_wire).collect());
         let (state, private) = encode_object(&resource, planned.object)?;
         Ok(wire::PlanReply { state, private, problems, replace, legacy, ..Default::default() })
     }
@@ -144,14 +151,17 @@ impl Served {
         let request = ImportRequest { resource: Arc::clone(&resource), id: message.id };
         let (object, problems) = split(self.provider.import(request).await)?;
         let (state, private) = encode_object(&resource, object)?;
-        let objects = vec![wire::Imported { type_name: message.type_name, state, private, identity: None }];
+        let objects =
+            vec![wire::Imported { type_name: message.type_name, state, private, identity: None }];
         Ok(wire::ImportReply { objects, problems, deferred: None })
     }
 
     pub async fn read_data(&self, message: wire::ReadDataRequest) -> Answer<wire::ReadDataReply> {
         let resource = self.resource(Data, &message.type_name, message.meta).await?;
-        let request =
-            ConfigRequest { resource: Arc::clone(&resource), config: decode(&resource, message.config)? };
+        let request = ConfigRequest {
+            resource: Arc::clone(&resource),
+            config: decode(&resource, message.config)?,
+        };
         let (value, problems) = split(self.provider.read_data(request).await)?;
         Ok(wire::ReadDataReply { state: encode(&resource, &value)?, problems, deferred: None })
     }
@@ -176,7 +186,8 @@ impl Served {
     }
 
     pub async fn renew(&self, message: wire::LeaseRequest) -> Answer<wire::RenewReply> {
-        let (lease, problems) = split(self.provider.renew(self.lease_request(message).await?).await)?;
+        let (lease, problems) =
+            split(self.provider.renew(self.lease_request(message).await?).await)?;
         let (private, renew_at) = lease_to_wire(lease);
         Ok(wire::RenewReply { private, renew_at, problems })
     }
@@ -187,7 +198,10 @@ impl Served {
         })
     }
 
-    pub async fn call_function(&self, message: wire::FunctionRequest) -> Answer<wire::FunctionReply> {
+    pub async fn call_function(
+        &self,
+        message: wire::FunctionRequest,
+    ) -> Answer<wire::FunctionReply> {
         let name: Arc<str> = message.name.into();
         let signature = self.schema().await?.functions.get(&name);
         let signature =
@@ -197,8 +211,9 @@ impl Served {
             return Err(Diagnostic::error(format!("{name} does not take {given} arguments")).into());
         }
         let arguments = message.arguments.into_iter().zip(parameter_types(signature));
-        let arguments =
-            arguments.map(|(value, ty)| value_from_wire(Some(value), ty)).collect::<Result<_, _>>()?;
+        let arguments = arguments
+            .map(|(value, ty)| value_from_wire(Some(value), ty))
+            .collect::<Result<_, _>>()?;
         let reply = self
             .provider
             .call_function(FunctionRequest { name, arguments, signature: signature.clone() })

@@ -53,8 +53,9 @@ impl ServeOptions {
 
     fn check_caller(&self) -> Result<(), Diagnostic> {
         if self.variable(COOKIE.0) != Some(OsStr::new(COOKIE.1)) {
-            return Err(Diagnostic::error("This program is a provider plugin")
-                .with_detail("It is started by opgraph or OpenTofu, and does nothing when run by hand."));
+            return Err(Diagnostic::error("This program is a provider plugin").with_detail(
+                "It is started by opgraph or OpenTofu, and does nothing when run by hand.",
+            ));
         }
         if self.variable(CLIENT_CERTIFICATE).is_some() {
             return Err(Diagnostic::error("This plugin does not support TLS").with_detail(
@@ -99,8 +100,8 @@ pub async fn serve(
     mut handshake: impl Write,
 ) -> Result<(), Diagnostic> {
     options.check_caller()?;
-    let dir =
-        socket_dir(options.variable(SOCKET_DIR).or(options.variable("TMPDIR"))).map_err(cannot_serve)?;
+    let dir = socket_dir(options.variable(SOCKET_DIR).or(options.variable("TMPDIR")))
+        .map_err(cannot_serve)?;
     let socket = dir.path().join("socket");
     let listener = UnixListener::bind(&socket).map_err(cannot_serve)?;
 
@@ -114,7 +115,11 @@ pub async fn serve(
         listener.poll_accept(context).map(|accepted| Some(accepted.map(|(stream, _)| stream)))
     });
     let result = Server::builder()
-        .serve_with_incoming_shutdown(Service(Arc::clone(&served)), incoming, served.dismissed.notified())
+        .serve_with_incoming_shutdown(
+            Service(Arc::clone(&served)),
+            incoming,
+            served.dismissed.notified(),
+        )
         .await;
     served.provider.shut_down().await;
     result.map_err(cannot_serve)

@@ -27,7 +27,9 @@ impl From<Diagnostic> for Unanswered {
 
 impl From<ValueError> for Unanswered {
     fn from(error: ValueError) -> Self {
-        Diagnostic::error("A value does not fit the provider's schema").with_detail(error.to_string()).into()
+        Diagnostic::error("A value does not fit the provider's schema")
+            .with_detail(error.to_string())
+            .into()
     }
 }
 
@@ -68,8 +70,10 @@ impl Served {
     ) -> Answer<Arc<ResourceType>> {
         let offered = self.schema().await?;
         let schema = offered.get(mode, name)?;
-        let schema = schema.ok_or_else(|| Diagnostic::error(format!("The provider has no type {name:?}")))?;
-        let meta = offered.meta.as_ref().map(|schema| value_from_wire(meta, schema.ty())).transpose()?;
+        let schema = schema
+            .ok_or_else(|| Diagnostic::error(format!("The provider has no type {name:?}")))?;
+        let meta =
+            offered.meta.as_ref().map(|schema| value_from_wire(meta, schema.ty())).transpose()?;
         let meta = meta.filter(|meta| !meta.is_null());
         Ok(Arc::new(ResourceType { mode, name: name.into(), schema, meta }))
     }

@@ -58,7 +58,11 @@ impl UnaryService<Bytes> for Route {
     }
 }
 
-async fn dispatch(served: Arc<Served>, method: Option<Method>, request: Bytes) -> Result<Vec<u8>, Status> {
+async fn dispatch(
+    served: Arc<Served>,
+    method: Option<Method>,
+    request: Bytes,
+) -> Result<Vec<u8>, Status> {
     let Some(method) = method else {
         served.dismissed.notify_one();
         return Ok(Vec::new());
@@ -67,9 +71,13 @@ async fn dispatch(served: Arc<Served>, method: Option<Method>, request: Bytes) -
         Method::Schema => encode(served.describe().await),
         Method::ValidateProvider => encode(served.validate_provider(decode(request)?).await),
         Method::Configure => encode(served.configure(decode(request)?).await),
-        Method::ValidateManaged => encode(served.validate(ResourceMode::Managed, decode(request)?).await),
+        Method::ValidateManaged => {
+            encode(served.validate(ResourceMode::Managed, decode(request)?).await)
+        }
         Method::ValidateData => encode(served.validate(ResourceMode::Data, decode(request)?).await),
-        Method::ValidateEphemeral => encode(served.validate(ResourceMode::Ephemeral, decode(request)?).await),
+        Method::ValidateEphemeral => {
+            encode(served.validate(ResourceMode::Ephemeral, decode(request)?).await)
+        }
         Method::Upgrade => encode(served.upgrade(decode(request)?).await),
         Method::Move => encode(served.move_object(decode(request)?).await),
         Method::Read => encode(served.read(decode(request)?).await),
@@ -105,7 +113,8 @@ fn encode<M: Message + Refusable>(answer: Answer<M>) -> Result<Vec<u8>, Status> 
 }
 
 fn plain_text(diagnostics: &[Diagnostic]) -> String {
-    let parts = diagnostics.iter().flat_map(|diagnostic| [diagnostic.summary(), diagnostic.detail()]);
+    let parts =
+        diagnostics.iter().flat_map(|diagnostic| [diagnostic.summary(), diagnostic.detail()]);
     parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join(": ")
 }
 

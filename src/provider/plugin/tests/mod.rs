@@ -13,7 +13,8 @@ use super::Plugin;
 use crate::addr::ResourceMode;
 use crate::diag::Diagnostic;
 use crate::provider::{
-    ApplyRequest, PlanRequest, Provider, ProviderFactory, RemoteObject, Reply, ResourceType, StartRequest,
+    ApplyRequest, PlanRequest, Provider, ProviderFactory, RemoteObject, Reply, ResourceType,
+    StartRequest,
 };
 use crate::value::Value;
 use std::os::unix::fs::PermissionsExt;
@@ -44,8 +45,10 @@ impl Folder {
     }
 
     fn request(&self, env: &[(&str, &str)]) -> StartRequest {
-        let env =
-            env.iter().chain(&[("PATH", "/usr/bin:/bin")]).map(|(name, value)| (name.into(), value.into()));
+        let env = env
+            .iter()
+            .chain(&[("PATH", "/usr/bin:/bin")])
+            .map(|(name, value)| (name.into(), value.into()));
         StartRequest { base_dir: self.0.path().into(), env: Arc::new(env.collect()) }
     }
 
@@ -74,14 +77,17 @@ fn null(resource: &ResourceType) -> Value {
 }
 
 fn config(resource: &ResourceType, arguments: &[(&str, Value)]) -> Value {
-    arguments
-        .iter()
-        .fold(resource.schema.empty_value(), |config, (name, value)| config.with(name, value.clone()))
+    arguments.iter().fold(resource.schema.empty_value(), |config, (name, value)| {
+        config.with(name, value.clone())
+    })
 }
 
 fn plan_request(resource: &Arc<ResourceType>, prior: RemoteObject, config: Value) -> PlanRequest {
-    let proposed =
-        if config.is_null() { config.clone() } else { resource.schema.proposed_new(&prior.value, &config) };
+    let proposed = if config.is_null() {
+        config.clone()
+    } else {
+        resource.schema.proposed_new(&prior.value, &config)
+    };
     PlanRequest { resource: Arc::clone(resource), prior, proposed, config }
 }
 
@@ -93,6 +99,7 @@ async fn change(
     config: Value,
 ) -> Reply<RemoteObject> {
     let planned =
-        ok(provider.plan(plan_request(resource, prior.clone().into(), config.clone())).await).object;
+        ok(provider.plan(plan_request(resource, prior.clone().into(), config.clone())).await)
+            .object;
     provider.apply(ApplyRequest { resource: Arc::clone(resource), prior, planned, config }).await
 }

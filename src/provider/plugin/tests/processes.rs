@@ -13,7 +13,8 @@ async fn start_error(folder: &Folder, plugin: &Plugin, env: &[(&str, &str)]) -> 
 #[tokio::test]
 async fn a_program_that_is_no_plugin_is_refused_with_the_cause() {
     let folder = Folder::new();
-    let mut errors = start_error(&folder, &Plugin::new(folder.path("absent")).named(&"example"), &[]).await;
+    let mut errors =
+        start_error(&folder, &Plugin::new(folder.path("absent")).named(&"example"), &[]).await;
     for commands in [
         r#"echo '{"@level":"debug","password":"hunter2"}' >&2; echo 'no libc here' >&2; exit 3"#,
         "kill -9 $$",
@@ -60,7 +61,10 @@ async fn a_crash_is_reported_by_its_first_lines_however_much_was_printed() {
     let folder = Folder::new();
     let plugin = folder.script("(seq 100000; echo 'panic: boom'; seq 100000) >&2; exit 2");
     let error = start_error(&folder, &plugin, &[]).await;
-    assert!(error.contains("It printed:\n  panic: boom\n  1\n") && error.lines().count() < 30, "{error}");
+    assert!(
+        error.contains("It printed:\n  panic: boom\n  1\n") && error.lines().count() < 30,
+        "{error}"
+    );
 }
 
 #[tokio::test]
@@ -69,12 +73,24 @@ async fn the_environment_is_the_runs_own_and_the_socket_folder_is_private_and_sh
     let long = folder.path(&"x".repeat(120));
     std::fs::create_dir(&long).unwrap();
     let plugin = folder.script("env > env; ls -ld $PLUGIN_UNIX_SOCKET_DIR > mode");
-    start_error(&folder, &plugin, &[("TMPDIR", long.to_str().unwrap()), ("PLUGIN_CLIENT_CERT", "x")]).await;
+    start_error(
+        &folder,
+        &plugin,
+        &[("TMPDIR", long.to_str().unwrap()), ("PLUGIN_CLIENT_CERT", "x")],
+    )
+    .await;
 
     let env = folder.read("env");
-    let variable = |name: &str| env.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix('='));
-    assert_eq!((variable("TF_LOG_SDK"), variable("TF_LOG_PROVIDER_MY_CLOUD")), (Some("off"), Some("off")));
-    assert_eq!((variable("HOME"), variable("CARGO"), variable("PLUGIN_CLIENT_CERT")), (None, None, None));
+    let variable =
+        |name: &str| env.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix('='));
+    assert_eq!(
+        (variable("TF_LOG_SDK"), variable("TF_LOG_PROVIDER_MY_CLOUD")),
+        (Some("off"), Some("off"))
+    );
+    assert_eq!(
+        (variable("HOME"), variable("CARGO"), variable("PLUGIN_CLIENT_CERT")),
+        (None, None, None)
+    );
     let sockets = variable("PLUGIN_UNIX_SOCKET_DIR").unwrap();
     assert!(sockets.len() < 80 && !Path::new(sockets).exists(), "{sockets}");
     assert!(folder.read("mode").starts_with("drwx------"));
@@ -137,7 +153,8 @@ fn a_process_dies_with_its_owner() {
 async fn logs_reach_tracing_only_when_asked_for() {
     let folder = Folder::new();
     let log = std::fs::File::create(folder.path("log")).unwrap();
-    let _guard = tracing::subscriber::set_default(tracing_subscriber::fmt().with_writer(log).finish());
+    let _guard =
+        tracing::subscriber::set_default(tracing_subscriber::fmt().with_writer(log).finish());
     let plugin = folder.script(r#"echo '{"@level":"warn","@message":"low on quota"}' >&2"#);
     start_error(&folder, &plugin, &[("TF_LOG", "OFF")]).await;
     assert_eq!(folder.read("log"), "");

@@ -8,12 +8,14 @@ use crate::provider::{
 use crate::value::Path;
 
 async fn configured(folder: &Folder, name: &str) -> Arc<dyn Provider> {
-    let mirror = std::env::var_os("OPGRAPH_TEST_MIRROR").expect("OPGRAPH_TEST_MIRROR should name a mirror");
+    let mirror =
+        std::env::var_os("OPGRAPH_TEST_MIRROR").expect("OPGRAPH_TEST_MIRROR should name a mirror");
     let (installed, source) =
         (Installed::new(folder.0.path(), folder.path(".terraform")), name.parse().unwrap());
     let required = [(Clone::clone(&source), Vec::new())].into();
     installed.install(&required, &Sources::from_dirs([mirror]), LockMode::Keep).unwrap();
-    let provider = installed.factory(&source, &[]).unwrap().start(folder.request(&[])).await.unwrap();
+    let provider =
+        installed.factory(&source, &[]).unwrap().start(folder.request(&[])).await.unwrap();
     let config = ok(provider.schema().await).config.empty_value();
     ok(provider.validate_provider(config.clone()).await);
     ok(provider.configure(config).await);
@@ -69,7 +71,15 @@ async fn tls_opens_an_ephemeral_key() {
     let resource = type_of(&*provider, ResourceMode::Ephemeral, "tls_private_key").await;
     let config = config(&resource, &[("algorithm", "ED25519".into())]);
     let opened = ok(provider.open(ConfigRequest { resource: Arc::clone(&resource), config }).await);
-    assert!(opened.value.get("public_key_openssh").unwrap().as_str().unwrap().starts_with("ssh-ed25519 "));
+    assert!(
+        opened
+            .value
+            .get("public_key_openssh")
+            .unwrap()
+            .as_str()
+            .unwrap()
+            .starts_with("ssh-ed25519 ")
+    );
     ok(provider.close(LeaseRequest { resource, private: opened.lease.private }).await);
 }
 
@@ -93,7 +103,8 @@ async fn time_calls_a_function_and_ends_a_sleep_when_aborted() {
             provider.abort().await;
         }
     };
-    let sleep = change(&*provider, &kind, null(&kind), config(&kind, &[("create_duration", "1h".into())]));
+    let sleep =
+        change(&*provider, &kind, null(&kind), config(&kind, &[("create_duration", "1h".into())]));
     let reply = tokio::select! { reply = sleep => reply, reply = abort => reply };
     assert!(reply.diagnostics.has_errors() && !reply.outcome_unknown);
 }

@@ -35,7 +35,9 @@ impl tonic::codegen::Service<http::Request<tonic::body::Body>> for Mock {
 
     fn call(&mut self, request: http::Request<tonic::body::Body>) -> Self::Future {
         let route = (self.clone(), Method::at(request.uri().path(), Protocol::V6));
-        Box::pin(async { Ok(tonic::server::Grpc::new(Verbatim).unary(Route(route), request).await) })
+        Box::pin(async {
+            Ok(tonic::server::Grpc::new(Verbatim).unary(Route(route), request).await)
+        })
     }
 }
 
@@ -48,7 +50,8 @@ impl tonic::server::UnaryService<Bytes> for Route {
     fn call(&mut self, request: Request<Bytes>) -> Self::Future {
         let (mock, method) = &self.0;
         mock.calls.lock().unwrap().extend(method.map(|method| (method, request.into_inner())));
-        let reply = mock.replies.lock().unwrap().iter().rfind(|reply| Some(reply.0) == *method).cloned();
+        let reply =
+            mock.replies.lock().unwrap().iter().rfind(|reply| Some(reply.0) == *method).cloned();
         Box::pin(async {
             match reply.ok_or_else(|| Status::unimplemented(""))?.1 {
                 Some(reply) => Ok(Response::new(reply)),
@@ -72,7 +75,8 @@ impl Mock {
         let mock = Self::default();
         let thing = Schema::new().attribute("id", Attribute::computed(Type::String));
         let schema = schema_to_wire(&thing, Protocol::V6).unwrap();
-        let capabilities = Some(wire::ServerCapabilities { schema_call_optional, ..Default::default() });
+        let capabilities =
+            Some(wire::ServerCapabilities { schema_call_optional, ..Default::default() });
         let (managed, config, meta) = (entry("thing", &schema), Some(schema.clone()), Some(schema));
         mock.reply(
             Method::Schema,
@@ -83,7 +87,9 @@ impl Mock {
         let incoming = futures::stream::poll_fn(move |context| {
             listener.poll_accept(context).map(|accepted| Some(accepted.map(|(stream, _)| stream)))
         });
-        tokio::spawn(tonic::transport::Server::builder().serve_with_incoming(mock.clone(), incoming));
+        tokio::spawn(
+            tonic::transport::Server::builder().serve_with_incoming(mock.clone(), incoming),
+        );
         let commands = "echo \"1|6|unix|$PWD/socket|grpc|\"
             until [ -e crash ]; do sleep 0.05; done; echo 'panic: boom' >&2; exit 2";
         (mock, folder.script(commands).schema_file(folder.path("cache/schema")))
@@ -98,8 +104,10 @@ impl Mock {
     }
 
     fn last<M: Message + Default>(&self, method: Method) -> M {
-        M::decode(self.calls.lock().unwrap().iter().rfind(|call| call.0 == method).unwrap().1.clone())
-            .unwrap()
+        M::decode(
+            self.calls.lock().unwrap().iter().rfind(|call| call.0 == method).unwrap().1.clone(),
+        )
+        .unwrap()
     }
 }
 
@@ -165,12 +173,17 @@ async fn an_apply_is_lost_exactly_when_its_outcome_is_unknown() {
     let mut outcomes = String::new();
     let mut apply = async || {
         let reply = provider.apply(create(&resource)).await;
-        let value = reply.value.map(|object| (object.value.to_string(), object.legacy, object.private));
-        outcomes += &format!("lost={} {value:?}\n{}", reply.outcome_unknown, text(&reply.diagnostics));
+        let value =
+            reply.value.map(|object| (object.value.to_string(), object.legacy, object.private));
+        outcomes +=
+            &format!("lost={} {value:?}\n{}", reply.outcome_unknown, text(&reply.diagnostics));
     };
     apply().await;
-    let problems =
-        vec![wire::Problem { summary: "Quota".into(), detail: "Too many.".into(), ..Default::default() }];
+    let problems = vec![wire::Problem {
+        summary: "Quota".into(),
+        detail: "Too many.".into(),
+        ..Default::default()
+    }];
     for state in [None, json(r#"{"id":"a"}"#), json(r#"{"id":[]}"#)] {
         let (problems, private) = (problems.clone(), Bytes::from_static(&[7]));
         mock.reply(
@@ -258,12 +271,18 @@ async fn an_identity_is_upgraded_passed_on_and_kept() {
 async fn a_deferred_plan_is_refused_and_a_delete_is_planned_only_on_request() {
     let folder = Folder::new();
     let (mock, plugin) = Mock::serve(&folder, true);
-    mock.reply(Method::Plan, wire::PlanReply { state: json("{}"), deferred: Some(()), ..Default::default() });
+    mock.reply(
+        Method::Plan,
+        wire::PlanReply { state: json("{}"), deferred: Some(()), ..Default::default() },
+    );
     let provider = folder.start(&plugin).await;
     let resource = thing(&*provider).await;
     let prior = RemoteObject { private: Some([1].into()), ..config(&resource, &[]).into() };
     let deferred = provider.plan(plan_request(&resource, prior.clone(), prior.value.clone())).await;
-    assert!(deferred.value.is_none() && text(&deferred.diagnostics).starts_with("Provider deferred a call"));
+    assert!(
+        deferred.value.is_none()
+            && text(&deferred.diagnostics).starts_with("Provider deferred a call")
+    );
     let delete = ok(provider.plan(plan_request(&resource, prior, null(&resource))).await).object;
     assert_eq!((delete.value.is_null(), delete.private), (true, Some([1].into())));
 }
@@ -272,7 +291,8 @@ async fn a_deferred_plan_is_refused_and_a_delete_is_planned_only_on_request() {
 async fn functions_beyond_the_schema_are_listed_once() {
     let folder = Folder::new();
     let (mock, plugin) = Mock::serve(&folder, true);
-    let late = [("late".into(), Signature::returning(Type::Bool).variadic("rest", Type::Dynamic))].into();
+    let late =
+        [("late".into(), Signature::returning(Type::Bool).variadic("rest", Type::Dynamic))].into();
     mock.reply(
         Method::Functions,
         wire::EntriesReply { entries: functions_to_wire(&late), problems: Vec::new() },
@@ -288,9 +308,11 @@ async fn functions_beyond_the_schema_are_listed_once() {
 
 #[test]
 fn nested_attributes_cross_protocol_6_only() {
-    let inner = Schema::new().attribute("key", Attribute::optional(Type::String).sensitive().write_only());
-    let schema =
-        Schema::new().version(4).attribute("keys", Attribute::nested(Nesting::Map, inner).or_computed());
+    let inner =
+        Schema::new().attribute("key", Attribute::optional(Type::String).sensitive().write_only());
+    let schema = Schema::new()
+        .version(4)
+        .attribute("keys", Attribute::nested(Nesting::Map, inner).or_computed());
     let message = schema_to_wire(&schema, Protocol::V6).unwrap();
     let decoded = super::super::schema::schema_from_wire(message, Protocol::V6).unwrap();
     let [before, after] = [&schema, &decoded].map(|schema| {
@@ -299,13 +321,16 @@ fn nested_attributes_cross_protocol_6_only() {
         stored
     });
     assert_eq!(before, after);
-    assert!(schema_to_wire(&schema, Protocol::V5).unwrap_err().to_string().contains("needs protocol 6"));
+    assert!(
+        schema_to_wire(&schema, Protocol::V5).unwrap_err().to_string().contains("needs protocol 6")
+    );
 }
 
 #[tokio::test]
 async fn copies_of_one_package_share_a_schema() {
     let (first, second, cache) = (Folder::new(), Folder::new(), SchemaCache::new());
-    let in_package = |plugin: Plugin, hash: &str| plugin.schema_cache(&cache).in_package(Some(hash.into()));
+    let in_package =
+        |plugin: Plugin, hash: &str| plugin.schema_cache(&cache).in_package(Some(hash.into()));
     thing(&*first.start(&in_package(Mock::serve(&first, true).1, "h1:a")).await).await;
     assert!(in_package(second.script(""), "h1:a").known_schema().await.is_some());
     assert!(in_package(second.script(""), "h1:b").known_schema().await.is_none());

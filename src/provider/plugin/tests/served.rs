@@ -49,15 +49,20 @@ async fn an_object_goes_through_its_whole_life() {
         let wanted = config(&kind, &[("name", "web".into()), ("value", "small".into())]);
         let updated = ok(change(provider, &kind, created.value, wanted.clone()).await);
         assert_eq!(updated.value.get("echo"), Some(&"echo:small".into()));
-        let renamed =
-            ok(provider.plan(plan_request(&kind, updated.clone(), wanted.with("name", "www"))).await);
+        let renamed = ok(provider
+            .plan(plan_request(&kind, updated.clone(), wanted.with("name", "www")))
+            .await);
         assert_eq!(renamed.replace, [Path::attribute("name")]);
 
         let json = updated.value.to_json_string().into();
         let upgrade = UpgradeRequest { resource: resource(), version: kind.schema.version, json };
         assert_eq!(ok(provider.upgrade(upgrade).await), updated.value);
-        let prior = ok(provider.import(ImportRequest { resource: resource(), id: "web#1".into() }).await);
-        assert_eq!(ok(provider.read(ReadRequest { resource: resource(), prior }).await).value, updated.value);
+        let prior =
+            ok(provider.import(ImportRequest { resource: resource(), id: "web#1".into() }).await);
+        assert_eq!(
+            ok(provider.read(ReadRequest { resource: resource(), prior }).await).value,
+            updated.value
+        );
 
         assert!(ok(change(provider, &kind, updated.value, null(&kind)).await).value.is_null());
         assert!(cloud.objects().is_empty());
@@ -70,7 +75,8 @@ async fn data_tokens_and_functions_are_served() {
     on_both_protocols(async |cloud, provider| {
         let id = cloud.create("db", "");
         let resource = type_of(provider, ResourceMode::Data, "sim_lookup").await;
-        let request = ConfigRequest { config: config(&resource, &[("name", "db".into())]), resource };
+        let request =
+            ConfigRequest { config: config(&resource, &[("name", "db".into())]), resource };
         ok(provider.validate(request.clone()).await);
         assert_eq!(ok(provider.read_data(request).await).get("id"), Some(&id.into()));
 
@@ -105,7 +111,8 @@ async fn each_kind_of_failure_keeps_its_meaning() {
         ] {
             let name = format!("{fault:?}");
             cloud.inject(fault, &name);
-            let reply = change(provider, &kind, null(&kind), config(&kind, &[("name", name.into())])).await;
+            let reply =
+                change(provider, &kind, null(&kind), config(&kind, &[("name", name.into())])).await;
             assert!(reply.diagnostics.has_errors());
             assert_eq!((reply.value.is_some(), reply.outcome_unknown), expected, "{fault:?}");
         }

@@ -28,15 +28,19 @@ const PARAMETERS: [(&str, &str); 12] = [
 
 pub(super) fn server(settings: &mut Settings<'_>) -> Result<Server, Diagnostic> {
     let text = settings.string("conn_str", &["PG_CONN_STR"])?.unwrap_or_default();
-    let server = parameters(&text, settings).and_then(|parameters| configure(&parameters, settings));
-    server
-        .map_err(|fault| settings.error(format!("The connection string {fault}.")).with_attribute("conn_str"))
+    let server =
+        parameters(&text, settings).and_then(|parameters| configure(&parameters, settings));
+    server.map_err(|fault| {
+        settings.error(format!("The connection string {fault}.")).with_attribute("conn_str")
+    })
 }
 
 fn parameters(text: &str, settings: &Settings<'_>) -> Result<Parameters, String> {
     let url = text.strip_prefix("postgres://").or_else(|| text.strip_prefix("postgresql://"));
     let mut parameters = url.map_or_else(|| from_pairs(text), from_url).ok_or(MALFORMED)?;
-    if let Some(name) = parameters.keys().find(|name| PARAMETERS.iter().all(|(known, _)| known != name)) {
+    if let Some(name) =
+        parameters.keys().find(|name| PARAMETERS.iter().all(|(known, _)| known != name))
+    {
         let is_plain = name.chars().all(|c| c.is_ascii_lowercase() || c == '_');
         return Err(if is_plain {
             format!("has the unsupported parameter {name:?}")
@@ -63,9 +67,16 @@ fn from_url(url: &str) -> Option<Parameters> {
     let (host, port) =
         address.rsplit_once(':').filter(|(_, port)| !port.contains(']')).unwrap_or((address, ""));
     let host = host.trim_matches(['[', ']']);
-    let fixed = [("user", user), ("password", password), ("host", host), ("port", port), ("dbname", dbname)];
+    let fixed = [
+        ("user", user),
+        ("password", password),
+        ("host", host),
+        ("port", port),
+        ("dbname", dbname),
+    ];
     let further = query.split('&').filter(|pair| !pair.is_empty()).map(|pair| pair.split_once('='));
-    let decode = |text| percent_encoding::percent_decode_str(text).decode_utf8().ok().map(String::from);
+    let decode =
+        |text| percent_encoding::percent_decode_str(text).decode_utf8().ok().map(String::from);
     fixed
         .map(Some)
         .into_iter()
@@ -98,27 +109,36 @@ fn configure(parameters: &Parameters, settings: &Settings<'_>) -> Result<Server,
     let get = |name: &str| parameters.get(name).map(String::as_str);
     let host = get("host").unwrap_or("localhost");
     let port: u16 = get("port").unwrap_or("5432").parse().map_err(|_| "has an invalid port")?;
-    let seconds =
-        get("connect_timeout").unwrap_or("15").parse().map_err(|_| "has an invalid connect_timeout")?;
+    let seconds = get("connect_timeout")
+        .unwrap_or("15")
+        .parse()
+        .map_err(|_| "has an invalid connect_timeout")?;
     let (mode, checks) = match (get("sslmode").unwrap_or("require"), get("sslrootcert")) {
         _ if host.starts_with('/') => (SslMode::Disable, Checks::Nothing),
         ("disable", _) => (SslMode::Disable, Checks::Nothing),
         ("allow" | "prefer", _) => (SslMode::Prefer, Checks::Nothing),
         ("require", None) => (SslMode::Require, Checks::Nothing),
-        ("verify-full", _) | ("require", Some("system")) => (SslMode::Require, Checks::IssuerAndName),
+        ("verify-full", _) | ("require", Some("system")) => {
+            (SslMode::Require, Checks::IssuerAndName)
+        }
         ("require" | "verify-ca", _) => (SslMode::Require, Checks::Issuer),
         _ => {
             return Err(
-                "has an sslmode other than disable, prefer, require, verify-ca and verify-full".into()
+                "has an sslmode other than disable, prefer, require, verify-ca and verify-full"
+                    .into(),
             );
         }
     };
-    let file = |name: &str| get(name).filter(|path| *path != "system").map(|path| settings.path(path));
+    let file =
+        |name: &str| get(name).filter(|path| *path != "system").map(|path| settings.path(path));
     if file("sslcert").is_some() != file("sslkey").is_some() {
         return Err("has only one of sslcert and sslkey".into());
     }
-    let security =
-        Security { checks, roots: file("sslrootcert"), identity: file("sslcert").zip(file("sslkey")) };
+    let security = Security {
+        checks,
+        roots: file("sslrootcert"),
+        identity: file("sslcert").zip(file("sslkey")),
+    };
 
     let mut config = tokio_postgres::Config::new();
     config

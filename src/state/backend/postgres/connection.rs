@@ -25,16 +25,21 @@ pub(super) struct Server {
 }
 
 impl Server {
-    pub fn new(name: String, config: Config, security: Security, connect_timeout: Duration) -> Self {
+    pub fn new(
+        name: String,
+        config: Config,
+        security: Security,
+        connect_timeout: Duration,
+    ) -> Self {
         Self { name, config, security, tls: OnceCell::new(), connect_timeout }
     }
 
     /// `holder` is shown to whoever finds a lock that this connection holds.
     pub async fn connect(&self, holder: Option<String>) -> Result<Connection, StoreError> {
         let security = self.security.clone();
-        let tls = self
-            .tls
-            .get_or_try_init(|| blocking(move || security.client_config().map(MakeRustlsConnect::new)));
+        let tls = self.tls.get_or_try_init(|| {
+            blocking(move || security.client_config().map(MakeRustlsConnect::new))
+        });
         let mut config = self.config.clone();
         if let Some(holder) = holder {
             config.application_name(format!(
@@ -45,7 +50,8 @@ impl Server {
         let connected = timeout(self.connect_timeout, config.connect(tls.await?.clone())).await;
         let connected =
             connected.map_err(|_| StoreError::unavailable("the server did not answer in time"))?;
-        let (client, traffic) = connected.map_err(|error| StoreError::unavailable(describe(&error)))?;
+        let (client, traffic) =
+            connected.map_err(|error| StoreError::unavailable(describe(&error)))?;
         Ok(Connection { client, traffic: tokio::spawn(async { _ = traffic.await }) })
     }
 }
@@ -58,7 +64,11 @@ pub(super) struct Connection {
 pub(super) type Parameter<'a> = (&'a (dyn ToSql + Sync), Type);
 
 impl Connection {
-    pub async fn query(&mut self, sql: &str, parameters: &[Parameter<'_>]) -> Result<Vec<Row>, StoreError> {
+    pub async fn query(
+        &mut self,
+        sql: &str,
+        parameters: &[Parameter<'_>],
+    ) -> Result<Vec<Row>, StoreError> {
         self.answer(self.client.query_typed(sql, parameters)).await
     }
 
@@ -73,18 +83,20 @@ impl Connection {
     ) -> Result<T, StoreError> {
         let cause = match timeout(STATEMENT_TIMEOUT, call).await {
             Ok(Ok(answer)) => return Ok(answer),
-            Ok(Err(error)) => match error.as_db_error().filter(|refusal| refusal.severity() == "ERROR") {
-                // Rolled back, out of resources, or cancelled: nothing was written, and the lock stands.
-                Some(refusal)
-                    if ["40", "53", "55", "57"]
-                        .iter()
-                        .any(|class| refusal.code().code().starts_with(class)) =>
-                {
-                    return Err(StoreError::unavailable(describe(&error)));
+            Ok(Err(error)) => {
+                match error.as_db_error().filter(|refusal| refusal.severity() == "ERROR") {
+                    // Rolled back, out of resources, or cancelled: nothing was written, and the lock stands.
+                    Some(refusal)
+                        if ["40", "53", "55", "57"]
+                            .iter()
+                            .any(|class| refusal.code().code().starts_with(class)) =>
+                    {
+                        return Err(StoreError::unavailable(describe(&error)));
+                    }
+                    Some(_) => return Err(StoreError::failed(describe(&error))),
+                    None => describe(&error),
                 }
-                Some(_) => return Err(StoreError::failed(describe(&error))),
-                None => describe(&error),
-            },
+            }
             Err(_) => "the server did not answer in time".into(),
         };
         self.traffic.abort();
@@ -96,7 +108,10 @@ pub(super) fn text<'a>(value: &'a (impl ToSql + Sync)) -> Parameter<'a> {
     (value, Type::TEXT)
 }
 
-pub(super) fn column<'a, T: FromSql<'a>>(row: Option<&'a Row>, index: usize) -> Result<T, StoreError> {
+pub(super) fn column<'a, T: FromSql<'a>>(
+    row: Option<&'a Row>,
+    index: usize,
+) -> Result<T, StoreError> {
     let row = row.ok_or_else(|| StoreError::failed("the server returned no row"))?;
     row.try_get(index).map_err(|error| StoreError::failed(describe(&error)))
 }

@@ -22,7 +22,10 @@ pub(super) struct Postgres {
 
 impl Postgres {
     pub fn new(settings: &mut Settings<'_>) -> Result<Self, Diagnostic> {
-        Ok(Self { server: Arc::new(conn_str::server(settings)?), tables: Arc::new(Tables::new(settings)?) })
+        Ok(Self {
+            server: Arc::new(conn_str::server(settings)?),
+            tables: Arc::new(Tables::new(settings)?),
+        })
     }
 }
 
@@ -38,7 +41,12 @@ impl Workspaces for Postgres {
                 return Ok(Vec::new());
             }
             let query = format!("SELECT name FROM {} WHERE name IS NOT NULL", self.tables.states);
-            connection.query(&query, &[]).await?.iter().map(|row| connection::column(Some(row), 0)).collect()
+            connection
+                .query(&query, &[])
+                .await?
+                .iter()
+                .map(|row| connection::column(Some(row), 0))
+                .collect()
         })
     }
 
@@ -48,7 +56,12 @@ impl Workspaces for Postgres {
             let query = format!(
                 "WITH gone AS (DELETE FROM {journal} WHERE name = $1) DELETE FROM {states} WHERE name = $1"
             );
-            self.server.connect(None).await?.query(&query, &[connection::text(&workspace)]).await.map(drop)
+            self.server
+                .connect(None)
+                .await?
+                .query(&query, &[connection::text(&workspace)])
+                .await
+                .map(drop)
         })
     }
 }

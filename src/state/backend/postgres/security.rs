@@ -30,22 +30,30 @@ pub(super) struct Security {
 impl Security {
     /// Reads files.
     pub fn client_config(&self) -> Result<ClientConfig, StoreError> {
-        let roots =
-            (self.checks != Checks::Nothing).then(|| tls::roots(self.roots.as_deref())).transpose()?;
+        let roots = (self.checks != Checks::Nothing)
+            .then(|| tls::roots(self.roots.as_deref()))
+            .transpose()?;
         let builder = match roots {
             Some(roots) if self.checks == Checks::IssuerAndName => {
                 tls::builder()?.with_root_certificates(roots)
             }
             roots => {
-                let verifier =
-                    AnyName { roots, algorithms: tls::provider().signature_verification_algorithms };
+                let verifier = AnyName {
+                    roots,
+                    algorithms: tls::provider().signature_verification_algorithms,
+                };
                 tls::builder()?.dangerous().with_custom_certificate_verifier(Arc::new(verifier))
             }
         };
-        let Some((certificate, key)) = &self.identity else { return Ok(builder.with_no_client_auth()) };
-        let key = PrivateKeyDer::from_pem_file(key)
-            .map_err(|_| StoreError::failed(format!("no PEM key can be read from {}", key.display())))?;
-        builder.with_client_auth_cert(tls::certificates(certificate)?, key).map_err(StoreError::failed)
+        let Some((certificate, key)) = &self.identity else {
+            return Ok(builder.with_no_client_auth());
+        };
+        let key = PrivateKeyDer::from_pem_file(key).map_err(|_| {
+            StoreError::failed(format!("no PEM key can be read from {}", key.display()))
+        })?;
+        builder
+            .with_client_auth_cert(tls::certificates(certificate)?, key)
+            .map_err(StoreError::failed)
     }
 }
 
@@ -66,7 +74,8 @@ impl ServerCertVerifier for AnyName {
         now: UnixTime,
     ) -> Result<ServerCertVerified, rustls::Error> {
         if let Some(roots) = &self.roots {
-            let (parsed, algorithms) = (ParsedCertificate::try_from(certificate)?, self.algorithms.all);
+            let (parsed, algorithms) =
+                (ParsedCertificate::try_from(certificate)?, self.algorithms.all);
             rustls::client::verify_server_cert_signed_by_trust_anchor(
                 &parsed,
                 roots,

@@ -24,7 +24,10 @@ pub(super) struct PostgresStore {
 impl Store for PostgresStore {
     fn location(&self) -> String {
         let Postgres { server, tables } = &self.backend;
-        format!("workspace {:?} of {} in PostgreSQL at {}", self.workspace, tables.states, server.name)
+        format!(
+            "workspace {:?} of {} in PostgreSQL at {}",
+            self.workspace, tables.states, server.name
+        )
     }
 
     fn load(&self) -> StoreCall<'_, Stored> {
@@ -46,24 +49,31 @@ impl Store for PostgresStore {
             if lock.is_some() {
                 self.lock(&mut connection).await?;
             }
-            Ok(Box::new(PostgresSession { store: self.clone(), connection }) as Box<dyn StoreSession>)
+            Ok(Box::new(PostgresSession { store: self.clone(), connection })
+                as Box<dyn StoreSession>)
         })
     }
 }
 
 impl PostgresStore {
     /// One statement, so that the state and the journal are of one moment.
-    async fn read(&self, connection: &mut Connection, has_journal: bool) -> Result<Stored, StoreError> {
+    async fn read(
+        &self,
+        connection: &mut Connection,
+        has_journal: bool,
+    ) -> Result<Stored, StoreError> {
         let Tables { states, journal, .. } = &*self.backend.tables;
-        let journal = match has_journal {
-            true => {
-                format!("SELECT string_agg(data, ''::bytea ORDER BY position) FROM {journal} WHERE name = $1")
-            }
-            false => "NULL::bytea".into(),
+        let journal = if has_journal {
+            format!(
+                "SELECT string_agg(data, ''::bytea ORDER BY position) FROM {journal} WHERE name = $1"
+            )
+        } else {
+            "NULL::bytea".into()
         };
         let query = format!("SELECT (SELECT data FROM {states} WHERE name = $1), ({journal})");
         let rows = connection.query(&query, &[text(&self.workspace)]).await?;
-        let state = column::<Option<&str>>(rows.first(), 0)?.filter(|state| !state.starts_with(PLACEHOLDER));
+        let state = column::<Option<&str>>(rows.first(), 0)?
+            .filter(|state| !state.starts_with(PLACEHOLDER));
         let journal: Option<Vec<u8>> = column(rows.first(), 1)?;
         Ok(Stored::new(state.unwrap_or_default().into(), journal.unwrap_or_default()))
     }
@@ -80,29 +90,43 @@ impl PostgresStore {
             Some(id) => id,
             None => {
                 let empty = format!("{PLACEHOLDER}\"{}\"}}\n", uuid::Uuid::new_v4());
-                let insert =
-                    format!("INSERT INTO {states} (name, data) VALUES ($1, $2) ON CONFLICT DO NOTHING");
+                let insert = format!(
+                    "INSERT INTO {states} (name, data) VALUES ($1, $2) ON CONFLICT DO NOTHING"
+                );
                 connection.query(&insert, &[text(&self.workspace), text(&empty)]).await?;
                 self.row_id(connection).await?.ok_or(StoreError::locked(None))?
             }
         };
         Self::try_lock(connection, "pg_try_advisory_lock", id).await?;
-        let release =
-            format!("SELECT pg_advisory_unlock_shared({creation_lock}), pg_advisory_unlock_shared(-1)");
+        let release = format!(
+            "SELECT pg_advisory_unlock_shared({creation_lock}), pg_advisory_unlock_shared(-1)"
+        );
         connection.script(&release).await?;
         // The last holder may have deleted the workspace.
-        if self.row_id(connection).await? == Some(id) { Ok(()) } else { Err(StoreError::locked(None)) }
+        if self.row_id(connection).await? == Some(id) {
+            Ok(())
+        } else {
+            Err(StoreError::locked(None))
+        }
     }
 
     async fn row_id(&self, connection: &mut Connection) -> Result<Option<i64>, StoreError> {
-        let query = format!("SELECT id::bigint FROM {} WHERE name = $1", self.backend.tables.states);
+        let query =
+            format!("SELECT id::bigint FROM {} WHERE name = $1", self.backend.tables.states);
         let rows = connection.query(&query, &[text(&self.workspace)]).await?;
         rows.first().map(|row| column(Some(row), 0)).transpose()
     }
 
-    async fn try_lock(connection: &mut Connection, function: &str, key: i64) -> Result<(), StoreError> {
+    async fn try_lock(
+        connection: &mut Connection,
+        function: &str,
+        key: i64,
+    ) -> Result<(), StoreError> {
         if column(
-            connection.query(&format!("SELECT {function}($1)"), &[(&key, Type::INT8)]).await?.first(),
+            connection
+                .query(&format!("SELECT {function}($1)"), &[(&key, Type::INT8)])
+                .await?
+                .first(),
             0,
         )? {
             return Ok(());
@@ -114,7 +138,8 @@ impl PostgresStore {
                      AND a.datname = current_database() AND (l.classid::bigint << 32 | l.objid::bigint) = $1";
         let holders = connection.query(query, &[(&key, Type::INT8)]).await.unwrap_or_default();
         _ = connection.script("SELECT pg_advisory_unlock_all()").await;
-        let holder = column(holders.first(), 0).ok().map(|info| LockInfo { info, ..LockInfo::default() });
+        let holder =
+            column(holders.first(), 0).ok().map(|info| LockInfo { info, ..LockInfo::default() });
         Err(StoreError::locked(holder))
     }
 }
@@ -131,8 +156,10 @@ impl StoreSession for PostgresSession {
 
     fn append(&mut self, bytes: Bytes) -> StoreCall<'_, ()> {
         Box::pin(async move {
-            let insert =
-                format!("INSERT INTO {} (name, data) VALUES ($1, $2)", self.store.backend.tables.journal);
+            let insert = format!(
+                "INSERT INTO {} (name, data) VALUES ($1, $2)",
+                self.store.backend.tables.journal
+            );
             self.connection
                 .query(&insert, &[text(&self.store.workspace), (&&*bytes, Type::BYTEA)])
                 .await
@@ -149,7 +176,11 @@ impl StoreSession for PostgresSession {
                  cleared AS (DELETE FROM {table} WHERE name = $1) \
                  INSERT INTO {table} (name, data) SELECT $1, $3 WHERE length($3) > 0"
             );
-            let state = state.as_deref().map(std::str::from_utf8).transpose().map_err(StoreError::failed)?;
+            let state = state
+                .as_deref()
+                .map(std::str::from_utf8)
+                .transpose()
+                .map_err(StoreError::failed)?;
             let parameters = [text(&self.store.workspace), text(&state), (&&*journal, Type::BYTEA)];
             self.connection.query(&statement, &parameters).await.map(drop)
         })

@@ -37,11 +37,13 @@ impl Tables {
             if name.len() <= longest && !name.contains('\0') {
                 return Ok(name);
             }
-            let rule = format!("{setting:?} must be at most {longest} bytes long, and have no NUL in it.");
+            let rule =
+                format!("{setting:?} must be at most {longest} bytes long, and have no NUL in it.");
             Err(settings.error(rule).with_attribute(setting))
         };
         let schema = name("schema_name", "PG_SCHEMA_NAME", "terraform_remote_state", LONGEST_NAME)?;
-        let table = name("table_name", "PG_TABLE_NAME", "states", LONGEST_NAME - JOURNAL_SUFFIX.len())?;
+        let table =
+            name("table_name", "PG_TABLE_NAME", "states", LONGEST_NAME - JOURNAL_SUFFIX.len())?;
         let index = name("index_name", "PG_INDEX_NAME", "states_by_name", LONGEST_NAME)?;
         Ok(Self {
             states: format!("{}.{}", quoted(&schema), quoted(&table)),
@@ -57,15 +59,17 @@ impl Tables {
 
     pub async fn find(&self, connection: &mut Connection) -> Result<Found, StoreError> {
         let query = "SELECT to_regclass($1) IS NOT NULL, to_regclass($2) IS NOT NULL, to_regnamespace($3) IS NOT NULL";
-        let rows =
-            connection.query(query, &[text(&self.states), text(&self.journal), text(&self.schema)]).await?;
+        let rows = connection
+            .query(query, &[text(&self.states), text(&self.journal), text(&self.schema)])
+            .await?;
         let has = |index| column(rows.first(), index);
         Ok(Found { has_states: has(0)?, has_journal: has(1)?, has_schema: has(2)? })
     }
 
     /// Makes only what is missing, so that a role with no right to create can use tables that exist.
     pub async fn create(&self, connection: &mut Connection) -> Result<(), StoreError> {
-        let (Self { states, journal, schema, index, .. }, found) = (self, self.find(connection).await?);
+        let (Self { states, journal, schema, index, .. }, found) =
+            (self, self.find(connection).await?);
         let mut script = String::new();
         if !found.has_schema && !self.skips_schema {
             script += &format!("CREATE SCHEMA IF NOT EXISTS {schema}; ");
@@ -92,7 +96,9 @@ impl Tables {
                 "a table is missing and skip_table_creation is set; have someone run: {script}"
             ))),
             (false, false) => {
-                connection.script(&format!("SELECT pg_advisory_xact_lock({SETUP_LOCK}); {script}")).await
+                connection
+                    .script(&format!("SELECT pg_advisory_xact_lock({SETUP_LOCK}); {script}"))
+                    .await
             }
         }
     }
@@ -103,5 +109,7 @@ fn quoted(name: &str) -> String {
 }
 
 fn fnv1(bytes: &[u8]) -> u32 {
-    bytes.iter().fold(0x811c_9dc5, |hash: u32, byte| hash.wrapping_mul(0x0100_0193) ^ u32::from(*byte))
+    bytes
+        .iter()
+        .fold(0x811c_9dc5, |hash: u32, byte| hash.wrapping_mul(0x0100_0193) ^ u32::from(*byte))
 }

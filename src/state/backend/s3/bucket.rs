@@ -55,8 +55,9 @@ impl Bucket {
         bytes: &[u8],
         expected: Option<&ETag>,
     ) -> Result<Option<ETag>, StoreError> {
-        let update =
-            |ETag(tag): &ETag| PutMode::Update(UpdateVersion { e_tag: Some(tag.clone()), version: None });
+        let update = |ETag(tag): &ETag| {
+            PutMode::Update(UpdateVersion { e_tag: Some(tag.clone()), version: None })
+        };
         let attributes = Attributes::from_iter([(Attribute::ContentType, "application/json")]);
         let options = PutOptions {
             mode: expected.map_or(PutMode::Create, update),
@@ -80,7 +81,11 @@ impl Bucket {
     /// The keys below a folder, at any depth.
     pub async fn list(&self, folder: &str) -> Result<Vec<String>, StoreError> {
         let objects = self.client().await?.list(Some(&path(folder)?));
-        objects.map_ok(|object| object.location.into()).try_collect().await.map_err(|error| describe(&error))
+        objects
+            .map_ok(|object| object.location.into())
+            .try_collect()
+            .await
+            .map_err(|error| describe(&error))
     }
 }
 
@@ -94,7 +99,8 @@ pub(super) fn path(key: &str) -> Result<Path, StoreError> {
 
 fn tag(tag: Option<String>) -> Result<ETag, StoreError> {
     let tag = tag.filter(|tag| tag.chars().all(|c| c.is_ascii_graphic()));
-    tag.map(ETag).ok_or_else(|| StoreError::failed("the server gave no ETag, which conditional writes need"))
+    tag.map(ETag)
+        .ok_or_else(|| StoreError::failed("the server gave no ETag, which conditional writes need"))
 }
 
 /// A missing bucket has the same status, and must not pass for an empty state.
@@ -106,7 +112,8 @@ fn is_missing_key(error: &Error) -> bool {
 fn describe(error: &Error) -> StoreError {
     let text = error.to_string();
     let element = |name: &str| Some(text.split_once(&format!("<{name}>"))?.1.split_once('<')?.0);
-    let root = std::iter::successors(Some(error as &dyn std::error::Error), |error| error.source()).last();
+    let root =
+        std::iter::successors(Some(error as &dyn std::error::Error), |error| error.source()).last();
     let cause = match element("Code") {
         Some(code) => format!(
             "the server said {code}: {}",

@@ -60,8 +60,9 @@ impl Access {
                 ..RetryConfig::default()
             });
         let builder = encrypted(builder, settings)?;
-        let authorities =
-            settings.string("custom_ca_bundle", &["AWS_CA_BUNDLE"])?.map(|path| settings.path(&path));
+        let authorities = settings
+            .string("custom_ca_bundle", &["AWS_CA_BUNDLE"])?
+            .map(|path| settings.path(&path));
         let proxy = proxy(settings, is_https)?;
         let keys = credentials::find(settings);
         // A setting such as assume_role explains missing keys better than their absence does.
@@ -78,7 +79,9 @@ impl Access {
             rustls::RootCertStore::empty()
         };
         let http = reqwest::Client::builder()
-            .tls_backend_preconfigured(tls::builder()?.with_root_certificates(roots).with_no_client_auth())
+            .tls_backend_preconfigured(
+                tls::builder()?.with_root_certificates(roots).with_no_client_auth(),
+            )
             .no_proxy()
             .redirect(reqwest::redirect::Policy::none())
             .connect_timeout(Duration::from_secs(5))
@@ -100,7 +103,11 @@ impl HttpConnector for Ready {
 }
 
 /// A setting that becomes part of a host name.
-fn label(settings: &mut Settings<'_>, name: &'static str, variables: &[&str]) -> Result<String, Diagnostic> {
+fn label(
+    settings: &mut Settings<'_>,
+    name: &'static str,
+    variables: &[&str],
+) -> Result<String, Diagnostic> {
     let text = settings.required(name, variables)?;
     if text.starts_with(|c: char| c.is_ascii_alphanumeric())
         && text.chars().all(|c| c.is_ascii_alphanumeric() || "-._".contains(c))
@@ -112,46 +119,66 @@ fn label(settings: &mut Settings<'_>, name: &'static str, variables: &[&str]) ->
 
 fn bucket_url(settings: &mut Settings<'_>, bucket: &str, region: &str) -> Result<Url, Diagnostic> {
     let nested = settings.take("endpoints").and_then(|endpoints| endpoints.get("s3")?.as_str());
-    let flat =
-        settings.string("endpoint", &["AWS_ENDPOINT_URL_S3", "AWS_S3_ENDPOINT", "AWS_ENDPOINT_URL"])?;
-    let wants_path = settings.flag("use_path_style", &[])? | settings.flag("force_path_style", &[])?;
+    let flat = settings
+        .string("endpoint", &["AWS_ENDPOINT_URL_S3", "AWS_S3_ENDPOINT", "AWS_ENDPOINT_URL"])?;
+    let wants_path =
+        settings.flag("use_path_style", &[])? | settings.flag("force_path_style", &[])?;
     let suffix = if region.starts_with("cn-") { ".cn" } else { "" };
-    let endpoint =
-        nested.map(str::to_owned).or(flat).unwrap_or_else(|| format!("s3.{region}.amazonaws.com{suffix}"));
-    let parsed = Url::parse(&if endpoint.contains("://") { endpoint } else { format!("https://{endpoint}") });
+    let endpoint = nested
+        .map(str::to_owned)
+        .or(flat)
+        .unwrap_or_else(|| format!("s3.{region}.amazonaws.com{suffix}"));
+    let parsed = Url::parse(&if endpoint.contains("://") {
+        endpoint
+    } else {
+        format!("https://{endpoint}")
+    });
     let is_plain = |url: &Url| {
-        url.username().is_empty() && url.password().is_none() && url.query().or(url.fragment()).is_none()
+        url.username().is_empty()
+            && url.password().is_none()
+            && url.query().or(url.fragment()).is_none()
     };
     let located = parsed
         .ok()
         .filter(|url| ["http", "https"].contains(&url.scheme()) && is_plain(url))
         .and_then(|mut url| {
-            let fits_host = bucket.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-');
-            match url.domain().filter(|_| fits_host && !wants_path).map(|domain| format!("{bucket}.{domain}"))
+            let fits_host =
+                bucket.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-');
+            match url
+                .domain()
+                .filter(|_| fits_host && !wants_path)
+                .map(|domain| format!("{bucket}.{domain}"))
             {
                 Some(host) => url.set_host(Some(&host)).ok()?,
                 None => _ = url.path_segments_mut().ok()?.pop_if_empty().push(bucket),
             }
-            let is_host =
-                |host: &str| host.chars().all(|c| c.is_ascii_alphanumeric() || "-._:[]".contains(c));
+            let is_host = |host: &str| {
+                host.chars().all(|c| c.is_ascii_alphanumeric() || "-._:[]".contains(c))
+            };
             url.host_str().is_some_and(is_host).then_some(url)
         });
     located.ok_or_else(|| {
-        settings.error("The S3 endpoint must be an http or https URL, with no password or query in it.")
+        settings
+            .error("The S3 endpoint must be an http or https URL, with no password or query in it.")
     })
 }
 
-fn encrypted(builder: AmazonS3Builder, settings: &mut Settings<'_>) -> Result<AmazonS3Builder, Diagnostic> {
+fn encrypted(
+    builder: AmazonS3Builder,
+    settings: &mut Settings<'_>,
+) -> Result<AmazonS3Builder, Diagnostic> {
     if settings.variable("AWS_SSE_CUSTOMER_KEY").is_some() {
-        return Err(settings
-            .error("AWS_SSE_CUSTOMER_KEY is set, and encryption with a customer's key is not supported."));
+        return Err(settings.error(
+            "AWS_SSE_CUSTOMER_KEY is set, and encryption with a customer's key is not supported.",
+        ));
     }
     Ok(match (settings.flag("encrypt", &[])?, settings.string("kms_key_id", &[])?) {
         (false, _) => builder,
         (true, Some(key)) => builder.with_sse_kms_encryption(key),
         (true, None) => {
-            let option =
-                "aws_server_side_encryption".parse().map_err(|error| settings.error(format!("{error}")))?;
+            let option = "aws_server_side_encryption"
+                .parse()
+                .map_err(|error| settings.error(format!("{error}")))?;
             builder.with_config(option, "AES256")
         }
     })
@@ -163,6 +190,7 @@ fn proxy(settings: &mut Settings<'_>, is_https: bool) -> Result<Option<Proxy>, D
     let exempt = settings.string("no_proxy", &["NO_PROXY", "no_proxy"])?.unwrap_or_default();
     let proxy = if is_https { secure } else { plain }.map(Proxy::all).transpose();
     let proxy = proxy.map_err(|_| settings.error("The proxy's address is not a valid URL."))?;
-    Ok(proxy
-        .map(|proxy| proxy.no_proxy(NoProxy::from_string(&format!("localhost,127.0.0.0/8,::1,{exempt}")))))
+    Ok(proxy.map(|proxy| {
+        proxy.no_proxy(NoProxy::from_string(&format!("localhost,127.0.0.0/8,::1,{exempt}")))
+    }))
 }

@@ -21,7 +21,8 @@ pub(super) fn find(settings: &mut Settings<'_>) -> Result<AwsCredential, Diagnos
         from_env
     } else {
         let profile = profile.as_deref().or(settings.variable("AWS_PROFILE")).unwrap_or("default");
-        let texts: Vec<String> = files.iter().filter_map(|file| std::fs::read_to_string(file).ok()).collect();
+        let texts: Vec<String> =
+            files.iter().filter_map(|file| std::fs::read_to_string(file).ok()).collect();
         let mut profiles = texts.iter().rev().map(|text| {
             ["aws_access_key_id", "aws_secret_access_key", "aws_session_token"]
                 .map(|name| entry(text, profile, name))
@@ -58,10 +59,16 @@ fn files(settings: &mut Settings<'_>) -> Result<Vec<PathBuf>, Diagnostic> {
 }
 
 fn entry(ini: &str, section: &str, name: &str) -> Option<String> {
-    let is_header =
-        |line: &str| line.strip_prefix('[').and_then(|l| l.strip_suffix(']')).map(str::trim) == Some(section);
-    let lines =
-        ini.trim_start_matches('\u{feff}').lines().map(str::trim).skip_while(|line| !is_header(line)).skip(1);
-    let mut entries = lines.take_while(|line| !line.starts_with('[')).filter_map(|line| line.split_once('='));
+    let is_header = |line: &str| {
+        line.strip_prefix('[').and_then(|l| l.strip_suffix(']')).map(str::trim) == Some(section)
+    };
+    let lines = ini
+        .trim_start_matches('\u{feff}')
+        .lines()
+        .map(str::trim)
+        .skip_while(|line| !is_header(line))
+        .skip(1);
+    let mut entries =
+        lines.take_while(|line| !line.starts_with('[')).filter_map(|line| line.split_once('='));
     entries.find(|(key, _)| key.trim() == name).map(|(_, value)| value.trim().to_owned())
 }

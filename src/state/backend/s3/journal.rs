@@ -48,7 +48,9 @@ impl Head {
     }
 
     async fn fetch(&self, bucket: &Bucket) -> Result<(Header, Vec<u8>, Option<ETag>), StoreError> {
-        let Some((bytes, tag)) = bucket.get(&self.key).await? else { return Ok(Default::default()) };
+        let Some((bytes, tag)) = bucket.get(&self.key).await? else {
+            return Ok(Default::default());
+        };
         let mut parts = bytes.splitn(2, |byte| *byte == b'\n');
         let header = parts.next().and_then(|line| serde_json::from_slice::<Header>(line).ok());
         let header = header.filter(|header| header.version == VERSION).ok_or_else(|| {
@@ -72,14 +74,19 @@ impl Head {
                 return Ok(journal);
             }
         }
-        Err(StoreError::unavailable(format!("{} keeps changing, or lists a batch that is missing", self.key)))
+        Err(StoreError::unavailable(format!(
+            "{} keeps changing, or lists a batch that is missing",
+            self.key
+        )))
     }
 
     /// `None` if a batch is gone, as it is after a checkpoint.
     async fn gather(&self, bucket: &Bucket) -> Result<Option<Vec<u8>>, StoreError> {
         let mut journal = Vec::new();
         for name in &self.header.batches {
-            let Some((bytes, _)) = bucket.get(&self.batch_key(name)).await? else { return Ok(None) };
+            let Some((bytes, _)) = bucket.get(&self.batch_key(name)).await? else {
+                return Ok(None);
+            };
             journal.extend(bytes);
         }
         journal.extend(&self.latest);
@@ -91,7 +98,8 @@ impl Head {
     }
 
     pub async fn append(&mut self, bucket: &Bucket, bytes: &[u8]) -> Result<(), StoreError> {
-        let (mut batches, mut latest) = (self.header.batches.clone(), [&self.latest, bytes].concat());
+        let (mut batches, mut latest) =
+            (self.header.batches.clone(), [&self.latest, bytes].concat());
         if latest.len() > LARGEST_HEAD {
             let name = uuid::Uuid::new_v4().to_string();
             // Under a new name, only a repeat of this very request can be refused.
@@ -104,7 +112,10 @@ impl Head {
     pub async fn replace(&mut self, bucket: &Bucket, journal: &[u8]) -> Result<(), StoreError> {
         let old = self.header.batches.clone();
         if !(old.is_empty() && self.latest.is_empty() && journal.is_empty() && !self.exists()) {
-            self.commit(bucket, Vec::new(), journal.to_vec()).await?.then_some(()).ok_or_else(taken_over)?;
+            self.commit(bucket, Vec::new(), journal.to_vec())
+                .await?
+                .then_some(())
+                .ok_or_else(taken_over)?;
         }
         for name in old {
             // One that stays is litter, which nothing lists.
@@ -122,7 +133,8 @@ impl Head {
     ) -> Result<bool, StoreError> {
         let write = self.header.write.wrapping_add(1);
         let header = Header { version: VERSION, writer: self.writer.clone(), write, batches };
-        let bytes = [&serde_json::to_vec(&header).map_err(StoreError::failed)?[..], b"\n", &latest].concat();
+        let bytes = [&serde_json::to_vec(&header).map_err(StoreError::failed)?[..], b"\n", &latest]
+            .concat();
         let mut tag = bucket.put_if(&self.key, &bytes, self.tag.as_ref()).await?;
         if tag.is_none() {
             // A write of ours may have landed although its answer never came.

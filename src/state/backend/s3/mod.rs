@@ -30,10 +30,12 @@ impl S3 {
             return Err(settings.error(advice).with_attribute("dynamodb_table"));
         }
         let key = settings.required("key", &[])?;
-        let prefix = settings.string_or_empty("workspace_key_prefix")?.unwrap_or_else(|| "env:".into());
+        let prefix =
+            settings.string_or_empty("workspace_key_prefix")?.unwrap_or_else(|| "env:".into());
         for (name, text) in [("key", &key), ("workspace_key_prefix", &prefix)] {
-            bucket::path(text)
-                .map_err(|error| settings.error(format!("In {name:?}, {error}.")).with_attribute(name))?;
+            bucket::path(text).map_err(|error| {
+                settings.error(format!("In {name:?}, {error}.")).with_attribute(name)
+            })?;
         }
         let workspace_prefix = if prefix.is_empty() { prefix } else { prefix + "/" };
         Ok(Self {

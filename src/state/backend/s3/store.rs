@@ -20,7 +20,11 @@ impl S3Store {
     }
 
     async fn holder(&self) -> Result<Option<LockInfo>, StoreError> {
-        Ok(self.bucket.get(&self.lock_key()).await?.and_then(|(note, _)| LockInfo::from_json(&note)))
+        Ok(self
+            .bucket
+            .get(&self.lock_key())
+            .await?
+            .and_then(|(note, _)| LockInfo::from_json(&note)))
     }
 
     async fn lock(&self, lock: &LockInfo) -> Result<(), StoreError> {
@@ -36,7 +40,13 @@ impl S3Store {
     }
 
     fn session(&self, lock: Option<LockInfo>) -> S3Session {
-        S3Session { store: self.clone(), lock, head: Head::new(&self.key), state_tag: None, unanswered: None }
+        S3Session {
+            store: self.clone(),
+            lock,
+            head: Head::new(&self.key),
+            state_tag: None,
+            unanswered: None,
+        }
     }
 }
 
@@ -65,9 +75,9 @@ impl Store for S3Store {
                     Head::new(&self.key).load(&self.bucket, true).await?;
                     self.bucket.delete(&self.lock_key()).await
                 }
-                Some(holder) => {
-                    Err(StoreError::failed(format!("{id:?} is not the lock's id: it is held by {holder}")))
-                }
+                Some(holder) => Err(StoreError::failed(format!(
+                    "{id:?} is not the lock's id: it is held by {holder}"
+                ))),
                 None => Err(StoreError::failed("it is not locked")),
             }
         })
@@ -90,7 +100,9 @@ struct S3Session {
 impl S3Session {
     async fn check_lock(&self) -> Result<(), StoreError> {
         match &self.lock {
-            Some(lock) if self.store.holder().await?.is_none_or(|holder| holder.id() != lock.id()) => {
+            Some(lock)
+                if self.store.holder().await?.is_none_or(|holder| holder.id() != lock.id()) =>
+            {
                 Err(StoreError::failed("this run's lock was broken"))
             }
             _ => Ok(()),
@@ -148,7 +160,11 @@ impl StoreSession for S3Session {
     fn close(self: Box<Self>) -> StoreCall<'static, ()> {
         Box::pin(async move {
             self.check_lock().await?;
-            if self.lock.is_some() { self.store.bucket.delete(&self.store.lock_key()).await } else { Ok(()) }
+            if self.lock.is_some() {
+                self.store.bucket.delete(&self.store.lock_key()).await
+            } else {
+                Ok(())
+            }
         })
     }
 }

@@ -16,7 +16,11 @@ pub(in crate::state) trait Disk: Send + Sync {
     /// `None` if there is no such file.
     fn read(&self, path: &Path) -> io::Result<Option<Vec<u8>>>;
     /// Hands a file over in pieces, none of them empty; and nothing if there is no such file.
-    fn read_in_pieces(&self, path: &Path, take: &mut dyn FnMut(&[u8]) -> io::Result<()>) -> io::Result<()> {
+    fn read_in_pieces(
+        &self,
+        path: &Path,
+        take: &mut dyn FnMut(&[u8]) -> io::Result<()>,
+    ) -> io::Result<()> {
         self.read(path)?.filter(|whole| !whole.is_empty()).map_or(Ok(()), |whole| take(&whole))
     }
     /// Opens for writing, creating the file if need be, and makes it private.
@@ -43,7 +47,11 @@ impl Disk for RealDisk {
         unless_missing(fs::read(path))
     }
 
-    fn read_in_pieces(&self, path: &Path, take: &mut dyn FnMut(&[u8]) -> io::Result<()>) -> io::Result<()> {
+    fn read_in_pieces(
+        &self,
+        path: &Path,
+        take: &mut dyn FnMut(&[u8]) -> io::Result<()>,
+    ) -> io::Result<()> {
         let Some(file) = unless_missing(File::open(path))? else { return Ok(()) };
         let mut piece = Vec::new();
         while (&file).take(PIECE).read_to_end(&mut piece)? > 0 {
@@ -73,7 +81,11 @@ impl Disk for RealDisk {
     fn sync_dir(&self, dir: &Path) -> io::Result<()> {
         match File::open(dir)?.sync_all() {
             // Some network and virtual file systems cannot, and have no need to.
-            Err(error) if matches!(error.kind(), ErrorKind::InvalidInput | ErrorKind::Unsupported) => Ok(()),
+            Err(error)
+                if matches!(error.kind(), ErrorKind::InvalidInput | ErrorKind::Unsupported) =>
+            {
+                Ok(())
+            }
             outcome => outcome,
         }
     }
@@ -91,7 +103,10 @@ impl Disk for RealDisk {
             // The last holder may have removed the file after we opened it.
             let locked = file.metadata()?;
             if unless_missing(fs::metadata(path))?.is_some_and(|now| now.ino() == locked.ino()) {
-                return Ok(Some(Box::new(FileLock { file, created: is_new.then(|| path.to_owned()) })));
+                return Ok(Some(Box::new(FileLock {
+                    file,
+                    created: is_new.then(|| path.to_owned()),
+                })));
             }
         }
     }
@@ -153,8 +168,10 @@ struct FileLock {
 
 impl Drop for FileLock {
     fn drop(&mut self) {
-        if let Some(path) =
-            self.created.as_ref().filter(|path| fs::symlink_metadata(path).is_ok_and(|m| m.len() == 0))
+        if let Some(path) = self
+            .created
+            .as_ref()
+            .filter(|path| fs::symlink_metadata(path).is_ok_and(|m| m.len() == 0))
         {
             _ = fs::remove_file(path);
         }

@@ -98,7 +98,10 @@ impl<T: Clone, C: Change<T>> Cached<T, C> {
     }
 
     fn flush(&mut self, mut survives: impl FnMut() -> bool) {
-        self.unsynced.drain(..).filter(|_| survives()).for_each(|change| change.apply(&mut self.durable));
+        self.unsynced
+            .drain(..)
+            .filter(|_| survives())
+            .for_each(|change| change.apply(&mut self.durable));
     }
 
     fn lose_power(&mut self, survives: impl FnMut() -> bool) {
@@ -173,7 +176,11 @@ impl Disk for FakeDisk {
             machine.inodes.push(Cached::default());
             machine.dir.change(Link(Some((path.into(), inode)), None));
         }
-        Ok(Box::new(FakeFile { disk: self.clone(), path: path.into(), inode: machine.dir.seen[path] }))
+        Ok(Box::new(FakeFile {
+            disk: self.clone(),
+            path: path.into(),
+            inode: machine.dir.seen[path],
+        }))
     }
 
     fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {
@@ -224,9 +231,14 @@ impl DiskFile for FakeFile {
         let mut machine = self.disk.machine();
         let is_first_fault = machine.fault.is_some_and(|(at, _)| at == machine.log.len());
         let outcome = machine.attempt("write", &self.path);
-        let done = if outcome.is_ok() { bytes.len() } else { usize::from(is_first_fault) * bytes.len() / 2 };
+        let done = if outcome.is_ok() {
+            bytes.len()
+        } else {
+            usize::from(is_first_fault) * bytes.len() / 2
+        };
         for (index, sector) in bytes[..done].chunks(SECTOR).enumerate() {
-            machine.inodes[self.inode].change(Edit::Write(offset as usize + index * SECTOR, sector.into()));
+            machine.inodes[self.inode]
+                .change(Edit::Write(offset as usize + index * SECTOR, sector.into()));
         }
         outcome
     }

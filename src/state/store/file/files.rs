@@ -161,7 +161,8 @@ impl Writer {
             let note = || LockInfo::from_json(&files.read(&files.lock_note).ok()?);
             lock = Some(guard.ok_or_else(|| StoreError::locked(note()))?);
             // The note is a courtesy: the lock holds without it, and a full disk should not stop a plan.
-            _ = files.write(&files.lock_note, holder.to_json(&files.state.to_string_lossy()).as_bytes());
+            _ = files
+                .write(&files.lock_note, holder.to_json(&files.state.to_string_lossy()).as_bytes());
         }
         Ok(Self {
             files,
@@ -179,7 +180,8 @@ impl Writer {
             self.files.repair()?;
         }
         let stored = self.files.load()?;
-        (self.journal_length, self.is_inherited) = (stored.journal.len() as u64, !stored.journal.is_empty());
+        (self.journal_length, self.is_inherited) =
+            (stored.journal.len() as u64, !stored.journal.is_empty());
         Ok(stored)
     }
 
@@ -206,7 +208,8 @@ impl Writer {
     /// A sync costs half as much when the file has not grown, so small appends go over zeroes. A disk with
     /// no room for those still takes the append.
     fn pad(&mut self, file: &dyn DiskFile, appended: u64) {
-        let (end, padding) = (self.journal_length + appended, self.journal_length.min(MOST_PADDING));
+        let (end, padding) =
+            (self.journal_length + appended, self.journal_length.min(MOST_PADDING));
         if end > self.padded_length && padding > 4 * appended {
             _ = file.write_at(end, &vec![0; padding as usize]);
             self.padded_length = end + padding;

@@ -72,7 +72,8 @@ impl FileSession {
     ) -> StoreCall<'static, T> {
         let writer = self.0.clone();
         Box::pin(blocking(move || {
-            work(&mut writer.lock().unwrap_or_else(PoisonError::into_inner)).map_err(StoreError::unavailable)
+            work(&mut writer.lock().unwrap_or_else(PoisonError::into_inner))
+                .map_err(StoreError::unavailable)
         }))
     }
 }

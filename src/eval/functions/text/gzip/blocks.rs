@@ -5,7 +5,8 @@ use super::matches::Token;
 
 const END_OF_BLOCK: Symbol = Symbol::plain(256);
 /// The order in which the lengths of the code for lengths are written.
-const LENGTH_ORDER: [usize; 19] = [16, 17, 18, 0, 8, 7, 9, 6, 10, 5, 11, 4, 12, 3, 13, 2, 14, 1, 15];
+const LENGTH_ORDER: [usize; 19] =
+    [16, 17, 18, 0, 8, 7, 9, 6, 10, 5, 11, 4, 12, 3, 13, 2, 14, 1, 15];
 
 /// A symbol, and the plain bits that follow its code.
 #[derive(Clone, Copy)]
@@ -89,8 +90,11 @@ impl Header {
         let (mut counts, extra_bits) = tally(runs.iter().copied());
         counts.resize(LENGTH_ORDER.len(), 0);
         let code = Code::fitting(&counts, 7);
-        let listed =
-            LENGTH_ORDER.iter().rposition(|symbol| counts[*symbol] > 0).map_or(0, |at| at + 1).max(4);
+        let listed = LENGTH_ORDER
+            .iter()
+            .rposition(|symbol| counts[*symbol] > 0)
+            .map_or(0, |at| at + 1)
+            .max(4);
         Self { bits: 14 + 3 * listed + code.cost(&counts) + extra_bits, runs, code, listed }
     }
 }
@@ -146,11 +150,13 @@ impl Writer {
         let size = |codes: &(Code, Code)| {
             3 + codes.0.cost(&leads) + codes.1.cost(&distances) + lead_bits + distance_bits
         };
-        let (fixed, own) = (fixed_codes(), (Code::fitting(&leads, 15), Code::fitting(&distances, 15)));
+        let (fixed, own) =
+            (fixed_codes(), (Code::fitting(&leads, 15), Code::fitting(&distances, 15)));
         let header = Header::new(&own);
         let (fixed_size, own_size) = (size(&fixed), size(&own) + header.bits);
-        let is_smaller =
-            |bytes: &&[u8]| bytes.len() <= 0xffff && (bytes.len() + 5) * 8 < fixed_size.min(own_size);
+        let is_smaller = |bytes: &&[u8]| {
+            bytes.len() <= 0xffff && (bytes.len() + 5) * 8 < fixed_size.min(own_size)
+        };
         if let Some(bytes) = source.filter(is_smaller) {
             return self.stored(bytes, false);
         }

@@ -22,7 +22,8 @@ impl Code {
 
     /// The best code of at most `longest` bits for symbols that occur so often, by package-merge.
     pub fn fitting(counts: &[usize], longest: usize) -> Self {
-        let mut symbols: Vec<usize> = (0..counts.len()).filter(|symbol| counts[*symbol] > 0).collect();
+        let mut symbols: Vec<usize> =
+            (0..counts.len()).filter(|symbol| counts[*symbol] > 0).collect();
         symbols.sort_by_key(|symbol| counts[*symbol]);
         let mut lengths = vec![0; counts.len()];
         // A weight, and whether it is one symbol's. Sorting puts packages first among equals.

@@ -73,7 +73,8 @@ impl Chains<'_> {
 
 /// Calls `emit` with each block's tokens, and with its bytes if they may be stored instead.
 pub(super) fn in_blocks(input: &[u8], mut emit: impl FnMut(&[Token], Option<&[u8]>)) {
-    let mut chains = Chains { input, last: vec![0; 1 << HASH_BITS], earlier: vec![0; WINDOW], oldest: 0 };
+    let mut chains =
+        Chains { input, last: vec![0; 1 << HASH_BITS], earlier: vec![0; WINDOW], oldest: 0 };
     let (mut tokens, mut block_start) = (Vec::new(), 0);
     // What starts at the byte before `at`. It is held back in case a longer match starts at `at`.
     let mut held = None;
@@ -81,7 +82,8 @@ pub(super) fn in_blocks(input: &[u8], mut emit: impl FnMut(&[Token], Option<&[u8
     while at < input.len() {
         chains.slide(at);
         chains.insert(at);
-        let held_length = if let Some(Token::Repeat(repeat)) = held { repeat.length } else { SHORTEST - 1 };
+        let held_length =
+            if let Some(Token::Repeat(repeat)) = held { repeat.length } else { SHORTEST - 1 };
         let is_worth_trying = held_length < GOOD_ENOUGH && held_length < input.len() - at;
         let found = is_worth_trying.then(|| chains.best(at)).flatten();
         let covered;

@@ -34,7 +34,8 @@ fn gzip(input: &[u8]) -> Vec<u8> {
 fn gunzip(cx: &Evaluator<'_>, args: &[Value]) -> Outcome {
     let (compressed, mut bytes) = (base64::first_argument(args)?, Vec::new());
     let most = (cx.env.limits.string_size as u64).saturating_add(1);
-    let read = flate2::read::MultiGzDecoder::new(&compressed[..]).take(most).read_to_end(&mut bytes);
+    let read =
+        flate2::read::MultiGzDecoder::new(&compressed[..]).take(most).read_to_end(&mut bytes);
     check_bytes(cx, read.map_err(|error| bad(0, format!("it is not valid gzip data: {error}")))?)?;
     base64::decoded_text(bytes)
 }

@@ -3,7 +3,9 @@
 mod translate;
 
 use crate::eval::Evaluator;
-use crate::eval::functions::core::args::{Args, Outcome, bad, check_bytes, check_elements, failed, string};
+use crate::eval::functions::core::args::{
+    Args, Outcome, bad, check_bytes, check_elements, failed, string,
+};
 use crate::eval::functions::{Builtin, Param, Returns, builtin};
 use crate::value::{Type, Value};
 use regex::{Captures, Regex, RegexBuilder};
@@ -13,7 +15,12 @@ const PARAMS: &[Param] = &[string("pattern"), string("string")];
 
 pub(super) const FUNCTIONS: &[Builtin] = &[
     builtin("regex", PARAMS, Returns::Computed(match_type), first_match),
-    builtin("regexall", PARAMS, Returns::Computed(|args| match_type(args).map(Type::list)), all_matches),
+    builtin(
+        "regexall",
+        PARAMS,
+        Returns::Computed(|args| match_type(args).map(Type::list)),
+        all_matches,
+    ),
 ];
 
 /// The most memory that one compiled pattern may take.
@@ -31,7 +38,9 @@ pub(super) fn compile(cx: &Evaluator<'_>, source: &str) -> Result<Arc<Pattern>, 
         let regex = RegexBuilder::new(&translated).size_limit(SIZE_LIMIT).nest_limit(100).build();
         // The rest of the crate's message would quote the translation.
         let reason = |error: regex::Error| {
-            invalid(error.to_string().lines().last().unwrap_or_default().trim_start_matches("error: "))
+            invalid(
+                error.to_string().lines().last().unwrap_or_default().trim_start_matches("error: "),
+            )
         };
         Ok(Pattern { regex: regex.map_err(reason)?, names })
     };
@@ -63,7 +72,12 @@ impl Pattern {
     fn group<'t>(&self, found: &Captures<'t>, name: &str) -> Option<regex::Match<'t>> {
         match name.parse::<usize>() {
             Ok(number) if name == "0" || !name.starts_with('0') => found.get(number),
-            _ => self.names.iter().zip(1..).filter(|(it, _)| *it == name).find_map(|(_, at)| found.get(at)),
+            _ => self
+                .names
+                .iter()
+                .zip(1..)
+                .filter(|(it, _)| *it == name)
+                .find_map(|(_, at)| found.get(at)),
         }
     }
 }
@@ -110,10 +124,16 @@ fn reference(text: &str) -> Option<(&str, &str)> {
 }
 
 /// `replace` with a pattern between slashes.
-pub(super) fn replace_pattern(cx: &Evaluator<'_>, text: &str, source: &str, replacement: &str) -> Outcome {
+pub(super) fn replace_pattern(
+    cx: &Evaluator<'_>,
+    text: &str,
+    source: &str,
+    replacement: &str,
+) -> Outcome {
     let pattern = compile(cx, source).map_err(|message| bad(1, message))?;
     let (mut out, mut copied) = (String::new(), 0);
-    let mut push = |piece: &str| check_bytes(cx, out.len() + piece.len()).map(|()| out.push_str(piece));
+    let mut push =
+        |piece: &str| check_bytes(cx, out.len() + piece.len()).map(|()| out.push_str(piece));
     for found in pattern.regex.captures_iter(text) {
         let whole = found.get_match();
         push(&text[copied..whole.start()])?;
@@ -122,7 +142,9 @@ pub(super) fn replace_pattern(cx: &Evaluator<'_>, text: &str, source: &str, repl
         while let Some((literal, after)) = rest.split_once('$') {
             let piece;
             (piece, rest) = match reference(after) {
-                Some((name, after)) => (pattern.group(&found, name).map_or("", |it| it.as_str()), after),
+                Some((name, after)) => {
+                    (pattern.group(&found, name).map_or("", |it| it.as_str()), after)
+                }
                 None => ("$", after.strip_prefix('$').unwrap_or(after)),
             };
             push(literal)?;

@@ -5,8 +5,8 @@ type Translated<T = ()> = Result<T, &'static str>;
 
 const MOST_REPEATS: u32 = 1000;
 const POSIX_CLASSES: &[&str] = &[
-    "alnum", "alpha", "ascii", "blank", "cntrl", "digit", "graph", "lower", "print", "punct", "space",
-    "upper", "word", "xdigit",
+    "alnum", "alpha", "ascii", "blank", "cntrl", "digit", "graph", "lower", "print", "punct",
+    "space", "upper", "word", "xdigit",
 ];
 
 /// The pattern with no group named, and the name of each group, which is empty if it has none.
@@ -42,9 +42,10 @@ impl<'a> Translator<'a> {
     }
 
     fn literal(&mut self, c: char) {
-        match c.is_alphanumeric() {
-            true => self.out.push(c),
-            false => self.out.push_str(&format!("\\x{{{:x}}}", u32::from(c))),
+        if c.is_alphanumeric() {
+            self.out.push(c)
+        } else {
+            self.out.push_str(&format!("\\x{{{:x}}}", u32::from(c)))
         }
     }
 
@@ -72,13 +73,16 @@ impl<'a> Translator<'a> {
 
     /// Copies a repetition, if one comes next.
     fn repeat(&mut self) -> Translated<bool> {
-        let length = match self.rest.starts_with(['*', '+', '?']) {
-            true => 1,
-            false => match counted_repeat(self.rest) {
-                Some((_, most)) if most > MOST_REPEATS => return Err("a repetition count is over 1000"),
+        let length = if self.rest.starts_with(['*', '+', '?']) {
+            1
+        } else {
+            match counted_repeat(self.rest) {
+                Some((_, most)) if most > MOST_REPEATS => {
+                    return Err("a repetition count is over 1000");
+                }
                 Some((length, _)) => length,
                 None => return Ok(false),
-            },
+            }
         };
         let repeat;
         (repeat, self.rest) = self.rest.split_at(length);
@@ -91,7 +95,8 @@ impl<'a> Translator<'a> {
 
     fn group(&mut self) -> Translated {
         let name = if self.skip("?P<") || self.skip("?<") {
-            let is_word = |name: &&str| name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+            let is_word =
+                |name: &&str| name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
             let name = self.until(">").filter(is_word).filter(|name| !name.is_empty());
             name.ok_or("a group's name is not valid; note that lookbehind is not supported")?
         } else if self.skip("?") {
@@ -105,15 +110,18 @@ impl<'a> Translator<'a> {
     }
 
     fn flags(&mut self) -> Translated {
-        const UNKNOWN: &str = "(? must be followed by the flags i, m, s or U; lookahead is not supported";
+        const UNKNOWN: &str =
+            "(? must be followed by the flags i, m, s or U; lookahead is not supported";
         let flags;
         (flags, self.rest) = self.rest.split_at(self.rest.find([':', ')']).ok_or(UNKNOWN)?);
         let (on, off) = flags.split_once('-').unwrap_or((flags, ""));
-        if flags.ends_with('-') || !on.chars().chain(off.chars()).all(|flag| "imsU".contains(flag)) {
+        if flags.ends_with('-') || !on.chars().chain(off.chars()).all(|flag| "imsU".contains(flag))
+        {
             return Err(UNKNOWN);
         }
         // The crate refuses a flag that is named twice.
-        let on: String = "imsU".chars().filter(|flag| on.contains(*flag) && !off.contains(*flag)).collect();
+        let on: String =
+            "imsU".chars().filter(|flag| on.contains(*flag) && !off.contains(*flag)).collect();
         let off: String = "imsU".chars().filter(|flag| off.contains(*flag)).collect();
         let (dash, end) = (if off.is_empty() { "" } else { "-" }, self.next().unwrap_or(')'));
         if !flags.is_empty() || end == ':' {
@@ -124,7 +132,8 @@ impl<'a> Translator<'a> {
 
     /// What follows a backslash outside a class.
     fn escape(&mut self) -> Translated {
-        for (letter, anchor) in [("A", r"\A"), ("z", r"\z"), ("b", r"(?-u:\b)"), ("B", r"(?-u:\B)")] {
+        for (letter, anchor) in [("A", r"\A"), ("z", r"\z"), ("b", r"(?-u:\b)"), ("B", r"(?-u:\B)")]
+        {
             if self.skip(letter) {
                 self.out.push_str(anchor);
                 return Ok(());
@@ -141,10 +150,12 @@ impl<'a> Translator<'a> {
     fn escaped_character(&mut self) -> Translated<char> {
         const UNKNOWN: &str = "an escape is not valid; note that backreferences are not supported";
         let code = |digits: &str, radix| {
-            let number = u32::from_str_radix(digits, radix).ok().filter(|_| !digits.starts_with('+'));
+            let number =
+                u32::from_str_radix(digits, radix).ok().filter(|_| !digits.starts_with('+'));
             number.and_then(char::from_u32).ok_or(UNKNOWN)
         };
-        let octal = self.rest.bytes().take(3).take_while(|byte| matches!(byte, b'0'..=b'7')).count();
+        let octal =
+            self.rest.bytes().take(3).take_while(|byte| matches!(byte, b'0'..=b'7')).count();
         if octal > 1 || self.rest.starts_with('0') {
             let digits;
             (digits, self.rest) = self.rest.split_at(octal);
@@ -189,7 +200,8 @@ impl<'a> Translator<'a> {
     }
 
     fn unicode_class(&mut self, is_negated: bool) -> Option<String> {
-        let written = if self.skip("{") { self.until("}")?.to_owned() } else { self.next()?.to_string() };
+        let written =
+            if self.skip("{") { self.until("}")?.to_owned() } else { self.next()?.to_string() };
         let name = written.strip_prefix('^').unwrap_or(&written);
         let letter = if is_negated == written.starts_with('^') { 'p' } else { 'P' };
         let is_plain = name.chars().all(|c| c.is_ascii_alphabetic() || "_- ".contains(c));
@@ -224,7 +236,9 @@ impl<'a> Translator<'a> {
     }
 
     fn posix_class(&mut self) -> Translated<bool> {
-        let Some((name, rest)) = self.rest.strip_prefix("[:").and_then(|rest| rest.split_once(":]")) else {
+        let Some((name, rest)) =
+            self.rest.strip_prefix("[:").and_then(|rest| rest.split_once(":]"))
+        else {
             return Ok(false);
         };
         if !POSIX_CLASSES.contains(&name.strip_prefix('^').unwrap_or(name)) {
@@ -242,8 +256,9 @@ fn counted_repeat(text: &str) -> Option<(usize, u32)> {
     let after = inside.trim_start_matches(|c: char| c.is_ascii_digit() || c == ',');
     let counts = &inside[..inside.len() - after.len()];
     let count = |digits: &str| {
-        let is_number =
-            !digits.is_empty() && !digits.contains(',') && (digits == "0" || !digits.starts_with('0'));
+        let is_number = !digits.is_empty()
+            && !digits.contains(',')
+            && (digits == "0" || !digits.starts_with('0'));
         is_number.then(|| digits.parse().unwrap_or(u32::MAX))
     };
     let most = match counts.split_once(',') {

@@ -12,8 +12,9 @@ use std::borrow::Cow;
 type Built<T = ()> = Result<T, String>;
 
 pub(super) fn decode(cx: &Evaluator<'_>, text: &str) -> Outcome {
-    let is_allowed =
-        |c: char| (!c.is_control() || "\t\n\r\u{85}".contains(c)) && !"\u{fffe}\u{ffff}".contains(c);
+    let is_allowed = |c: char| {
+        (!c.is_control() || "\t\n\r\u{85}".contains(c)) && !"\u{fffe}\u{ffff}".contains(c)
+    };
     if !text.chars().all(is_allowed) {
         return Err(bad(0, "YAML cannot hold control characters"));
     }
@@ -27,13 +28,16 @@ pub(super) fn decode(cx: &Evaluator<'_>, text: &str) -> Outcome {
         reread += text.len();
         match (reread <= repair::MOST_REREAD).then(|| repair::repaired(&text, &error)).flatten() {
             Some(repaired) => text = repaired.into(),
-            None => return Err(bad(0, format!("on line {}, {}", error.marker().line(), error.info()))),
+            None => {
+                return Err(bad(0, format!("on line {}, {}", error.marker().line(), error.info())));
+            }
         }
     }
 }
 
 fn read(limits: &Limits, text: &str) -> Result<Option<Value>, ScanError> {
-    let mut builder = Builder { limits, open: Vec::new(), anchors: Map::default(), nodes: 0, root: None };
+    let mut builder =
+        Builder { limits, open: Vec::new(), anchors: Map::default(), nodes: 0, root: None };
     let last_line = text.rsplit('\n').next().filter(|line| !line.trim().is_empty());
     let bare_end = last_line.map(|line| (text.lines().count(), line.chars().count()));
     for event in Parser::new_from_str(text) {
@@ -82,9 +86,10 @@ enum Key {
 /// The name of a tag of the core schema, or an empty one for no tag.
 fn tag_name(tag: Option<&Tag>) -> Built<&str> {
     let Some(tag) = tag else { return Ok("") };
-    let name = match tag.is_yaml_core_schema() {
-        true => Some(tag.suffix.as_str()),
-        false => tag.suffix.strip_prefix("tag:yaml.org,2002:").filter(|_| tag.handle.is_empty()),
+    let name = if tag.is_yaml_core_schema() {
+        Some(tag.suffix.as_str())
+    } else {
+        tag.suffix.strip_prefix("tag:yaml.org,2002:").filter(|_| tag.handle.is_empty())
     };
     name.ok_or_else(|| format!("the tag {tag} is not supported"))
 }
@@ -101,9 +106,12 @@ impl Builder<'_> {
             Event::SequenceStart(anchor, tag) => {
                 self.start(anchor, tag_name(tag.as_deref())?, "seq", Content::Sequence(Vec::new()))
             }
-            Event::MappingStart(anchor, tag) => {
-                self.start(anchor, tag_name(tag.as_deref())?, "map", Content::Mapping(Vec::new(), None))
-            }
+            Event::MappingStart(anchor, tag) => self.start(
+                anchor,
+                tag_name(tag.as_deref())?,
+                "map",
+                Content::Mapping(Vec::new(), None),
+            ),
             Event::SequenceEnd | Event::MappingEnd => self.end(),
             Event::Alias(anchor) => {
                 let found = self.anchors.get(&anchor).cloned();
@@ -141,9 +149,10 @@ impl Builder<'_> {
     }
 
     fn check_depth(&self, below: usize) -> Built {
-        match self.open.len() + below > self.limits.nesting() {
-            true => Err(format!("it nests deeper than the limit of {} levels", self.limits.nesting())),
-            false => Ok(()),
+        if self.open.len() + below > self.limits.nesting() {
+            Err(format!("it nests deeper than the limit of {} levels", self.limits.nesting()))
+        } else {
+            Ok(())
         }
     }
 
@@ -175,8 +184,11 @@ impl Builder<'_> {
                 match key.take().ok_or("a key must be a plain or quoted scalar")? {
                     Key::Name(name) => entries.push((name, value)),
                     Key::Merge => {
-                        let merged = value.entries().ok_or("only one mapping can be merged with <<")?;
-                        entries.extend(merged.keys().iter().cloned().zip(merged.values().iter().cloned()));
+                        let merged =
+                            value.entries().ok_or("only one mapping can be merged with <<")?;
+                        entries.extend(
+                            merged.keys().iter().cloned().zip(merged.values().iter().cloned()),
+                        );
                     }
                 }
             }

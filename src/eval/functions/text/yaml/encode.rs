@@ -49,8 +49,9 @@ fn suits_literal(text: &str) -> bool {
 }
 
 fn escape(c: char) -> Option<String> {
-    let mut named =
-        "\0\x07\x08\t\n\x0b\x0c\r\x1b\"\\\u{85}\u{2028}\u{2029}".chars().zip("0abtnvfre\"\\NLP".chars());
+    let mut named = "\0\x07\x08\t\n\x0b\x0c\r\x1b\"\\\u{85}\u{2028}\u{2029}"
+        .chars()
+        .zip("0abtnvfre\"\\NLP".chars());
     if is_printable(c) && !is_break(c) && c != '"' && c != '\\' {
         return None;
     }
@@ -132,7 +133,11 @@ impl Writer<'_> {
     }
 
     fn string(&mut self, text: &str, indent: usize) -> Outcome<()> {
-        if suits_literal(text) { self.literal(text, indent) } else { self.quoted(text, Some(indent)) }
+        if suits_literal(text) {
+            self.literal(text, indent)
+        } else {
+            self.quoted(text, Some(indent))
+        }
     }
 
     fn literal(&mut self, text: &str, indent: usize) -> Outcome<()> {
@@ -161,7 +166,8 @@ impl Writer<'_> {
     fn quoted(&mut self, text: &str, indent: Option<usize>) -> Outcome<()> {
         self.push("\"");
         for (at, c) in text.char_indices() {
-            let is_inner_space = c == ' ' && at > 0 && at + 1 < text.len() && !text[..at].ends_with(' ');
+            let is_inner_space =
+                c == ' ' && at > 0 && at + 1 < text.len() && !text[..at].ends_with(' ');
             match (indent.filter(|_| is_inner_space && self.column > WIDTH), escape(c)) {
                 (Some(indent), _) => {
                     check_bytes(self.cx, self.out.len())?;

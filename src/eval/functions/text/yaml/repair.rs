@@ -22,10 +22,12 @@ pub(super) fn repaired(text: &str, error: &ScanError) -> Option<String> {
             let fits = quoted.matches('\n').count().saturating_mul(line_break.len()) <= MOST_REREAD;
             fits.then(|| [before, &quoted.replace('\n', &line_break), rest].concat())
         }
-        "invalid indentation" | "invalid indentation in flow construct" => {
-            Some([text[..line_start].strip_suffix('\n')?, &line_break(), &text[line_start..]].concat())
+        "invalid indentation" | "invalid indentation in flow construct" => Some(
+            [text[..line_start].strip_suffix('\n')?, &line_break(), &text[line_start..]].concat(),
+        ),
+        "comments must be separated from other tokens by whitespace" => {
+            Some([before, " ", after].concat())
         }
-        "comments must be separated from other tokens by whitespace" => Some([before, " ", after].concat()),
         _ => None,
     }
 }

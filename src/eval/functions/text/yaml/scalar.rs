@@ -14,7 +14,9 @@ pub(super) fn resolve(text: &str, tag: &str, is_quoted: bool) -> Result<Value, S
         _ => return Err(format!("the tag !!{tag} is not supported on a scalar")),
     }
     // The look of a scalar counts for more than its tag.
-    if text.is_empty() || text.starts_with(|c: char| c.is_ascii_digit() || "+-.~yYnNtTfFoO".contains(c)) {
+    if text.is_empty()
+        || text.starts_with(|c: char| c.is_ascii_digit() || "+-.~yYnNtTfFoO".contains(c))
+    {
         if is_quoted {
             return Ok(text.into());
         }
@@ -25,7 +27,8 @@ pub(super) fn resolve(text: &str, tag: &str, is_quoted: bool) -> Result<Value, S
             return number(text).ok_or_else(|| "the number is too large".to_owned());
         }
     }
-    let timestamp = || Moment::parse(text, Dialect::Yaml).map(|moment| Value::from(moment.to_string()));
+    let timestamp =
+        || Moment::parse(text, Dialect::Yaml).map(|moment| Value::from(moment.to_string()));
     match tag {
         "" if matches!(text, ".nan" | ".NaN" | ".NAN") => Err("NaN is not supported".to_owned()),
         "" => Ok(timestamp().unwrap_or_else(|| text.into())),
@@ -53,11 +56,15 @@ fn keyword(text: &str) -> Option<Value> {
 }
 
 fn is_number(text: &str) -> bool {
-    let are_digits = |digits: &str, radix| !digits.is_empty() && digits.chars().all(|c| c.is_digit(radix));
+    let are_digits =
+        |digits: &str, radix| !digits.is_empty() && digits.chars().all(|c| c.is_digit(radix));
     match text.split_at_checked(2) {
         Some(("0x", digits)) => are_digits(digits, 16),
         Some(("0o", digits)) => are_digits(digits, 8),
-        _ => text.chars().all(|c| c.is_ascii_digit() || "+-.eE".contains(c)) && text.parse::<f64>().is_ok(),
+        _ => {
+            text.chars().all(|c| c.is_ascii_digit() || "+-.eE".contains(c))
+                && text.parse::<f64>().is_ok()
+        }
     }
 }
 
