@@ -48,6 +48,7 @@
 
 pub mod addr;
 pub mod apply;
+mod collections;
 pub mod config;
 pub mod diag;
 mod engine;

@@ -21,7 +21,7 @@ pub struct Limits {
 
 impl Limits {
     pub(crate) const MOST_NESTING: usize = 128;
-    pub(crate) const MOST_MODULE_DEPTH: usize = 128;
+    pub(crate) const MOST_MODULE_DEPTH: usize = crate::addr::ModuleAddr::MOST_DEPTH;
 
     pub(crate) fn nesting(&self) -> usize {
         self.nesting.min(Self::MOST_NESTING)

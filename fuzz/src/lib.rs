@@ -6,6 +6,8 @@
 
 #[path = "../../src/addr/mod.rs"]
 mod addr;
+#[path = "../../src/collections.rs"]
+mod collections;
 #[path = "../../src/config"]
 mod config {
     mod ast;

@@ -19,6 +19,7 @@ mod target;
 
 pub(crate) use module::ModuleStep;
 pub use module::{InstanceKey, ModuleAddr};
+pub(crate) use parse::Parse;
 pub(crate) use provider::ProviderConfigAddr;
 pub use provider::{ProviderAddr, ProviderSource};
 pub(crate) use resource::{BlockAddr, ResourceAddr, ResourceName};
@@ -29,7 +30,5 @@ pub use target::Target;
 /// An identifier or key, shared instead of copied.
 pub(crate) type Name = std::sync::Arc<str>;
 
-pub(crate) type Map<K, V> = std::collections::HashMap<K, V, foldhash::fast::RandomState>;
-pub(crate) type Set<K> = std::collections::HashSet<K, foldhash::fast::RandomState>;
-/// Keeps declaration order, so that an entry's position can serve as its id.
-pub(crate) type OrderedMap<K, V> = indexmap::IndexMap<K, V, foldhash::fast::RandomState>;
+// CORE: goes once nothing imports these from here.
+pub(crate) use crate::collections::{Map, OrderedMap, Set};

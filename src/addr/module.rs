@@ -62,6 +62,8 @@ pub struct ModuleAddr(Option<Arc<[ModuleStep]>>);
 
 impl ModuleAddr {
     pub(crate) const ROOT: Self = Self(None);
+    /// How deeply modules may call modules, whatever the limits say.
+    pub(crate) const MOST_DEPTH: usize = 128;
 
     /// Whether this is the root module, which prints as the empty string.
     pub fn is_root(&self) -> bool {

@@ -1,12 +1,9 @@
 //! Addresses from text.
 
 use super::*;
-use crate::diag::Diagnostic;
-use crate::limits::Limits;
-use std::str::FromStr;
 
 /// A `moved` block in the deepest module may name one that is as deep again.
-const MOST_STEPS: usize = 2 * Limits::MOST_MODULE_DEPTH;
+const MOST_STEPS: usize = 2 * ModuleAddr::MOST_DEPTH;
 
 struct Cursor<'a>(&'a str);
 
@@ -116,6 +113,11 @@ impl<'a> Cursor<'a> {
         Some(self.resource()?.instance(self.key()?))
     }
 
+    /// Keys are accepted and dropped, since old states have them in dependencies.
+    fn block(&mut self) -> Option<BlockAddr> {
+        Some(self.instance()?.resource().block())
+    }
+
     fn deposed_key(&mut self) -> Option<DeposedKey> {
         let digits =
             self.take_while(|c| c.is_ascii_hexdigit()).filter(|digits| digits.len() == 8)?;
@@ -164,31 +166,31 @@ impl<'a> Cursor<'a> {
     }
 }
 
-macro_rules! from_str {
-    ($($address:ty: $read:expr, $what:literal, $example:literal;)*) => {$(
-        impl FromStr for $address {
-            type Err = Diagnostic;
+/// An address that can be read from text. `FromStr` adds the error.
+pub(crate) trait Parse: Sized {
+    fn parse(text: &str) -> Option<Self>;
+}
 
-            fn from_str(text: &str) -> Result<Self, Diagnostic> {
-                let read: fn(&mut Cursor<'_>) -> Option<Self> = $read;
+macro_rules! parse_with {
+    ($($address:ty: $read:ident,)*) => {$(
+        impl Parse for $address {
+            fn parse(text: &str) -> Option<Self> {
                 let mut cursor = Cursor(text.trim());
-                read(&mut cursor).filter(|_| cursor.0.is_empty()).ok_or_else(|| {
-                    Diagnostic::error(concat!("Invalid ", $what))
-                        .with_detail(format!("{text:?} is not a valid {}; one looks like {}.", $what, $example))
-                })
+                let address = cursor.$read()?;
+                cursor.0.is_empty().then_some(address)
             }
         }
     )*};
 }
 
-from_str! {
-    ModuleAddr: |c| c.module(), "module address", "module.network[\"east\"]";
-    ResourceAddr: |c| c.resource(), "resource address", "module.network.aws_subnet.private";
-    BlockAddr: |c| c.instance().map(|addr| addr.resource().block()), "resource address", "aws_subnet.private";
-    InstanceAddr: |c| c.instance(), "resource instance address", "aws_subnet.private[\"a\"]";
-    ObjectAddr: |c| c.object(), "object address", "aws_subnet.private[0]";
-    DeposedKey: |c| c.deposed_key(), "deposed key", "0a1b2c3d";
-    Target: |c| c.target(), "address", "module.network or aws_subnet.private[\"a\"]";
-    ProviderSource: |c| c.source(), "provider source", "hashicorp/aws";
-    ProviderAddr: |c| c.provider(), "provider address", "provider[\"registry.opentofu.org/hashicorp/aws\"].east";
+parse_with! {
+    ModuleAddr: module,
+    ResourceAddr: resource,
+    BlockAddr: block,
+    InstanceAddr: instance,
+    ObjectAddr: object,
+    DeposedKey: deposed_key,
+    Target: target,
+    ProviderSource: source,
+    ProviderAddr: provider,
 }

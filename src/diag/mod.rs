@@ -1,13 +1,17 @@
 //! Errors and warnings, with the place in the source that caused them.
 
+mod address;
 mod code;
 mod render;
 mod source;
+mod subject;
 mod text;
 
 pub use code::Code;
 pub use source::Location;
 pub(crate) use source::{Outline, Source, Span};
+pub use subject::Subject;
+pub(crate) use subject::ToSubject;
 pub(crate) use text::did_you_mean;
 pub use text::printable;
 
@@ -32,7 +36,8 @@ struct Parts {
     summary: String,
     detail: String,
     span: Option<Span>,
-    subject: Option<String>,
+    /// With its text, which `Diagnostic::subject` lends.
+    subject: Option<(Subject, String)>,
     attribute: Option<String>,
 }
 
@@ -95,17 +100,18 @@ impl Diagnostic {
         self
     }
 
-    /// Names the instance at fault, unless one is already named.
+    /// Names what is at fault, unless something is already named.
     #[must_use]
-    pub(crate) fn about(mut self, subject: &dyn std::fmt::Display) -> Self {
-        self.0.subject.get_or_insert_with(|| subject.to_string());
-        self
+    pub(crate) fn about(self, subject: &(impl ToSubject + ?Sized)) -> Self {
+        if self.0.subject.is_some() { self } else { self.about_instead(subject) }
     }
 
     /// Names the instance at fault, in place of the module that holds it.
     #[must_use]
-    pub(crate) fn about_instead(mut self, subject: &dyn std::fmt::Display) -> Self {
-        self.0.subject = Some(subject.to_string());
+    pub(crate) fn about_instead(mut self, subject: &(impl ToSubject + ?Sized)) -> Self {
+        let subject = subject.to_subject();
+        let text = subject.to_string();
+        self.0.subject = Some((subject, text));
         self
     }
 
@@ -142,9 +148,14 @@ impl Diagnostic {
         &self.0.detail
     }
 
-    /// The address of the instance that this is about.
+    /// The address of what this is about, as text.
     pub fn subject(&self) -> Option<&str> {
-        self.0.subject.as_deref()
+        self.0.subject.as_ref().map(|(_, text)| text.as_str())
+    }
+
+    /// What this is about.
+    pub fn typed_subject(&self) -> Option<&Subject> {
+        self.0.subject.as_ref().map(|(subject, _)| subject)
     }
 
     /// The place in the source.

@@ -25,6 +25,27 @@ pub trait ProviderFactory: Send + Sync + 'static {
     fn known_schema(&self) -> BoxFuture<'_, Option<Arc<ProviderSchema>>> {
         Box::pin(async { None })
     }
+
+    /// The schema that a provider started with this request would give, if that is known without starting
+    /// one. The engine asks this, and the default is [`known_schema`](Self::known_schema).
+    fn known_schema_for<'a>(
+        &'a self,
+        request: &'a StartRequest,
+    ) -> BoxFuture<'a, Option<Arc<ProviderSchema>>> {
+        let _ = request;
+        self.known_schema()
+    }
+
+    /// The provider's version. A plan records it, and is refused with another. The default has none.
+    fn version(&self) -> Option<String> {
+        None
+    }
+
+    /// Text that is equal for two factories only if they start the same program, so that what is known of
+    /// one holds for the other. The default has none, and is then like no other factory.
+    fn package_id(&self) -> Option<String> {
+        None
+    }
 }
 
 /// One running provider, which gets many calls at once.
@@ -123,6 +144,11 @@ pub trait Provider: Send + Sync + 'static {
     /// Calls a function, which must give the same result for the same arguments. The default refuses.
     fn call_function(&self, request: FunctionRequest) -> Call<'_, Value> {
         ready(Err(unsupported(format_args!("the function {}", request.name))))
+    }
+
+    /// Whether it can still take calls. One that cannot is not used again. The default always can.
+    fn is_alive(&self) -> bool {
+        true
     }
 
     /// Asks running calls to end early.

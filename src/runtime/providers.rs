@@ -58,22 +58,23 @@ impl Providers {
         constraints: &[String],
     ) -> Result<Arc<ProviderSchema>, Diagnostics> {
         let factory = self.find(source, constraints).await?;
-        let schema = match contained(|| factory.known_schema()).await.flatten() {
-            Some(schema) => schema,
-            None => {
-                let provider = start(&self.settings, source, &factory).await?;
-                let kept = Arc::clone(&provider);
-                self.spare.insert(source.clone(), tokio::spawn(async { Ok(kept) }));
-                let reply =
-                    contained(|| provider.schema()).await.ok_or_else(|| panicked(source))?;
-                let errors = reply.diagnostics.into_iter().filter(Diagnostic::is_error);
-                reply.value.ok_or_else(|| {
-                    let failed =
-                        Diagnostic::error(format!("Provider {source} did not give its schema"));
-                    errors.chain([failed]).collect::<Diagnostics>()
-                })?
-            }
-        };
+        let schema =
+            match contained(|| factory.known_schema_for(&self.settings.process)).await.flatten() {
+                Some(schema) => schema,
+                None => {
+                    let provider = start(&self.settings, source, &factory).await?;
+                    let kept = Arc::clone(&provider);
+                    self.spare.insert(source.clone(), tokio::spawn(async { Ok(kept) }));
+                    let reply =
+                        contained(|| provider.schema()).await.ok_or_else(|| panicked(source))?;
+                    let errors = reply.diagnostics.into_iter().filter(Diagnostic::is_error);
+                    reply.value.ok_or_else(|| {
+                        let failed =
+                            Diagnostic::error(format!("Provider {source} did not give its schema"));
+                        errors.chain([failed]).collect::<Diagnostics>()
+                    })?
+                }
+            };
         self.known.insert(source.clone(), (factory, Arc::clone(&schema)));
         Ok(schema)
     }

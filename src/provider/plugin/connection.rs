@@ -83,6 +83,10 @@ impl Connection {
         }
     }
 
+    pub fn is_alive(&self) -> bool {
+        !self.process.has_ended()
+    }
+
     pub async fn call<A: Message + Default>(
         &self,
         method: Method,

@@ -22,6 +22,7 @@ use tokio::task::spawn_blocking;
 pub struct Plugin {
     program: PathBuf,
     name: Arc<str>,
+    version: Option<String>,
     memory: SchemaCache,
     file: Option<PathBuf>,
     /// The hash of its package, and the program as it was then.
@@ -34,7 +35,7 @@ impl Plugin {
         let program = program.into();
         let name = program.display().to_string().into();
         let program = std::path::absolute(&program).unwrap_or(program);
-        Self { program, name, memory: SchemaCache::new(), file: None, hashed: None }
+        Self { program, name, version: None, memory: SchemaCache::new(), file: None, hashed: None }
     }
 
     /// Shares its schema through this cache, instead of one of its own.
@@ -56,6 +57,13 @@ impl Plugin {
     /// Sets what messages call it.
     pub(crate) fn named(mut self, name: &dyn std::fmt::Display) -> Self {
         self.name = name.to_string().into();
+        self
+    }
+
+    /// Says which release it is, so that a plan made with it is refused with another.
+    #[must_use]
+    pub fn with_version(mut self, version: impl Into<String>) -> Self {
+        self.version = Some(version.into());
         self
     }
 
@@ -109,6 +117,17 @@ impl ProviderFactory for Plugin {
             let program = before
                 .filter(|before| FileId::of(&self.program).is_ok_and(|after| after == *before));
             Ok(Arc::new(Client::new(connection, self.clone(), program)) as Arc<dyn Provider>)
+        })
+    }
+
+    fn version(&self) -> Option<String> {
+        self.version.clone()
+    }
+
+    fn package_id(&self) -> Option<String> {
+        Some(match self.key(&FileId::of(&self.program).ok()?) {
+            Key::Package(hash) => hash,
+            Key::File(file) => format!("{} {}", file.stamp, file.path.display()),
         })
     }
 

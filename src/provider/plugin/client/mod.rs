@@ -250,6 +250,10 @@ impl Provider for Client {
         boxed(self.send_function(request))
     }
 
+    fn is_alive(&self) -> bool {
+        self.connection.is_alive()
+    }
+
     fn abort(&self) -> BoxFuture<'_, ()> {
         Box::pin(self.connection.abort())
     }
