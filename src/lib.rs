@@ -54,6 +54,7 @@ pub mod diag;
 mod engine;
 mod eval;
 mod exec;
+mod files;
 pub mod graph;
 #[cfg(feature = "plugin")]
 pub mod install;
@@ -64,6 +65,7 @@ pub mod render;
 mod runtime;
 pub mod schema;
 pub mod state;
+mod syntax;
 pub mod value;
 mod version;
 

@@ -7,7 +7,7 @@ pub struct Limits {
     /// How deeply expressions, blocks and computed values may nest. It cannot be raised, as the default is
     /// what a thread's stack is known to hold.
     pub nesting: usize,
-    /// The size in bytes of one configuration, variable or template file.
+    /// The size in bytes of a configuration or variable file, or of a file that a function reads whole.
     pub file_size: u64,
     /// How deeply modules may call modules; at most 128.
     pub module_depth: usize,

@@ -8,22 +8,20 @@
 mod addr;
 #[path = "../../src/collections.rs"]
 mod collections;
-#[path = "../../src/config"]
-mod config {
-    mod ast;
-    pub(crate) mod syntax;
-    pub(crate) use ast::*;
-}
 #[path = "../../src/diag/mod.rs"]
 mod diag;
+#[path = "../../src/files.rs"]
+mod files;
 #[path = "../../src/limits.rs"]
 mod limits;
 #[path = "../../src/provider/plugin/msgpack/mod.rs"]
 mod msgpack;
+#[path = "../../src/syntax/mod.rs"]
+mod syntax;
 #[path = "../../src/value/mod.rs"]
 mod value;
 
-use config::{Body, Expr, syntax};
+use syntax::{Body, Expr};
 use diag::{Diagnostics, Source};
 use limits::Limits;
 use value::{Type, Value};

@@ -1,7 +1,7 @@
 //! Configurations: modules, resources and expressions, loaded from files or built in Rust.
 
 mod assemble;
-mod ast;
+
 pub mod build;
 pub(crate) mod constant;
 mod decode;
@@ -13,16 +13,16 @@ mod links;
 #[cfg(feature = "hcl")]
 mod load;
 mod model;
-mod reference;
-pub(crate) mod syntax;
 mod tree;
 mod variables;
 
-pub(crate) use ast::*;
+pub(crate) use crate::syntax::{
+    self, Argument, BinaryOp, Block, Body, Expr, ExprKind, For, LocalProvider, Mention, Reference,
+    Route, Step, TypeExpr, UnaryOp,
+};
 #[cfg(feature = "hcl")]
 pub use load::LoadOptions;
 pub(crate) use model::*;
-pub(crate) use reference::*;
 pub use tree::{Config, DeclaredVariable};
 pub(crate) use tree::{ModuleId, ModuleNode, Snapshot};
 pub(crate) use variables::Input;

@@ -1,6 +1,6 @@
 //! One module's declarations, checked for shape but not evaluated.
 
-use super::{Argument, Body, Expr, LocalProvider, Mention};
+use super::{Argument, Body, Expr, LocalProvider, Mention, TypeExpr};
 use crate::addr::{BlockAddr, Name, OrderedMap, ProviderSource, ResourceName, Target};
 use crate::diag::Span;
 use crate::schema::Ignored;
@@ -38,26 +38,6 @@ pub(crate) struct Variable {
     pub deprecated: Option<String>,
     pub validations: Vec<Condition>,
     pub span: Span,
-}
-
-/// A type constraint whose defaults are still expressions; `eval` makes a `Constraint` of it.
-#[derive(Clone, Debug)]
-pub(crate) enum TypeExpr {
-    /// A primitive type, or `any`.
-    Exact(crate::value::Type),
-    List(Box<TypeExpr>),
-    Set(Box<TypeExpr>),
-    Map(Box<TypeExpr>),
-    Tuple(Vec<TypeExpr>),
-    Object(Vec<AttributeTypeExpr>),
-}
-
-#[derive(Clone, Debug)]
-pub(crate) struct AttributeTypeExpr {
-    pub name: Name,
-    pub ty: TypeExpr,
-    pub optional: bool,
-    pub default: Option<Expr>,
 }
 
 #[derive(Debug)]

@@ -2,8 +2,8 @@
 
 use super::walk::{Walk, anything};
 use crate::addr::{InstanceKey, Name};
-use crate::config::{Expr, Reference, Step};
 use crate::diag::{Diagnostic, Span, did_you_mean};
+use crate::syntax::{Expr, Reference, Step};
 use crate::value::{Marks, Refinement, Type, Value, View};
 
 /// Among more keys than this, no close one is looked for.

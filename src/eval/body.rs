@@ -3,9 +3,9 @@
 use super::dynamic::{Instances, Written};
 use super::walk::{Walk, anything};
 use crate::addr::{Name, OrderedMap, Set};
-use crate::config::{Argument, Body};
 use crate::diag::{Span, did_you_mean};
 use crate::schema::{Attribute, NestedBlock, Nesting, Schema};
+use crate::syntax::{Argument, Body};
 use crate::value::{Marks, Type, Value};
 use std::sync::Arc;
 

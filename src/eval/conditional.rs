@@ -1,7 +1,7 @@
 //! `condition ? a : b`. Both arms are evaluated, for their types and marks; only the chosen one may fail.
 
 use super::walk::{Walk, anything};
-use crate::config::Expr;
+use crate::syntax::Expr;
 use crate::value::{Marks, Refinement, Type, Value, unify};
 use std::cmp::Reverse;
 

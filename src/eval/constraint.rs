@@ -1,7 +1,7 @@
 //! Type constraints, whose defaults are expressions.
 
 use super::walk::Walk;
-use crate::config::{AttributeTypeExpr, TypeExpr};
+use crate::syntax::{AttributeTypeExpr, TypeExpr};
 use crate::value::{AttributeConstraint, Constraint};
 
 impl Walk<'_> {

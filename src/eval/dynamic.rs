@@ -4,9 +4,9 @@ use super::body::Enclosure;
 use super::loops::keyed_elements;
 use super::walk::{Walk, anything};
 use crate::addr::Name;
-use crate::config::{Block, Body, Expr, ExprKind};
 use crate::diag::{Span, did_you_mean};
 use crate::schema::{NestedBlock, Nesting};
+use crate::syntax::{Block, Body, Expr, ExprKind};
 use crate::value::{Marks, Type, Value};
 
 const INVALID: &str = "Invalid dynamic block";

@@ -2,8 +2,8 @@
 
 use super::walk::{Walk, anything};
 use crate::addr::{Name, OrderedMap};
-use crate::config::{Expr, For};
 use crate::diag::Span;
+use crate::syntax::{Expr, For};
 use crate::value::{Marks, Type, Value, View};
 
 const INVALID_CONDITION: &str = "Invalid for condition";

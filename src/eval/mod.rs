@@ -15,10 +15,10 @@ mod tests;
 mod walk;
 
 use crate::addr::{InstanceKey, Map, Name, ResourceName};
-use crate::config::{Body, Expr, LocalProvider, Reference, TypeExpr};
 use crate::diag::{Diagnostic, Diagnostics};
 use crate::limits::Limits;
 use crate::schema::{Schema, Signature};
+use crate::syntax::{Body, Expr, LocalProvider, Reference, TypeExpr};
 use crate::value::{Constraint, Value};
 use std::sync::Arc;
 use walk::{Caller, Walk};
@@ -65,6 +65,12 @@ pub(crate) trait Scope {
     /// Takes unmarked arguments that the evaluator has checked against the signature.
     /// After `Suspended` the evaluation goes on with an unknown, so one pass can ask for several calls.
     fn call(&self, provider: &LocalProvider, function: &Name, arguments: Vec<Value>) -> Evaluated;
+
+    /// Whether the run was asked to stop. Asked at each round of a loop and around each call, so it must be
+    /// quick. The evaluation then ends with a `Code::Stopped` error, which `try` and `can` pass on.
+    fn is_stopped(&self) -> bool {
+        false
+    }
 
     /// Only for the scope that the evaluator hands to a function.
     fn caller(&self) -> Option<&Caller<'_>> {

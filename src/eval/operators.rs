@@ -1,8 +1,8 @@
 //! Arithmetic, comparison and logic.
 
 use super::walk::Walk;
-use crate::config::{BinaryOp, Expr, UnaryOp};
 use crate::diag::Span;
+use crate::syntax::{BinaryOp, Expr, UnaryOp};
 use crate::value::{Number, Type, Value};
 
 const INVALID: &str = "Invalid operand";

@@ -1,7 +1,7 @@
 //! Remembers splats over long sequences, so that `element(a[*].id, count.index)` is linear over all instances.
 
 use crate::addr::Name;
-use crate::config::Step;
+use crate::syntax::Step;
 use crate::value::Value;
 use std::collections::VecDeque;
 use std::sync::{Mutex, MutexGuard, PoisonError};

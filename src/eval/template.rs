@@ -2,9 +2,9 @@
 
 use super::walk::Walk;
 use crate::addr::Name;
-use crate::config::syntax::is_identifier;
-use crate::config::{Expr, ExprKind};
 use crate::diag::Span;
+use crate::syntax::is_identifier;
+use crate::syntax::{Expr, ExprKind};
 use crate::value::{Marks, Refinement, Type, Value, View};
 use std::fmt::Write;
 

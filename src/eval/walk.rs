@@ -5,9 +5,9 @@
 
 use super::{Evaluated, Evaluator, Failure, Scope};
 use crate::addr::{Name, OrderedMap};
-use crate::config::{Expr, ExprKind, LocalProvider, Reference};
-use crate::diag::{Diagnostic, Diagnostics, Span};
+use crate::diag::{Code, Diagnostic, Diagnostics, Span};
 use crate::schema::Signature;
+use crate::syntax::{Expr, ExprKind, LocalProvider, Reference};
 use crate::value::{MAX_DEPTH, Marks, Type, Value, ValueError};
 use std::cell::Cell;
 
@@ -29,8 +29,9 @@ pub(super) struct Walk<'a> {
     /// The marks of the collections being iterated over. Their elements carry none, yet must not be quoted.
     pub hidden: Marks,
     pub suspended: bool,
-    /// Set once a limit is passed; nothing more is evaluated.
+    /// Set once a limit is passed or a stop is seen; nothing more is evaluated.
     pub halted: bool,
+    is_stopped: bool,
     /// Levels of expression above this point, including those of the templates that led here.
     pub depth: usize,
     /// The weight of the heaviest value that was referred to.
@@ -54,6 +55,7 @@ impl<'a> Walk<'a> {
             hidden: Marks::NONE,
             suspended: false,
             halted: false,
+            is_stopped: false,
             depth: evaluator.scope.caller().map_or(0, |caller| caller.depth),
             heaviest_input: 0,
         }
@@ -63,6 +65,9 @@ impl<'a> Walk<'a> {
         if let Some(caller) = self.evaluator.scope.caller().filter(|_| self.halted) {
             caller.halted.set(true);
         }
+        if self.is_stopped {
+            return Err(Code::Stopped.error("The evaluation was stopped").into());
+        }
         if self.suspended && !self.halted {
             return Err(Failure::Suspended);
         }
@@ -71,7 +76,8 @@ impl<'a> Walk<'a> {
         }
         let mut all = self.firm_errors;
         all.extend(self.errors.into_iter().flatten().map(|error| (error, ())));
-        Err(all.into_keys().collect::<Diagnostics>().into())
+        let errors = all.into_keys().map(|error| error.or_code(Code::Evaluation));
+        Err(errors.collect::<Diagnostics>().into())
     }
 
     pub fn value(&mut self, expr: &Expr) -> Value {
@@ -198,7 +204,7 @@ impl<'a> Walk<'a> {
         let (mut kept, was_quiet) = (None, self.quiet);
         let before = self.errors.len();
         for item in items {
-            if self.halted {
+            if self.must_end() {
                 break;
             }
             round(self, item);
@@ -210,13 +216,22 @@ impl<'a> Walk<'a> {
         self.quiet = was_quiet;
     }
 
+    /// Whether the evaluation has halted, or must now that the run is stopped.
+    pub fn must_end(&mut self) -> bool {
+        if self.evaluator.scope.is_stopped() {
+            self.is_stopped = true;
+            self.halted = true;
+        }
+        self.halted
+    }
+
     /// Ends the evaluation, because it passed a limit.
     pub fn halt(&mut self, span: &Span, summary: &str, detail: String) -> Value {
-        if std::mem::replace(&mut self.halted, true) {
-            anything()
-        } else {
-            self.fail_firmly(Diagnostic::error(summary).with_detail(detail), span)
+        if !self.halted {
+            self.halted = true;
+            self.fail_firmly(Code::LimitExceeded.error(summary).with_detail(detail), span);
         }
+        anything()
     }
 
     /// The newly computed value, if it is within the limits.
@@ -277,6 +292,10 @@ impl Scope for Caller<'_> {
 
     fn call(&self, provider: &LocalProvider, function: &Name, arguments: Vec<Value>) -> Evaluated {
         self.scope.call(provider, function, arguments)
+    }
+
+    fn is_stopped(&self) -> bool {
+        self.scope.is_stopped()
     }
 
     fn caller(&self) -> Option<&Caller<'_>> {

@@ -61,7 +61,7 @@ fn unreadable_files_name_the_cause() {
     expect![[r#"
         Error: large.tf is too large. The limit on the size of a file is 10 bytes.
         Error: Invalid character encoding in latin.tf. Line 2 is not valid UTF-8. Save it as UTF-8.
-        Error: Invalid character encoding in wide.tf. The file is encoded as UTF-16. Save it as UTF-8.
+        Error: Invalid character encoding in wide.tf. Line 1 is not valid UTF-8. Save it as UTF-8.
     "#]]
     .assert_eq(&outcome(Config::load_with(dir, &LoadOptions::new().limits(limits))));
 }

@@ -2,9 +2,9 @@
 
 use super::Expr;
 use super::literal::quoted;
-use crate::config::syntax::is_identifier;
 use crate::diag::{Diagnostic, Diagnostics};
 use crate::limits::Limits;
+use crate::syntax::is_identifier;
 
 /// A block of any kind, at the top level or inside another.
 ///

@@ -1,9 +1,9 @@
 //! The values of arguments. Each piece of code is parsed alone, so it cannot reach beyond its argument.
 
 use super::literal::{self, Types, quoted};
-use crate::config::syntax;
 use crate::diag::{Diagnostics, Source};
 use crate::limits::Limits;
+use crate::syntax;
 use crate::value::Value;
 
 type Text = Result<String, Diagnostics>;

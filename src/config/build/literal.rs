@@ -1,8 +1,8 @@
 //! Values and types as HCL text.
 
-use crate::config::syntax::{escape_into, is_identifier};
 use crate::diag::Diagnostic;
 use crate::limits::Limits;
+use crate::syntax::{escape_into, is_identifier};
 use crate::value::{Entries, Type, Value, View};
 
 /// HCL has literals only for tuples, objects and the untyped null. Other types take function calls.

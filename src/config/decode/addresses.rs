@@ -2,11 +2,11 @@
 
 use super::Decoder;
 use crate::addr::{InstanceKey, ModuleAddr, ModuleStep, Name, ResourceMode, ResourceName, Target};
-use crate::config::syntax::json;
 use crate::config::{
     Body, Expr, ExprKind, LocalProvider, Mention, ProviderChoice, Reference, Step,
 };
 use crate::limits::Limits;
+use crate::syntax::json;
 use crate::value::{Value, View};
 
 /// A module or resource as written, whose keys may be any expression.

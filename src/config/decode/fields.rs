@@ -2,9 +2,9 @@
 
 use super::Decoder;
 use crate::addr::{Map, Name};
-use crate::config::syntax::{is_identifier, json};
 use crate::config::{Argument, Block, Body, Expr, ExprKind, Repetition, constant};
 use crate::diag::{Span, did_you_mean};
+use crate::syntax::{is_identifier, json};
 use crate::value::{Type, Value};
 
 /// Removes an argument. In JSON its strings are still plain text.

@@ -11,7 +11,7 @@ mod providers;
 mod refactoring;
 mod resources;
 mod settings;
-mod types;
+
 mod values;
 
 use super::{Block, Body, Module, syntax};

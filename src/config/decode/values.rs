@@ -5,7 +5,7 @@ use super::conditions::mentions;
 use super::fields::take;
 use crate::addr::Name;
 use crate::config::{
-    Argument, Block, Body, Condition, Expr, ExprKind, Output, Reference, Variable,
+    Argument, Block, Body, Condition, Expr, Output, Reference, TypeExpr, Variable,
 };
 use crate::value::Value;
 
@@ -34,7 +34,9 @@ impl Decoder<'_> {
             self.error(&body.span, "Invalid variable name", detail);
         }
         let variable = Variable {
-            constraint: self.syntax(&mut body, "type").and_then(|expr| self.variable_type(&expr)),
+            constraint: self
+                .syntax(&mut body, "type")
+                .and_then(|expr| self.noted(TypeExpr::of_variable(&expr))),
             default: take(&mut body, "default").inspect(|default| self.check_closed(default)),
             description: self.description(&mut body),
             sensitive: self.flag(&mut body, "sensitive") == Some(true),
@@ -81,27 +83,7 @@ impl Decoder<'_> {
 
     /// Reports references and calls in an expression that must stand on its own.
     pub(super) fn check_closed(&mut self, expr: &Expr) {
-        self.check_closed_under(expr, &mut Vec::new());
-    }
-
-    fn check_closed_under(&mut self, expr: &Expr, bound: &mut Vec<Name>) {
-        const DETAIL: &str = "This value is fixed before anything is evaluated.";
-        match &expr.kind {
-            ExprKind::Named { root, .. } if !bound.contains(root) => {
-                self.error(&expr.span, "References are not allowed here", DETAIL);
-            }
-            ExprKind::Call(_) => {
-                self.error(&expr.span, "Function calls are not allowed here", DETAIL)
-            }
-            ExprKind::For(each) => {
-                self.check_closed_under(&each.collection, bound);
-                let outer = bound.len();
-                bound.extend(each.key_name.iter().chain([&each.value_name]).cloned());
-                each.per_element().for_each(|part| self.check_closed_under(part, bound));
-                bound.truncate(outer);
-            }
-            _ => expr.for_each_child(&mut |child| self.check_closed_under(child, bound)),
-        }
+        self.noted(expr.check_closed());
     }
 
     fn validations(&mut self, body: &mut Body, name: &Name) -> Vec<Condition> {

@@ -1,8 +1,8 @@
 //! `try` and `can`, which take expressions and not values.
 
-use crate::config::{Call, Expr};
 use crate::diag::Span;
 use crate::eval::walk::{Walk, anything};
+use crate::syntax::{Call, Expr};
 use crate::value::{Type, Value};
 use std::fmt::Write;
 

@@ -1,11 +1,11 @@
 //! Calling a function of any kind: counting, converting and unmarking arguments, and reporting failures.
 
 use super::{Builtin, Function, Problem, Returns, table};
-use crate::config::{Call, Expr, LocalProvider};
 use crate::diag::{Diagnostic, Diagnostics, Span};
 use crate::eval::walk::{Caller, Walk, anything};
 use crate::eval::{Evaluator, Failure, Phase};
 use crate::schema::Signature;
+use crate::syntax::{Call, Expr, LocalProvider};
 use crate::value::{Marks, Type, Value, View};
 
 const INVALID_ARGUMENT: &str = "Invalid function argument";
@@ -202,7 +202,7 @@ impl<'a> Walk<'a> {
             return self.wrong_count(call, span, values.len(), needed, or_more);
         }
         let arguments = self.prepare(callee, values, call, span);
-        if self.errors.len() > before || self.halted {
+        if self.must_end() || self.errors.len() > before {
             return anything();
         }
         let (marks, are_secret) = (arguments.marks, arguments.are_secret);
@@ -217,6 +217,8 @@ impl<'a> Walk<'a> {
                 .map_err(Problem::Nested),
             Callee::Provider(_, signature) => Ok(Value::unknown(signature.returns.clone())),
         };
+        // A call that a stop cut short has not failed, so `try` must not go on to its next argument.
+        self.must_end();
         match outcome {
             Ok(value) => self.bounded(value.marked(marks), span),
             Err(problem) => self.report(problem, are_secret, callee, call, span),

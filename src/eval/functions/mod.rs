@@ -1,31 +1,59 @@
 //! The table of built-in functions. It handles conversion, null, unknown and marks once for all of them.
 
+mod args;
 mod attempt;
+mod base64;
+mod cache;
 mod call;
-mod core;
+mod choose;
+mod cidr;
+mod conversion;
+mod csv;
 mod custom;
+mod decimal;
+mod files;
+mod format;
+mod graphemes;
+mod json;
+mod lists;
+mod maps;
+mod memo;
+mod moment;
+mod numbers;
+mod paths;
+mod search;
+mod sets;
+mod strings;
 mod table;
-mod text;
+mod templates;
+mod tfvars;
+mod time;
+
+#[cfg(feature = "functions")]
+mod charsets;
+#[cfg(feature = "functions")]
+mod crypto;
+#[cfg(feature = "functions")]
+mod fileset;
+#[cfg(feature = "functions")]
+mod gzip;
+#[cfg(feature = "functions")]
+mod regex;
+#[cfg(feature = "functions")]
+mod rsa;
+#[cfg(feature = "functions")]
+mod url;
+#[cfg(feature = "functions")]
+mod yaml;
+
+#[cfg(all(test, feature = "functions"))]
+mod tests;
 
 use super::{Evaluator, Failure};
 use crate::value::{Type, Value};
+pub(crate) use cache::Caches;
 pub use custom::Function;
-pub(crate) use text::decode_tfvars;
-
-/// What is costly to make again in one run. Dereferences to the part that the functions keep.
-#[derive(Default)]
-pub(crate) struct Caches {
-    functions: text::Caches,
-    pub(super) splats: super::splat_cache::SplatCache,
-}
-
-impl std::ops::Deref for Caches {
-    type Target = text::Caches;
-
-    fn deref(&self) -> &text::Caches {
-        &self.functions
-    }
-}
+pub(crate) use tfvars::decode_tfvars;
 
 /// A parameter's type, in a form that a `const` table can hold.
 #[derive(Clone, Copy, Debug)]

@@ -1,7 +1,7 @@
 use super::*;
-use crate::config::AttributeTypeExpr;
-use crate::config::syntax::{json, parse_body};
 use crate::schema::{Attribute, Nesting};
+use crate::syntax::AttributeTypeExpr;
+use crate::syntax::{json, parse_body};
 use expect_test::{Expect, expect};
 
 fn port() -> Schema {

@@ -112,3 +112,42 @@ fn templates_may_render_themselves_but_not_for_ever() {
     );
     assert!(evaluate_in(&env, r#"try(templatefile(sensitive("t"), { n = 5 }), "")"#).is_err());
 }
+
+/// Stops after it has been asked so many times.
+struct Countdown(std::cell::Cell<usize>);
+
+impl Scope for Countdown {
+    fn resolve(&self, reference: &Reference) -> Result<Value, Diagnostic> {
+        NoReferences.resolve(reference)
+    }
+
+    fn signature(&self, provider: &LocalProvider, name: &Name) -> Evaluated<Option<Signature>> {
+        NoReferences.signature(provider, name)
+    }
+
+    fn call(&self, provider: &LocalProvider, name: &Name, arguments: Vec<Value>) -> Evaluated {
+        NoReferences.call(provider, name, arguments)
+    }
+
+    fn is_stopped(&self) -> bool {
+        self.0.replace(self.0.get().saturating_sub(1)) == 0
+    }
+}
+
+#[test]
+fn a_stop_ends_any_loop_and_cannot_be_caught() {
+    let endless =
+        "[for a in range(999) : [for b in range(999) : [for c in range(999) : 1 if false]]]";
+    for text in [
+        format!("try({endless}, 0)"),
+        format!("true ? true : can({endless})"),
+        r#"try(templatestring("%%{ for a in range(999) }x%%{ endfor }", {}), 0)"#.to_owned(),
+    ] {
+        let evaluator = Evaluator { env: &Environment::default(), scope: &Countdown(50.into()) };
+        let Err(Failure::Errors(errors)) = evaluator.expr(&parse(&text)) else { panic!("{text}") };
+        assert_eq!(
+            errors.iter().map(Diagnostic::code).collect::<Vec<_>>(),
+            [crate::diag::Code::Stopped]
+        );
+    }
+}

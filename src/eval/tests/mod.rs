@@ -3,8 +3,8 @@ mod calls;
 mod expressions;
 
 use super::*;
-use crate::config::syntax::parse_expression;
 use crate::diag::Source;
+use crate::syntax::parse_expression;
 use crate::value::{Marks, Type, View};
 use std::cell::RefCell;
 

@@ -1,0 +1,112 @@
+//! Finding values in collections.
+#![allow(
+    clippy::mutable_key_type,
+    reason = "a number only caches its digits, which leaves its hash alone"
+)]
+
+use super::args::{
+    Args, BOOL, NUMBER, Outcome, any, bad, converted, element_type, failed, pending,
+};
+use super::{Builtin, Kind, Param, Returns, builtin, param};
+use crate::addr::{Map, Set};
+use crate::eval::Evaluator;
+use crate::value::{Type, Value, unify};
+use std::sync::Arc;
+
+const fn list(name: &'static str) -> Param {
+    param(name, Kind::List(&Kind::Any))
+}
+
+pub(super) const FUNCTIONS: &[Builtin] = &[
+    builtin("contains", &[any("list"), any("value")], BOOL, contains),
+    builtin("index", &[any("list"), any("value")], NUMBER, index),
+    builtin(
+        "distinct",
+        &[list("list").wholly_known()],
+        Returns::Computed(|args| Ok(args[0].ty())),
+        distinct,
+    ),
+    builtin(
+        "matchkeys",
+        &[list("values"), list("keys"), list("searchset")],
+        Returns::Computed(|args| key_type(args).map(|_| args[0].ty())),
+        matchkeys,
+    ),
+];
+
+/// Where each element of a collection first occurs, if the same large one is searched again and again.
+fn positions(cx: &Evaluator<'_>, list: &Value, sought: &Value) -> Option<Arc<Map<Value, usize>>> {
+    // Hashing agrees with the language's equality only for primitives: nulls of any two types are equal.
+    let is_primitive = matches!(sought.ty(), Type::Bool | Type::Number | Type::String);
+    if !is_primitive || !list.is_wholly_known() {
+        return None;
+    }
+    let items = list.elements()?;
+    cx.env
+        .caches
+        .positions
+        .repeated(list, || Arc::new(items.iter().cloned().zip(0..items.len()).rev().collect()))
+}
+
+fn contains(cx: &Evaluator<'_>, args: &[Value]) -> Outcome {
+    let items = args.items(0)?;
+    if let Some(positions) = positions(cx, &args[0], &args[1]) {
+        return Ok(positions.contains_key(&args[1]).into());
+    }
+    let mut is_certain = true;
+    for item in items {
+        match args[1].equals(item) {
+            Some(true) => return Ok(true.into()),
+            Some(false) => {}
+            None => is_certain = false,
+        }
+    }
+    Ok(if is_certain { false.into() } else { pending(Type::Bool) })
+}
+
+fn index(cx: &Evaluator<'_>, args: &[Value]) -> Outcome {
+    let items = args.sequence(0)?;
+    let absent = || bad(1, "the list has no such element");
+    if let Some(positions) = positions(cx, &args[0], &args[1]) {
+        return positions.get(&args[1]).map(|at| Value::from(*at)).ok_or_else(absent);
+    }
+    for (at, item) in items.iter().enumerate() {
+        match item.equals(&args[1]) {
+            Some(true) => return Ok(at.into()),
+            Some(false) => {}
+            None => return Ok(pending(Type::Number)),
+        }
+    }
+    Err(absent())
+}
+
+fn distinct(_: &Evaluator<'_>, args: &[Value]) -> Outcome {
+    let items = args.items(0)?;
+    if items.len() < 2 {
+        return Ok(args[0].clone());
+    }
+    let mut seen = Set::default();
+    let kept = items.iter().filter(|item| seen.insert(*item)).cloned().collect();
+    Ok(Value::list(element_type(&args[0]), kept))
+}
+
+fn key_type(args: &[Value]) -> Outcome<Type> {
+    unify(&[args[1].ty(), args[2].ty()])
+        .ok_or_else(|| failed("keys and searchset must have the same type"))
+}
+
+fn matchkeys(_: &Evaluator<'_>, args: &[Value]) -> Outcome {
+    let ty = key_type(args)?;
+    let values = args.items(0)?;
+    if values.len() != args.items(1)?.len() {
+        return Err(bad(1, "there must be as many keys as values"));
+    }
+    if !args.items(2)?.is_empty() && !args.iter().all(Value::is_wholly_known) {
+        return Ok(pending(args[0].ty()));
+    }
+    let (keys, sought) = (converted(1, &args[1], &ty)?, converted(2, &args[2], &ty)?);
+    let sought: Set<&Value> = sought.elements().unwrap_or_default().iter().collect();
+    let pairs = keys.elements().unwrap_or_default().iter().zip(values);
+    let matched = pairs.filter(|(key, _)| sought.contains(key)).map(|(_, value)| value.clone());
+    Ok(Value::list(element_type(&args[0]), matched.collect()))
+}

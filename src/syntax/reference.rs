@@ -1,0 +1,285 @@
+//! What a name in an expression refers to.
+
+use super::{Block, Body, Expr, ExprKind, LocalProvider, Step};
+use crate::addr::{InstanceKey, Name, ResourceMode, ResourceName};
+use crate::diag::{Diagnostic, Diagnostics, Span, did_you_mean};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Reference {
+    Variable(Name),
+    Local(Name),
+    /// `key` is set if a literal index follows; that step is not consumed.
+    Resource {
+        name: ResourceName,
+        key: InstanceKey,
+    },
+    /// `output` says which attribute the next steps go on to take, if any; those steps are not consumed.
+    Module {
+        call: Name,
+        output: Option<(Route, Name)>,
+    },
+    CountIndex,
+    EachKey,
+    EachValue,
+    SelfObject,
+    PathModule,
+    PathRoot,
+    PathCwd,
+    Workspace,
+    Applying,
+    /// A call of a provider's function. Only `references` gives this.
+    ProviderFunction(LocalProvider),
+}
+
+/// What stands between a module call and the attribute taken from it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Route {
+    /// `module.m.out`
+    Direct,
+    /// `module.m[0].out`
+    LiteralKey,
+    /// `module.m[each.key].out`
+    ComputedKey,
+    /// `module.m[*].out`
+    Splat,
+}
+
+impl Reference {
+    /// The reference that a name and its first steps make, and how many steps that took.
+    pub fn parse(root: &Name, steps: &[Step], span: &Span) -> Result<(Self, usize), Diagnostic> {
+        Self::read(root, steps)
+            .map_err(|why| Diagnostic::error("Invalid reference").with_detail(why).at(span))
+    }
+
+    fn read(root: &Name, steps: &[Step]) -> Result<(Self, usize), String> {
+        let name = |index: usize, form: &str| match steps.get(index) {
+            Some(Step::Attribute(name)) => Ok(name.clone()),
+            _ => Err(format!("A reference that starts with \"{root}\" is written {root}.{form}.")),
+        };
+        let one_of = |choices: &[(&str, Self)]| {
+            let names = || choices.iter().map(|(name, _)| *name);
+            let given = steps.first().and_then(Step::as_attribute).map_or("", |name| name);
+            let found = choices.iter().find(|(name, _)| *name == given);
+            found.map(|(_, reference)| (reference.clone(), 1)).ok_or_else(|| {
+                let known =
+                    names().map(|name| format!("{root}.{name}")).collect::<Vec<_>>().join(", ");
+                format!("The \"{root}\" object has only {known}.{}", did_you_mean(given, names()))
+            })
+        };
+        let resource = |mode, type_name, name, taken: usize| {
+            let key = steps.get(taken).and_then(Step::as_instance_key).unwrap_or_default();
+            Ok((Self::Resource { name: ResourceName { mode, type_name, name }, key }, taken))
+        };
+        let prefixed = |mode| resource(mode, name(0, "TYPE.NAME")?, name(1, "TYPE.NAME")?, 2);
+        match &**root {
+            "var" => Ok((Self::Variable(name(0, "NAME")?), 1)),
+            "local" => Ok((Self::Local(name(0, "NAME")?), 1)),
+            "module" => {
+                Ok((Self::Module { call: name(0, "NAME")?, output: output_after(&steps[1..]) }, 1))
+            }
+            "self" => Ok((Self::SelfObject, 0)),
+            "count" => one_of(&[("index", Self::CountIndex)]),
+            "each" => one_of(&[("key", Self::EachKey), ("value", Self::EachValue)]),
+            "path" => one_of(&[
+                ("module", Self::PathModule),
+                ("root", Self::PathRoot),
+                ("cwd", Self::PathCwd),
+            ]),
+            "terraform" | "tofu" => {
+                one_of(&[("workspace", Self::Workspace), ("applying", Self::Applying)])
+            }
+            "data" => prefixed(ResourceMode::Data),
+            "ephemeral" => prefixed(ResourceMode::Ephemeral),
+            "resource" => prefixed(ResourceMode::Managed),
+            "template" | "lazy" | "arg" => Err(format!(
+                "The name \"{root}\" is reserved. For a resource type, write resource.{root}.NAME."
+            )),
+            _ => match steps.first() {
+                Some(Step::Attribute(name)) => {
+                    resource(ResourceMode::Managed, root.clone(), name.clone(), 1)
+                }
+                _ => Err(format!(
+                    "Nothing is called \"{root}\" here. A resource is written TYPE.NAME, and text needs quotes."
+                )),
+            },
+        }
+    }
+}
+
+fn output_after(steps: &[Step]) -> Option<(Route, Name)> {
+    let (route, next) = match steps {
+        [Step::Index(key), next, ..] if key.as_literal().is_some() => (Route::LiteralKey, next),
+        [Step::Index(_), next, ..] => (Route::ComputedKey, next),
+        [Step::Splat(each), ..] => (Route::Splat, each.first()?),
+        _ => (Route::Direct, steps.first()?),
+    };
+    Some((route, next.as_attribute()?.clone()))
+}
+
+impl Step {
+    pub fn as_attribute(&self) -> Option<&Name> {
+        match self {
+            Self::Attribute(name) => Some(name),
+            _ => None,
+        }
+    }
+
+    /// The key, if this is an index by a literal string or whole number.
+    pub fn as_instance_key(&self) -> Option<InstanceKey> {
+        match self {
+            Self::Index(key) => key.as_instance_key(),
+            _ => None,
+        }
+    }
+}
+
+impl Expr {
+    /// The key, if this is a literal string or whole number.
+    pub fn as_instance_key(&self) -> Option<InstanceKey> {
+        let key = self.as_literal()?;
+        match key.as_name() {
+            Some(name) => Some(InstanceKey::Name(name.clone())),
+            None => u64::try_from(key.as_i64()?).ok().map(InstanceKey::Index),
+        }
+    }
+}
+
+/// One reference, where it is written.
+#[derive(Clone, Debug)]
+pub(crate) struct Mention {
+    pub reference: Reference,
+    /// For a resource, the attribute that is taken from its instance, after any index or splat.
+    pub attribute: Option<Name>,
+    /// For a resource, whether an index or splat follows it.
+    pub indexed: bool,
+    pub span: Span,
+}
+
+impl Mention {
+    /// The mention that a name and its steps make, and how many steps the reference itself took.
+    pub fn parse(root: &Name, steps: &[Step], span: &Span) -> Result<(Self, usize), Diagnostic> {
+        let (reference, taken) = Reference::parse(root, steps, span)?;
+        let (indexed, next) = match (&reference, &steps[taken..]) {
+            (Reference::Resource { .. }, [Step::Index(_), rest @ ..]) => (true, rest.first()),
+            (Reference::Resource { .. }, [Step::Splat(each), ..]) => (true, each.first()),
+            (Reference::Resource { .. }, rest) => (false, rest.first()),
+            _ => (false, None),
+        };
+        let attribute = next.and_then(Step::as_attribute).cloned();
+        Ok((Self { reference, attribute, indexed, span: span.clone() }, taken))
+    }
+}
+
+impl Expr {
+    /// Adds every reference, also in arms that are not taken. Names bound by `for` are not references.
+    pub fn references(&self, found: &mut Vec<Mention>, errors: &mut Diagnostics) {
+        Search { bound: Vec::new(), found, errors }.expr(self);
+    }
+}
+
+impl Body {
+    /// The same for a whole body. The iterators of `dynamic` blocks are not references.
+    pub fn references(&self, found: &mut Vec<Mention>, errors: &mut Diagnostics) {
+        Search { bound: Vec::new(), found, errors }.body(self);
+    }
+}
+
+struct Search<'a> {
+    bound: Vec<Name>,
+    found: &'a mut Vec<Mention>,
+    errors: &'a mut Diagnostics,
+}
+
+impl Search<'_> {
+    fn expr(&mut self, expr: &Expr) {
+        match &expr.kind {
+            ExprKind::Named { root, steps } if !self.bound.contains(root) => {
+                match Mention::parse(root, steps, &expr.span) {
+                    Ok((mention, _)) => self.found.push(mention),
+                    Err(error) => self.errors.push(error),
+                }
+            }
+            ExprKind::Call(call) => {
+                self.found.extend(call.provider.clone().map(|provider| Mention {
+                    reference: Reference::ProviderFunction(provider),
+                    attribute: None,
+                    indexed: false,
+                    span: expr.span.clone(),
+                }))
+            }
+            ExprKind::For(each) => {
+                self.expr(&each.collection);
+                let outer = self.bound.len();
+                self.bound.extend(each.key_name.iter().chain([&each.value_name]).cloned());
+                each.per_element().for_each(|part| self.expr(part));
+                return self.bound.truncate(outer);
+            }
+            _ => {}
+        }
+        expr.for_each_child(&mut |child| self.expr(child));
+    }
+
+    fn body(&mut self, body: &Body) {
+        for argument in &body.arguments {
+            if body.is_json {
+                self.json_property(&argument.name, &argument.expr)
+            } else {
+                self.expr(&argument.expr)
+            }
+        }
+        for block in &body.blocks {
+            match &*block.kind {
+                "dynamic" => self.dynamic(block),
+                _ => self.body(&block.body),
+            }
+        }
+    }
+
+    fn dynamic(&mut self, block: &Block) {
+        let body = &block.body;
+        body.argument("for_each").inspect(|collection| self.expr(&collection.expr));
+        let outer = self.bound.len();
+        let iterator = body.argument("iterator").and_then(|iterator| iterator.expr.as_keyword());
+        self.bound.extend(iterator.or_else(|| block.labels.first().cloned()));
+        for argument in
+            body.arguments.iter().filter(|a| !matches!(&*a.name, "for_each" | "iterator"))
+        {
+            self.json_value(&argument.expr);
+        }
+        body.blocks.iter().for_each(|content| self.body(&content.body));
+        self.bound.truncate(outer);
+    }
+
+    /// With no schema at hand, a JSON property counts as `dynamic` blocks if it has their name and shape.
+    fn json_property(&mut self, name: &str, value: &Expr) {
+        let as_blocks = || {
+            let property = super::Argument {
+                name: name.into(),
+                name_span: value.span.clone(),
+                expr: value.clone(),
+            };
+            super::json::blocks(property, 1).ok()
+        };
+        match (name == "dynamic").then(as_blocks).flatten() {
+            Some(blocks)
+                if blocks.iter().all(|block| block.body.argument("for_each").is_some()) =>
+            {
+                blocks.iter().for_each(|block| self.dynamic(block));
+            }
+            _ => self.json_value(value),
+        }
+    }
+
+    fn json_value(&mut self, value: &Expr) {
+        match &value.kind {
+            ExprKind::Tuple(items) => items.iter().for_each(|item| self.json_value(item)),
+            ExprKind::Object(entries) => {
+                for (key, value) in entries {
+                    self.expr(key);
+                    self.json_property(key.as_text().unwrap_or_default(), value);
+                }
+            }
+            _ => self.expr(value),
+        }
+    }
+}
