@@ -9,11 +9,12 @@ use crate::ui::prompt::{self, Echo};
 use crate::{environment, files};
 use opgraph::addr::ProviderSource;
 use opgraph::config::{DeclaredVariable, LoadOptions, Variables};
-use opgraph::diag::Diagnostic;
+use opgraph::diag::{Code, Diagnostic};
 use opgraph::install::{Installed, Sources};
 use opgraph::state::{Backend, FileStore, State, Store};
 use opgraph::{Calls, Config, Engine, Plan};
 use std::io::{self, IsTerminal};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -32,14 +33,13 @@ pub struct Project<'a> {
 
 impl<'a> Project<'a> {
     pub fn new(chdir: Option<PathBuf>, ui: &'a Ui, signals: &'a Signals) -> Result<Self> {
-        let original_dir =
-            std::env::current_dir().map_err(|error| files::error("use", ".".as_ref(), &error))?;
+        let original_dir = working_dir()?;
         let dir = match chdir {
-            Some(dir) => dir
+            Some(dir) if !is_working_dir(&dir) => dir
                 .join(".")
                 .canonicalize()
                 .map_err(|error| files::error("work in", &dir, &error))?,
-            None => original_dir.clone(),
+            _ => original_dir.clone(),
         };
         let data_dir =
             dir.join(environment::text("TF_DATA_DIR")?.as_deref().unwrap_or(".terraform"));
@@ -122,10 +122,8 @@ impl<'a> Project<'a> {
             return Ok(name);
         }
         let selected = files::read_optional(&self.workspace_file())?.unwrap_or_default();
-        Ok(Some(selected.trim())
-            .filter(|name| !name.is_empty())
-            .unwrap_or(DEFAULT_WORKSPACE)
-            .to_owned())
+        let name = selected.trim();
+        Ok(if name.is_empty() { DEFAULT_WORKSPACE } else { name }.to_owned())
     }
 
     /// Where OpenTofu, too, keeps the selected workspace's name.
@@ -177,18 +175,43 @@ impl<'a> Project<'a> {
         Installed::new(&self.dir, &self.data_dir)
     }
 
+    /// What the CLI configuration says. It is found from where the command was started.
+    pub fn sources(&self) -> Result<Sources> {
+        Ok(Sources::from_env_with_cwd(&self.dir, &self.original_dir, std::env::vars_os())?)
+    }
+
     /// Lets an engine run the providers that `init` installed.
     pub fn with_plugins(&self, engine: Engine) -> Result<Engine> {
-        let sources = Sources::from_env(&self.dir, std::env::vars_os())?;
+        let sources = self.sources()?;
         let overridden = sources.overrides().map(|(source, dir)| {
             let detail = format!(
                 "dev_overrides takes it from {}, whatever the lock file says.",
                 dir.display()
             );
-            Diagnostic::warning(format!("The provider {source} is overridden")).with_detail(detail)
+            Diagnostic::warning(format!("The provider {source} is overridden"))
+                .with_code(Code::ProviderOverridden)
+                .with_detail(detail)
         });
         self.ui.diagnostics(&overridden.collect::<Vec<_>>());
         Ok(engine.plugins(self.installed().dev_overrides(&sources)))
+    }
+}
+
+/// The working directory as the shell spells it, links and all, since that is OpenTofu's `path.cwd`.
+fn working_dir() -> Result<PathBuf> {
+    if let Some(spelled) = std::env::var_os("PWD").map(PathBuf::from)
+        && spelled.is_absolute()
+        && is_working_dir(&spelled)
+    {
+        return Ok(spelled);
+    }
+    Ok(std::env::current_dir().map_err(|error| files::error("use", ".".as_ref(), &error))?)
+}
+
+fn is_working_dir(path: &Path) -> bool {
+    match (path.metadata(), Path::new(".").metadata()) {
+        (Ok(named), Ok(current)) => (named.dev(), named.ino()) == (current.dev(), current.ino()),
+        _ => false,
     }
 }
 

@@ -65,6 +65,16 @@ pub enum Code {
     ModuleNotInstalled,
     /// A provider that is not installed, or not as the lock file says.
     ProviderNotInstalled,
+    /// A version in the lock file that the configuration no longer allows.
+    LockedVersion,
+    /// A package that has none of the checksums in the lock file.
+    LockMismatch,
+    /// A lock file that needs a change, and may not be written.
+    LockFileOutdated,
+    /// A lock file or a CLI configuration whose content cannot be used.
+    InvalidSettings,
+    /// A provider that `dev_overrides` replaces.
+    ProviderOverridden,
     /// A registry, mirror or source that could not be reached, or that lacks what was asked for.
     Download,
     /// A checksum, signature or archive that cannot be trusted.
@@ -126,6 +136,11 @@ impl Code {
             Self::StalePlan => "stale_plan",
             Self::ModuleNotInstalled => "module_not_installed",
             Self::ProviderNotInstalled => "provider_not_installed",
+            Self::LockedVersion => "locked_version",
+            Self::LockMismatch => "lock_mismatch",
+            Self::LockFileOutdated => "lock_file_outdated",
+            Self::InvalidSettings => "invalid_settings",
+            Self::ProviderOverridden => "provider_overridden",
             Self::Download => "download",
             Self::Verification => "verification",
             Self::MissingProviderConfig => "missing_provider_config",

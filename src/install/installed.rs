@@ -1,60 +1,31 @@
 //! The plugins that one folder has installed.
 
-use super::lock::{FILE_NAME, LockFile};
-use super::package::{self, Files};
-use super::{Sources, platform, provider_dir};
+use super::data_dir::{self, DataDir, unusable};
+use super::lock::{FILE_NAME, LockFile, LockMode};
+use super::lock_update::LockUpdate;
+use super::offline;
+use super::report::InstallReport;
+use super::requirement::Requirement;
+use super::sources::Sources;
 use crate::addr::ProviderSource;
-use crate::diag::{Diagnostic, Diagnostics};
+use crate::diag::{Code, Diagnostic, Diagnostics};
 use crate::provider::ProviderFactory;
-use crate::provider::plugin::{Plugin, SchemaCache, write_atomically};
-use crate::version::{Constraints, Version};
-use dashmap::DashMap;
+use crate::provider::plugin::{Plugin, SchemaCache};
+use crate::version::Version;
 use std::collections::BTreeMap;
-use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-/// The first line of a file that remembers a package's hash. Its fingerprint, its hash and the
-/// CRC-32 of that hash follow, a line each.
-const HASH_MAGIC: &str = "opgraph package hash 1";
-
-/// The plugins that `init` installed for one folder.
+/// The plugins that are installed for one folder.
 ///
 /// Clones share the schemas and hashes that any of them has found. Both are also kept in `opgraph/` in the
 /// data folder, where they may be deleted at any time.
 #[derive(Clone, Debug)]
 pub struct Installed {
     pub(super) root: PathBuf,
-    data_dir: PathBuf,
+    pub(super) data_dir: DataDir,
     overrides: BTreeMap<ProviderSource, PathBuf>,
     schemas: SchemaCache,
-    /// The fingerprint and the hash of the package that was last hashed.
-    hashes: Arc<DashMap<ProviderSource, (String, String)>>,
-}
-
-pub(super) fn constraints_on<'a>(
-    source: &ProviderSource,
-    texts: impl IntoIterator<Item = &'a str>,
-) -> Result<Constraints, Diagnostic> {
-    Constraints::all(texts).map_err(|why| {
-        Diagnostic::error(format!("Invalid version constraint on the provider {source}"))
-            .with_detail(format!("{why}."))
-    })
-}
-
-pub(super) fn check_locked_version(
-    source: &ProviderSource,
-    version: &Version,
-    constraints: &Constraints,
-) -> Result<(), Diagnostic> {
-    if constraints.allows(version) {
-        return Ok(());
-    }
-    Err(Diagnostic::error(format!("The locked version of the provider {source} is not allowed"))
-        .with_detail(format!(
-            "{FILE_NAME} selects {version}, which does not meet the constraints \"{constraints}\". \
-         Run \"opgraph init -upgrade\" to select another version."
-        )))
 }
 
 impl Installed {
@@ -64,10 +35,9 @@ impl Installed {
             |path: PathBuf| std::path::absolute(Path::new(".").join(&path)).unwrap_or(path);
         Self {
             root: absolute(root.into()),
-            data_dir: absolute(data_dir.into()),
+            data_dir: DataDir::new(absolute(data_dir.into())),
             overrides: BTreeMap::new(),
             schemas: SchemaCache::new(),
-            hashes: Arc::default(),
         }
     }
 
@@ -87,141 +57,85 @@ impl Installed {
 
     /// The version of each provider that the lock file selects.
     pub fn locked_versions(&self) -> Result<BTreeMap<ProviderSource, String>, Diagnostics> {
-        Ok(LockFile::read(&self.root)?
-            .0
-            .into_iter()
-            .map(|(source, it)| (source, it.version.to_string()))
-            .collect())
+        let entries = LockFile::read(&self.root)?.0.into_iter();
+        Ok(entries.map(|(source, locked)| (source, locked.version.to_string())).collect())
+    }
+
+    /// Installs the required providers, given with their version constraints, and updates the lock file.
+    /// Only mirrors that are folders are used: this downloads nothing, and blocks on file operations.
+    ///
+    /// The lock file is written only if every provider could be installed. Providers that only the state
+    /// still uses must be in `required` too, or they are dropped from it.
+    pub fn install(
+        &self,
+        required: &BTreeMap<ProviderSource, Vec<String>>,
+        sources: &Sources,
+        mode: LockMode,
+    ) -> Result<InstallReport, Diagnostics> {
+        let (mut update, requirements) = LockUpdate::begin(&self.root, required, sources, mode)?;
+        for requirement in &requirements {
+            update.add(offline::provide(requirement, sources, &self.data_dir));
+        }
+        update.finish()
     }
 
     /// The locked version of a provider, which must meet every constraint and have a locked hash.
     ///
-    /// The error says how to get it. This reads files, and all of a package that it has not seen before.
+    /// This reads files, and all of a package that it has not seen before.
     pub(crate) fn factory(
         &self,
         source: &ProviderSource,
         constraints: &[&str],
     ) -> Result<Arc<dyn ProviderFactory>, Diagnostic> {
-        let (dir, hash) = match self.overrides.get(source) {
-            Some(dir) => (dir.clone(), None),
+        let plugin_in = |dir: &Path| match data_dir::program(dir, source) {
+            Ok(program) => Ok(Plugin::new(program).named(source)),
+            Err(error) => Err(unusable(source, &dir.to_string_lossy(), &error)),
+        };
+        let plugin = match self.overrides.get(source) {
+            Some(dir) => plugin_in(dir)?,
             None => {
-                self.verified_package(source, constraints).map(|(dir, hash)| (dir, Some(hash)))?
+                let (version, hash) = self.verified_package(source, constraints)?;
+                let plugin = plugin_in(&self.data_dir.package_dir(source, &version))?;
+                plugin.in_package(Some(hash)).with_version(version.to_string())
             }
         };
-        let program = package::program(&dir, source.name())
-            .map_err(|error| unusable(source, &dir, &error))?;
-        let plugin =
-            Plugin::new(program).named(source).in_package(hash).schema_cache(&self.schemas);
-        Ok(Arc::new(plugin.schema_file(self.own_dir(source).join("schema"))))
+        let schema_file = self.data_dir.own_dir(source).join("schema");
+        Ok(Arc::new(plugin.schema_cache(&self.schemas).schema_file(schema_file)))
     }
 
-    /// The folder of the locked package, and its hash.
+    /// The version of the locked package, and its hash.
     fn verified_package(
         &self,
         source: &ProviderSource,
         constraints: &[&str],
-    ) -> Result<(PathBuf, String), Diagnostic> {
+    ) -> Result<(Version, String), Diagnostic> {
         let missing = |why: String| {
-            Diagnostic::error(format!("The provider {source} is not installed"))
-                .with_detail(format!("{why} Run \"opgraph init\" or \"tofu init\" to install it."))
+            let summary = format!("The provider {source} is not installed");
+            Code::ProviderNotInstalled.error(summary).with_detail(why)
         };
-        let lock_file = LockFile::read(&self.root).map_err(|errors| {
-            errors
-                .into_iter()
-                .next()
-                .unwrap_or_else(|| Diagnostic::error(format!("Cannot read {FILE_NAME}")))
-        })?;
-        let locked = lock_file
-            .0
-            .get(source)
-            .ok_or_else(|| missing(format!("{FILE_NAME} selects no version of it.")))?;
-        check_locked_version(
-            source,
-            &locked.version,
-            &constraints_on(source, constraints.iter().copied())?,
-        )?;
-        let dir = self.package_dir(source, &locked.version);
+        let lock_file = LockFile::read(&self.root)?;
+        let Some(locked) = lock_file.0.get(source) else {
+            return Err(missing(format!("{FILE_NAME} selects no version of it.")));
+        };
+        let constraints = constraints.iter().copied();
+        Requirement::new(source, constraints, Some(locked.clone()), LockMode::ReadOnly)?;
+        let dir = self.data_dir.package_dir(source, &locked.version);
         if !dir.is_dir() {
-            return Err(missing(format!(
-                "Version {} is not in {}.",
-                locked.version,
-                self.data_dir.display()
-            )));
+            let data_dir = self.data_dir.path.display();
+            return Err(missing(format!("Version {} is not in {data_dir}.", locked.version)));
         }
-        let hash =
-            self.content_hash(source, &dir).map_err(|error| unusable(source, &dir, &error))?;
+        let hash = self
+            .data_dir
+            .content_hash(source, &dir)
+            .map_err(|error| unusable(source, &dir.to_string_lossy(), &error))?;
         if locked.is_checkable() && !locked.hashes.contains(&hash) {
-            return Err(Diagnostic::error(format!(
-                "The provider {source} does not match the lock file"
-            ))
-            .with_detail(format!(
-                "The package in {} has none of the checksums that {FILE_NAME} records. \
-                     Run \"opgraph init\" or \"tofu init\" to install it again.",
-                dir.display()
-            )));
+            return Err(Code::ProviderNotInstalled
+                .error(format!("The provider {source} does not match the lock file"))
+                .with_detail(format!(
+                    "The package in {} has none of the checksums that {FILE_NAME} records.",
+                    dir.display()
+                )));
         }
-        Ok((dir, hash))
-    }
-
-    pub(super) fn package_dir(&self, source: &ProviderSource, version: &Version) -> PathBuf {
-        provider_dir(&self.data_dir.join("providers"), source)
-            .join(version.to_string())
-            .join(platform())
-    }
-
-    fn own_dir(&self, source: &ProviderSource) -> PathBuf {
-        provider_dir(&self.data_dir.join("opgraph"), source)
-    }
-
-    /// A package's `h1:` hash. Programs reach a gigabyte, so it is worked out only when the files have changed.
-    pub(super) fn content_hash(&self, source: &ProviderSource, dir: &Path) -> io::Result<String> {
-        let files = Files::list(dir)?;
-        let fingerprint = files.fingerprint();
-        if let Some(hash) = self.recall_hash(source, &fingerprint) {
-            return Ok(hash);
-        }
-        let hash = files.content_hash()?;
-        self.remember_hash(source, fingerprint, &hash);
-        Ok(hash)
-    }
-
-    fn recall_hash(&self, source: &ProviderSource, fingerprint: &str) -> Option<String> {
-        if let Some(known) = self.hashes.get(source).filter(|known| known.0 == fingerprint) {
-            return Some(known.1.clone());
-        }
-        parse_hash(&std::fs::read_to_string(self.own_dir(source).join("hash")).ok()?, fingerprint)
-    }
-
-    pub(super) fn remember_hash(&self, source: &ProviderSource, fingerprint: String, hash: &str) {
-        let text = hash_text(&fingerprint, hash);
-        if let Err(error) = write_atomically(&self.own_dir(source).join("hash"), &[text.as_bytes()])
-        {
-            tracing::debug!(provider = %source, %error, "the package's hash could not be cached");
-        }
-        self.hashes.insert(source.clone(), (fingerprint, hash.to_owned()));
-    }
-}
-
-fn hash_text(fingerprint: &str, hash: &str) -> String {
-    format!("{HASH_MAGIC}\n{fingerprint}\n{hash}\n{:08x}\n", crc32fast::hash(hash.as_bytes()))
-}
-
-fn parse_hash(text: &str, fingerprint: &str) -> Option<String> {
-    text.lines().nth(2).filter(|hash| text == hash_text(fingerprint, hash)).map(str::to_owned)
-}
-
-pub(super) fn unusable(source: &ProviderSource, package: &Path, error: &io::Error) -> Diagnostic {
-    Diagnostic::error(format!("Cannot use the package of the provider {source}"))
-        .with_detail(format!("{}: {error}.", package.display()))
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn the_first_hash_format_is_still_read_and_only_for_its_own_files() {
-        let text = include_str!("../../tests/fixtures/package-hash-1.txt");
-        let hash = super::parse_hash(text, &"ab".repeat(32));
-        assert_eq!(hash.as_deref(), Some("h1:47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU="));
-        assert_eq!(super::parse_hash(text, &"cd".repeat(32)), None);
+        Ok((locked.version.clone(), hash))
     }
 }

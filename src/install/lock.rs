@@ -2,16 +2,29 @@
 
 use super::literal::{self, invalid};
 use crate::addr::ProviderSource;
-use crate::config::syntax::parse_body;
-use crate::config::{Block, Expr};
-use crate::diag::{Diagnostic, Diagnostics, Source};
+use crate::diag::{Code, Diagnostic, Source};
 use crate::limits::Limits;
+use crate::syntax::parse_body;
+use crate::syntax::{Block, Expr};
 use crate::version::{Constraints, Version};
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::path::Path;
 
 pub(super) const FILE_NAME: &str = ".terraform.lock.hcl";
+
+/// What an installation may do to the lock file.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum LockMode {
+    /// Keeps the locked versions, and records providers and hashes that are new.
+    #[default]
+    Keep,
+    /// Selects the newest allowed version of everything.
+    Upgrade,
+    /// Changes nothing, and fails if other providers are required.
+    ReadOnly,
+}
 
 /// What the file says of one provider.
 #[derive(Clone, Debug)]
@@ -23,14 +36,14 @@ pub(super) struct Locked {
 }
 
 impl Locked {
-    /// The hashes of one scheme: `h1:` for a package's content, `zh:` for its archive.
-    pub fn hashes_of(&self, scheme: &str) -> impl Iterator<Item = &String> {
-        self.hashes.iter().filter(move |hash| hash.starts_with(scheme))
+    /// Whether it has a hash of a scheme: `h1:` for a package's content, `zh:` for its archive.
+    pub fn has_scheme(&self, scheme: &str) -> bool {
+        self.hashes.iter().any(|hash| hash.starts_with(scheme))
     }
 
     /// Whether it has a hash that a package can be checked against.
     pub fn is_checkable(&self) -> bool {
-        self.hashes_of("h1:").chain(self.hashes_of("zh:")).next().is_some()
+        self.has_scheme("h1:") || self.has_scheme("zh:")
     }
 }
 
@@ -40,20 +53,22 @@ pub(super) struct LockFile(pub BTreeMap<ProviderSource, Locked>);
 
 impl LockFile {
     /// A folder without the file has locked nothing.
-    pub fn read(root: &Path) -> Result<Self, Diagnostics> {
+    pub fn read(root: &Path) -> Result<Self, Diagnostic> {
         let Some(text) = literal::read(&root.join(FILE_NAME))? else { return Ok(Self::default()) };
-        let body = parse_body(&Source::new(FILE_NAME, text), &Limits::default())?;
+        let body =
+            parse_body(&Source::new(FILE_NAME, text), &Limits::default()).map_err(|errors| {
+                let first = errors.into_iter().next();
+                first.unwrap_or_else(|| Code::Syntax.error(format!("Cannot read {FILE_NAME}")))
+            })?;
         if let Some(argument) = body.arguments.first() {
-            return Err(
-                invalid(&argument.name_span, "Only provider blocks are expected here.").into()
-            );
+            return Err(invalid(&argument.name_span, "Only provider blocks are expected here."));
         }
         let mut providers = BTreeMap::new();
         // OpenTofu reserves module blocks for later use.
         for block in body.blocks.iter().filter(|block| &*block.kind != "module") {
             let (source, locked) = provider(block)?;
             if providers.insert(source, locked).is_some() {
-                return Err(invalid(&block.body.span, "This provider is locked twice.").into());
+                return Err(invalid(&block.body.span, "This provider is locked twice."));
             }
         }
         Ok(Self(providers))
@@ -74,20 +89,38 @@ fn provider(block: &Block) -> Result<(ProviderSource, Locked), Diagnostic> {
             "Only provider blocks, with one label, are expected here.",
         ));
     };
-    let source =
-        label.parse::<ProviderSource>().ok().filter(|source| source.to_string() == **label);
-    let source = source.ok_or_else(|| {
-        invalid(&body.span, "The label must be a provider's full name in lower case.")
-    })?;
-    literal::only_arguments(body, &["version", "constraints", "hashes"])?;
-    let constraints =
-        body.argument("constraints").map(|argument| parsed(&argument.expr)).transpose()?;
-    let locked = Locked {
-        version: parsed(literal::required(body, "version")?)?,
-        constraints: constraints.unwrap_or_default(),
-        hashes: literal::list(body, "hashes")?.iter().map(hash).collect::<Result<_, _>>()?,
+    let source = match label.parse::<ProviderSource>() {
+        Ok(source) if source.to_string() == **label => source,
+        _ => {
+            let detail = "The label must be a provider's full name in lower case.";
+            return Err(invalid(&body.span, detail));
+        }
     };
-    Ok((source, locked))
+    if let Some(nested) = body.blocks.first() {
+        return Err(invalid(&nested.body.span, format!("{:?} is not expected here.", nested.kind)));
+    }
+    let mut version = None;
+    let mut constraints = Constraints::default();
+    let mut hashes = BTreeSet::new();
+    for argument in &body.arguments {
+        let expr = &argument.expr;
+        match &*argument.name {
+            "version" => version = Some(parsed(expr)?),
+            "constraints" => constraints = parsed(expr)?,
+            "hashes" => {
+                hashes = literal::list(Some(expr))?.iter().map(hash).collect::<Result<_, _>>()?
+            }
+            name => {
+                return Err(invalid(
+                    &argument.name_span,
+                    format!("{name:?} is not expected here."),
+                ));
+            }
+        }
+    }
+    let version =
+        version.ok_or_else(|| invalid(&body.span, "The argument \"version\" is required."))?;
+    Ok((source, Locked { version, constraints, hashes }))
 }
 
 fn parsed<T: std::str::FromStr<Err = String>>(expr: &Expr) -> Result<T, Diagnostic> {
@@ -96,13 +129,16 @@ fn parsed<T: std::str::FromStr<Err = String>>(expr: &Expr) -> Result<T, Diagnost
 
 fn hash(expr: &Expr) -> Result<String, Diagnostic> {
     let text = literal::string(expr)?;
-    // These characters can be written back without escapes.
-    let is_plain =
-        text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b":+/=-_.".contains(&byte));
-    if !is_plain || text.find(':').is_none_or(|at| at == 0) {
+    if !is_hash(text) {
         return Err(invalid(&expr.span, "A hash is a scheme, such as \"h1:\", and a checksum."));
     }
     Ok(text.to_owned())
+}
+
+/// Whether the text has a scheme, and only characters that can be written without escapes.
+pub(super) fn is_hash(text: &str) -> bool {
+    text.find(':').is_some_and(|at| at > 0)
+        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b":+/=-_.".contains(&byte))
 }
 
 impl fmt::Display for LockFile {
@@ -118,7 +154,9 @@ impl fmt::Display for LockFile {
             }
             if !hashes.is_empty() {
                 writeln!(f, "  hashes = [")?;
-                hashes.iter().try_for_each(|hash| writeln!(f, "    \"{hash}\","))?;
+                for hash in hashes {
+                    writeln!(f, "    \"{hash}\",")?;
+                }
                 writeln!(f, "  ]")?;
             }
             writeln!(f, "}}")?;

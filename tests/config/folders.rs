@@ -155,11 +155,11 @@ fn faulty_local_modules() {
     check(
         &[("main.tf", root), ("m/main.tf", "module m { source = \"../m\" }")],
         expect![[r#"
-        m/main.tf:1 Error: Recursive module call. The module in "m" calls itself, directly or through others.
-        main.tf:3 Error: Cannot read the module folder gone. No such file or directory (os error 2).
-        main.tf:5 Error: Invalid module source. A local module has no versions, so its call may not set "version".
-        main.tf:8 Error: Module not installed. Run "tofu init" or "tofu get" to install it; opgraph downloads no modules. If a local folder is meant, start its path with "./".
-    "#]],
+            m/main.tf:1 Error: Recursive module call. The module in "m" calls itself, directly or through others.
+            main.tf:3 Error: Cannot read the module folder gone. No such file or directory (os error 2).
+            main.tf:5 Error: Invalid module source. A local module has no versions, so its call may not set "version".
+            main.tf:8 Error: Invalid module source. It is neither a registry's address nor a URL. If a local folder is meant, start its path with "./".
+        "#]],
     );
 }
 
@@ -234,8 +234,8 @@ fn installed_modules_must_still_match() {
     };
     assert_eq!(providers(load("~> 1.1", "v1")), ["a", "b"]);
     expect![[r#"
-        main.tf:2 Error: Module version requirements have changed. The installed version, 1.2.0, does not meet ">= 2". Run "tofu init" or "tofu get" to install it; opgraph downloads no modules.
-        main.tf:5 Error: Module source has changed since it was installed. Run "tofu init" or "tofu get" to install it; opgraph downloads no modules.
+        main.tf:2 Error: Module version requirements have changed. The installed version, 1.2.0, does not meet ">= 2".
+        main.tf:5 Error: Module source has changed since it was installed. The installed module came from another address.
     "#]].assert_eq(&outcome(load(">= 2", "v2")));
 }
 

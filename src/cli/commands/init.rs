@@ -4,7 +4,6 @@ use crate::args::Init;
 use crate::backend;
 use crate::failure::Result;
 use crate::project::Project;
-use opgraph::diag::Diagnostic;
 use opgraph::install::{LockMode, Sources};
 
 pub async fn run(project: &Project<'_>, args: &Init) -> Result {
@@ -32,7 +31,7 @@ pub async fn run(project: &Project<'_>, args: &Init) -> Result {
     }
 
     let sources = match args.plugin_dir.as_slice() {
-        [] => configured_sources(project)?,
+        [] => project.sources()?,
         dirs => Sources::from_dirs(dirs.iter().map(|dir| project.path(dir))),
     };
     let mode = match (args.upgrade, &args.lockfile) {
@@ -59,15 +58,4 @@ pub async fn run(project: &Project<'_>, args: &Init) -> Result {
         "\nopgraph has been successfully initialized. Run `opgraph plan` to see what would change.",
     );
     Ok(())
-}
-
-fn configured_sources(project: &Project<'_>) -> Result<Sources> {
-    let named = std::env::var_os("TF_CLI_CONFIG_FILE").filter(|path| !path.is_empty());
-    if let Some(path) = named.map(|path| project.path(path)).filter(|path| !path.exists()) {
-        let detail = format!("TF_CLI_CONFIG_FILE names {}, which does not exist.", path.display());
-        project.ui.diagnostics(&[
-            Diagnostic::warning("No CLI configuration was read").with_detail(detail)
-        ]);
-    }
-    Ok(Sources::from_env(&project.dir, std::env::vars_os())?)
 }

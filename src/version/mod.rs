@@ -11,19 +11,16 @@ pub(crate) const COMPATIBLE_WITH: &str = "1.11.5";
 /// Whether `version` meets a constraint such as `>= 1.2, ~> 1.4`. The error says which is malformed.
 ///
 /// This is the rule for `required_version` and modules. It is looser than [`Constraints::allows`]:
-/// `~> 1` has no upper bound, and a bound on a prerelease admits that release's other prereleases.
+/// `~> 1` has no upper bound, a bound on a prerelease admits that release's other prereleases, build
+/// metadata never counts, and a bound may start with `v`.
 pub(crate) fn meets(version: &str, constraint: &str) -> Result<bool, String> {
     let version: Version = version.parse()?;
-    let Constraints(terms) = constraint.parse()?;
-    Ok(terms.iter().all(|term| {
-        let comparable = version.prerelease.is_empty()
-            || matches!(term.operator, Operator::Exactly | Operator::Not)
-            || (!term.bound.prerelease.is_empty() && term.bound.numbers == version.numbers);
-        match term.operator {
-            Operator::SameMajor if term.major_only => comparable && version >= term.bound,
-            _ => comparable && term.holds_for(&version),
-        }
-    }))
+    Ok(parse_terms(constraint)?.iter().all(|term| term.holds_loosely_for(&version)))
+}
+
+fn parse_terms(text: &str) -> Result<Vec<Term>, String> {
+    let terms: Option<Vec<Term>> = text.split(',').map(|term| Term::parse(term.trim())).collect();
+    terms.ok_or_else(|| format!("{text:?} is not a version constraint such as \">= 1.2, < 2.0\""))
 }
 
 /// A semantic version. Numbers that are left out are zero.
@@ -48,6 +45,11 @@ impl Version {
         Some((Self { numbers, prerelease: prerelease.into(), build: build.into() }, written))
     }
 
+    /// Whether it is 0.0.0, which OpenTofu takes to mean no version.
+    pub fn is_zero(&self) -> bool {
+        self.numbers == [0; 3]
+    }
+
     /// The order that constraints use, in which build metadata does not count.
     fn precedence(&self, other: &Self) -> Ordering {
         // A release follows its prereleases, and within those, numbers come before words.
@@ -63,10 +65,13 @@ impl Version {
     }
 
     fn write_suffixes(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        [('-', &self.prerelease), ('+', &self.build)]
-            .into_iter()
-            .filter(|(_, suffix)| !suffix.is_empty())
-            .try_for_each(|(separator, suffix)| write!(f, "{separator}{suffix}"))
+        if !self.prerelease.is_empty() {
+            write!(f, "-{}", self.prerelease)?;
+        }
+        if !self.build.is_empty() {
+            write!(f, "+{}", self.build)?;
+        }
+        Ok(())
     }
 }
 
@@ -76,7 +81,7 @@ fn split_suffix(text: &str, separator: char) -> Option<(&str, &str)> {
     let is_identifier = |part: &str| {
         !part.is_empty() && part.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'-')
     };
-    suffix.split('.').all(is_identifier).then_some((before, suffix))
+    if suffix.split('.').all(is_identifier) { Some((before, suffix)) } else { None }
 }
 
 impl FromStr for Version {
@@ -157,17 +162,36 @@ impl Term {
         Some(Self { bound, operator, major_only: written == 1 })
     }
 
+    /// The rule for providers. The upper bound of `~>` is a release, so its prereleases lie below it.
     fn holds_for(&self, version: &Version) -> bool {
         let order = version.precedence(&self.bound);
+        let [major, minor, _] = self.bound.numbers;
+        let is_below = |numbers| {
+            let release = Version { numbers, prerelease: "".into(), build: "".into() };
+            version.precedence(&release).is_lt()
+        };
         match self.operator {
             Operator::Above => order.is_gt(),
             Operator::AtLeast => order.is_ge(),
-            Operator::Exactly => order.is_eq(),
-            Operator::SameMinor => order.is_ge() && version.numbers[..2] == self.bound.numbers[..2],
-            Operator::SameMajor => order.is_ge() && version.numbers[0] == self.bound.numbers[0],
+            Operator::Exactly => *version == self.bound,
+            Operator::SameMinor => order.is_ge() && is_below([major, minor.saturating_add(1), 0]),
+            Operator::SameMajor => order.is_ge() && is_below([major.saturating_add(1), 0, 0]),
             Operator::AtMost => order.is_le(),
             Operator::Below => order.is_lt(),
+            Operator::Not => *version != self.bound,
+        }
+    }
+
+    /// The rule for modules and the language.
+    fn holds_loosely_for(&self, version: &Version) -> bool {
+        let order = version.precedence(&self.bound);
+        let is_comparable = version.prerelease.is_empty()
+            || (!self.bound.prerelease.is_empty() && self.bound.numbers == version.numbers);
+        match self.operator {
+            Operator::Exactly => order.is_eq(),
             Operator::Not => order.is_ne(),
+            Operator::SameMajor if self.major_only => is_comparable && order.is_ge(),
+            _ => is_comparable && self.holds_for(version),
         }
     }
 }
@@ -211,11 +235,13 @@ impl FromStr for Constraints {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let terms: Option<Vec<Term>> =
-            text.split(',').map(|term| Term::parse(term.trim())).collect();
-        terms.map(Self).ok_or_else(|| {
-            format!("{text:?} is not a version constraint such as \">= 1.2, < 2.0\"")
-        })
+        let terms = parse_terms(text)?;
+        for term in text.split(',') {
+            if term.trim_start_matches(|c: char| !c.is_ascii_alphanumeric()).starts_with('v') {
+                return Err(format!("In {text:?}, a provider's version may not start with \"v\""));
+            }
+        }
+        Ok(Self(terms))
     }
 }
 
@@ -230,47 +256,4 @@ impl fmt::Display for Constraints {
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_two_rules_differ_only_on_a_lone_major_and_on_prereleases() {
-        // The version, the constraint, and the answers for the language and for a provider.
-        let cases = [
-            ("1.11.5", ">= 1.2, < 2", true, true),
-            ("1.11.5", "~> 1.4", true, true),
-            ("2.0.0", "~> 1.4", false, false),
-            ("1.4.9", "~>1.4.2", true, true),
-            ("1.5.0", "~> 1.4.2", false, false),
-            ("1.2.0", "1.2", true, true),
-            ("1.2.0+linux", "= 1.2.0", true, true),
-            ("1.2.0", "!= 1.2.0", false, false),
-            ("1.11.5", "~> 0", true, false),
-            ("2.0.0-beta.1", ">= 1.0", false, false),
-            ("2.0.0-beta.1", "2.0.0-beta.1", true, true),
-            ("2.0.0-beta.10", "> 2.0.0-beta.9", true, false),
-            ("2.0.0", "> 2.0.0-rc1", true, true),
-        ];
-        for (version, constraint, language, provider) in cases {
-            assert_eq!(meets(version, constraint), Ok(language), "{version} {constraint}");
-            let allowed = Constraints::all([constraint]).unwrap().allows(&version.parse().unwrap());
-            assert_eq!(allowed, provider, "{version} {constraint}");
-        }
-    }
-
-    #[test]
-    fn malformed_constraints_are_refused() {
-        for text in
-            ["", "latest", ">= 1,", "1.x", "=> 1", "1.2.3.4", ">= 1 < 2", "1.0-", "^1.0", "1.+2"]
-        {
-            assert!(meets("1.0.0", text).is_err(), "{text}");
-        }
-    }
-
-    #[test]
-    fn constraints_display_sorted_and_without_repeats() {
-        let all = Constraints::all(["< 4, ~> 3", ">=3.0.0, = 3.1", "~> 3.0, ~> 3.1.0, >= 3", ""])
-            .unwrap();
-        assert_eq!(all.to_string(), ">= 3.0.0, ~> 3.0, 3.1.0, ~> 3.1.0, < 4.0.0");
-    }
-}
+mod tests;
