@@ -13,7 +13,7 @@ impl State {
         let mut hash = StableHash(self.objects.remembered_hash(|| of_objects(&self.objects)));
         for (name, value) in self.outputs.iter() {
             let mut json = String::new();
-            tfstate::write_output(value, &Default::default(), &mut json);
+            tfstate::write_output(value, &mut json);
             hash.text(name).text(&json);
         }
         hash.0

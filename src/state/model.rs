@@ -2,7 +2,7 @@
 
 use super::objects::Objects;
 use super::pending::Unsettled;
-use super::{Extra, Object, Pending};
+use super::{CheckResults, Extra, Object, Pending};
 use crate::addr::{InstanceAddr, Map, Name, ObjectAddr, ResourceAddr};
 use crate::value::Value;
 use std::collections::BTreeMap;
@@ -16,14 +16,23 @@ pub struct State {
     pub(super) lineage: Name,
     pub(super) objects: Objects,
     pub(super) outputs: Arc<BTreeMap<Name, Value>>,
+    pub(super) annotations: Annotations,
     pub(super) unsettled: Arc<Unsettled>,
     pub(super) extras: Arc<Extras>,
+}
+
+/// What an apply notes beside objects and outputs. The next apply finds it all again, so it goes in the
+/// state file but not in the journal.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub(super) struct Annotations {
+    pub checks: Arc<CheckResults>,
+    /// The `deprecated` message of each root output that has one.
+    pub deprecations: Arc<BTreeMap<Name, String>>,
 }
 
 /// The parts of a state file, above its objects, that we pass on unread.
 #[derive(Default)]
 pub(super) struct Extras {
-    pub check_results: Option<String>,
     pub file: Extra,
     pub resources: Map<ResourceAddr, Extra>,
     pub outputs: Map<Name, Extra>,
@@ -65,6 +74,11 @@ impl State {
         self.outputs.get(name)
     }
 
+    /// Why an output of the root module should no longer be used, if it is deprecated.
+    pub fn output_deprecation(&self, name: &str) -> Option<&str> {
+        self.annotations.deprecations.get(name).map(String::as_str)
+    }
+
     /// The calls whose outcome is unknown, in address order.
     pub fn pending(&self) -> impl Iterator<Item = &Pending> {
         self.unsettled.pending.iter()
@@ -74,6 +88,33 @@ impl State {
     /// the state since. Each is a pending create too, and goes when that is cleared.
     pub fn unrecorded(&self) -> impl Iterator<Item = (&ObjectAddr, &Object)> {
         self.unsettled.unrecorded.iter().map(|(addr, object)| (addr, &**object))
+    }
+
+    /// Tells a state that no run has stored from one that is empty again. Some backends give a
+    /// workspace a lineage before that, so the lineage does not say.
+    #[allow(dead_code)] // CORE
+    pub(crate) fn was_never_written(&self) -> bool {
+        self.serial == 0 && self.is_empty()
+    }
+
+    pub(crate) fn check_results(&self) -> &CheckResults {
+        &self.annotations.checks
+    }
+
+    pub(crate) fn set_check_results(&mut self, results: CheckResults) {
+        self.annotations.checks = Arc::new(results);
+    }
+
+    /// Does nothing if the state has no such output.
+    pub(crate) fn set_output_deprecation(&mut self, name: &Name, message: Option<&str>) {
+        if self.output_deprecation(name) == message || self.output(name).is_none() {
+            return;
+        }
+        let deprecations = Arc::make_mut(&mut self.annotations.deprecations);
+        match message {
+            Some(message) => deprecations.insert(name.clone(), message.to_owned()),
+            None => deprecations.remove(name),
+        };
     }
 
     pub(crate) fn shared_objects(
@@ -109,6 +150,9 @@ impl State {
     }
 
     pub(crate) fn set_output(&mut self, name: Name, value: Option<Value>) {
+        if value.is_none() {
+            self.set_output_deprecation(&name, None);
+        }
         let outputs = Arc::make_mut(&mut self.outputs);
         match value {
             Some(value) => outputs.insert(name, as_stored(value)),
@@ -120,9 +164,11 @@ impl State {
         Arc::make_mut(&mut self.unsettled).retain(keep);
     }
 
-    /// Whether the two have the same objects and outputs.
+    /// Whether the two have the same objects, outputs and annotations.
     pub(super) fn same_content(&self, other: &Self) -> bool {
-        self.outputs == other.outputs && self.objects == other.objects
+        self.outputs == other.outputs
+            && self.annotations == other.annotations
+            && self.objects == other.objects
     }
 }
 

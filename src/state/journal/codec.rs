@@ -4,7 +4,7 @@ use super::{Base, Entry, Record, frame};
 use crate::addr::ObjectAddr;
 use crate::state::pending::Unsettled;
 use crate::state::tfstate::{ObjectReader, ObjectWriter, push_string, read_output, write_output};
-use crate::state::{Extra, Operation, Pending};
+use crate::state::{Operation, Pending};
 use bytes::Bytes;
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -105,7 +105,7 @@ impl Encoder<'_> {
             Record::Output { name, value } => {
                 self.begin("output").string("name", name);
                 if let Some(value) = value {
-                    write_output(value, &Extra::default(), self.field("output").out);
+                    write_output(value, self.field("output").out);
                 }
             }
         }
@@ -183,7 +183,7 @@ impl<'a> Decoder<'a> {
             "reinstate" => Record::Reinstate { addr: raw.address.parse().ok()?, key: deposed? },
             "output" => Record::Output {
                 name: raw.name.as_str().into(),
-                value: raw.output.map(read_output).transpose().ok()?.map(|(value, _)| value),
+                value: raw.output.map(read_output).transpose().ok()?.map(|output| output.value),
             },
             _ => {
                 let Pending { operation, address } = pending(raw)?;

@@ -8,9 +8,9 @@ mod writer;
 
 pub(crate) use open::{LedgerOptions, OpenError, read};
 
-use super::State;
 use super::journal::{Entry, Record, Tally, difference};
-use crate::addr::ObjectAddr;
+use super::{CheckResults, State};
+use crate::addr::{Name, ObjectAddr};
 use crate::diag::Diagnostic;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -84,11 +84,12 @@ impl Ledger {
             let mut memory = self.memory.lock();
             let ours = &mut memory.tally.state;
             let entries = difference(ours, &state);
-            if entries.is_empty() {
+            if entries.is_empty() && ours.annotations == state.annotations {
                 return Ok(());
             }
             (ours.objects, ours.outputs, ours.unsettled) =
                 (state.objects, state.outputs, state.unsettled);
+            ours.annotations = state.annotations;
             self.enqueue(&mut memory, entries)
         };
         self.durable(ticket).await
@@ -99,6 +100,24 @@ impl Ledger {
         let mut memory = self.memory.lock();
         memory.tally.apply(record.clone());
         self.enqueue(&mut memory, [Entry::Record(record)])
+    }
+
+    /// Replaces the results of conditions. They are stored by the next checkpoint.
+    #[allow(dead_code)] // CORE
+    pub fn set_check_results(&self, results: CheckResults) {
+        self.annotate(|state| state.set_check_results(results));
+    }
+
+    /// Notes why a root output is deprecated, or that it is not. It is stored by the next checkpoint.
+    #[allow(dead_code)] // CORE
+    pub fn set_output_deprecation(&self, name: &Name, message: Option<&str>) {
+        self.annotate(|state| state.set_output_deprecation(name, message));
+    }
+
+    fn annotate(&self, change: impl FnOnce(&mut State)) {
+        let mut memory = self.memory.lock();
+        change(&mut memory.tally.state);
+        self.enqueue(&mut memory, []);
     }
 
     /// Settles an intent whose call was never made.

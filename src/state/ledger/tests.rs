@@ -399,3 +399,54 @@ async fn a_half_written_state_file_is_repaired_and_another_tools_is_not() {
         assert_eq!(disk.names(), ["state"]);
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn annotations_are_stored_and_raise_the_serial_only_when_they_change() {
+    use crate::state::{CheckResult, CheckStatus, CheckableAddr, ObjectCheck};
+    let failed = ObjectCheck { status: CheckStatus::Fail, failure_messages: vec!["small".into()] };
+    let check = CheckableAddr::parse("check", "module.m[0].check.c").unwrap();
+    let mut results = CheckResults::default();
+    results.set(check.clone(), CheckResult::of([(check, failed)]));
+    results.set(CheckableAddr::Resource(addr("none").instance), CheckResult::of([]));
+
+    let disk = FakeDisk::default();
+    for message in ["use new", "use new", "use other"] {
+        let ledger = open(&disk).await;
+        ledger.record(Record::Output { name: "old".into(), value: Some(1.into()) });
+        ledger.set_output_deprecation(&"old".into(), Some(message));
+        ledger.set_output_deprecation(&"absent".into(), Some(message));
+        ledger.set_check_results(results.clone());
+        ledger.close().await.unwrap();
+    }
+    let text = String::from_utf8(file(&disk, "state")).unwrap();
+    expect_test::expect![[r#"
+        {"old":{"value":1,"type":"number","deprecated":"use other"}},"resources":[],"check_results":[{"object_kind":"resource","config_addr":"t.none","status":"pass","objects":null},{"object_kind":"check","config_addr":"module.m.check.c","status":"fail","objects":[{"object_addr":"module.m[0].check.c","status":"fail","failure_messages":["small"]}]}]}
+    "#]]
+    .assert_eq(text.split_once(r#""outputs":"#).unwrap().1);
+    let state = read(&disk.store()).await.unwrap().0;
+    assert_eq!(state.serial(), 2);
+    assert_eq!(state.check_results(), &results);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_state_that_is_empty_again_has_been_written() {
+    let disk = FakeDisk::default();
+    let ledger = open(&disk).await;
+    assert!(ledger.state().was_never_written());
+    for id in [Some("a"), None] {
+        ledger.record(outcome("a", id));
+        ledger.checkpoint().await.unwrap();
+    }
+    assert!(ledger.state().is_empty() && !ledger.state().was_never_written());
+}
+
+#[test]
+fn a_file_keeps_its_identity_when_its_folder_moves() {
+    use crate::state::{FileStore, MemoryStore, store_identity};
+    let identity = |file: &str, dir: &str| store_identity(&FileStore::new(file), dir.as_ref());
+    assert_eq!(identity("/a/./s", "/a"), identity("/b/s", "/b"));
+    assert_eq!(identity("s", "."), identity("/b/s", "/b"));
+    assert_ne!(identity("/a/s", "/a"), identity("/a/t", "/a"));
+    assert_ne!(identity("/a/s", "/c"), identity("/b/s", "/c"));
+    assert_eq!(store_identity(&MemoryStore::new(), ".".as_ref()), None);
+}

@@ -15,6 +15,7 @@ pub use memory::MemoryStore;
 use bytes::Bytes;
 use futures::future::BoxFuture;
 use std::fmt;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -31,6 +32,13 @@ pub type StoreCall<'a, T> = BoxFuture<'a, Result<T, StoreError>>;
 pub trait Store: Send + Sync + 'static {
     /// Names the store in messages, so it must hold no secret.
     fn location(&self) -> String;
+
+    /// Tells this store from every other, so that a plan made for it is refused elsewhere. It is saved
+    /// in plans, so it must hold no secret, and be the same in every process and release. `None`, the
+    /// default, binds a plan only to the state's content.
+    fn identity(&self) -> Option<String> {
+        None
+    }
 
     /// Reads the state and the journal without taking the lock or writing anything.
     fn load(&self) -> StoreCall<'_, Stored>;
@@ -105,6 +113,10 @@ impl<S: Store + ?Sized> Store for Arc<S> {
         S::location(self)
     }
 
+    fn identity(&self) -> Option<String> {
+        S::identity(self)
+    }
+
     fn load(&self) -> StoreCall<'_, Stored> {
         S::load(self)
     }
@@ -124,6 +136,14 @@ impl<S: Store + ?Sized> Store for Arc<S> {
     fn patience(&self) -> Duration {
         S::patience(self)
     }
+}
+
+/// The identity that a saved plan holds. A file is named from the stack's folder, so that the plan
+/// still applies when the whole folder has moved, as it does between the jobs of a pipeline.
+#[allow(dead_code)] // CORE
+pub(crate) fn store_identity(store: &dyn Store, base_dir: &Path) -> Option<String> {
+    let identity = store.identity()?;
+    Some(file::relative_identity(&identity, base_dir).unwrap_or(identity))
 }
 
 /// Runs blocking work off the async threads, as if it ran here.

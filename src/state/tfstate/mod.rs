@@ -1,5 +1,6 @@
 //! Version 4 of the tfstate format, which OpenTofu and opgraph take turns on.
 
+mod checks;
 mod json;
 mod read;
 mod read_object;

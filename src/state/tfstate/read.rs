@@ -1,12 +1,13 @@
 //! Reads a state file.
 
-use super::json::{Text, cause, compact, extra, open_struct, text};
+use super::checks;
+use super::json::{Text, cause, extra, open_struct, text};
 use super::read_object::{ObjectReader, RawObject};
 use crate::addr::{
     InstanceKey, ModuleAddr, Name, ObjectAddr, ResourceAddr, ResourceMode, ResourceName, Set,
 };
 use crate::diag::Diagnostic;
-use crate::state::model::Extras;
+use crate::state::model::{Annotations, Extras};
 use crate::state::objects::Objects;
 use crate::state::{Extra, Object, State};
 use crate::value::{Type, Value};
@@ -44,6 +45,7 @@ open_struct! {
         value: &'a RawValue,
         r#type: &'a RawValue,
         sensitive: bool,
+        deprecated: String,
     }
 }
 
@@ -67,7 +69,6 @@ fn read_file(bytes: &[u8]) -> Result<State, String> {
     check_version(file.version)?;
     let mut reader = Reader::default();
     reader.extras.file = extra(&file.unknown);
-    reader.extras.check_results = file.check_results.map(|results| compact(results).into_owned());
     for resource in file.resources.iter().flatten() {
         reader.resource(resource).map_err(|fault| {
             let offset = resource.get().as_ptr().addr() - json.as_ptr().addr();
@@ -76,11 +77,15 @@ fn read_file(bytes: &[u8]) -> Result<State, String> {
         })?;
     }
     let mut outputs = BTreeMap::new();
+    let mut deprecations = BTreeMap::new();
     for (name, output) in file.outputs.iter().flatten() {
         let name = Name::from(&*name.0);
-        let (value, extra) = read_output(output)
+        let Output { value, deprecation, extra } = read_output(output)
             .map_err(|fault| format!("has an invalid output {name:?}: {fault}"))?;
         reader.extras.outputs.insert(name.clone(), extra);
+        if let Some(message) = deprecation {
+            deprecations.insert(name.clone(), message);
+        }
         outputs.insert(name, value);
     }
     Ok(State {
@@ -88,6 +93,10 @@ fn read_file(bytes: &[u8]) -> Result<State, String> {
         lineage: text(&file.lineage).into(),
         objects: without_duplicates(reader.found)?,
         outputs: Arc::new(outputs),
+        annotations: Annotations {
+            checks: Arc::new(file.check_results.map(checks::read).unwrap_or_default()),
+            deprecations: Arc::new(deprecations),
+        },
         unsettled: Arc::default(),
         extras: Arc::new(reader.extras),
     })
@@ -224,12 +233,22 @@ fn object_addr(resource: &ResourceAddr, raw: &RawObject<'_>) -> Result<ObjectAdd
     Ok(resource.instance(key).object(deposed))
 }
 
-pub(in crate::state) fn read_output(json: &RawValue) -> Result<(Value, Extra), String> {
+pub(in crate::state) struct Output {
+    pub value: Value,
+    deprecation: Option<String>,
+    extra: Extra,
+}
+
+pub(in crate::state) fn read_output(json: &RawValue) -> Result<Output, String> {
     // The parser's own message could quote a sensitive value.
     let raw: RawOutput<'_> = serde_json::from_str(json.get()).map_err(|_| "it is malformed")?;
     let ty = Type::parse_json(raw.r#type.ok_or("it has no type")?.get())
         .map_err(|error| error.to_string())?;
     let value = Value::parse_json(raw.value.map_or("null", RawValue::get), &ty)
         .map_err(|error| error.to_string())?;
-    Ok((if raw.sensitive == Some(true) { value.sensitive() } else { value }, extra(&raw.unknown)))
+    Ok(Output {
+        value: if raw.sensitive == Some(true) { value.sensitive() } else { value },
+        deprecation: raw.deprecated.filter(|message| !message.is_empty()),
+        extra: extra(&raw.unknown),
+    })
 }

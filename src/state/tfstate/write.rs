@@ -1,5 +1,6 @@
 //! Writes a state file in one pass.
 
+use super::checks;
 use super::json::push_string;
 use crate::addr::{InstanceKey, Map, ObjectAddr, ProviderAddr, ResourceMode};
 use crate::state::{Dependencies, Extra, Object, State};
@@ -26,7 +27,14 @@ pub(super) fn write_state(state: &State) -> String {
     separated(state.outputs.iter(), &mut out, |(name, value), out| {
         push_string(name, out);
         out.push(':');
-        write_output(value, state.extras.outputs.get(name).unwrap_or(&Extra::default()), out);
+        out.push('{');
+        write_output_value(value, out);
+        if let Some(message) = state.output_deprecation(name) {
+            out.push_str(r#","deprecated":"#);
+            push_string(message, out);
+        }
+        out.push_str(state.extras.outputs.get(name).map_or("", Extra::members));
+        out.push('}');
     });
     out.push_str(r#"},"resources":["#);
     let mut writer = ObjectWriter::default();
@@ -34,7 +42,7 @@ pub(super) fn write_state(state: &State) -> String {
         objects.chunk_by(|(a, _), (b, _)| a.instance.resource() == b.instance.resource());
     separated(resources, &mut out, |objects, out| writer.resource(objects, state, out));
     out.push_str(r#"],"check_results":"#);
-    out.push_str(state.extras.check_results.as_deref().unwrap_or("null"));
+    out.push_str(&checks::write(state.check_results()));
     out.push_str(state.extras.file.members());
     out.push_str("}\n");
     out
@@ -53,9 +61,16 @@ fn separated<T>(
     }
 }
 
-pub(in crate::state) fn write_output(value: &Value, extra: &Extra, out: &mut String) {
+/// An output with no annotations, as the journal holds it.
+pub(in crate::state) fn write_output(value: &Value, out: &mut String) {
+    out.push('{');
+    write_output_value(value, out);
+    out.push('}');
+}
+
+fn write_output_value(value: &Value, out: &mut String) {
     let ty = value.ty();
-    out.push_str(r#"{"value":"#);
+    out.push_str(r#""value":"#);
     let start = out.len();
     if let Err(error) = value.write_json(&ty, out) {
         // Such as an infinity. Refusing to save the objects over an output would be far worse.
@@ -68,8 +83,6 @@ pub(in crate::state) fn write_output(value: &Value, extra: &Extra, out: &mut Str
     if value.is_sensitive() {
         out.push_str(r#","sensitive":true"#);
     }
-    out.push_str(extra.members());
-    out.push('}');
 }
 
 /// Writes objects, and remembers the text of what repeats between them.

@@ -30,6 +30,11 @@ impl Store for PostgresStore {
         )
     }
 
+    fn identity(&self) -> Option<String> {
+        let Postgres { server, tables } = &self.backend;
+        Some(format!("pg://{}/{}/{}", server.name, tables.states, self.workspace))
+    }
+
     fn load(&self) -> StoreCall<'_, Stored> {
         Box::pin(async {
             let mut connection = self.backend.server.connect(None).await?;

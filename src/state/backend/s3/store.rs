@@ -55,6 +55,10 @@ impl Store for S3Store {
         format!("s3://{}/{}", self.bucket.name(), self.key)
     }
 
+    fn identity(&self) -> Option<String> {
+        Some(self.location())
+    }
+
     fn load(&self) -> StoreCall<'_, Stored> {
         Box::pin(async { self.session(None).load().await })
     }

@@ -11,9 +11,11 @@ use bytes::Bytes;
 use disk::{Disk, RealDisk};
 use files::{Files, Writer};
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{self, Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
+
+const IDENTITY_PREFIX: &str = "file:";
 
 /// A tfstate file, with its journal beside it, under the lock that OpenTofu takes.
 ///
@@ -33,6 +35,13 @@ impl FileStore {
     }
 }
 
+/// The identity of a file below `base_dir`, as seen from there.
+pub(super) fn relative_identity(identity: &str, base_dir: &Path) -> Option<String> {
+    let file = Path::new(identity.strip_prefix(IDENTITY_PREFIX)?);
+    let relative = file.strip_prefix(path::absolute(base_dir).ok()?).ok()?;
+    Some(format!("{IDENTITY_PREFIX}{}", relative.display()))
+}
+
 impl fmt::Debug for FileStore {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("FileStore").field(&self.0.state).finish()
@@ -42,6 +51,10 @@ impl fmt::Debug for FileStore {
 impl Store for FileStore {
     fn location(&self) -> String {
         self.0.state.display().to_string()
+    }
+
+    fn identity(&self) -> Option<String> {
+        Some(format!("{IDENTITY_PREFIX}{}", path::absolute(&self.0.state).ok()?.display()))
     }
 
     fn load(&self) -> StoreCall<'_, Stored> {
