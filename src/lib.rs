@@ -48,6 +48,7 @@
 
 pub mod addr;
 pub mod apply;
+mod backend;
 mod collections;
 pub mod config;
 pub mod diag;

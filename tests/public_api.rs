@@ -84,7 +84,15 @@ fn no_module_uses_one_below_it_in_the_code_map() {
     let (tree, mut faults, mut allowed) = (library(), BTreeSet::new(), 0);
     for (path, module) in tree.0.iter().filter(|(path, _)| path.len() > 1) {
         // A module's items are judged under its own path.
-        let items = module.items.iter().filter(|item| !matches!(item, syn::Item::Mod(_)));
+        let is_judged = |item: &&syn::Item| match item {
+            syn::Item::Mod(_) => false,
+            // A top-level module may re-export what has moved down, so that its paths last.
+            syn::Item::Use(used) => {
+                path.len() > 2 || matches!(used.vis, syn::Visibility::Inherited)
+            }
+            _ => true,
+        };
+        let items = module.items.iter().filter(is_judged);
         for named in items.flat_map(|item| paths(item.to_token_stream())) {
             let Some(used) = top_module(&tree, path, &named) else { continue };
             if rank(&used) > rank(&path[1]) {

@@ -9,8 +9,7 @@ use tokio::time::{Instant, sleep};
 
 /// How long an attempt that is under way may go on after a signal. Dropping one could leave a lock behind.
 const GRACE: Duration = Duration::from_secs(2);
-const FIRST_PAUSE: Duration = Duration::from_millis(50);
-const LONGEST_PAUSE: Duration = Duration::from_secs(1);
+const PAUSE: Duration = Duration::from_millis(400);
 
 /// Does some work in a session, during which signals stop the run rather than the process.
 pub async fn with_session<T>(
@@ -39,25 +38,27 @@ async fn acquire(
     timeout: Duration,
     operation: &str,
 ) -> Result<Session> {
-    let (began, mut pause) = (Instant::now(), FIRST_PAUSE);
+    let began = Instant::now();
+    let mut has_said_so = false;
     loop {
+        let given_up = async {
+            project.signals.interrupted().await;
+            sleep(GRACE).await;
+        };
         let attempt = tokio::select! {
             attempt = engine.lock(operation) => attempt,
-            () = async { project.signals.interrupted().await; sleep(GRACE).await } => return Err(Failure::interrupted()),
+            () = given_up => return Err(Failure::interrupted()),
         };
         let left = timeout.saturating_sub(began.elapsed());
         match attempt {
             Err(error) if error.kind() == ErrorKind::Locked && !left.is_zero() => {}
             attempt => return Ok(attempt?),
         }
-        if pause == FIRST_PAUSE {
+        if !has_said_so {
             project.ui.note("Waiting for the state's lock, which another run holds...");
+            has_said_so = true;
         }
-        project
-            .signals
-            .unless_interrupted(sleep(pause.min(left)))
-            .await
-            .ok_or_else(Failure::interrupted)?;
-        pause = LONGEST_PAUSE.min(pause * 2);
+        let paused = project.signals.unless_interrupted(sleep(PAUSE.min(left))).await;
+        paused.ok_or_else(Failure::interrupted)?;
     }
 }

@@ -2,10 +2,9 @@
 
 use super::{Object, Operation, Pending, State};
 use crate::addr::{
-    BlockAddr, InstanceAddr, InstanceKey, Map, ModuleAddr, ObjectAddr, ResourceAddr, ResourceMode,
-    Set, Target,
+    BlockAddr, InstanceAddr, Map, ModuleAddr, ObjectAddr, ResourceAddr, ResourceMode, Set, Target,
 };
-use crate::diag::Diagnostic;
+use crate::diag::{Code, Diagnostic};
 use std::sync::Arc;
 
 impl State {
@@ -17,7 +16,8 @@ impl State {
     /// Removes the mark that [`taint`](Self::taint) or a failed creation left.
     pub fn untaint(&mut self, addr: &InstanceAddr) -> Result<(), Diagnostic> {
         if self.object(addr).is_some_and(|object| !object.tainted) {
-            return Err(Diagnostic::error("Resource instance is not tainted")
+            return Err(Code::InvalidStateEdit
+                .error("Resource instance is not tainted")
                 .with_detail(format!("{addr} is not tainted, so there is nothing to undo.")));
         }
         self.set_tainted(addr, false)
@@ -25,12 +25,13 @@ impl State {
 
     fn set_tainted(&mut self, addr: &InstanceAddr, tainted: bool) -> Result<(), Diagnostic> {
         if addr.mode() != ResourceMode::Managed {
-            return Err(Diagnostic::error("Not a managed resource").with_detail(format!(
-                "Only managed resources can be tainted, and {addr} is not one."
-            )));
+            return Err(Code::InvalidStateEdit.error("Not a managed resource").with_detail(
+                format!("Only managed resources can be tainted, and {addr} is not one."),
+            ));
         }
         let object = self.object(addr).ok_or_else(|| {
-            Diagnostic::error("No such resource instance")
+            Code::InvalidStateEdit
+                .error("No such resource instance")
                 .with_detail(format!("The state has no current object at {addr}."))
         })?;
         self.set(addr.object(None), Some(Arc::new(Object { tainted, ..object.clone() })));
@@ -44,9 +45,10 @@ impl State {
             return Err(no_match(target));
         }
         self.objects.edit().retain(|addr, _| !target.contains(&addr.instance));
-        self.retain_pending(|p| {
-            p.operation == Operation::Create || !target.contains(&p.address.instance)
-        });
+        let is_about_removed = |call: &Pending| {
+            call.operation != Operation::Create && target.contains(&call.address.instance)
+        };
+        self.edit_unsettled(|unsettled| unsettled.clear(is_about_removed));
         Ok(removed)
     }
 
@@ -55,10 +57,11 @@ impl State {
         let cleared: Vec<Pending> =
             self.pending().filter(|p| p.address == *addr).cloned().collect();
         if cleared.is_empty() {
-            return Err(Diagnostic::error("No such pending operation")
+            return Err(Code::InvalidStateEdit
+                .error("No such pending operation")
                 .with_detail(format!("Nothing is pending at {addr}.")));
         }
-        self.retain_pending(|pending| pending.address != *addr);
+        self.edit_unsettled(|unsettled| unsettled.clear(|call| call.address == *addr));
         Ok(cleared)
     }
 
@@ -143,12 +146,12 @@ impl State {
         if self.objects.keys().any(|addr| is_in_the_way(&addr.instance)) {
             return Err(cannot_move(from, to, "the state already has a resource at that address"));
         }
-        let key =
-            |addr: &InstanceAddr| -> InstanceKey { if is_whole { addr } else { to }.key().clone() };
-        Ok(sources
-            .into_iter()
-            .map(|addr| (addr.clone(), to.resource().instance(key(&addr))))
-            .collect())
+        let destination = |source: InstanceAddr| {
+            let key = if is_whole { source.key() } else { to.key() };
+            let new = to.resource().instance(key.clone());
+            (source, new)
+        };
+        Ok(sources.into_iter().map(destination).collect())
     }
 
     fn readdress(&mut self, moves: &Map<&InstanceAddr, &InstanceAddr>) {
@@ -158,12 +161,7 @@ impl State {
         *self = self.with_objects(
             self.objects.iter().map(|(addr, object)| (moved(addr), object.clone())).collect(),
         );
-        // A pending create is about an object that the state does not hold, so it stays where it was.
-        let follow = |pending: &Pending| match pending.operation {
-            Operation::Create => pending.clone(),
-            operation => Pending { operation, address: moved(&pending.address) },
-        };
-        Arc::make_mut(&mut self.unsettled).pending = self.pending().map(follow).collect();
+        self.edit_unsettled(|unsettled| unsettled.follow_moves(moved));
     }
 
     fn forget_dependencies_on(&mut self, has_moved: impl Fn(&BlockAddr) -> bool) {
@@ -176,10 +174,12 @@ impl State {
 
     /// Whether `pushed` may take this state's place, as `state push` decides.
     pub(crate) fn check_push(&self, pushed: &Self) -> Result<(), Diagnostic> {
-        let (ours, theirs) = (self.serial, pushed.serial);
-        let reason = if self.is_empty() || self.lineage.is_empty() || pushed.lineage.is_empty() {
+        if self.is_empty() || self.lineage.is_empty() || pushed.lineage.is_empty() {
             return Ok(());
-        } else if self.lineage != pushed.lineage {
+        }
+        let ours = self.serial;
+        let theirs = pushed.serial;
+        let reason = if self.lineage != pushed.lineage {
             format!(
                 "Its lineage is {:?}, and the stored state's is {:?}.",
                 pushed.lineage, self.lineage
@@ -191,9 +191,7 @@ impl State {
         } else {
             return Ok(());
         };
-        Err(Diagnostic::error("Cannot push this state").with_detail(format!(
-            "{reason} Use -force to overwrite the stored state all the same."
-        )))
+        Err(Code::InvalidStateEdit.error("Cannot push this state").with_detail(reason))
     }
 }
 
@@ -205,7 +203,8 @@ fn instance_of(target: &Target) -> Option<InstanceAddr> {
 }
 
 fn no_match(target: &Target) -> Diagnostic {
-    Diagnostic::error("No matching objects")
+    Code::InvalidStateEdit
+        .error("No matching objects")
         .with_detail(format!("{target} matches nothing in the state."))
 }
 
@@ -214,5 +213,7 @@ fn cannot_move(
     to: &dyn std::fmt::Display,
     reason: &str,
 ) -> Diagnostic {
-    Diagnostic::error("Invalid move").with_detail(format!("Cannot move {from} to {to}: {reason}."))
+    Code::InvalidStateEdit
+        .error("Invalid move")
+        .with_detail(format!("Cannot move {from} to {to}: {reason}."))
 }

@@ -53,7 +53,8 @@ fn any_order(hashes: impl Iterator<Item = u64>) -> u64 {
 }
 
 fn add_object(hash: &mut StableHash, object: &Object) {
-    let (provider, source) = (object.provider.config(), object.provider.source());
+    let provider = object.provider.config();
+    let source = object.provider.source();
     hash.module(&provider.module).text(source.host()).text(source.namespace()).text(source.name());
     hash.text(provider.alias.as_deref().unwrap_or_default()).key(object.provider.key());
     hash.text(&object.attributes).word(object.schema_version);

@@ -3,10 +3,10 @@
 //! A [`State`] is a value. It is kept in a [`Store`], as an ordinary tfstate file with a journal beside
 //! it, and a [`Backend`] finds the store that a configuration names.
 
-mod backend;
+mod backoff;
+mod blocking;
 mod checks;
-#[cfg(all(test, feature = "hcl", feature = "sim"))]
-mod crash_tests;
+mod codec;
 mod edit;
 mod fingerprint;
 mod journal;
@@ -16,22 +16,29 @@ mod object;
 mod objects;
 mod pending;
 mod store;
+#[cfg(all(test, feature = "hcl", feature = "sim"))]
+mod tests;
 mod tfstate;
 
-pub(crate) use backend::store_for;
-pub use backend::{Backend, BackendBlock};
+pub use crate::backend::{Backend, BackendBlock};
 /// Shared bytes, as a [`StoreSession`] is given them.
 pub use bytes::Bytes;
-pub(crate) use checks::{CheckResult, CheckResults, CheckStatus, CheckableAddr, ObjectCheck};
-pub(crate) use journal::Record;
-pub(crate) use ledger::{Ledger, LedgerOptions, OpenError, Ticket, read};
 pub use model::State;
 pub use object::Object;
-pub(crate) use object::{Dependencies, Extra};
 pub use pending::{Operation, Pending};
-#[allow(unused_imports)] // CORE
-pub(crate) use store::store_identity;
 pub use store::{
     FileStore, LockInfo, MemoryStore, Store, StoreCall, StoreError, StoreSession, Stored,
     check_store,
 };
+
+// CORE: use `backend::store_for`.
+pub(crate) use crate::backend::store_for;
+pub(crate) use backoff::Backoff;
+pub(crate) use blocking::blocking;
+pub(crate) use checks::{CheckResult, CheckResults, CheckStatus, CheckableAddr, ObjectCheck};
+pub(crate) use codec::{Codec, Encoder, Plain};
+pub(crate) use journal::Record;
+pub(crate) use ledger::{Ledger, LedgerOptions, OpenError, Ticket, read};
+pub(crate) use object::{Dependencies, Extra};
+#[allow(unused_imports)] // CORE
+pub(crate) use store::store_identity;

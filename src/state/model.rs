@@ -18,6 +18,8 @@ pub struct State {
     pub(super) outputs: Arc<BTreeMap<Name, Value>>,
     pub(super) annotations: Annotations,
     pub(super) unsettled: Arc<Unsettled>,
+    /// The pending calls that another run is still making, in order.
+    pub(super) running: Arc<[Pending]>,
     pub(super) extras: Arc<Extras>,
 }
 
@@ -39,6 +41,11 @@ pub(super) struct Extras {
 }
 
 impl State {
+    /// The empty state that a new workspace begins with.
+    pub(crate) fn of_new_workspace() -> Self {
+        Self { serial: 1, lineage: uuid::Uuid::new_v4().to_string().into(), ..Self::default() }
+    }
+
     /// Rises with each stored change. Zero, with an empty lineage, if nothing was ever stored.
     pub fn serial(&self) -> u64 {
         self.serial
@@ -79,9 +86,26 @@ impl State {
         self.annotations.deprecations.get(name).map(String::as_str)
     }
 
-    /// The calls whose outcome is unknown, in address order.
+    /// The calls whose outcome is unknown, in address order. Each is either
+    /// [`running`](Self::running) or [`orphaned`](Self::orphaned).
     pub fn pending(&self) -> impl Iterator<Item = &Pending> {
-        self.unsettled.pending.iter()
+        self.unsettled.pending().iter()
+    }
+
+    /// The pending calls that another run was still waiting for when this state was read. Whoever holds
+    /// the lock sees none.
+    ///
+    /// A run that has died on another machine counts as alive until its heartbeat is overdue.
+    pub fn running(&self) -> impl Iterator<Item = &Pending> {
+        self.running.iter()
+    }
+
+    /// The pending calls whose run has ended, so that their outcome will never be recorded.
+    pub fn orphaned(&self) -> impl Iterator<Item = &Pending> {
+        self.unsettled.pending().chunk_by(|a, b| a == b).flat_map(|equal| {
+            let is_running = self.running.binary_search(&equal[0]).is_ok();
+            &equal[usize::from(is_running)..]
+        })
     }
 
     /// Objects that an interrupted run made, and that were not recovered because another tool had changed
@@ -134,7 +158,7 @@ impl State {
 
     /// The same, with the pending operations of `other`. A state read from tfstate text has none.
     pub(crate) fn with_pending_of(&self, other: &Self) -> Self {
-        Self { unsettled: other.unsettled.clone(), ..self.clone() }
+        Self { unsettled: other.unsettled.clone(), running: other.running.clone(), ..self.clone() }
     }
 
     pub(crate) fn set(&mut self, addr: ObjectAddr, object: Option<Arc<Object>>) {
@@ -160,8 +184,21 @@ impl State {
         };
     }
 
-    pub(crate) fn retain_pending(&mut self, keep: impl FnMut(&Pending) -> bool) {
-        Arc::make_mut(&mut self.unsettled).retain(keep);
+    /// Forgets the selected pending calls. Of several equal creates only one goes.
+    pub(crate) fn settle_pending(&mut self, is_settled: impl FnMut(&Pending) -> bool) {
+        self.edit_unsettled(|unsettled| unsettled.settle(is_settled));
+    }
+
+    // CORE: call `settle_pending` instead.
+    pub(crate) fn retain_pending(&mut self, mut keep: impl FnMut(&Pending) -> bool) {
+        self.settle_pending(|call| !keep(call));
+    }
+
+    pub(super) fn edit_unsettled(&mut self, change: impl FnOnce(&mut Unsettled)) {
+        change(Arc::make_mut(&mut self.unsettled));
+        let pending = self.unsettled.pending();
+        let still_pending = self.running.iter().filter(|call| pending.binary_search(call).is_ok());
+        self.running = still_pending.cloned().collect();
     }
 
     /// Whether the two have the same objects, outputs and annotations.
@@ -185,7 +222,7 @@ impl fmt::Debug for State {
             .field("serial", &self.serial)
             .field("objects", &*self.objects)
             .field("outputs", &self.outputs)
-            .field("pending", &self.unsettled.pending)
+            .field("pending", &self.unsettled.pending())
             .finish()
     }
 }

@@ -25,17 +25,36 @@ pub struct Object {
     pub(crate) extra: Extra,
 }
 
-/// Fields that another tool wrote and that we pass on unread, as JSON members that each begin with a comma.
+/// What another tool wrote of something, and that we pass on unread.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Extra(Option<Arc<String>>);
+pub(crate) struct Extra(Option<Arc<Unread>>);
+
+#[derive(Debug, PartialEq, Eq)]
+struct Unread {
+    /// JSON members that each begin with a comma.
+    members: String,
+    is_flatmap: bool,
+}
 
 impl Extra {
     pub(super) fn new(members: String) -> Self {
-        Self((!members.is_empty()).then(|| Arc::new(members)))
+        if members.is_empty() {
+            return Self(None);
+        }
+        Self(Some(Arc::new(Unread { members, is_flatmap: false })))
+    }
+
+    /// Notes that an object's attributes are the flat map of strings that Terraform 0.11 kept.
+    pub(super) fn of_flatmap(self) -> Self {
+        Self(Some(Arc::new(Unread { members: self.members().to_owned(), is_flatmap: true })))
     }
 
     pub(super) fn members(&self) -> &str {
-        self.0.as_deref().map_or("", String::as_str)
+        self.0.as_ref().map_or("", |unread| &unread.members)
+    }
+
+    pub(super) fn is_flatmap(&self) -> bool {
+        self.0.as_ref().is_some_and(|unread| unread.is_flatmap)
     }
 }
 

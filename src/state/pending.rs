@@ -2,7 +2,6 @@
 
 use super::Object;
 use crate::addr::{ObjectAddr, Set};
-use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::Arc;
 
@@ -37,6 +36,8 @@ impl fmt::Display for Operation {
 }
 
 /// A call whose outcome is unknown. Displays as `create ADDRESS`.
+///
+/// Each create may have left an object of its own, so several equal ones can be pending at once.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub struct Pending {
@@ -55,16 +56,55 @@ impl fmt::Display for Pending {
 /// What earlier runs left unaccounted for. The journal holds it, because tfstate has no place for it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(super) struct Unsettled {
-    pub pending: BTreeSet<Pending>,
+    /// In order. Only creates repeat.
+    pending: Vec<Pending>,
     /// Objects known to have been made, which could not go in the state. Each has a pending create.
     pub unrecorded: Vec<(ObjectAddr, Arc<Object>)>,
 }
 
 impl Unsettled {
-    pub fn retain(&mut self, keep: impl FnMut(&Pending) -> bool) {
-        self.pending.retain(keep);
-        let creates = self.pending.iter().filter(|pending| pending.operation == Operation::Create);
-        let creates: Set<&ObjectAddr> = creates.map(|pending| &pending.address).collect();
+    pub fn pending(&self) -> &[Pending] {
+        &self.pending
+    }
+
+    pub fn add(&mut self, calls: impl IntoIterator<Item = Pending>) {
+        self.pending.extend(calls);
+        self.pending.sort();
+        // One refresh settles any number of updates or deletes of an object.
+        self.pending.dedup_by(|a, b| a == b && a.operation != Operation::Create);
+    }
+
+    /// Forgets every call that is selected.
+    pub fn clear(&mut self, is_cleared: impl Fn(&Pending) -> bool) {
+        self.pending.retain(|call| !is_cleared(call));
+        self.forget_unrecorded();
+    }
+
+    /// Forgets one of each run of equal calls that is selected, since one object accounts for one create.
+    pub fn settle(&mut self, mut is_settled: impl FnMut(&Pending) -> bool) {
+        let mut kept = Vec::new();
+        for equal in self.pending.chunk_by(|a, b| a == b) {
+            let settled = usize::from(is_settled(&equal[0]));
+            kept.extend_from_slice(&equal[settled..]);
+        }
+        self.pending = kept;
+        self.forget_unrecorded();
+    }
+
+    /// A pending create is about an object that the state does not hold, so it stays where it was.
+    pub fn follow_moves(&mut self, moved: impl Fn(&ObjectAddr) -> ObjectAddr) {
+        let mut calls = std::mem::take(&mut self.pending);
+        for call in &mut calls {
+            if call.operation != Operation::Create {
+                call.address = moved(&call.address);
+            }
+        }
+        self.add(calls);
+    }
+
+    fn forget_unrecorded(&mut self) {
+        let creates = self.pending.iter().filter(|call| call.operation == Operation::Create);
+        let creates: Set<&ObjectAddr> = creates.map(|call| &call.address).collect();
         self.unrecorded.retain(|(addr, _)| creates.contains(addr));
     }
 }

@@ -10,7 +10,7 @@ use crate::ui::prompt::{self, Echo};
 use crate::{backend, files};
 use opgraph::Session;
 use opgraph::addr::{InstanceAddr, ObjectAddr, Target};
-use opgraph::diag::Diagnostic;
+use opgraph::diag::{Code, Diagnostic};
 use opgraph::state::{Object, Pending, State};
 use std::io::Read;
 use std::path::Path;
@@ -22,8 +22,12 @@ pub async fn run(project: &Project<'_>, command: args::State) -> Result {
         Show { address, state } => show(project, &address, &state).await,
         Pull(flags) => pull(project, &flags).await,
         Push { file, force, edit } => push(project, &file, force, &edit).await,
-        Mv { from, to, dry_run, edit } => rename(project, &from, &to, dry_run, &edit).await,
-        Rm { addresses, dry_run, edit } => remove(project, &addresses, dry_run, &edit).await,
+        Mv { from, to, dry_run, edit } => {
+            rename(project, &from, &to, Run::of(dry_run), &edit).await
+        }
+        Rm { addresses, dry_run, edit } => {
+            remove(project, &addresses, Run::of(dry_run), &edit).await
+        }
         Pending { clear, edit } if clear.is_empty() => pending(project, &edit.state).await,
         Pending { clear, edit } => clear_pending(project, &clear, &edit).await,
     }
@@ -36,9 +40,7 @@ async fn list(
     flags: &StateFlags,
 ) -> Result {
     let state = project.read_state(&project.state_engine(flags)?).await?;
-    let is_unmatched =
-        |target: &&Target| !state.objects().any(|(address, _)| target.contains(address.instance()));
-    if let Some(target) = targets.iter().find(is_unmatched) {
+    if let Some(target) = targets.iter().find(|target| !has_match(state, target)) {
         return Err(Failure::new(
             "No matching objects",
             format!("{target} matches nothing in the state."),
@@ -61,17 +63,17 @@ async fn list(
     Ok(())
 }
 
+fn has_match(state: &State, target: &Target) -> bool {
+    state.objects().any(|(address, _)| target.contains(address.instance()))
+}
+
 async fn show(project: &Project<'_>, address: &InstanceAddr, flags: &StateFlags) -> Result {
     let engine = project.with_plugins(project.state_engine(flags)?)?;
-    let text =
-        engine.view(project.read_state(&engine).await?).await?.instance_text(address).ok_or_else(
-            || {
-                Failure::new(
-                    format!("The state has no instance {address}"),
-                    "`opgraph state list` shows those it has.",
-                )
-            },
-        )?;
+    let view = engine.view(project.read_state(&engine).await?).await?;
+    let Some(text) = view.instance_text(address) else {
+        let summary = format!("The state has no instance {address}");
+        return Err(Failure::new(summary, "`opgraph state list` shows those it has."));
+    };
     project.ui.say(text.trim_end());
     Ok(())
 }
@@ -98,12 +100,28 @@ async fn push(project: &Project<'_>, file: &Path, force: bool, flags: &EditFlags
     let objects = count(state.objects().len(), "object");
     let work = async |session: &mut Session| {
         project.ui.diagnostics(session.warnings());
-        Ok(if force { session.force_push(state).await } else { session.push(state).await }?)
+        if force {
+            return Ok(session.force_push(state).await?);
+        }
+        let advice = "Give -force to overwrite the stored state all the same.";
+        session.push(state).await.map_err(|error| with_advice_to_force(error.into(), advice))
     };
     with_session(project, project.state_engine(&flags.state)?, &flags.lock, "state push", work)
         .await?;
     project.ui.say(&format!("Stored a state with {objects}."));
     Ok(())
+}
+
+/// Adds advice to the errors that `-force` overrides.
+pub fn with_advice_to_force(failure: Failure, advice: &str) -> Failure {
+    let advise = |error: Diagnostic| {
+        if error.code() != Code::InvalidStateEdit || error.detail().is_empty() {
+            return error;
+        }
+        let detail = format!("{} {advice}", error.detail());
+        error.with_detail(detail)
+    };
+    Failure(failure.0.into_iter().map(advise).collect())
 }
 
 /// A state file from the command line, where `-` is standard input.
@@ -123,18 +141,32 @@ pub fn read_file(project: &Project<'_>, file: &Path) -> Result<State> {
     Ok(files::state(file, &bytes)?)
 }
 
+/// Whether an edit is stored, or only shown.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Run {
+    Real,
+    Dry,
+}
+
+impl Run {
+    fn of(dry_run: bool) -> Self {
+        if dry_run { Self::Dry } else { Self::Real }
+    }
+}
+
 /// Changes a copy of the state under the lock, and stores it unless this is a dry run.
 async fn edit<T>(
     project: &Project<'_>,
     flags: &EditFlags,
-    (operation, dry_run): (&str, bool),
+    operation: &str,
+    run: Run,
     change: impl FnOnce(&mut State) -> Result<T, Diagnostic>,
 ) -> Result<T> {
     let work = async |session: &mut Session| {
         project.ui.diagnostics(session.warnings());
         let mut state = session.state();
         let changed = change(&mut state)?;
-        if !dry_run {
+        if run == Run::Real {
             session.save(state).await?;
         }
         Ok(changed)
@@ -146,44 +178,39 @@ async fn rename(
     project: &Project<'_>,
     from: &Target,
     to: &Target,
-    dry_run: bool,
+    run: Run,
     flags: &EditFlags,
 ) -> Result {
-    let moves = edit(project, flags, ("state mv", dry_run), |state| state.rename(from, to)).await?;
-    let verb = if dry_run { "Would move" } else { "Moved" };
+    let moves = edit(project, flags, "state mv", run, |state| state.rename(from, to)).await?;
+    let verb = if run == Run::Dry { "Would move" } else { "Moved" };
     project.ui.list(moves.iter().map(|(old, new)| format!("{verb} {old} to {new}")));
     Ok(())
 }
 
-async fn remove(
-    project: &Project<'_>,
-    targets: &[Target],
-    dry_run: bool,
-    flags: &EditFlags,
-) -> Result {
+async fn remove(project: &Project<'_>, targets: &[Target], run: Run, flags: &EditFlags) -> Result {
     let change = |state: &mut State| {
-        let (before, mut removed) = (state.clone(), Vec::new());
+        let before = state.clone();
+        let mut removed = Vec::new();
         for target in targets {
             match state.remove(target) {
                 Ok(instances) => removed.extend(instances),
                 // An earlier address covered this one.
-                Err(_)
-                    if before.objects().any(|(address, _)| target.contains(address.instance())) => {
-                }
+                Err(_) if has_match(&before, target) => {}
                 Err(error) => return Err(error),
             }
         }
         Ok(removed)
     };
-    let removed = edit(project, flags, ("state rm", dry_run), change).await?;
-    let verb = if dry_run { "Would remove" } else { "Removed" };
+    let removed = edit(project, flags, "state rm", run, change).await?;
+    let verb = if run == Run::Dry { "Would remove" } else { "Removed" };
     project.ui.list(removed.iter().map(|address| format!("{verb} {address}")));
     Ok(())
 }
 
 async fn pending(project: &Project<'_>, flags: &StateFlags) -> Result {
     let state = project.read_state(&project.state_engine(flags)?).await?;
-    project.ui.list(state.pending().map(Pending::to_string));
+    let running = state.running().map(|call| format!("{call} (another run is doing this now)"));
+    project.ui.list(state.orphaned().map(Pending::to_string).chain(running));
     Ok(())
 }
 
@@ -194,7 +221,8 @@ async fn clear_pending(
 ) -> Result {
     let change =
         |state: &mut State| addresses.iter().map(|address| state.clear_pending(address)).collect();
-    let cleared: Vec<Vec<Pending>> = edit(project, flags, ("state pending", false), change).await?;
+    let cleared: Vec<Vec<Pending>> =
+        edit(project, flags, "state pending", Run::Real, change).await?;
     project
         .ui
         .list(cleared.iter().flatten().map(|pending| format!("Cleared the pending {pending}")));
@@ -203,14 +231,17 @@ async fn clear_pending(
 
 pub async fn set_tainted(project: &Project<'_>, args: &Taint, tainted: bool) -> Result {
     let address = &args.address;
-    let change = |state: &mut State| match tainted {
-        _ if args.allow_missing && state.object(address).is_none() => Ok("is not in the state"),
-        true => state.taint(address).map(|()| "is now tainted, so the next plan replaces it"),
-        false => state.untaint(address).map(|()| "is no longer tainted"),
+    let change = |state: &mut State| {
+        if args.allow_missing && state.object(address).is_none() {
+            Ok("is not in the state")
+        } else if tainted {
+            state.taint(address).map(|()| "is now tainted, so the next plan replaces it")
+        } else {
+            state.untaint(address).map(|()| "is no longer tainted")
+        }
     };
-    let outcome =
-        edit(project, &args.edit, (if tainted { "taint" } else { "untaint" }, false), change)
-            .await?;
+    let operation = if tainted { "taint" } else { "untaint" };
+    let outcome = edit(project, &args.edit, operation, Run::Real, change).await?;
     project.ui.say(&format!("{address} {outcome}."));
     Ok(())
 }

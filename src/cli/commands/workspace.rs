@@ -14,13 +14,10 @@ pub async fn run(project: &Project<'_>, command: Workspace) -> Result {
     match command {
         Workspace::Show(_) => project.ui.say(&project.workspace()?),
         Workspace::List(variables) => {
-            let (names, selected) =
-                (project.backend(&variables)?.workspaces().await?, project.workspace()?);
-            project.ui.list(
-                names
-                    .iter()
-                    .map(|name| format!("{} {name}", if *name == selected { '*' } else { ' ' })),
-            );
+            let names = project.backend(&variables)?.workspaces().await?;
+            let selected = project.workspace()?;
+            let mark = |name: &String| if *name == selected { '*' } else { ' ' };
+            project.ui.list(names.iter().map(|name| format!("{} {name}", mark(name))));
         }
         Workspace::New { name, state, variables, lock } => {
             create(project, &project.backend(&variables)?, &name, state.as_deref(), &lock).await?;
@@ -80,9 +77,11 @@ async fn delete(project: &Project<'_>, backend: &Backend, name: &str, force: boo
     }
     let _shield = project.signals.shield();
     if force {
-        backend.force_delete_workspace(name).await?
+        backend.force_delete_workspace(name).await?;
     } else {
-        backend.delete_workspace(name).await?
+        let advice = "Destroy them first, or give -force.";
+        let deleted = backend.delete_workspace(name).await;
+        deleted.map_err(|error| super::state::with_advice_to_force(error.into(), advice))?;
     }
     project.ui.say(&format!("Deleted workspace {name:?}."));
     Ok(())

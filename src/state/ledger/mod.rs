@@ -1,27 +1,30 @@
 //! The state of a run: held in memory, locked in its store, and kept durable by a writer task.
 
+mod connection;
+mod memory;
 mod open;
 mod rescue;
+mod schedule;
+mod storage;
 #[cfg(test)]
 mod tests;
 mod writer;
 
+pub(crate) use memory::Ticket;
 pub(crate) use open::{LedgerOptions, OpenError, read};
 
-use super::journal::{Entry, Record, Tally, difference};
+use super::blocking::compute;
+use super::journal::{Entry, Record, difference};
 use super::{CheckResults, State};
 use crate::addr::{Name, ObjectAddr};
-use crate::diag::Diagnostic;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use crate::diag::{Code, Diagnostic};
+use memory::{Memory, Progress, SharedMemory};
 use std::time::Duration;
 use tokio::sync::{mpsc, oneshot, watch};
-
-/// Waits for one record, and all before it, to be durable.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Ticket(u64);
+use writer::{Answer, Request};
 
 /// The locked state and its journal. A spawned writer does the I/O. Dropping the last clone without
-/// `close` still folds the journal and releases the lock.
+/// `close` still checkpoints and releases the lock.
 ///
 /// Dropping the future of any method only stops the waiting: the writer finishes what was asked.
 #[derive(Clone)]
@@ -31,74 +34,64 @@ pub(crate) struct Ledger {
     requests: mpsc::UnboundedSender<Request>,
 }
 
-#[derive(Clone)]
-struct SharedMemory(Arc<Mutex<Memory>>);
-
-impl SharedMemory {
-    fn lock(&self) -> MutexGuard<'_, Memory> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-#[derive(Default)]
-struct Memory {
-    tally: Tally,
-    /// In the tally, and not yet taken by the writer.
-    queue: Vec<Entry>,
-    /// The number of the last ticket.
-    issued: u64,
-    /// The highest ticket that the writer has taken, or been asked to flush.
-    requested: u64,
-}
-
-#[derive(Default)]
-struct Progress {
-    durable: u64,
-    failure: Option<Diagnostic>,
-    sync_time: Duration,
-}
-
-type Answer = oneshot::Sender<Result<(), Diagnostic>>;
-
-enum Request {
-    /// The queue is no longer empty.
-    Queued,
-    /// Someone waits for this ticket.
-    Flush(Ticket),
-    Checkpoint(Answer),
-    Overwrite(State, Answer),
-    Close(Answer),
-}
-
 impl Ledger {
     /// Everything recorded so far, durable or not. While the result lives, the next record copies the
     /// index of objects, so this is not for use once per record.
     pub fn state(&self) -> State {
-        self.memory.lock().tally.state.clone()
+        self.memory.lock().live.state.clone()
     }
 
     /// Makes this the state, with its pending operations, keeping lineage and serial ours, and returns
     /// once that is durable. Writes nothing if nothing differs, and is cheap if little does.
     pub async fn replace(&self, state: State) -> Result<(), Diagnostic> {
-        let ticket = {
-            let mut memory = self.memory.lock();
-            let ours = &mut memory.tally.state;
-            let entries = difference(ours, &state);
-            if entries.is_empty() && ours.annotations == state.annotations {
-                return Ok(());
+        loop {
+            let (ours, seen) = {
+                let memory = self.memory.lock();
+                (memory.live.state.clone(), memory.issued)
+            };
+            let theirs = state.clone();
+            let compare = move || {
+                let entries = difference(&ours, &theirs);
+                let is_same = entries.is_empty() && ours.annotations == theirs.annotations;
+                if is_same { None } else { Some(entries) }
+            };
+            let Some(entries) = compute(state.objects.len(), compare).await else { return Ok(()) };
+            if let Some(ticket) = self.replace_unless_changed(seen, &state, entries) {
+                return self.durable(ticket).await;
             }
-            (ours.objects, ours.outputs, ours.unsettled) =
-                (state.objects, state.outputs, state.unsettled);
-            ours.annotations = state.annotations;
-            self.enqueue(&mut memory, entries)
+        }
+    }
+
+    /// `None` if a record came after the ticket `seen`, in which case the entries are out of date.
+    fn replace_unless_changed(
+        &self,
+        seen: Ticket,
+        state: &State,
+        entries: Vec<Entry>,
+    ) -> Option<Ticket> {
+        let mut memory = self.memory.lock();
+        if memory.issued != seen {
+            return None;
+        }
+        let ours = &memory.live.state;
+        let new = State {
+            serial: ours.serial,
+            lineage: ours.lineage.clone(),
+            extras: ours.extras.clone(),
+            ..state.clone()
         };
-        self.durable(ticket).await
+        let old = std::mem::replace(&mut memory.live.state, new);
+        let ticket = self.enqueue(&mut memory, entries);
+        // Freeing a large state takes a while.
+        drop(memory);
+        drop(old);
+        Some(ticket)
     }
 
     /// Applies a record in memory and queues it for the journal. Never blocks, and works after a failure too.
     pub fn record(&self, record: Record) -> Ticket {
         let mut memory = self.memory.lock();
-        memory.tally.apply(record.clone());
+        memory.live.apply(record.clone());
         self.enqueue(&mut memory, [Entry::Record(record)])
     }
 
@@ -116,13 +109,13 @@ impl Ledger {
 
     fn annotate(&self, change: impl FnOnce(&mut State)) {
         let mut memory = self.memory.lock();
-        change(&mut memory.tally.state);
+        change(&mut memory.live.state);
         self.enqueue(&mut memory, []);
     }
 
     /// Settles an intent whose call was never made.
     pub fn withdraw(&self, addr: &ObjectAddr) {
-        let object = self.memory.lock().tally.state.get(addr).cloned();
+        let object = self.memory.lock().live.state.get(addr).cloned();
         self.record(Record::Outcome { addr: addr.clone(), object });
     }
 
@@ -131,28 +124,30 @@ impl Ledger {
             _ = self.requests.send(Request::Queued);
         }
         memory.queue.extend(entries);
-        memory.issued += 1;
-        Ticket(memory.issued)
+        memory.issue()
     }
 
     /// One sync serves all who wait. Once it has failed, it fails for good.
     pub async fn durable(&self, ticket: Ticket) -> Result<(), Diagnostic> {
         {
             let mut memory = self.memory.lock();
-            if memory.requested < ticket.0 {
+            if memory.requested < ticket {
                 memory.requested = memory.issued;
-                _ = self.requests.send(Request::Flush(Ticket(memory.issued)));
+                _ = self.requests.send(Request::Flush(memory.issued));
             }
         }
         let mut progress = self.progress.clone();
         let progress =
-            progress.wait_for(|now| now.durable >= ticket.0 || now.failure.is_some()).await;
-        progress.map_err(|_| closed())?.failure.clone().map_or(Ok(()), Err)
+            progress.wait_for(|now| now.durable >= ticket || now.failure.is_some()).await;
+        match &progress.map_err(|_| closed())?.failure {
+            Some(failure) => Err(failure.clone()),
+            None => Ok(()),
+        }
     }
 
     /// The last ticket that is durable.
     pub fn durable_so_far(&self) -> Ticket {
-        Ticket(self.progress.borrow().durable)
+        self.progress.borrow().durable
     }
 
     /// How long the store took over the last append.
@@ -165,37 +160,34 @@ impl Ledger {
         self.progress.borrow().failure.is_some()
     }
 
-    /// Ends a run: folds the journal into the state file, and makes intents with no outcome pending.
+    /// Ends a run: merges the journal into the state file, and makes intents with no outcome pending.
     /// If the store cannot be written, saves the state in the rescue folder and names that file in the error.
     pub async fn checkpoint(&self) -> Result<(), Diagnostic> {
-        self.ask(Request::Checkpoint).await.unwrap_or_else(|| Err(closed()))
+        self.ask(Request::Checkpoint).await
     }
 
     /// Stores a pushed state, with its lineage and a serial no lower than its own. Pending operations stay,
     /// but for creates that it accounts for. [`State::check_push`] says whether this is wise.
     pub async fn overwrite(&self, state: State) -> Result<(), Diagnostic> {
-        self.ask(|answer| Request::Overwrite(state, answer)).await.unwrap_or_else(|| Err(closed()))
+        state.check_upgraded()?;
+        self.ask(|answer| Request::Overwrite(state, answer)).await
     }
 
-    /// Checkpoints if anything is unfolded, and unlocks. A failure that `checkpoint` has reported is not
+    /// Checkpoints if anything was recorded, and unlocks. A failure that `checkpoint` has reported is not
     /// reported again.
     pub async fn close(self) -> Result<(), Diagnostic> {
-        self.ask(Request::Close).await.unwrap_or_else(|| Err(closed()))
+        self.ask(Request::Close).await
     }
 
-    async fn ask(&self, request: impl FnOnce(Answer) -> Request) -> Option<Result<(), Diagnostic>> {
+    async fn ask(&self, request: impl FnOnce(Answer) -> Request) -> Result<(), Diagnostic> {
         let (answer, answered) = oneshot::channel();
-        self.requests.send(request(answer)).ok()?;
-        answered.await.ok()
+        self.requests.send(request(answer)).map_err(|_| closed())?;
+        answered.await.map_err(|_| closed())?
     }
 }
 
 fn closed() -> Diagnostic {
-    Diagnostic::error("Cannot write the state")
+    Code::StateUnwritable
+        .error("Cannot write the state")
         .with_detail("The state has been closed and unlocked.")
-}
-
-/// Runs work whose cost grows with `size` on the blocking pool, unless it is too small to be worth the trip.
-async fn compute<T: Send + 'static>(size: usize, work: impl FnOnce() -> T + Send + 'static) -> T {
-    if size <= 2_000 { work() } else { super::store::blocking(work).await }
 }

@@ -1,15 +1,24 @@
 //! Locks and loads a store.
 
+use super::connection::Connection;
+use super::memory::SharedMemory;
+use super::storage::Storage;
 use super::writer::Writer;
-use super::{Ledger, Memory, Progress, SharedMemory, closed, compute};
-use crate::diag::{Diagnostic, Diagnostics};
-use crate::state::journal::{Recovered, Tally, recover};
-use crate::state::{LockInfo, State, Store, StoreError, StoreSession, Stored};
+use super::{Ledger, closed};
+use crate::diag::{Code, Diagnostic, Diagnostics};
+use crate::state::journal::{LiveState, Process, Recovered, recover};
+use crate::state::{
+    Backoff, Codec, Encoder, LockInfo, Plain, State, Store, StoreError, StoreSession, blocking,
+};
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
-use tokio::sync::{mpsc, oneshot, watch};
-use tokio::time::{Instant, sleep};
+use tokio::sync::{mpsc, oneshot};
+use tokio::time::sleep;
+
+/// How often, and after how long, a reader without the lock looks again at what seems wrong.
+const REREADS: usize = 2;
+const REREAD_PAUSE: Duration = Duration::from_millis(20);
 
 pub(crate) struct LedgerOptions {
     /// Shown to whoever finds the lock held, such as "apply".
@@ -26,53 +35,67 @@ pub(crate) enum OpenError {
     Unusable(Diagnostic),
 }
 
+impl From<Diagnostic> for OpenError {
+    fn from(error: Diagnostic) -> Self {
+        Self::Unusable(error)
+    }
+}
+
 type Opened = Result<(Ledger, Diagnostics), OpenError>;
 
 impl Ledger {
-    /// Locks, loads, and folds in what a crash left. Intents with no outcome become pending.
+    /// As [`Ledger::open_with`], for a state that is not encrypted.
     pub async fn open(store: Arc<dyn Store>, options: LedgerOptions) -> Opened {
+        Self::open_with(store, Arc::new(Plain), options).await
+    }
+
+    /// Locks, loads, and merges in what a crash left. Intents with no outcome become pending.
+    pub async fn open_with(
+        store: Arc<dyn Store>,
+        codec: Arc<dyn Codec>,
+        options: LedgerOptions,
+    ) -> Opened {
         // In a task, so that a lock taken for a caller who has gone is still released.
         let (answer, answered) = oneshot::channel();
         tokio::spawn(async move {
-            let opened = open(store, options, || answer.is_closed()).await;
+            let opened = open(store, &*codec, options, || answer.is_closed()).await;
             _ = answer.send(opened);
         });
-        answered.await.unwrap_or_else(|_| Err(OpenError::Unusable(closed())))
+        answered.await.map_err(|_| closed())?
     }
 }
 
 async fn open(
     store: Arc<dyn Store>,
+    codec: &dyn Codec,
     options: LedgerOptions,
     is_abandoned: impl Fn() -> bool,
 ) -> Opened {
-    let timeout = options.lock_timeout.filter(|_| store.can_lock());
-    let mut session = match timeout {
-        Some(timeout) => lock(&*store, &options.operation, timeout, is_abandoned).await?,
-        None => store
-            .open(None)
-            .await
-            .map_err(|error| OpenError::Unusable(cannot_open(&*store, &error)))?,
+    let LedgerOptions { operation, lock_timeout, rescue_dir } = options;
+    let (note, process) = blocking(move || (LockInfo::new(&operation), Process::current())).await;
+    let mut session = match lock_timeout {
+        Some(timeout) if store.can_lock() => lock(&*store, note, timeout, is_abandoned).await?,
+        _ => store.open(None).await.map_err(|error| cannot_open(&*store, &error))?,
     };
-    let mut recovered = match interpret(&*store, session.load().await).await {
-        Ok(recovered) => recovered,
+    let (mut recovered, encoder) = match load(&*store, &mut *session, codec).await {
+        Ok(loaded) => loaded,
         Err(error) => {
             _ = session.close().await;
-            return Err(OpenError::Unusable(error));
+            return Err(error.into());
         }
     };
+    // Where there is no lock, only its heartbeat says whether the journal's run is over.
+    let takes_over = recovered.is_unfinished
+        && lock_timeout.is_some()
+        && (store.can_lock() || !recovered.is_alive);
     let warnings = std::mem::take(&mut recovered.warnings);
-    // Without the lock, the journal may be that of a run that is still going.
-    let folds_now = recovered.needs_fold && timeout.is_some();
-    let tally = Tally { state: recovered.state.clone(), ..Tally::default() };
-    let memory = SharedMemory(Arc::new(Mutex::new(Memory { tally, ..Memory::default() })));
-    let (progress_out, progress) = watch::channel(Progress::default());
-    let mut writer =
-        Writer::new(store, session, recovered, memory.clone(), progress_out, options.rescue_dir);
-    if folds_now && let Err(error) = writer.fold_recovered().await {
-        _ = writer.unlock().await;
-        return Err(OpenError::Unusable(error));
+    let memory = SharedMemory::new(LiveState::new(recovered.state.clone()));
+    let storage = Storage::new(Connection { store, session, encoder }, recovered);
+    let mut writer = Writer::new(storage, memory.clone(), process, rescue_dir);
+    if takes_over {
+        writer = writer.recovered().await?;
     }
+    let progress = writer.progress();
     let (requests, inbox) = mpsc::unbounded_channel();
     tokio::spawn(writer.serve(inbox));
     Ok((Ledger { memory, progress, requests }, warnings))
@@ -80,58 +103,62 @@ async fn open(
 
 async fn lock(
     store: &dyn Store,
-    operation: &str,
+    note: LockInfo,
     timeout: Duration,
     is_abandoned: impl Fn() -> bool,
 ) -> Result<Box<dyn StoreSession>, OpenError> {
-    let (started, mut pause) = (Instant::now(), Duration::from_millis(20));
+    let mut backoff = Backoff::new(timeout);
     loop {
-        let error = match store.open(Some(LockInfo::new(operation))).await {
+        let error = match store.open(Some(note.dated_now())).await {
             Ok(session) => return Ok(session),
             Err(error) if error.is_locked() => error,
-            Err(error) => return Err(OpenError::Unusable(cannot_open(store, &error))),
+            Err(error) => return Err(cannot_open(store, &error).into()),
         };
-        let left = timeout.saturating_sub(started.elapsed());
-        if left.is_zero() || is_abandoned() {
-            return Err(OpenError::Locked(Diagnostic::error("Error acquiring the state lock").with_detail(format!(
-                "Cannot use {}: {error}.\n\nWait for that run to end, or let -lock-timeout=DURATION do the waiting. \
-                     If it has died and left its lock behind, run \"opgraph force-unlock ID\".",
-                store.location()
-            ))));
+        if is_abandoned() || !backoff.wait().await {
+            let locked = Code::StateLocked.error("Error acquiring the state lock");
+            let detail = format!("Cannot use {}: {error}.", store.location());
+            return Err(OpenError::Locked(locked.with_detail(detail)));
         }
-        sleep(pause.mul_f64(0.5 + fastrand::f64()).min(left)).await;
-        pause = (pause * 2).min(Duration::from_secs(1));
     }
+}
+
+async fn load(
+    store: &dyn Store,
+    session: &mut dyn StoreSession,
+    codec: &dyn Codec,
+) -> Result<(Recovered, Arc<dyn Encoder>), Diagnostic> {
+    let found = session.load().await.map_err(|error| cannot_open(store, &error))?;
+    let recovered = recover(found, codec, store.location()).await?;
+    recovered.state.check_upgraded()?;
+    Ok((recovered, codec.encoder().await?))
 }
 
 fn cannot_open(store: &dyn Store, error: &StoreError) -> Diagnostic {
-    Diagnostic::error("Cannot open the state")
+    Code::StateUnreadable
+        .error("Cannot open the state")
         .with_detail(format!("Cannot use {}: {error}.", store.location()))
 }
 
-async fn interpret(
-    store: &dyn Store,
-    loaded: Result<Stored, StoreError>,
-) -> Result<Recovered, Diagnostic> {
-    const BYTES_PER_OBJECT: usize = 300;
-    let (found, location) = (loaded.map_err(|error| cannot_open(store, &error))?, store.location());
-    compute((found.state.len() + found.journal.len()) / BYTES_PER_OBJECT, move || {
-        recover(&found, &location)
-    })
-    .await
+/// As [`read_with`], for a state that is not encrypted.
+pub(crate) async fn read(store: &dyn Store) -> Result<(State, Diagnostics), Diagnostic> {
+    read_with(store, &Plain).await
 }
 
 /// The recovered state, with any warnings, without taking the lock or writing anything.
-pub(crate) async fn read(store: &dyn Store) -> Result<(State, Diagnostics), Diagnostic> {
-    let mut outcome =
-        interpret(store, Ok(store.load().await.map_err(|e| cannot_open(store, &e))?)).await;
-    // A run that folds its journal between our two reads looks like damage, or like another tool.
-    for _ in 0..2 {
-        if outcome.as_ref().is_ok_and(|recovered| !recovered.is_overtaken) {
-            break;
+pub(crate) async fn read_with(
+    store: &dyn Store,
+    codec: &dyn Codec,
+) -> Result<(State, Diagnostics), Diagnostic> {
+    let mut rereads = 0;
+    loop {
+        let found = store.load().await.map_err(|error| cannot_open(store, &error))?;
+        let outcome = recover(found, codec, store.location()).await;
+        // A checkpoint between the store's two reads looks like damage, or like another tool.
+        let is_sound = outcome.as_ref().is_ok_and(|recovered| !recovered.is_overtaken);
+        if is_sound || rereads == REREADS {
+            return outcome.map(|recovered| (recovered.state, recovered.warnings));
         }
-        sleep(Duration::from_millis(20)).await;
-        outcome = interpret(store, store.load().await).await;
+        rereads += 1;
+        sleep(REREAD_PAUSE).await;
     }
-    outcome.map(|recovered| (recovered.state, recovered.warnings))
 }

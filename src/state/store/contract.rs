@@ -19,7 +19,9 @@ use bytes::Bytes;
 ///
 /// Dropping the future may leave the store locked.
 pub async fn check_store<S: Store>(connect: impl Fn() -> S) -> Result<(), StoreError> {
-    let (first, second) = (connect(), connect());
+    let first = connect();
+    let second = connect();
+    require(first.identity() == second.identity(), "every handle has the same identity")?;
     holds(&first, "", "", "a new store is empty").await?;
     begin(&first).await?.close().await?;
     holds(&first, "", "", "a session that writes nothing leaves nothing").await?;
@@ -33,7 +35,8 @@ pub async fn check_store<S: Store>(connect: impl Fn() -> S) -> Result<(), StoreE
 }
 
 async fn check_journal(writer: &dyn Store, reader: &dyn Store) -> Result<(), StoreError> {
-    let (mut session, mut journal) = (begin(writer).await?, String::new());
+    let mut session = begin(writer).await?;
+    let mut journal = String::new();
     let large = "large ".repeat(50_000);
     for part in ["one\n", "one\n", "\0 é '\"\\\n", &large].into_iter().chain(["more\n"; 11]) {
         session.append(bytes(part)).await?;
@@ -58,7 +61,8 @@ async fn check_journal(writer: &dyn Store, reader: &dyn Store) -> Result<(), Sto
 }
 
 async fn check_checkpoints(writer: &dyn Store, reader: &dyn Store) -> Result<(), StoreError> {
-    let (long, short) = (state(1, 100_000), state(2, 1));
+    let long = state(1, 100_000);
+    let short = state(2, 1);
     let mut session = begin(writer).await?;
     session.checkpoint(Some(bytes(&long)), bytes("kept")).await?;
     holds(reader, &long, "kept", "a checkpoint replaces the state and the journal").await?;
@@ -95,7 +99,8 @@ async fn check_force_unlock(first: &dyn Store, second: &dyn Store) -> Result<(),
         require(is_locked(second).await?, "a lock that cannot be broken stays")?;
         return stale.close().await;
     }
-    let (mut fresh, newer) = (begin(second).await?, state(3, 1));
+    let mut fresh = begin(second).await?;
+    let newer = state(3, 1);
     fresh.checkpoint(Some(bytes(&newer)), bytes("")).await?;
     let appended = stale.append(bytes("late")).await;
     let replaced = stale.checkpoint(Some(bytes(&state(4, 1))), bytes("")).await;
@@ -113,7 +118,8 @@ async fn check_force_unlock(first: &dyn Store, second: &dyn Store) -> Result<(),
 }
 
 async fn begin(store: &dyn Store) -> Result<Box<dyn StoreSession>, StoreError> {
-    let mut session = store.open(store.can_lock().then(|| LockInfo::new("test"))).await?;
+    let lock = if store.can_lock() { Some(LockInfo::new("test")) } else { None };
+    let mut session = store.open(lock).await?;
     session.load().await?;
     Ok(session)
 }

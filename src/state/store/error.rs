@@ -43,7 +43,7 @@ impl StoreError {
         }
     }
 
-    pub(in crate::state) fn is_temporary(&self) -> bool {
+    pub(crate) fn is_temporary(&self) -> bool {
         matches!(self.0, Kind::Unavailable(_))
     }
 }

@@ -1,29 +1,38 @@
 //! The note that says who holds a lock.
 
 use crate::diag::printable;
-use std::ffi::CStr;
 use std::fmt;
 
 /// Who holds a lock, and why.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct LockInfo {
-    pub(in crate::state) id: String,
-    pub(in crate::state) operation: String,
-    pub(in crate::state) who: String,
-    pub(in crate::state) created: String,
-    pub(in crate::state) info: String,
+    pub(crate) id: String,
+    pub(crate) operation: String,
+    pub(crate) who: String,
+    pub(crate) created: String,
+    pub(crate) info: String,
 }
 
 impl LockInfo {
     /// A note for this process, with a new id. `operation` says what the lock is for, such as "apply".
+    ///
+    /// It looks up the user's name, which may block on a directory service.
     pub fn new(operation: &str) -> Self {
-        Self {
+        let user = whoami::username().unwrap_or_default();
+        let host = whoami::hostname().unwrap_or_default();
+        let note = Self {
             id: uuid::Uuid::new_v4().to_string(),
             operation: operation.to_owned(),
-            who: format!("{}@{}", user_name().unwrap_or_default(), host_name().unwrap_or_default()),
-            created: format!("{:.0}", jiff::Timestamp::now()),
+            who: format!("{user}@{host}"),
+            created: String::new(),
             info: format!("opgraph, process {}", std::process::id()),
-        }
+        };
+        note.dated_now()
+    }
+
+    /// The same note, for a lock that is taken at this moment.
+    pub(in crate::state) fn dated_now(&self) -> Self {
+        Self { created: format!("{:.0}", jiff::Timestamp::now()), ..self.clone() }
     }
 
     /// What [`Store::force_unlock`](super::Store::force_unlock) takes to break this lock.
@@ -58,36 +67,13 @@ impl fmt::Display for LockInfo {
             (" (", &self.info, ")"),
             (" for ", &self.operation, ""),
             (" since ", &self.created, ""),
+            (", with lock ID ", &self.id, ""),
         ];
-        for (before, part, after) in parts.into_iter().chain([(", with lock ID ", &self.id, "")]) {
+        for (before, part, after) in parts {
             if !part.is_empty() {
                 text.extend([before, part, after]);
             }
         }
         f.write_str(&printable(&text))
-    }
-}
-
-fn host_name() -> Option<String> {
-    let mut name = [0u8; 256];
-    // SAFETY: the pointer and the length are those of one live buffer.
-    (unsafe { libc::gethostname(name.as_mut_ptr().cast(), name.len()) } == 0).then_some(())?;
-    Some(CStr::from_bytes_until_nul(&name).ok()?.to_string_lossy().into_owned())
-}
-
-fn user_name() -> Option<String> {
-    let mut entry = std::mem::MaybeUninit::<libc::passwd>::uninit();
-    let (mut strings, mut found) = ([0; 4096], std::ptr::null_mut());
-    // SAFETY: each pointer is to live memory of the size given. `found` is null, or else points to `entry`,
-    // filled in, whose name is a C string inside `strings`.
-    unsafe {
-        libc::getpwuid_r(
-            libc::getuid(),
-            entry.as_mut_ptr(),
-            strings.as_mut_ptr(),
-            strings.len(),
-            &mut found,
-        );
-        found.as_ref().map(|entry| CStr::from_ptr(entry.pw_name).to_string_lossy().into_owned())
     }
 }

@@ -83,9 +83,11 @@ struct MemorySession {
 impl MemorySession {
     fn write(&self, change: impl FnOnce(&mut Content)) -> StoreCall<'_, ()> {
         let mut content = self.store.content();
-        let is_allowed = self.lock.is_none() || self.lock == content.holder;
-        let outcome = is_allowed.then(|| change(&mut content));
-        Box::pin(ready(outcome.ok_or_else(|| StoreError::failed("this run's lock was broken"))))
+        if self.lock.is_some() && self.lock != content.holder {
+            return Box::pin(ready(Err(StoreError::failed("this run's lock was broken"))));
+        }
+        change(&mut content);
+        Box::pin(ready(Ok(())))
     }
 }
 

@@ -145,13 +145,3 @@ pub(crate) fn store_identity(store: &dyn Store, base_dir: &Path) -> Option<Strin
     let identity = store.identity()?;
     Some(file::relative_identity(&identity, base_dir).unwrap_or(identity))
 }
-
-/// Runs blocking work off the async threads, as if it ran here.
-pub(super) async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
-    match tokio::task::spawn_blocking(work).await.map_err(tokio::task::JoinError::try_into_panic) {
-        Ok(result) => result,
-        Err(Ok(panic)) => std::panic::resume_unwind(panic),
-        // The runtime is shutting down, and is about to drop the caller too.
-        Err(Err(_)) => std::future::pending().await,
-    }
-}

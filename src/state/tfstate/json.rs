@@ -76,8 +76,10 @@ pub(super) fn compact(value: &RawValue) -> Cow<'_, str> {
     if !json.bytes().fold(false, |found, byte| found | (byte <= b' ')) {
         return Cow::Borrowed(json);
     }
-    let (mut out, mut kept_from) = (String::with_capacity(json.len()), 0);
-    let (mut in_string, mut escaped) = (false, false);
+    let mut out = String::with_capacity(json.len());
+    let mut kept_from = 0;
+    let mut in_string = false;
+    let mut escaped = false;
     for (at, byte) in json.bytes().enumerate() {
         match byte {
             _ if escaped => escaped = false,

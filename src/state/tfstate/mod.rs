@@ -12,7 +12,7 @@ pub(super) use read_object::ObjectReader;
 pub(super) use write::{ObjectWriter, write_output};
 
 use super::State;
-use crate::diag::Diagnostic;
+use crate::diag::{Code, Diagnostic};
 
 impl State {
     /// Reads the content of a state file. An empty file is an empty state.
@@ -25,5 +25,16 @@ impl State {
     /// The content of a state file, sensitive values included. Pending operations are not part of it.
     pub fn to_tfstate(&self) -> String {
         write::write_state(self)
+    }
+
+    /// A state with flatmap attributes can be looked at, but no run may take them for ordinary ones.
+    pub(super) fn check_upgraded(&self) -> Result<(), Diagnostic> {
+        let Some((addr, _)) = self.objects().find(|(_, object)| object.extra.is_flatmap()) else {
+            return Ok(());
+        };
+        Err(Code::Unsupported.error("The state is too old to be changed").with_detail(format!(
+            "{addr} has its attributes in the flatmap form of Terraform 0.11. A refresh with OpenTofu \
+             upgrades them."
+        )))
     }
 }

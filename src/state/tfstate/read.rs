@@ -6,7 +6,7 @@ use super::read_object::{ObjectReader, RawObject};
 use crate::addr::{
     InstanceKey, ModuleAddr, Name, ObjectAddr, ResourceAddr, ResourceMode, ResourceName, Set,
 };
-use crate::diag::Diagnostic;
+use crate::diag::{Code, Diagnostic};
 use crate::state::model::{Annotations, Extras};
 use crate::state::objects::Objects;
 use crate::state::{Extra, Object, State};
@@ -52,7 +52,9 @@ open_struct! {
 /// `subject` begins the sentence that says what is wrong.
 pub(in crate::state) fn parse(bytes: &[u8], subject: &str) -> Result<State, Diagnostic> {
     read_file(bytes).map_err(|fault| {
-        Diagnostic::error("Cannot read the state").with_detail(format!("{subject} {fault}."))
+        Code::StateUnreadable
+            .error("Cannot read the state")
+            .with_detail(format!("{subject} {fault}."))
     })
 }
 
@@ -98,6 +100,7 @@ fn read_file(bytes: &[u8]) -> Result<State, String> {
             deprecations: Arc::new(deprecations),
         },
         unsettled: Arc::default(),
+        running: Arc::default(),
         extras: Arc::new(reader.extras),
     })
 }

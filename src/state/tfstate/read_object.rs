@@ -1,7 +1,7 @@
 //! Reads one entry of a resource's `instances`, sharing what repeats between entries.
 
 use super::json::{Text, cause, compact, extra, open_struct, text};
-use crate::addr::{BlockAddr, Map, ProviderAddr};
+use crate::addr::{BlockAddr, Map, ProviderAddr, ProviderSource};
 use crate::provider::{Identity, Private};
 use crate::state::{Dependencies, Object};
 use crate::value::{Path, PathStep};
@@ -10,6 +10,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use std::borrow::Cow;
 
+// `depends_on` is what Terraform 0.12 had before `dependencies`. It is read only to be dropped.
 open_struct! {
     pub(super) struct RawObject<'a> {
         index_key: &'a RawValue,
@@ -26,6 +27,7 @@ open_struct! {
         identity_schema_version: u64,
         identity: &'a RawValue,
         attributes_flat: &'a RawValue,
+        depends_on: &'a RawValue,
     }
 }
 
@@ -49,12 +51,15 @@ impl<'a> ObjectReader<'a> {
         raw: &RawObject<'a>,
         resource_provider: &str,
     ) -> Result<Object, String> {
-        let attributes = match (raw.attributes, raw.attributes_flat) {
-            (Some(json), _) if json.get().starts_with('{') => compact(json),
-            (Some(_), _) => return Err("has attributes that are not a JSON object".into()),
-            (None, Some(_)) => return Err(FLATMAP.into()),
-            (None, None) => "{}".into(),
+        let attributes = match raw.attributes.or(raw.attributes_flat) {
+            Some(json) if json.get().starts_with('{') => compact(json),
+            Some(_) => return Err("has attributes that are not a JSON object".into()),
+            None => "{}".into(),
         };
+        let mut extra = extra(&raw.unknown);
+        if raw.attributes.is_none() && raw.attributes_flat.is_some() {
+            extra = extra.of_flatmap();
+        }
         let tainted = match text(&raw.status) {
             "" => false,
             "tainted" => true,
@@ -81,7 +86,7 @@ impl<'a> ObjectReader<'a> {
             tainted,
             create_before_destroy: raw.create_before_destroy == Some(true),
             dependencies: self.dependencies(raw.dependencies.map_or("[]", RawValue::get))?,
-            extra: extra(&raw.unknown),
+            extra,
         })
     }
 
@@ -89,11 +94,9 @@ impl<'a> ObjectReader<'a> {
         if let Some(known) = self.providers.get(text) {
             return Ok(known.clone());
         }
-        let provider: ProviderAddr = text.parse().map_err(|_| {
-            format!(
-                "has the provider address {text:?}, which is malformed or older than Terraform 0.13"
-            )
-        })?;
+        let provider = text.parse().ok().or_else(|| legacy_provider(text));
+        let provider =
+            provider.ok_or_else(|| format!("has the malformed provider address {text:?}"))?;
         self.providers.insert(text.into(), provider.clone());
         Ok(provider)
     }
@@ -130,8 +133,24 @@ impl<'a> ObjectReader<'a> {
     }
 }
 
-const FLATMAP: &str = "has its attributes in the flatmap form of Terraform 0.11, which is not supported; \
-                       a refresh with OpenTofu upgrades them";
+/// An address from before Terraform 0.13, such as `module.app.provider.aws.west`. It names no publisher,
+/// so its provider gets the namespace `-`, as in OpenTofu.
+fn legacy_provider(text: &str) -> Option<ProviderAddr> {
+    let parts: Vec<&str> = text.split('.').collect();
+    let calls = parts.chunks(2).take_while(|pair| pair[0] == "module").count();
+    let (module, rest) = parts.split_at_checked(2 * calls)?;
+    let (name, alias) = match rest {
+        ["provider", name] => (*name, None),
+        ["provider", name, alias] => (*name, Some(*alias)),
+        _ => return None,
+    };
+    let provider = match name {
+        "terraform" => format!("provider[\"{}\"]", ProviderSource::builtin()),
+        _ => format!("provider[\"-/{name}\"]"),
+    };
+    let parts = module.iter().copied().chain([provider.as_str()]).chain(alias);
+    parts.collect::<Vec<&str>>().join(".").parse().ok()
+}
 
 #[derive(Deserialize)]
 struct RawStep<'a> {
@@ -164,16 +183,13 @@ fn path(raw: &[RawStep<'_>]) -> Option<Path> {
             "get_attr" => steps.push(PathStep::Attribute(name(step.value)?)),
             "index" => {
                 let key = serde_json::from_str::<RawKey<'_>>(step.value.get()).ok()?.value;
-                match key
-                    .get()
-                    .parse()
-                    .ok()
-                    .map(PathStep::Index)
-                    .or_else(|| name(key).map(PathStep::Key))
-                {
-                    Some(step) => steps.push(step),
+                if let Ok(index) = key.get().parse() {
+                    steps.push(PathStep::Index(index));
+                } else if let Some(name) = name(key) {
+                    steps.push(PathStep::Key(name));
+                } else {
                     // An element of a set, which makes the whole set sensitive.
-                    None => break,
+                    break;
                 }
             }
             _ => return None,

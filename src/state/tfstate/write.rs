@@ -104,7 +104,8 @@ impl ObjectWriter {
 
     fn resource(&mut self, objects: &[(&ObjectAddr, &Object)], state: &State, out: &mut String) {
         let Some((addr, first)) = objects.first() else { return };
-        let (resource, config) = (addr.instance.resource(), first.provider.config());
+        let resource = addr.instance.resource();
+        let config = first.provider.config();
         out.push('{');
         if !resource.module().is_root() {
             out.push_str(r#""module":"#);
@@ -158,7 +159,8 @@ impl ObjectWriter {
             out.push_str(r#""status":"tainted","#);
         }
         _ = write!(out, r#""schema_version":{}"#, object.schema_version);
-        out.extend([r#","attributes":"#, &object.attributes, r#","sensitive_attributes":["#]);
+        let field = if object.extra.is_flatmap() { "attributes_flat" } else { "attributes" };
+        out.extend([",\"", field, "\":", &object.attributes, r#","sensitive_attributes":["#]);
         separated(&object.sensitive_paths, out, write_path);
         out.push(']');
         if let Some(identity) = &object.identity {

@@ -7,12 +7,18 @@ use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 const PRIVATE: u32 = 0o600;
+/// As many as Linux follows.
+const MOST_LINKS: usize = 40;
 const PIECE: u64 = 256 << 10;
 
 /// Holds a lock until it is dropped.
 pub(in crate::state) type LockGuard = Box<dyn Send>;
 
 pub(in crate::state) trait Disk: Send + Sync {
+    /// Where the file is, or would be made, if its path is a symbolic link.
+    fn follow_links(&self, path: &Path) -> io::Result<PathBuf> {
+        Ok(path.to_owned())
+    }
     /// `None` if there is no such file.
     fn read(&self, path: &Path) -> io::Result<Option<Vec<u8>>>;
     /// Hands a file over in pieces, none of them empty; and nothing if there is no such file.
@@ -21,7 +27,10 @@ pub(in crate::state) trait Disk: Send + Sync {
         path: &Path,
         take: &mut dyn FnMut(&[u8]) -> io::Result<()>,
     ) -> io::Result<()> {
-        self.read(path)?.filter(|whole| !whole.is_empty()).map_or(Ok(()), |whole| take(&whole))
+        match self.read(path)? {
+            Some(whole) if !whole.is_empty() => take(&whole),
+            _ => Ok(()),
+        }
     }
     /// Opens for writing, creating the file if need be, and makes it private.
     fn open(&self, path: &Path) -> io::Result<Box<dyn DiskFile>>;
@@ -43,6 +52,18 @@ pub(in crate::state) trait DiskFile: Send {
 pub(super) struct RealDisk;
 
 impl Disk for RealDisk {
+    /// Unlike `canonicalize`, this follows a link whose file does not exist yet.
+    fn follow_links(&self, path: &Path) -> io::Result<PathBuf> {
+        let mut path = path.to_owned();
+        for _ in 0..MOST_LINKS {
+            if !path.is_symlink() {
+                return Ok(path);
+            }
+            path = parent(&path).join(fs::read_link(&path)?);
+        }
+        Err(rustix::io::Errno::LOOP.into())
+    }
+
     fn read(&self, path: &Path) -> io::Result<Option<Vec<u8>>> {
         unless_missing(fs::read(path))
     }
@@ -103,10 +124,8 @@ impl Disk for RealDisk {
             // The last holder may have removed the file after we opened it.
             let locked = file.metadata()?;
             if unless_missing(fs::metadata(path))?.is_some_and(|now| now.ino() == locked.ino()) {
-                return Ok(Some(Box::new(FileLock {
-                    file,
-                    created: is_new.then(|| path.to_owned()),
-                })));
+                let created = if is_new { Some(path.to_owned()) } else { None };
+                return Ok(Some(Box::new(FileLock { file, created })));
             }
         }
     }
@@ -134,12 +153,19 @@ fn unless_missing<T>(outcome: io::Result<T>) -> io::Result<Option<T>> {
 }
 
 pub(super) fn parent(path: &Path) -> &Path {
-    path.parent().filter(|dir| !dir.as_os_str().is_empty()).unwrap_or(Path::new("."))
+    match path.parent() {
+        Some(dir) if !dir.as_os_str().is_empty() => dir,
+        _ => Path::new("."),
+    }
 }
 
 fn open_or_create(path: &Path) -> io::Result<File> {
     let open = || File::options().write(true).create(true).truncate(false).mode(PRIVATE).open(path);
-    unless_missing(open())?.map_or_else(|| create_dirs(parent(path)).and_then(|()| open()), Ok)
+    if let Some(file) = unless_missing(open())? {
+        return Ok(file);
+    }
+    create_dirs(parent(path))?;
+    open()
 }
 
 fn create_dirs(dir: &Path) -> io::Result<()> {
@@ -151,6 +177,8 @@ fn create_dirs(dir: &Path) -> io::Result<()> {
 
 /// A lock on the open file description. It excludes OpenTofu's `fcntl` lock, which `flock` would not, and
 /// unlike that lock it also excludes other runs in this process and survives their closing the file.
+///
+/// Linux, macOS and illumos have such locks, and the BSDs do not. `rustix` does not wrap them.
 fn set_lock(file: &File, kind: libc::c_short) -> io::Result<()> {
     // SAFETY: `flock` is plain integers, for which zeroes mean the whole file, and the descriptor is open.
     let status = unsafe {
@@ -168,10 +196,8 @@ struct FileLock {
 
 impl Drop for FileLock {
     fn drop(&mut self) {
-        if let Some(path) = self
-            .created
-            .as_ref()
-            .filter(|path| fs::symlink_metadata(path).is_ok_and(|m| m.len() == 0))
+        if let Some(path) = &self.created
+            && fs::symlink_metadata(path).is_ok_and(|file| file.len() == 0)
         {
             _ = fs::remove_file(path);
         }

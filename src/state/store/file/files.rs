@@ -2,47 +2,89 @@
 
 use super::copy::{Header, Rewrite};
 use super::disk::{Disk, DiskFile, LockGuard, parent};
-use crate::state::{LockInfo, StoreError, Stored};
+use crate::state::{LockInfo, Stored};
 use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-/// The most zeroes that are kept ready after the journal's end.
-const MOST_PADDING: u64 = 1 << 20;
-
 /// The files of one state.
+///
+/// If its path is a symbolic link, the journal and the copy lie beside the file itself, so that every
+/// folder that links there finds them. The backup stays beside the link, as OpenTofu has it.
 pub(super) struct Files {
     disk: Arc<dyn Disk>,
-    pub state: PathBuf,
+    state: PathBuf,
     backup: PathBuf,
     copy: PathBuf,
     journal: PathBuf,
     next_journal: PathBuf,
-    lock_note: PathBuf,
+    /// Beside the link for OpenTofu, and beside the file for other folders.
+    lock_notes: Vec<PathBuf>,
+}
+
+fn beside(state: &Path, prefix: &str, suffix: &str) -> PathBuf {
+    let parts = [prefix.as_ref(), state.file_name().unwrap_or_default(), suffix.as_ref()];
+    state.with_file_name(parts.into_iter().collect::<OsString>())
 }
 
 impl Files {
-    pub fn new(disk: Arc<dyn Disk>, state: PathBuf) -> Self {
-        let beside = |prefix: &str, suffix: &str| {
-            let parts = [prefix.as_ref(), state.file_name().unwrap_or_default(), suffix.as_ref()];
-            state.with_file_name(parts.into_iter().collect::<OsString>())
+    pub fn find(disk: Arc<dyn Disk>, path: &Path) -> io::Result<Self> {
+        let state = disk.follow_links(path)?;
+        // Format 1 kept these two beside the link. One that a crash left there is used until it is gone.
+        let place = |suffix: &str| -> io::Result<PathBuf> {
+            let by_link = beside(path, "", suffix);
+            let by_file = beside(&state, "", suffix);
+            let is_left_over = by_link != by_file && disk.read(&by_link)?.is_some();
+            Ok(if is_left_over { by_link } else { by_file })
         };
-        Self {
-            backup: beside("", ".backup"),
-            copy: beside("", ".copy"),
-            journal: beside("", ".journal"),
-            next_journal: beside("", ".journal.next"),
-            lock_note: beside(".", ".lock.info"),
+        let journal = place(".journal")?;
+        let mut lock_notes =
+            vec![beside(&state, ".", ".lock.info"), beside(path, ".", ".lock.info")];
+        lock_notes.dedup();
+        Ok(Self {
+            backup: beside(path, "", ".backup"),
+            copy: place(".copy")?,
+            next_journal: beside(&journal, "", ".next"),
+            journal,
+            lock_notes,
             disk,
             state,
+        })
+    }
+
+    pub fn try_lock(&self) -> io::Result<Option<LockGuard>> {
+        self.disk.try_lock(&self.state)
+    }
+
+    pub fn holder(&self) -> Option<LockInfo> {
+        self.lock_notes.iter().find_map(|path| LockInfo::from_json(&self.read(path).ok()?))
+    }
+
+    /// The note is a courtesy: the lock holds without it, and a full disk should not stop a plan.
+    pub fn write_lock_notes(&self, holder: &LockInfo) {
+        let note = holder.to_json(&self.state.to_string_lossy());
+        for path in &self.lock_notes {
+            _ = self.write(path, note.as_bytes());
         }
+    }
+
+    pub fn remove_lock_notes(&self) {
+        for path in &self.lock_notes {
+            _ = self.disk.remove(path);
+        }
+    }
+
+    pub fn open_journal(&self) -> io::Result<Box<dyn DiskFile>> {
+        self.disk.open(&self.journal)
     }
 
     pub fn load(&self) -> io::Result<Stored> {
         let mut state = self.read(&self.state)?;
         let copy = self.read(&self.copy)?;
-        if let Some(rewrite) = Rewrite::parse(&copy).filter(|rewrite| rewrite.has_begun(&state)) {
+        if let Some(rewrite) = Rewrite::parse(&copy)
+            && rewrite.has_begun(&state)
+        {
             state = rewrite.new.to_vec();
         }
         Ok(Stored::new(state, self.read_journal()?))
@@ -52,7 +94,7 @@ impl Files {
         Ok(self.disk.read(path)?.unwrap_or_default())
     }
 
-    fn read_journal(&self) -> io::Result<Vec<u8>> {
+    pub fn read_journal(&self) -> io::Result<Vec<u8>> {
         let mut journal = self.read(&self.journal)?;
         journal.truncate(journal.iter().rposition(|byte| *byte != 0).map_or(0, |last| last + 1));
         Ok(journal)
@@ -67,11 +109,15 @@ impl Files {
     }
 
     /// Keeps the stored state, unless it is empty. It may be large, so it is never in memory whole.
-    fn back_up(&self) -> io::Result<()> {
-        let (mut backup, mut length): (Option<Box<dyn DiskFile>>, u64) = (None, 0);
+    pub fn back_up(&self) -> io::Result<()> {
+        let mut backup: Option<Box<dyn DiskFile>> = None;
+        let mut length = 0;
         self.disk.read_in_pieces(&self.state, &mut |piece| {
-            let file = backup.take().map_or_else(|| self.disk.open(&self.backup), Ok)?;
-            backup.insert(file).write_at(length, piece)?;
+            let file = match &backup {
+                Some(file) => file,
+                None => &*backup.insert(self.disk.open(&self.backup)?),
+            };
+            file.write_at(length, piece)?;
             length += piece.len() as u64;
             Ok(())
         })?;
@@ -79,7 +125,8 @@ impl Files {
     }
 
     fn save_copy(&self, new: &[u8]) -> io::Result<()> {
-        let (copy, mut header) = (self.disk.open(&self.copy)?, Header::new(new));
+        let copy = self.disk.open(&self.copy)?;
+        let mut header = Header::new(new);
         let start = header.line().len() as u64;
         copy.write_at(start, new)?;
         let mut length = start + new.len() as u64;
@@ -94,16 +141,16 @@ impl Files {
         copy.sync()
     }
 
-    fn sync_dir(&self) -> io::Result<()> {
-        self.disk.sync_dir(parent(&self.state))
+    pub fn sync_journal_dir(&self) -> io::Result<()> {
+        self.disk.sync_dir(parent(&self.journal))
     }
 
     /// OpenTofu locks the file's inode, so a rename would leave a waiting `tofu` with a dead file.
-    fn replace_state(&self, new: &[u8]) -> io::Result<()> {
+    pub fn replace_state(&self, new: &[u8]) -> io::Result<()> {
         self.save_copy(new).inspect_err(|_| _ = self.disk.remove(&self.copy))?;
         // Opened first, so that one sync of the folder covers a state file that is new too.
         let file = self.disk.open(&self.state)?;
-        self.sync_dir()?;
+        self.disk.sync_dir(parent(&self.copy))?;
         self.rewrite_in_place(&*file, new)
     }
 
@@ -115,7 +162,7 @@ impl Files {
     }
 
     /// Finishes a rewrite that was cut short, or forgets one that never began.
-    fn repair(&self) -> io::Result<()> {
+    pub fn repair(&self) -> io::Result<()> {
         let Some(copy) = self.disk.read(&self.copy)? else { return Ok(()) };
         let found = self.read(&self.state)?;
         match Rewrite::parse(&copy).filter(|rewrite| rewrite.has_begun(&found)) {
@@ -124,7 +171,7 @@ impl Files {
         }
     }
 
-    fn replace_journal(&self, journal: &[u8]) -> io::Result<()> {
+    pub fn replace_journal(&self, journal: &[u8]) -> io::Result<()> {
         if journal.is_empty() {
             self.disk.remove(&self.next_journal)?;
             if !self.disk.remove(&self.journal)? {
@@ -134,113 +181,6 @@ impl Files {
             self.write(&self.next_journal, journal)?.sync()?;
             self.disk.rename(&self.next_journal, &self.journal)?;
         }
-        self.sync_dir()
-    }
-}
-
-/// One session on the files.
-pub(super) struct Writer {
-    files: Arc<Files>,
-    lock: Option<LockGuard>,
-    /// Open once its name is known to be durable.
-    journal: Option<Box<dyn DiskFile>>,
-    /// A failed append is repeated from here, over whatever it left.
-    journal_length: u64,
-    /// Where the zeroes after it end.
-    padded_length: u64,
-    /// Whether the journal is as another process left it, perhaps with an end that was never synced.
-    is_inherited: bool,
-    is_backed_up: bool,
-}
-
-impl Writer {
-    pub fn open(files: Arc<Files>, holder: Option<&LockInfo>) -> Result<Self, StoreError> {
-        let mut lock = None;
-        if let Some(holder) = holder {
-            let guard = files.disk.try_lock(&files.state).map_err(StoreError::unavailable)?;
-            let note = || LockInfo::from_json(&files.read(&files.lock_note).ok()?);
-            lock = Some(guard.ok_or_else(|| StoreError::locked(note()))?);
-            // The note is a courtesy: the lock holds without it, and a full disk should not stop a plan.
-            _ = files
-                .write(&files.lock_note, holder.to_json(&files.state.to_string_lossy()).as_bytes());
-        }
-        Ok(Self {
-            files,
-            lock,
-            journal: None,
-            journal_length: 0,
-            padded_length: 0,
-            is_inherited: false,
-            is_backed_up: false,
-        })
-    }
-
-    pub fn load(&mut self) -> io::Result<Stored> {
-        if self.lock.is_some() {
-            self.files.repair()?;
-        }
-        let stored = self.files.load()?;
-        (self.journal_length, self.is_inherited) =
-            (stored.journal.len() as u64, !stored.journal.is_empty());
-        Ok(stored)
-    }
-
-    pub fn append(&mut self, bytes: &[u8]) -> io::Result<()> {
-        if self.is_inherited {
-            // Only the last append may ever be torn. A sync would not do: one that failed leaves no trace.
-            self.checkpoint(None, &self.files.read_journal()?)?;
-        }
-        let (file, is_named) = match self.journal.take() {
-            Some(file) => (file, true),
-            None => (self.files.disk.open(&self.files.journal)?, false),
-        };
-        file.write_at(self.journal_length, bytes)?;
-        self.pad(&*file, bytes.len() as u64);
-        file.sync()?;
-        if !is_named {
-            self.files.sync_dir()?;
-        }
-        self.journal_length += bytes.len() as u64;
-        self.journal = Some(file);
-        Ok(())
-    }
-
-    /// A sync costs half as much when the file has not grown, so small appends go over zeroes. A disk with
-    /// no room for those still takes the append.
-    fn pad(&mut self, file: &dyn DiskFile, appended: u64) {
-        let (end, padding) =
-            (self.journal_length + appended, self.journal_length.min(MOST_PADDING));
-        if end > self.padded_length && padding > 4 * appended {
-            _ = file.write_at(end, &vec![0; padding as usize]);
-            self.padded_length = end + padding;
-        }
-    }
-
-    pub fn checkpoint(&mut self, state: Option<&[u8]>, journal: &[u8]) -> io::Result<()> {
-        self.files.repair()?;
-        if let Some(new) = state {
-            if !self.is_backed_up {
-                self.files.back_up()?;
-            }
-            self.is_backed_up = true;
-            self.files.replace_state(new)?;
-        }
-        (self.journal, self.padded_length) = (None, 0);
-        self.files.replace_journal(journal)?;
-        (self.journal_length, self.is_inherited) = (journal.len() as u64, false);
-        Ok(())
-    }
-
-    pub fn unlock(&mut self) {
-        if let Some(lock) = self.lock.take() {
-            _ = self.files.disk.remove(&self.files.lock_note);
-            drop(lock);
-        }
-    }
-}
-
-impl Drop for Writer {
-    fn drop(&mut self) {
-        self.unlock();
+        self.sync_journal_dir()
     }
 }

@@ -5,11 +5,14 @@ pub(in crate::state) mod disk;
 #[cfg(test)]
 pub(in crate::state) mod fake_disk;
 mod files;
+mod session;
 
-use super::{LockInfo, Store, StoreCall, StoreError, StoreSession, Stored, blocking};
+use super::{LockInfo, Store, StoreCall, StoreError, StoreSession, Stored};
+use crate::state::blocking;
 use bytes::Bytes;
 use disk::{Disk, RealDisk};
-use files::{Files, Writer};
+use files::Files;
+use session::OpenFiles;
 use std::fmt;
 use std::path::{self, Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -20,9 +23,12 @@ const IDENTITY_PREFIX: &str = "file:";
 /// A tfstate file, with its journal beside it, under the lock that OpenTofu takes.
 ///
 /// The first write of a run keeps the previous state in a `.backup` file. Every file that it writes is
-/// private to its owner.
+/// private to its owner. Symbolic links to one file are one store.
 #[derive(Clone)]
-pub struct FileStore(Arc<Files>);
+pub struct FileStore {
+    disk: Arc<dyn Disk>,
+    path: PathBuf,
+}
 
 impl FileStore {
     /// The store whose state file is at `path`. Neither the file nor its folder need exist yet.
@@ -31,7 +37,12 @@ impl FileStore {
     }
 
     pub(in crate::state) fn on(disk: Arc<dyn Disk>, path: PathBuf) -> Self {
-        Self(Arc::new(Files::new(disk, path)))
+        Self { disk, path }
+    }
+
+    /// Reads links.
+    fn files(&self) -> Result<Files, StoreError> {
+        Files::find(self.disk.clone(), &self.path).map_err(StoreError::unavailable)
     }
 }
 
@@ -44,29 +55,29 @@ pub(super) fn relative_identity(identity: &str, base_dir: &Path) -> Option<Strin
 
 impl fmt::Debug for FileStore {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("FileStore").field(&self.0.state).finish()
+        f.debug_tuple("FileStore").field(&self.path).finish()
     }
 }
 
 impl Store for FileStore {
     fn location(&self) -> String {
-        self.0.state.display().to_string()
+        self.path.display().to_string()
     }
 
     fn identity(&self) -> Option<String> {
-        Some(format!("{IDENTITY_PREFIX}{}", path::absolute(&self.0.state).ok()?.display()))
+        Some(format!("{IDENTITY_PREFIX}{}", path::absolute(&self.path).ok()?.display()))
     }
 
     fn load(&self) -> StoreCall<'_, Stored> {
-        let files = self.0.clone();
-        Box::pin(blocking(move || files.load().map_err(StoreError::unavailable)))
+        let store = self.clone();
+        Box::pin(blocking(move || store.files()?.load().map_err(StoreError::unavailable)))
     }
 
     fn open(&self, lock: Option<LockInfo>) -> StoreCall<'_, Box<dyn StoreSession>> {
-        let files = self.0.clone();
+        let store = self.clone();
         Box::pin(blocking(move || {
-            let writer = Writer::open(files, lock.as_ref())?;
-            Ok(Box::new(FileSession(Arc::new(Mutex::new(writer)))) as Box<dyn StoreSession>)
+            let files = OpenFiles::open(store.files()?, lock.as_ref())?;
+            Ok(Box::new(FileSession(Arc::new(Mutex::new(files)))) as Box<dyn StoreSession>)
         }))
     }
 
@@ -76,16 +87,16 @@ impl Store for FileStore {
     }
 }
 
-struct FileSession(Arc<Mutex<Writer>>);
+struct FileSession(Arc<Mutex<OpenFiles>>);
 
 impl FileSession {
     fn run<T: Send + 'static>(
         &self,
-        work: impl FnOnce(&mut Writer) -> std::io::Result<T> + Send + 'static,
+        work: impl FnOnce(&mut OpenFiles) -> std::io::Result<T> + Send + 'static,
     ) -> StoreCall<'static, T> {
-        let writer = self.0.clone();
+        let files = self.0.clone();
         Box::pin(blocking(move || {
-            work(&mut writer.lock().unwrap_or_else(PoisonError::into_inner))
+            work(&mut files.lock().unwrap_or_else(PoisonError::into_inner))
                 .map_err(StoreError::unavailable)
         }))
     }
@@ -93,20 +104,20 @@ impl FileSession {
 
 impl StoreSession for FileSession {
     fn load(&mut self) -> StoreCall<'_, Stored> {
-        self.run(Writer::load)
+        self.run(OpenFiles::load)
     }
 
     fn append(&mut self, bytes: Bytes) -> StoreCall<'_, ()> {
-        self.run(move |writer| writer.append(&bytes))
+        self.run(move |files| files.append(&bytes))
     }
 
     fn checkpoint(&mut self, state: Option<Bytes>, journal: Bytes) -> StoreCall<'_, ()> {
-        self.run(move |writer| writer.checkpoint(state.as_deref(), &journal))
+        self.run(move |files| files.checkpoint(state.as_deref(), &journal))
     }
 
     fn close(self: Box<Self>) -> StoreCall<'static, ()> {
-        self.run(|writer| {
-            writer.unlock();
+        self.run(|files| {
+            files.unlock();
             Ok(())
         })
     }

@@ -1,7 +1,7 @@
 //! What each `sslmode` checks of a server's certificate.
 
+use crate::backend::tls;
 use crate::state::StoreError;
-use crate::state::backend::tls;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::crypto::WebPkiSupportedAlgorithms;
 use rustls::pki_types::pem::PemObject;

@@ -2,7 +2,7 @@
 
 use super::config::Access;
 use crate::state::StoreError;
-use crate::state::store::blocking;
+use crate::state::blocking;
 use futures::TryStreamExt;
 use object_store::aws::AmazonS3;
 use object_store::path::Path;

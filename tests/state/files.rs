@@ -4,7 +4,7 @@ use expect_test::expect;
 use opgraph::state::State;
 use serde_json::{Value as Json, json};
 
-const FIXTURE: &str = include_str!("fixtures/tfstate-4.json");
+const FIXTURE: &str = include_str!("../fixtures/tfstate-4.json");
 
 fn fixture() -> State {
     State::from_tfstate(FIXTURE.as_bytes()).unwrap()
@@ -115,12 +115,9 @@ fn bad_files_are_refused_with_the_cause() {
         object("deposed", json!("xyz")),
         object("status", json!("odd")),
         object("private", json!("*")),
-        object("provider", json!("provider.aws")),
+        object("provider", json!("provider.aws.a.b")),
         object("dependencies", json!(["a b"])),
         object("sensitive_attributes", json!([[{"type": "odd", "value": 1}]])),
-        edited(|json| {
-            json["resources"][0]["instances"][0] = json!({"attributes_flat": {"id": "1"}})
-        }),
         edited(|json| json["resources"][0]["name"] = json!("a.b")),
         edited(|json| json["outputs"]["token"]["type"] = json!("number")),
     ];
@@ -144,10 +141,9 @@ fn bad_files_are_refused_with_the_cause() {
         The state file has an invalid resource at line 1: aws_instance.web has the malformed deposed key "xyz".
         The state file has an invalid resource at line 1: aws_instance.web[1] has the unknown status "odd".
         The state file has an invalid resource at line 1: aws_instance.web[1] has private data that is not base64.
-        The state file has an invalid resource at line 1: aws_instance.web[1] has the provider address "provider.aws", which is malformed or older than Terraform 0.13.
+        The state file has an invalid resource at line 1: aws_instance.web[1] has the malformed provider address "provider.aws.a.b".
         The state file has an invalid resource at line 1: aws_instance.web[1] has the malformed dependency "a b".
         The state file has an invalid resource at line 1: aws_instance.web[1] has malformed sensitive_attributes.
-        The state file has an invalid resource at line 1: data.aws_ami.base has its attributes in the flatmap form of Terraform 0.11, which is not supported; a refresh with OpenTofu upgrades them.
         The state file has an invalid resource at line 1: "a.b" is not a valid resource type or name.
         The state file has an invalid output "token": a number is required.
     "#]].assert_eq(&causes);
@@ -251,4 +247,38 @@ fn bad_moves_change_nothing() {
         Cannot move module.net["é"] to module.net["é"]: the state already has module.net["é"].
     "#]].assert_eq(&causes);
     assert_eq!(written(&state), written(&fixture()));
+}
+
+#[test]
+fn a_state_from_terraform_0_12_is_read_as_opentofu_reads_it() {
+    let host = "registry.opentofu.org";
+    for (legacy, modern) in [
+        ("provider.aws", format!(r#"provider["{host}/-/aws"]"#)),
+        (
+            "module.provider.provider.aws.west",
+            format!(r#"module.provider.provider["{host}/-/aws"].west"#),
+        ),
+        ("provider.terraform", r#"provider["terraform.io/builtin/terraform"]"#.into()),
+    ] {
+        let file = edited(|json| {
+            let object = json!({"attributes_flat": {"tags.%": "0"}, "depends_on": ["module.m"]});
+            json["resources"][0]["provider"] = json!(legacy);
+            json["resources"][0]["instances"][0] = object;
+        });
+        let resource = &written(&State::from_tfstate(&file).unwrap())["resources"][0];
+        assert_eq!(resource["provider"], modern);
+        assert_eq!(
+            resource["instances"][0],
+            json!({"schema_version": 0, "attributes_flat": {"tags.%": "0"}, "sensitive_attributes": []})
+        );
+    }
+}
+
+#[test]
+fn an_outputs_deprecation_is_kept() {
+    let file = edited(|json| json["outputs"]["names"]["deprecated"] = json!("use ids"));
+    let state = State::from_tfstate(&file).unwrap();
+    assert_eq!(state.output_deprecation("names"), Some("use ids"));
+    assert_eq!(state.output_deprecation("token"), None);
+    assert_eq!(written(&state)["outputs"]["names"]["deprecated"], "use ids");
 }

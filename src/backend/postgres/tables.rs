@@ -1,9 +1,9 @@
 //! The names of the two tables, and their creation.
 
 use super::connection::{Connection, column, text};
+use crate::backend::Settings;
 use crate::diag::Diagnostic;
 use crate::state::StoreError;
-use crate::state::backend::Settings;
 
 const JOURNAL_SUFFIX: &str = "_journal";
 /// PostgreSQL cuts longer names short, which could give both tables the same.

@@ -4,7 +4,7 @@ use super::Backend;
 use crate::addr::Name;
 use crate::config::constant::{self, Inputs, Scope};
 use crate::config::{self, Body, Config, Variables};
-use crate::diag::{Diagnostic, Diagnostics};
+use crate::diag::{Code, Diagnostic, Diagnostics};
 use crate::eval::{Environment, Evaluator, Failure, NoReferences};
 use crate::value::Value;
 use std::ffi::OsString;
@@ -107,17 +107,17 @@ fn evaluate(
                 Ok(constant::evaluate_in(&argument.expr, &argument.name, scope)?)
             }
             (Failure::Errors(found), None) => Err(found),
-            (Failure::Suspended, _) => {
-                Err(Diagnostic::error("Provider functions are not allowed here")
-                    .at(&argument.name_span)
-                    .into())
-            }
+            (Failure::Suspended, _) => Err(Code::InvalidBackend
+                .error("Provider functions are not allowed here")
+                .at(&argument.name_span)
+                .into()),
         });
         (&argument.name, value)
     });
     let blocks =
         body.blocks.iter().map(|block| (&block.kind, evaluate(&block.body, evaluator, scope)));
-    let (mut settings, mut errors) = (Vec::new(), Diagnostics::new());
+    let mut settings = Vec::new();
+    let mut errors = Diagnostics::new();
     for (name, value) in arguments.chain(blocks) {
         match value {
             Ok(value) => settings.push((name.clone(), value)),

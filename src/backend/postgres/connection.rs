@@ -2,7 +2,7 @@
 
 use super::security::Security;
 use crate::state::StoreError;
-use crate::state::store::blocking;
+use crate::state::blocking;
 use std::error::Error;
 use std::time::Duration;
 use tokio::sync::OnceCell;

@@ -10,7 +10,7 @@ use crate::provider::sim::{self, Cloud};
 use crate::{ApplyOptions, Engine, PlanOptions};
 use std::collections::BTreeSet;
 
-/// Version 2 has every kind of change. `slow` outlasts the timer, so the journal is folded in mid-run.
+/// Version 2 has every kind of change. `slow` outlasts the timer, so the journal gets a checkpoint in mid-run.
 const CONFIG: &str = r#"
 variable "v" { type = number }
 resource "sim_object" "first" {
@@ -120,7 +120,10 @@ async fn crash_everywhere(version: i64) -> (usize, usize) {
     let seeds: Option<u64> =
         std::env::var("OPGRAPH_CRASH_SEEDS").ok().map(|seeds| seeds.parse().unwrap());
     let (steps, mut crashes) = (bench.run(version, None).await.0.log(), 0);
-    assert!(steps.iter().any(|step| step.starts_with("rename")), "no fold in mid-run: {steps:#?}");
+    assert!(
+        steps.iter().any(|step| step.starts_with("rename")),
+        "no checkpoint in mid-run: {steps:#?}"
+    );
     // One step past the end is a power cut just after the run.
     for step in 0..=steps.len() {
         let (disk, cloud) = bench.run(version, Some((step, Fault::Once))).await;

@@ -2,7 +2,7 @@
 
 use super::{DEFAULT_WORKSPACE, Settings, Workspaces};
 use crate::diag::Diagnostic;
-use crate::state::store::blocking;
+use crate::state::blocking;
 use crate::state::{FileStore, Store, StoreCall, StoreError};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -17,7 +17,8 @@ pub(super) struct Local {
 
 impl Local {
     pub fn new(settings: &mut Settings<'_>) -> Result<Self, Diagnostic> {
-        let (path, dir) = (settings.string("path", &[])?, settings.string("workspace_dir", &[])?);
+        let path = settings.string("path", &[])?;
+        let dir = settings.string("workspace_dir", &[])?;
         Ok(Self {
             default_state: settings.path(path.as_deref().unwrap_or(STATE_FILE)),
             workspace_dir: settings.path(dir.as_deref().unwrap_or("terraform.tfstate.d")),

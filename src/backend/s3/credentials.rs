@@ -1,7 +1,7 @@
 //! Finds access keys in the settings, the run's environment or a shared credentials file.
 
+use crate::backend::Settings;
 use crate::diag::Diagnostic;
-use crate::state::backend::Settings;
 use object_store::aws::AwsCredential;
 use std::path::PathBuf;
 

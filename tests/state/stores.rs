@@ -7,7 +7,7 @@ use serde_json::json;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::Path;
 
-const STATE: &[u8] = include_bytes!("fixtures/tfstate-4.json");
+const STATE: &[u8] = include_bytes!("../fixtures/tfstate-4.json");
 const NO_ENV: [(&str, &str); 0] = [];
 
 fn backend(kind: &str, settings: serde_json::Value, dir: &Path) -> Result<Backend, Diagnostic> {
@@ -130,4 +130,35 @@ fn a_blocks_settings_can_be_read_and_overridden() {
     assert_eq!((block.kind(), settings.to_json().unwrap()), ("local", json!({"path": "d"})));
     let backend = block.backend(&settings.with("path", "other"), "base", NO_ENV).unwrap();
     assert_eq!(backend.store("default").unwrap().location(), "base/other");
+}
+
+#[tokio::test]
+async fn links_to_one_file_share_its_journal_and_its_lock() {
+    let dir = tempfile::tempdir().unwrap();
+    let link = |name: &str, target: &str| {
+        std::fs::create_dir(dir.path().join(name)).unwrap();
+        let path = dir.path().join(name).join("state");
+        std::os::unix::fs::symlink(target, &path).unwrap();
+        FileStore::new(path)
+    };
+    let first = link("a", "../shared/s");
+    let second = link("b", "../a/state");
+    let lock = LockInfo::new("apply");
+    let mut session = first.open(Some(lock.clone())).await.unwrap();
+    session.load().await.unwrap();
+    session.append(b"made"[..].into()).await.unwrap();
+    assert_eq!(second.load().await.unwrap().journal, b"made");
+    let refusal = second.open(Some(LockInfo::new("plan"))).await.err().unwrap();
+    assert_eq!(refusal.holder(), Some(&lock));
+    session.close().await.unwrap();
+    assert_eq!(files(&dir.path().join("shared")), ["s.journal 600"]);
+
+    // A journal that the first release left beside its link comes first, and hides the other only until it goes.
+    std::fs::write(dir.path().join("b/state.journal"), "old").unwrap();
+    let mut session = second.open(Some(lock)).await.unwrap();
+    assert_eq!(session.load().await.unwrap().journal, b"old");
+    session.checkpoint(None, Default::default()).await.unwrap();
+    assert_eq!(second.load().await.unwrap().journal, b"made");
+
+    assert!(link("c", "state").load().await.is_err());
 }

@@ -1,9 +1,9 @@
 //! From the backend's settings to a client.
 
 use super::credentials;
+use crate::backend::{Settings, tls};
 use crate::diag::Diagnostic;
 use crate::state::StoreError;
-use crate::state::backend::{Settings, tls};
 use object_store::aws::{AmazonS3, AmazonS3Builder};
 use object_store::client::{HttpClient, HttpConnector};
 use object_store::{ClientOptions, RetryConfig, StaticCredentialProvider};

@@ -1,6 +1,6 @@
 //! A backend's settings. Each is taken once, and any that is left over is refused.
 
-use crate::diag::{Diagnostic, did_you_mean};
+use crate::diag::{Code, Diagnostic, did_you_mean};
 use crate::provider::StartRequest;
 use crate::value::{Type, Value};
 use std::collections::BTreeMap;
@@ -23,15 +23,16 @@ impl<'a> Settings<'a> {
         let given = settings.entries().into_iter().flat_map(|entries| entries.iter());
         let left = given.filter(|(_, value)| !value.is_null()).collect();
         let this = Self { kind, left, known: Vec::new(), process };
-        if settings.is_wholly_known() && (settings.is_null() || settings.entries().is_some()) {
-            Ok(this)
-        } else {
-            Err(this.error("The settings must be an object whose values are all known."))
+        let is_object = settings.is_null() || settings.entries().is_some();
+        if !is_object || !settings.is_wholly_known() {
+            return Err(this.error("The settings must be an object whose values are all known."));
         }
+        Ok(this)
     }
 
     pub fn error(&self, detail: impl Into<String>) -> Diagnostic {
-        Diagnostic::error(format!("Invalid settings for the {:?} backend", self.kind))
+        Code::InvalidBackend
+            .error(format!("Invalid settings for the {:?} backend", self.kind))
             .with_detail(detail)
     }
 

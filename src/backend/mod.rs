@@ -12,11 +12,13 @@ mod tls;
 
 pub use block::BackendBlock;
 
-use super::{LockInfo, State, Store, StoreCall, StoreError, Stored};
 use crate::addr::ResourceMode;
 use crate::config::{Config, Variables};
-use crate::diag::{Diagnostic, Diagnostics};
+use crate::diag::{Code, Diagnostic, Diagnostics};
 use crate::provider::StartRequest;
+use crate::state::{
+    self, LockInfo, State, Store, StoreCall, StoreError, StoreSession, Stored, blocking,
+};
 use crate::value::{Type, Value};
 use settings::Settings;
 use std::ffi::OsString;
@@ -107,7 +109,8 @@ impl Backend {
     /// The store of one workspace, which need not exist yet. The first workspace is called `default`.
     pub fn store(&self, workspace: &str) -> Result<Arc<dyn Store>, Diagnostic> {
         let invalid = |why: &dyn fmt::Display| {
-            Diagnostic::error("Invalid workspace name")
+            Code::InvalidStateEdit
+                .error("Invalid workspace name")
                 .with_detail(format!("Cannot use {workspace:?}: {why}."))
         };
         if ["", ".", ".."].contains(&workspace)
@@ -136,16 +139,11 @@ impl Backend {
     pub async fn create_workspace(&self, name: &str) -> Result<(), Diagnostic> {
         let store = self.store(name)?;
         if self.workspaces().await?.iter().any(|known| known == name) {
-            return Err(Diagnostic::error(format!("Workspace {name:?} already exists")));
+            return Err(Code::InvalidStateEdit.error(format!("Workspace {name:?} already exists")));
         }
         let created = async {
-            let mut session =
-                store.open(store.can_lock().then(|| LockInfo::new("workspace new"))).await?;
-            let state = State {
-                serial: 1,
-                lineage: uuid::Uuid::new_v4().to_string().into(),
-                ..State::default()
-            };
+            let mut session = open(&*store, "workspace new").await?;
+            let state = State::of_new_workspace();
             let written = match session.load().await {
                 Ok(found) if found == Stored::default() => {
                     session.checkpoint(Some(state.to_tfstate().into()), bytes::Bytes::new()).await
@@ -161,29 +159,29 @@ impl Backend {
 
     /// Deletes a workspace and its state, unless that has managed objects or pending operations.
     pub async fn delete_workspace(&self, name: &str) -> Result<(), Diagnostic> {
-        self.delete(name, false).await
+        self.delete(name, Objects::MustBeGone).await
     }
 
     /// Deletes a workspace and its state, and so loses track of any objects in it.
     pub async fn force_delete_workspace(&self, name: &str) -> Result<(), Diagnostic> {
-        self.delete(name, true).await
+        self.delete(name, Objects::AreAbandoned).await
     }
 
-    async fn delete(&self, name: &str, force: bool) -> Result<(), Diagnostic> {
+    async fn delete(&self, name: &str, objects: Objects) -> Result<(), Diagnostic> {
         let store = self.store(name)?;
         if name == DEFAULT_WORKSPACE {
-            return Err(Diagnostic::error("The default workspace cannot be deleted"));
+            return Err(Code::InvalidStateEdit.error("The default workspace cannot be deleted"));
         }
         if !self.workspaces().await?.iter().any(|known| known == name) {
-            return Err(Diagnostic::error(format!("Workspace {name:?} does not exist")));
+            return Err(Code::InvalidStateEdit.error(format!("Workspace {name:?} does not exist")));
         }
         let failed =
             |error: StoreError| self.failed(&format!("delete the workspace {name:?}"), &error);
-        let session = store
-            .open(store.can_lock().then(|| LockInfo::new("workspace delete")))
-            .await
-            .map_err(failed)?;
-        let mut outcome = if force { Ok(()) } else { check_unused(&*store, name).await };
+        let session = open(&*store, "workspace delete").await.map_err(failed)?;
+        let mut outcome = match objects {
+            Objects::MustBeGone => check_unused(&*store, name).await,
+            Objects::AreAbandoned => Ok(()),
+        };
         if outcome.is_ok() {
             outcome = self.workspaces.delete(name).await.map_err(failed);
         }
@@ -191,13 +189,31 @@ impl Backend {
     }
 
     fn failed(&self, action: &str, error: &StoreError) -> Diagnostic {
-        Diagnostic::error(format!("Cannot {action}"))
+        let code = if error.is_locked() { Code::StateLocked } else { Code::StateUnreadable };
+        code.error(format!("Cannot {action}"))
             .with_detail(format!("In the {:?} backend, {error}.", self.kind))
     }
 }
 
+/// What deleting a workspace asks of the objects in it.
+enum Objects {
+    MustBeGone,
+    AreAbandoned,
+}
+
+/// A session that holds the lock, if the store has one.
+async fn open(
+    store: &dyn Store,
+    operation: &'static str,
+) -> Result<Box<dyn StoreSession>, StoreError> {
+    if !store.can_lock() {
+        return store.open(None).await;
+    }
+    store.open(Some(blocking(|| LockInfo::new(operation)).await)).await
+}
+
 fn unsupported(kind: &str) -> Diagnostic {
-    Diagnostic::error(format!("Unsupported backend {kind:?}")).with_detail(match kind {
+    Code::Unsupported.error(format!("Unsupported backend {kind:?}")).with_detail(match kind {
         "pg" => "This build of opgraph was made without its \"postgres\" feature.",
         "s3" => "This build of opgraph was made without its \"s3\" feature.",
         _ => "State can be kept in the backends \"local\", \"pg\" and \"s3\".",
@@ -205,14 +221,14 @@ fn unsupported(kind: &str) -> Diagnostic {
 }
 
 async fn check_unused(store: &dyn Store, name: &str) -> Result<(), Diagnostic> {
-    let (state, _) = super::read(store).await?;
+    let (state, _) = state::read(store).await?;
     let objects =
         state.objects().filter(|(addr, _)| addr.instance.mode() == ResourceMode::Managed).count();
     match (objects, state.pending().count()) {
         (0, 0) => Ok(()),
-        (objects, pending) => Err(Diagnostic::error(format!("Workspace {name:?} is not empty")).with_detail(format!(
-            "Its state tracks {objects} object(s) and {pending} pending operation(s). Destroy them first, or \
-             use -force to delete the workspace and lose track of them."
+        (objects, pending) => Err(Code::InvalidStateEdit.error(format!("Workspace {name:?} is not empty")).with_detail(format!(
+            "Its state tracks {objects} object(s) and {pending} pending operation(s). Deleting it \
+             would lose track of them."
         ))),
     }
 }

@@ -2,8 +2,8 @@
 
 use super::connection::Server;
 use super::security::{Checks, Security};
+use crate::backend::Settings;
 use crate::diag::Diagnostic;
-use crate::state::backend::Settings;
 use std::collections::BTreeMap;
 use std::time::Duration;
 use tokio_postgres::config::SslMode;
