@@ -2,10 +2,9 @@
 
 use super::Backend;
 use crate::addr::Name;
-use crate::config::constant::{self, Inputs, Scope};
-use crate::config::{self, Body, Config, Variables};
-use crate::diag::{Code, Diagnostic, Diagnostics};
-use crate::eval::{Environment, Evaluator, Failure, NoReferences};
+use crate::config::{self, Body, Config, Early, Variables};
+use crate::diag::{Diagnostic, Diagnostics};
+use crate::eval::Environment;
 use crate::value::Value;
 use std::ffi::OsString;
 use std::fmt;
@@ -43,9 +42,13 @@ impl BackendBlock {
     #[cfg(feature = "hcl")]
     pub fn read_overrides(path: impl AsRef<Path>) -> Result<Value, Diagnostics> {
         let mut file = Variables::new();
+        let constants = crate::eval::Evaluator {
+            env: &Environment::default(),
+            scope: &crate::eval::NoReferences,
+        };
         let settings = file.add_file(path)?.iter().filter_map(|(name, input)| match input {
             config::Input::File(expr) => {
-                Some(constant::evaluate(expr, name).map(|value| (name.clone(), value)))
+                Some(constants.expr(expr).map(|value| (name.clone(), value)))
             }
             _ => None,
         });
@@ -59,7 +62,7 @@ impl BackendBlock {
 
     /// What the block sets, as an object. File functions start from `base_dir`.
     ///
-    /// With `variables`, a setting may refer to variables and locals, though it then cannot call functions.
+    /// With `variables`, a setting may refer to variables and locals.
     /// Without them any reference is an error, even to a variable that has a default.
     pub fn settings(
         &self,
@@ -67,9 +70,7 @@ impl BackendBlock {
         base_dir: impl AsRef<Path>,
     ) -> Result<Value, Diagnostics> {
         let env = Environment { base_dir: base_dir.as_ref().to_owned(), ..Environment::default() };
-        let scope = variables
-            .map(|given| Scope { module: self.config.root(), inputs: Inputs::Root(given) });
-        evaluate(&self.body, &Evaluator { env: &env, scope: &NoReferences }, scope)
+        evaluate(&self.body, &Early::root(self.config.root(), variables, &env))
     }
 
     /// As [`Backend::new`] with the block's type, but an error points into the block. `settings` are all
@@ -94,28 +95,13 @@ impl fmt::Debug for BackendBlock {
     }
 }
 
-/// The arguments of a body, and its nested blocks, as an object. One that has no value by itself is tried
-/// again in `scope`.
-fn evaluate(
-    body: &Body,
-    evaluator: &Evaluator<'_>,
-    scope: Option<Scope<'_>>,
-) -> Result<Value, Diagnostics> {
-    let arguments = body.arguments.iter().map(|argument| {
-        let value = evaluator.expr(&argument.expr).or_else(|failure| match (failure, scope) {
-            (Failure::Errors(_), Some(scope)) => {
-                Ok(constant::evaluate_in(&argument.expr, &argument.name, scope)?)
-            }
-            (Failure::Errors(found), None) => Err(found),
-            (Failure::Suspended, _) => Err(Code::InvalidBackend
-                .error("Provider functions are not allowed here")
-                .at(&argument.name_span)
-                .into()),
-        });
-        (&argument.name, value)
-    });
-    let blocks =
-        body.blocks.iter().map(|block| (&block.kind, evaluate(&block.body, evaluator, scope)));
+/// The arguments of a body, and its nested blocks, as an object.
+fn evaluate(body: &Body, early: &Early<'_>) -> Result<Value, Diagnostics> {
+    let arguments = body
+        .arguments
+        .iter()
+        .map(|argument| (&argument.name, early.evaluate_unmarked(&argument.expr)));
+    let blocks = body.blocks.iter().map(|block| (&block.kind, evaluate(&block.body, early)));
     let mut settings = Vec::new();
     let mut errors = Diagnostics::new();
     for (name, value) in arguments.chain(blocks) {

@@ -1,9 +1,11 @@
 //! Following module calls from the root, to make the tree.
 
-use super::constant::{Inputs, Scope};
-use super::{Config, Module, ModuleCall, ModuleId, ModuleNode, Snapshot, Variables, decode, links};
+use super::{
+    Config, Early, Module, ModuleCall, ModuleId, ModuleNode, Snapshot, Variables, decode, links,
+};
 use crate::addr::{InstanceKey, Map, ModuleAddr, Set};
-use crate::diag::{Diagnostic, Diagnostics, Source, Span};
+use crate::diag::{Code, Diagnostic, Diagnostics, Source, Span};
+use crate::eval::Environment;
 use crate::limits::Limits;
 use std::sync::Arc;
 
@@ -17,23 +19,22 @@ pub(super) struct CallSite<'a> {
     /// The path of calls, such as "network.subnets".
     pub key: &'a str,
     pub call: &'a ModuleCall,
-    pub caller: Scope<'a>,
+    pub caller: &'a Early<'a>,
     pub caller_dir: &'a str,
 }
 
 /// Where modules come from.
 pub(super) trait Folders {
-    fn locate(&mut self, site: &CallSite<'_>) -> Result<String, Diagnostic>;
+    fn locate(&mut self, site: &CallSite<'_>) -> Result<String, Diagnostics>;
     fn files(&mut self, folder: &str) -> Result<Vec<Arc<Source>>, Diagnostics>;
 }
 
 impl Folders for Snapshot {
-    fn locate(&mut self, site: &CallSite<'_>) -> Result<String, Diagnostic> {
+    fn locate(&mut self, site: &CallSite<'_>) -> Result<String, Diagnostics> {
         self.dirs.get(site.key).cloned().ok_or_else(|| {
-            Diagnostic::error("Module not available").with_detail(
-                "This configuration was not loaded from a folder, so it cannot call modules on disk.",
-            )
-        })
+let detail = "This configuration was not loaded from a folder, so it cannot call modules on disk.";
+Code::ModuleNotInstalled.error("Module not available").with_detail(detail).into()
+})
     }
 
     fn files(&mut self, folder: &str) -> Result<Vec<Arc<Source>>, Diagnostics> {
@@ -46,15 +47,22 @@ impl Folders for Snapshot {
 pub(super) fn assemble(
     folders: &mut dyn Folders,
     variables: &Variables,
-    limits: &Limits,
+    workspace: Option<&str>,
+    env: &Environment,
 ) -> Result<Config, Diagnostics> {
-    let (nodes, decoded, snapshot, diagnostics) = Default::default();
-    let mut tree =
-        Assembler { folders, limits, nodes, decoded, written_calls: 0, snapshot, diagnostics };
+    let mut tree = Assembler {
+        folders,
+        limits: &env.limits,
+        nodes: Vec::new(),
+        decoded: Map::default(),
+        written_calls: 0,
+        snapshot: Snapshot::default(),
+        diagnostics: Diagnostics::new(),
+    };
     let root = tree.decode(Snapshot::ROOT, None).module;
     let place = Place { key: "", folder: Snapshot::ROOT, caller: None, restricted_by: None };
-    let scope = Scope { module: &root, inputs: Inputs::Root(variables) };
-    if let Err(too_many) = tree.add(&place, ModuleAddr::ROOT, None, &root, scope) {
+    let scope = Early::root(&root, Some(variables), env).in_workspace(workspace);
+    if let Err(too_many) = tree.add(&place, ModuleAddr::ROOT, None, &root, &scope) {
         return Err(too_many.into());
     }
     // A module that is called twice would say everything twice.
@@ -64,6 +72,7 @@ pub(super) fn assemble(
         .diagnostics
         .into_iter()
         .filter(|found| seen.insert(found.clone()))
+        .map(|found| found.or_code(Code::InvalidConfig))
         .partition(Diagnostic::is_error);
     if !errors.is_empty() {
         errors.extend(warnings);
@@ -98,6 +107,13 @@ struct Place<'a> {
     restricted_by: Option<&'a Span>,
 }
 
+impl Place<'_> {
+    /// Whether this module, or one that leads to it, is the one in `folder`.
+    fn is_within(&self, folder: &str) -> bool {
+        std::iter::successors(Some(self), |place| place.caller).any(|place| place.folder == folder)
+    }
+}
+
 impl Assembler<'_> {
     fn decode(&mut self, folder: &str, call: Option<&ModuleCall>) -> Decoded {
         if let Some(decoded) = self.decoded.get(folder) {
@@ -128,7 +144,7 @@ impl Assembler<'_> {
         path: ModuleAddr,
         parent: Option<(ModuleId, usize)>,
         module: &Arc<Module>,
-        scope: Scope<'_>,
+        scope: &Early<'_>,
     ) -> Result<ModuleId, Diagnostic> {
         let id = ModuleId(self.nodes.len());
         let dir = Snapshot::dir_of(place.folder);
@@ -161,7 +177,7 @@ impl Assembler<'_> {
                 path.child(name.clone(), InstanceKey::None),
                 Some((id, position)),
                 &callee,
-                Scope { module: &callee, inputs: Inputs::Call(call, &scope) },
+                &scope.callee(call, &callee, Snapshot::dir_of(&folder)),
             )?;
             self.nodes[id.0].children.push(child);
         }
@@ -171,12 +187,12 @@ impl Assembler<'_> {
     fn check_size(&self, caller: &ModuleAddr) -> Result<(), Diagnostic> {
         let most = self.limits.instances.min(self.written_calls + MAX_REPEATED_CALLS);
         if caller.steps().len() >= self.limits.module_depth() {
-            Err(Diagnostic::error("Modules are nested too deeply").with_detail(format!(
+            Err(Code::LimitExceeded.error("Modules are nested too deeply").with_detail(format!(
                 "The limit on the depth of module calls is {}.",
                 self.limits.module_depth()
             )))
         } else if self.nodes.len() > most {
-            Err(Diagnostic::error("Too many module calls").with_detail(format!(
+            Err(Code::LimitExceeded.error("Too many module calls").with_detail(format!(
                 "With the calls inside called modules, there are more than {most}."
             )))
         } else {
@@ -185,17 +201,16 @@ impl Assembler<'_> {
     }
 
     fn locate(&mut self, site: &CallSite<'_>, caller: &Place<'_>) -> Option<String> {
-        let located = self.folders.locate(site).and_then(|folder| {
-            if std::iter::successors(Some(caller), |place| place.caller)
-                .any(|place| place.folder == folder)
-            {
-                Err(Diagnostic::error("Recursive module call").with_detail(format!(
-                    "The module in {folder:?} calls itself, directly or through others."
-                )))
-            } else {
-                Ok(folder)
+        let errors = match self.folders.locate(site) {
+            Ok(folder) if !caller.is_within(&folder) => return Some(folder),
+            Ok(folder) => {
+                let detail =
+                    format!("The module in {folder:?} calls itself, directly or through others.");
+                Code::Cycle.error("Recursive module call").with_detail(detail).into()
             }
-        });
-        located.map_err(|error| self.diagnostics.push(error.at(&site.call.source_expr.span))).ok()
+            Err(errors) => errors,
+        };
+        self.diagnostics.extend(errors.map(|error| error.at(&site.call.source_expr.span)));
+        None
     }
 }

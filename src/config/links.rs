@@ -4,16 +4,18 @@ use super::{
     Config, Import, LocalProvider, Module, ModuleCall, ModuleId, ProviderBlock, Removed, Repetition,
 };
 use crate::addr::{Map, ProviderSource};
-use crate::diag::{Diagnostic, Diagnostics, Span, did_you_mean};
+use crate::diag::{Code, Diagnostic, Diagnostics, Span, did_you_mean};
 
 fn error(span: &Span, summary: &str, detail: String) -> Diagnostic {
-    Diagnostic::error(summary).with_detail(detail).at(span)
+    Code::InvalidConfig.error(summary).with_detail(detail).at(span)
 }
 
 /// The call's place, if the modules under it may not configure providers of their own.
 pub(super) fn forbids_provider_blocks(call: &ModuleCall) -> Option<&Span> {
-    (!matches!(call.repetition, Repetition::Once) || !call.depends_on.is_empty())
-        .then_some(&call.span)
+    if matches!(call.repetition, Repetition::Once) && call.depends_on.is_empty() {
+        return None;
+    }
+    Some(&call.span)
 }
 
 pub(super) fn check_call(
@@ -101,7 +103,8 @@ fn passing_problem(
             Some(required) => required.source.clone(),
             None => ProviderSource::implied(&local.name),
         };
-    let (given, wanted) = (source(caller, outer), source(callee, inner));
+    let given = source(caller, outer);
+    let wanted = source(callee, inner);
     let required = callee.required_providers.get(&inner.name);
     let is_declared = callee.providers.contains_key(inner)
         || required.is_some_and(|required| {
@@ -156,9 +159,9 @@ fn import_problem(
         return Some(error(span, "Configuration for import target does not exist", detail));
     };
     let provider = provider.as_ref()?;
-    (!block.module().is_root() || *provider != resource.provider.provider).then(|| {
-        let detail =
-            "It is allowed only for a resource of the root module, and must be the same as that resource's.";
-        error(span, "Invalid import provider argument", detail.into())
-    })
+    if block.module().is_root() && *provider == resource.provider.provider {
+        return None;
+    }
+    let detail = "It is allowed only for a resource of the root module, and must be the same as that resource's.";
+    Some(error(span, "Invalid import provider argument", detail.into()))
 }

@@ -2,10 +2,13 @@
 
 use super::assemble::{CallSite, Folders, assemble};
 use super::installed::Manifest;
-use super::{Config, Expr, ModuleNode, Snapshot, Variables, constant, decode, files};
+use super::{Config, Expr, ModuleNode, Snapshot, Variables, decode, files};
 use crate::addr::ModuleAddr;
-use crate::diag::{Diagnostic, Diagnostics, Source};
+use crate::diag::{Code, Diagnostic, Diagnostics, Source};
+use crate::eval::Environment;
+use crate::files::clean;
 use crate::limits::Limits;
+use crate::syntax::read_source;
 use crate::value::Type;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -16,6 +19,7 @@ pub struct LoadOptions {
     data_dir: Option<PathBuf>,
     limits: Limits,
     variables: Variables,
+    workspace: Option<String>,
     allow_empty: bool,
 }
 
@@ -46,6 +50,14 @@ impl LoadOptions {
         self
     }
 
+    /// The value of `terraform.workspace` in the `source` and `version` of modules. Without it, such a use is
+    /// an error.
+    #[must_use]
+    pub fn workspace(mut self, name: &str) -> Self {
+        self.workspace = Some(name.to_owned());
+        self
+    }
+
     /// Whether a folder with no configuration files is an empty configuration, as it is for a destroy.
     /// By default it is an error, since planning it would delete everything.
     #[must_use]
@@ -54,14 +66,76 @@ impl LoadOptions {
         self
     }
 
+    pub(crate) fn data_dir_path(&self) -> &Path {
+        self.data_dir.as_deref().unwrap_or(Path::new(".terraform"))
+    }
+
+    pub(crate) fn input_limits(&self) -> &Limits {
+        &self.limits
+    }
+
     /// Loads the modules in `given`, and from disk whatever else is needed.
     pub(super) fn load(&self, root: &Path, given: Snapshot) -> Result<Config, Diagnostics> {
-        assemble(
-            &mut Disk { root, options: self, given, manifest: None },
-            &self.variables,
-            &self.limits,
-        )
+        self.assemble(root, given, &mut Recorded { root, options: self, manifest: None })
     }
+
+    /// Loads a folder, asking `packages` in place of the manifest.
+    #[allow(dead_code)] // INSTALL
+    pub(crate) fn load_through(
+        &self,
+        root: &Path,
+        packages: &mut dyn Packages,
+    ) -> Result<Config, Diagnostics> {
+        self.assemble(root, Snapshot::default(), packages)
+    }
+
+    fn assemble(
+        &self,
+        root: &Path,
+        given: Snapshot,
+        packages: &mut dyn Packages,
+    ) -> Result<Config, Diagnostics> {
+        let env = Environment {
+            base_dir: root.to_owned(),
+            limits: self.limits.clone(),
+            ..Environment::default()
+        };
+        let mut disk = Disk { root, options: self, given, packages };
+        assemble(&mut disk, &self.variables, self.workspace.as_deref(), &env)
+    }
+
+    /// The configuration files of a folder, which is relative to `root`.
+    fn read_folder(&self, root: &Path, folder: &str) -> Result<Vec<Arc<Source>>, Diagnostics> {
+        let is_root = folder == Snapshot::ROOT;
+        let dir = root.join(folder);
+        let shown = if is_root { root } else { Path::new(folder) }.display();
+        let names =
+            files::configuration_files(&dir).map_err(|error| unreadable_folder(&shown, &error))?;
+        if names.is_empty() && is_root && !self.allow_empty {
+            let detail =
+                format!("The folder {shown} has no .tf, .tofu, .tf.json or .tofu.json file.");
+            return Err(Code::InvalidConfig
+                .error("No configuration files")
+                .with_detail(detail)
+                .into());
+        }
+        let mut sources = Vec::new();
+        let mut errors = Diagnostics::new();
+        for name in names {
+            let shown = if is_root { name.clone() } else { format!("{folder}/{name}") };
+            match read_source(&dir.join(name), self.limits.file_size) {
+                Ok(text) => sources.push(Source::new(shown, text)),
+                Err(error) => errors.push(error.diagnostic(shown)),
+            }
+        }
+        errors.or_ok(sources)
+    }
+}
+
+fn unreadable_folder(folder: &dyn std::fmt::Display, error: &std::io::Error) -> Diagnostic {
+    Code::Io
+        .error(format!("Cannot read the module folder {folder}"))
+        .with_detail(format!("{error}."))
 }
 
 impl Config {
@@ -81,8 +155,7 @@ impl Config {
     /// never be planned.
     pub(crate) fn load_settings(dir: &Path, options: &LoadOptions) -> Result<Self, Diagnostics> {
         let options = &options.clone().allow_empty(true);
-        let mut disk = Disk { root: dir, options, given: Snapshot::default(), manifest: None };
-        let mut files = disk.files(Snapshot::ROOT)?;
+        let mut files = options.read_folder(dir, Snapshot::ROOT)?;
         files.retain(|file| may_set_storage(file));
         let root = ModuleNode {
             path: ModuleAddr::ROOT,
@@ -107,112 +180,99 @@ fn may_set_storage(file: &Source) -> bool {
     may_hide_words || (["backend", "cloud", "encryption"].into_iter().any(has) && has("terraform"))
 }
 
+/// Where the modules that are not local are found. A key is a path of calls, such as "network.subnets".
+pub(crate) trait Packages {
+    /// The folder of a call whose source is not local. After an error the other calls are still followed.
+    fn folder(
+        &mut self,
+        key: &str,
+        source: &str,
+        version: Option<&str>,
+    ) -> Result<String, Diagnostic>;
+
+    /// Told of each local call, with the folder that it leads to once links are followed.
+    fn note_local(&mut self, _key: &str, _source: &str, _folder: &str) {}
+}
+
+/// The modules that were installed earlier. Their manifest is read only if one is called.
+struct Recorded<'a> {
+    root: &'a Path,
+    options: &'a LoadOptions,
+    manifest: Option<Manifest>,
+}
+
+impl Packages for Recorded<'_> {
+    fn folder(
+        &mut self,
+        key: &str,
+        source: &str,
+        version: Option<&str>,
+    ) -> Result<String, Diagnostic> {
+        let manifest = match &mut self.manifest {
+            Some(manifest) => manifest,
+            unread => {
+                let data_dir = self.root.join(self.options.data_dir_path());
+                unread.insert(Manifest::read(&data_dir, self.options.input_limits())?)
+            }
+        };
+        Ok(manifest.folder(key, source, version)?.to_owned())
+    }
+}
+
 struct Disk<'a> {
     root: &'a Path,
     options: &'a LoadOptions,
     given: Snapshot,
-    manifest: Option<Manifest>,
+    packages: &'a mut dyn Packages,
 }
 
 impl Folders for Disk<'_> {
-    fn locate(&mut self, site: &CallSite<'_>) -> Result<String, Diagnostic> {
+    fn locate(&mut self, site: &CallSite<'_>) -> Result<String, Diagnostics> {
         if let Some(folder) = self.given.dirs.get(site.key) {
             return Ok(folder.clone());
         }
-        let invalid = |detail| Diagnostic::error("Invalid module source").with_detail(detail);
+        let invalid =
+            |detail| Code::InvalidConfig.error("Invalid module source").with_detail(detail);
         let source =
             text(&site.call.source_expr, "source", site)?.ok_or_else(|| invalid("It is null."))?;
-        let version = site
-            .call
-            .version_expr
-            .as_ref()
-            .map(|expr| text(expr, "version", site))
-            .transpose()?
-            .flatten();
-        if ["./", "../", ".\\", "..\\"].iter().any(|prefix| source.starts_with(prefix)) {
-            return match version {
-                Some(_) => Err(invalid(
-                    "A local module has no versions, so its call may not set \"version\".",
-                )),
-                None => Ok(cleaned(&format!("{}/{source}", site.caller_dir))),
-            };
-        }
-        let manifest = match &mut self.manifest {
-            Some(manifest) => manifest,
-            unread => {
-                let data_dir = self.options.data_dir.as_deref().unwrap_or(Path::new(".terraform"));
-                unread.insert(Manifest::read(&self.root.join(data_dir), &self.options.limits)?)
-            }
+        let version = match &site.call.version_expr {
+            Some(expr) => text(expr, "version", site)?,
+            None => None,
         };
-        manifest.folder(site.key, &source, version.as_deref()).map(cleaned)
+        if !["./", "../", ".\\", "..\\"].iter().any(|prefix| source.starts_with(prefix)) {
+            let folder = self.packages.folder(site.key, &source, version.as_deref());
+            let folder = folder.map_err(|error| error.or_code(Code::ModuleNotInstalled))?;
+            return Ok(clean(Path::new(&folder.replace('\\', "/"))).to_string_lossy().into_owned());
+        }
+        if version.is_some() {
+            let detail = "A local module has no versions, so its call may not set \"version\".";
+            return Err(invalid(detail).into());
+        }
+        let written = clean(&Path::new(site.caller_dir).join(source.replace('\\', "/")));
+        let folder = files::without_links(self.root, &written)
+            .map_err(|error| unreadable_folder(&written.display(), &error))?;
+        let folder = folder.to_string_lossy().into_owned();
+        self.packages.note_local(site.key, &source, &folder);
+        Ok(folder)
     }
 
     fn files(&mut self, folder: &str) -> Result<Vec<Arc<Source>>, Diagnostics> {
-        if let Some(files) = self.given.files.get(folder) {
-            return Ok(files.clone());
+        match self.given.files.get(folder) {
+            Some(files) => Ok(files.clone()),
+            None => self.options.read_folder(self.root, folder),
         }
-        let is_root = folder == Snapshot::ROOT;
-        let dir = self.root.join(folder);
-        let shown = if is_root { self.root } else { Path::new(folder) }.display();
-        let names = configuration_files(&dir).map_err(|error| {
-            Diagnostic::error(format!("Cannot read the module folder {shown}"))
-                .with_detail(format!("{error}."))
-        })?;
-        if names.is_empty() && is_root && !self.options.allow_empty {
-            let detail =
-                format!("The folder {shown} has no .tf, .tofu, .tf.json or .tofu.json file.");
-            return Err(Diagnostic::error("No configuration files").with_detail(detail).into());
-        }
-        let (mut sources, mut errors) = (Vec::new(), Diagnostics::new());
-        for name in names {
-            let shown = if is_root { name.clone() } else { format!("{folder}/{name}") };
-            match files::read(&dir.join(name), &shown, &self.options.limits) {
-                Ok(text) => sources.push(Source::new(shown, text)),
-                Err(error) => errors.push(error),
-            }
-        }
-        errors.or_ok(sources)
     }
 }
 
 /// `None` if the value is null.
-fn text(expr: &Expr, argument: &str, site: &CallSite<'_>) -> Result<Option<String>, Diagnostic> {
-    let text = constant::evaluate_in(expr, argument, site.caller)?.convert(&Type::String).map_err(
-        |_| {
-            Diagnostic::error("Unsuitable value")
-                .with_detail(format!("\"{argument}\" must be a string."))
-                .at(&expr.span)
-        },
-    )?;
-    Ok(text.as_str().map(str::to_owned))
-}
-
-/// A `.tofu` file hides the `.tf` file of the same name, and likewise for their JSON forms.
-fn configuration_files(dir: &Path) -> std::io::Result<Vec<String>> {
-    let names = files::list(dir, |name| {
-        [".tf", ".tofu", ".tf.json", ".tofu.json"].iter().any(|end| name.ends_with(end))
-    })?;
-    let is_hidden = |name: &str| {
-        let twin = |(tf, tofu)| Some(format!("{}{tofu}", name.strip_suffix(tf)?));
-        let twin = [(".tf", ".tofu"), (".tf.json", ".tofu.json")].into_iter().find_map(twin);
-        twin.is_some_and(|twin| names.binary_search(&twin).is_ok())
+fn text(expr: &Expr, argument: &str, site: &CallSite<'_>) -> Result<Option<String>, Diagnostics> {
+    let Ok(text) = site.caller.evaluate_unmarked(expr)?.convert(&Type::String) else {
+        let detail = format!("\"{argument}\" must be a string.");
+        return Err(Code::InvalidConfig
+            .error("Unsuitable value")
+            .with_detail(detail)
+            .at(&expr.span)
+            .into());
     };
-    Ok(names.iter().filter(|name| !is_hidden(name)).cloned().collect())
-}
-
-/// The path with forward slashes, and without the `.` and `..` that can be left out.
-fn cleaned(path: &str) -> String {
-    let mut parts = Vec::new();
-    for part in path.split(['/', '\\']) {
-        match part {
-            "" | "." => {}
-            ".." if parts.last().is_some_and(|last| *last != "..") => drop(parts.pop()),
-            _ => parts.push(part),
-        }
-    }
-    match (path.starts_with('/'), parts.is_empty()) {
-        (true, _) => format!("/{}", parts.join("/")),
-        (false, true) => Snapshot::ROOT.into(),
-        (false, false) => parts.join("/"),
-    }
+    Ok(text.as_str().map(str::to_owned))
 }

@@ -3,8 +3,8 @@
 mod assemble;
 
 pub mod build;
-pub(crate) mod constant;
 mod decode;
+mod early;
 #[cfg(feature = "hcl")]
 mod files;
 #[cfg(feature = "hcl")]
@@ -14,14 +14,20 @@ mod links;
 mod load;
 mod model;
 mod tree;
+#[cfg(feature = "hcl")]
+mod variable_files;
 mod variables;
 
 pub(crate) use crate::syntax::{
-    self, Argument, BinaryOp, Block, Body, Expr, ExprKind, For, LocalProvider, Mention, Reference,
-    Route, Step, TypeExpr, UnaryOp,
+    self, Argument, Block, Body, Expr, ExprKind, For, LocalProvider, Mention, Reference, Route,
+    Step, TypeExpr,
 };
+pub(crate) use early::Early;
 #[cfg(feature = "hcl")]
 pub use load::LoadOptions;
+#[cfg(feature = "hcl")]
+#[allow(unused_imports)] // INSTALL
+pub(crate) use load::Packages;
 pub(crate) use model::*;
 pub use tree::{Config, DeclaredVariable};
 pub(crate) use tree::{ModuleId, ModuleNode, Snapshot};

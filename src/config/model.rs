@@ -35,6 +35,8 @@ pub(crate) struct Variable {
     pub sensitive: bool,
     pub ephemeral: bool,
     pub nullable: bool,
+    /// As written. With `false`, it may not be used while loading.
+    pub is_const: Option<bool>,
     pub deprecated: Option<String>,
     pub validations: Vec<Condition>,
     pub span: Span,
@@ -48,6 +50,7 @@ pub(crate) struct Condition {
 
 #[derive(Debug)]
 pub(crate) struct Output {
+    /// Includes the conversion to its `type`.
     pub value: Expr,
     pub description: Option<String>,
     pub sensitive: bool,
@@ -93,6 +96,9 @@ pub(crate) struct Resource {
 pub(crate) struct Lifecycle {
     pub create_before_destroy: bool,
     pub prevent_destroy: bool,
+    /// A `prevent_destroy` that has to be evaluated in its module. It refers to no `count`, `each` or `self`.
+    #[allow(dead_code)] // CORE
+    pub prevent_destroy_if: Option<Expr>,
     /// Written `destroy = false`: forget the object instead of deleting it.
     pub forget: bool,
     pub ignore_changes: Ignored,
@@ -100,6 +106,9 @@ pub(crate) struct Lifecycle {
     pub preconditions: Vec<Condition>,
     pub postconditions: Vec<Condition>,
     pub provisioners: Vec<Provisioner>,
+    /// Never evaluated, but what it refers to comes first.
+    #[allow(dead_code)] // CORE
+    pub connection: Option<Body>,
 }
 
 impl Lifecycle {
@@ -113,12 +122,14 @@ impl Resource {
         static PLAIN: Lifecycle = Lifecycle {
             create_before_destroy: false,
             prevent_destroy: false,
+            prevent_destroy_if: None,
             forget: false,
             ignore_changes: Ignored::Nothing,
             replace_triggered_by: Vec::new(),
             preconditions: Vec::new(),
             postconditions: Vec::new(),
             provisioners: Vec::new(),
+            connection: None,
         };
         self.lifecycle.as_deref().unwrap_or(&PLAIN)
     }
@@ -139,6 +150,9 @@ pub(crate) struct Provisioner {
     /// Without `when` and `on_failure`. At destroy it refers only to `self`, `count.index`, `each.key`,
     /// `path` and `terraform`.
     pub body: Body,
+    /// Never evaluated, but at create what it refers to comes first.
+    #[allow(dead_code)] // CORE
+    pub connection: Option<Body>,
     pub at_destroy: bool,
     pub continue_on_failure: bool,
 }
@@ -201,14 +215,24 @@ pub(crate) struct Removed {
     pub span: Span,
 }
 
-/// Only in the root module.
+/// How an import names the existing object.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum ImportBy {
+    Id,
+    /// An object of the attributes in the resource type's identity schema.
+    Identity,
+}
+
 #[derive(Debug)]
 pub(crate) struct Import {
-    /// The block that `to` names.
+    /// The block that `to` names, relative to the module.
     pub block: BlockAddr,
     /// The key, if any, after each module call in `to`, and last the resource's own.
     pub keys: Vec<Option<Expr>>,
+    /// The `id` or the `identity`, as `by` says.
     pub id: Expr,
+    #[allow(dead_code)] // CORE
+    pub by: ImportBy,
     /// `Once` or `ForEach`.
     pub repetition: Repetition,
     pub provider: Option<LocalProvider>,

@@ -4,6 +4,7 @@ use super::assemble::assemble;
 use super::{Module, Variable, Variables};
 use crate::addr::{ModuleAddr, ProviderSource};
 use crate::diag::{Diagnostics, Source};
+use crate::eval::Environment;
 use crate::limits::Limits;
 use std::collections::BTreeMap;
 use std::fmt;
@@ -87,7 +88,8 @@ impl Config {
         mut snapshot: Snapshot,
         limits: &Limits,
     ) -> Result<Self, Diagnostics> {
-        assemble(&mut snapshot, &Variables::new(), limits)
+        let env = Environment { limits: limits.clone(), ..Environment::default() };
+        assemble(&mut snapshot, &Variables::new(), None, &env)
     }
 
     /// Every provider that it needs, but for the built-in one, with the version constraints on it.

@@ -1,8 +1,10 @@
 //! The values given for a root module's input variables.
 
-use super::Expr;
+use super::{Expr, TypeExpr, Variable};
 use crate::addr::{Name, OrderedMap};
-use crate::diag::Diagnostic;
+use crate::diag::{Code, Diagnostic, Diagnostics, Source};
+use crate::eval::{Environment, Evaluator, NoReferences};
+use crate::syntax::parse_expression;
 use crate::value::Value;
 use std::ffi::OsString;
 use std::fmt;
@@ -15,6 +17,33 @@ pub(crate) enum Input {
     Env(String),
     #[cfg_attr(not(feature = "hcl"), allow(dead_code, reason = "only variable files make it"))]
     File(Expr),
+}
+
+impl Input {
+    /// The value, not yet converted. Text is a string for a variable of a primitive type or none, and
+    /// otherwise an expression.
+    pub fn value(
+        &self,
+        name: &str,
+        variable: &Variable,
+        env: &Environment,
+    ) -> Result<Value, Diagnostics> {
+        let constants = Evaluator { env, scope: &NoReferences };
+        let is_primitive = match &variable.constraint {
+            Some(TypeExpr::Exact(ty)) => ty.is_primitive(),
+            Some(_) => false,
+            None => true,
+        };
+        match self {
+            Self::Value(value) => Ok(value.clone()),
+            Self::File(expr) => Ok(constants.expr(expr)?),
+            Self::Flag(text) | Self::Env(text) if is_primitive => Ok(text.as_str().into()),
+            Self::Flag(text) | Self::Env(text) => {
+                let source = Source::secret(format!("<value for var.{name}>"), text);
+                Ok(constants.expr(&parse_expression(&source, &env.limits)?)?)
+            }
+        }
+    }
 }
 
 /// Values for the root module's input variables. Of two settings of one name, the later wins.
@@ -48,7 +77,8 @@ impl Variables {
                 continue;
             };
             let text = value.into().into_string().map_err(|_| {
-                Diagnostic::error(format!("Invalid TF_VAR_{name}"))
+                Code::InvalidVariable
+                    .error(format!("Invalid TF_VAR_{name}"))
                     .with_detail("This environment variable is not UTF-8.")
             })?;
             variables.0.insert(name.into(), Input::Env(text));
@@ -74,6 +104,11 @@ impl Variables {
         self.0.contains_key(name)
     }
 
+    #[cfg(feature = "hcl")]
+    pub(super) fn insert(&mut self, name: Name, input: Input) {
+        self.0.insert(name, input);
+    }
+
     pub(crate) fn iter(&self) -> impl Iterator<Item = (&Name, &Input)> {
         self.0.iter()
     }
@@ -86,69 +121,5 @@ impl Variables {
 impl fmt::Debug for Variables {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Variables").field(&self.0.keys()).finish()
-    }
-}
-
-#[cfg(feature = "hcl")]
-mod from_files {
-    use super::{Input, Variables};
-    use crate::addr::Map;
-    use crate::config::{files, syntax};
-    use crate::diag::{Diagnostic, Diagnostics, Source};
-    use crate::limits::Limits;
-    use std::path::Path;
-
-    impl Variables {
-        /// Adds the values in a `.tfvars` file, or in a JSON file if the name ends in `.json`.
-        ///
-        /// The file may hold secrets, so errors name its lines without quoting them. It is read under the
-        /// default [`Limits`].
-        pub fn add_file(&mut self, path: impl AsRef<Path>) -> Result<&mut Self, Diagnostics> {
-            self.read(path.as_ref(), &path.as_ref().to_string_lossy()).map(|()| self)
-        }
-
-        /// Adds the files that OpenTofu reads from a root module's folder unasked: `terraform.tfvars`,
-        /// `terraform.tfvars.json`, and then `*.auto.tfvars` and `*.auto.tfvars.json` in order of name.
-        pub fn add_auto_files(&mut self, dir: impl AsRef<Path>) -> Result<&mut Self, Diagnostics> {
-            let dir = dir.as_ref();
-            let is_auto =
-                |name: &str| name.strip_suffix(".json").unwrap_or(name).ends_with(".auto.tfvars");
-            let is_default =
-                |name: &str| matches!(name, "terraform.tfvars" | "terraform.tfvars.json");
-            let mut names =
-                files::list(dir, |name| is_default(name) || is_auto(name)).map_err(|error| {
-                    Diagnostic::error(format!("Cannot read the folder {}", dir.display()))
-                        .with_detail(format!("{error}."))
-                })?;
-            names.sort_by_key(|name| is_auto(name));
-            let errors = names.iter().filter_map(|name| self.read(&dir.join(name), name).err());
-            errors.flatten().collect::<Diagnostics>().or_ok(self)
-        }
-
-        fn read(&mut self, path: &Path, name: &str) -> Result<(), Diagnostics> {
-            let limits = Limits::default();
-            let source = Source::secret(name, files::read(path, name, &limits)?);
-            // A pipe has no telling name, but the native syntax never starts with a brace.
-            let body = if name.ends_with(".json") || source.text.trim_start().starts_with('{') {
-                syntax::json::parse_body(&source, &limits)?
-            } else {
-                syntax::parse_body(&source, &limits)?
-            };
-            let blocks = body.blocks.iter().map(|block| {
-                Diagnostic::error("Unexpected block in a variables file")
-                    .with_detail(
-                        "This file only gives values, as NAME = VALUE. Variables are declared in .tf files.",
-                    )
-                    .at(&block.body.span)
-            });
-            let mut seen = Map::default();
-            let repeats =
-                body.arguments.iter().filter_map(|a| Some(a.repeats(seen.insert(&a.name, a)?)));
-            blocks.chain(repeats).collect::<Diagnostics>().or_ok(())?;
-            self.0.extend(
-                body.arguments.into_iter().map(|given| (given.name, Input::File(given.expr))),
-            );
-            Ok(())
-        }
     }
 }

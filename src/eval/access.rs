@@ -117,7 +117,8 @@ impl Walk<'_> {
         if let Some(element) = element(collection, &key) {
             return element;
         }
-        let (quote_key, quote_collection) = (self.may_quote(&key), self.may_quote(collection));
+        let quote_key = self.may_quote(&key);
+        let quote_collection = self.may_quote(collection);
         self.fail(span, "Invalid index", || {
             no_element(collection, &key, quote_key, quote_collection)
         })
@@ -128,7 +129,8 @@ impl Walk<'_> {
         if let Some(result) = cache.get(source, each) {
             return result;
         }
-        let (outer, before) = (self.hidden, self.errors.len());
+        let outer = self.hidden;
+        let before = self.errors.len();
         self.hidden |= source.marks();
         let result = match source.view() {
             View::List(elements) | View::Set(elements) if !elements.is_empty() => {

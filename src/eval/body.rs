@@ -62,8 +62,9 @@ impl Walk<'_> {
         body: &Body,
         labels: impl Fn(&str) -> Option<usize>,
     ) -> Body {
-        let (mut arguments, mut blocks, mut seen) =
-            (Vec::new(), body.blocks.clone(), Set::default());
+        let mut arguments = Vec::new();
+        let mut blocks = body.blocks.clone();
+        let mut seen = Set::default();
         for argument in &body.arguments {
             match labels(&argument.name).map(|labels| argument.as_json_blocks(labels)) {
                 Some(Ok(found)) => blocks.extend(found),
@@ -157,7 +158,11 @@ impl Walk<'_> {
     ) -> Value {
         let span = blocks.first().map_or(&body.span, |first| &first.block().body.span);
         if let Some(nested) = schema.blocks.get(kind) {
-            let instances = self.instances(blocks, nested, enclosure, !has_legacy_shape(schema));
+            let mut instances = self.instances(blocks, nested, enclosure);
+            let is_single = matches!(nested.nesting, Nesting::Single | Nesting::Group);
+            if !is_single && !has_legacy_shape(schema) {
+                instances.mark_blocks();
+            }
             return self.collect(kind, nested, instances, &body.span);
         }
         let Some(attribute) = schema.attributes.get(kind) else {
@@ -165,9 +170,8 @@ impl Walk<'_> {
                 || format!("There are no {kind:?} blocks here.{}", close_name(kind, schema));
             return self.fail(span, "Unsupported block type", detail);
         };
-        let Some(nested) = as_blocks(attribute)
-            .filter(|_| has_legacy_shape(schema) && body.argument(kind).is_none())
-        else {
+        let may_be_blocks = has_legacy_shape(schema) && body.argument(kind).is_none();
+        let (Some(nested), true) = (as_blocks(attribute), may_be_blocks) else {
             return self.fail(span, "Unsupported block type", || match body.argument(kind) {
                 Some(_) => format!("{kind:?} is already set as an argument, so it cannot also be a block."),
                 None => format!(
@@ -175,15 +179,22 @@ impl Walk<'_> {
                 ),
             });
         };
-        let instances = self.instances(blocks, &nested, enclosure, false);
-        match instances.made.is_empty() && !instances.is_unknown {
-            true if attribute.required => self.missing_argument(kind, &body.span),
-            true => Value::null(attribute.ty.clone()),
-            false => {
-                let value = self.collect(kind, &nested, instances, &body.span);
-                self.converted(&value, &attribute.ty, span, "Inconsistent blocks").unwrap_or(value)
+        let instances = self.instances(blocks, &nested, enclosure);
+        if instances.made.is_empty() {
+            if attribute.required {
+                return self.missing_argument(kind, &body.span);
             }
+            return Value::null(attribute.ty.clone());
         }
+        let gathered = Value::tuple(instances.made.into_iter().map(|instance| {
+            if instance.is_placeholder {
+                nested.schema.placeholder().marked(instance.marks)
+            } else {
+                instance.value
+            }
+        }));
+        let value = self.converted(&gathered, &attribute.ty, span, "Inconsistent blocks");
+        self.bounded(value.unwrap_or_else(|| Value::unknown(attribute.ty.clone())), span)
     }
 
     fn collect(

@@ -64,7 +64,8 @@ fn either(ty: Type, yes: &Value, no: &Value) -> Value {
     let mut known =
         Refinement { not_null: yes.is_never_null() && no.is_never_null(), ..Refinement::default() };
     if yes.has_type(&ty) && no.has_type(&ty) && !yes.is_null() && !no.is_null() {
-        let ((low, high), (other_low, other_high)) = (yes.number_bounds(), no.number_bounds());
+        let (low, high) = yes.number_bounds();
+        let (other_low, other_high) = no.number_bounds();
         let lower = low
             .zip(other_low)
             .map(|(a, b)| std::cmp::min_by_key(a, b, |(at, closed)| (*at, Reverse(*closed))));
@@ -73,7 +74,8 @@ fn either(ty: Type, yes: &Value, no: &Value) -> Value {
             .zip(other_high)
             .map(|(a, b)| a.max(b))
             .map(|(number, closed)| (number.clone(), closed));
-        let ((least, most), (other_least, other_most)) = (yes.length_bounds(), no.length_bounds());
+        let (least, most) = yes.length_bounds();
+        let (other_least, other_most) = no.length_bounds();
         known.min_length = least.min(other_least);
         known.max_length = most.zip(other_most).map(|(a, b)| a.max(b));
     }

@@ -1,10 +1,25 @@
 //! Type constraints, whose defaults are expressions.
 
 use super::walk::Walk;
-use crate::syntax::{AttributeTypeExpr, TypeExpr};
-use crate::value::{AttributeConstraint, Constraint};
+use crate::syntax::{AttributeTypeExpr, Expr, TypeExpr};
+use crate::value::{AttributeConstraint, Constraint, Value};
 
 impl Walk<'_> {
+    /// The value as one of a type that is written out, with the defaults of optional attributes filled in.
+    pub(super) fn convert(&mut self, expr: &Expr, ty: &TypeExpr) -> Value {
+        let value = self.value(expr);
+        let constraint = self.constraint(ty);
+        match constraint.apply(&value) {
+            Ok(converted) => self.bounded(converted, &expr.span),
+            Err(error) => {
+                let reason = self.reason(error);
+                self.fail(&expr.span, "Value does not fit its type", || {
+                    format!("It cannot be converted to {}: {reason}.", constraint.ty())
+                })
+            }
+        }
+    }
+
     pub(super) fn constraint(&mut self, ty: &TypeExpr) -> Constraint {
         match ty {
             TypeExpr::Exact(ty) => Constraint::Exact(ty.clone()),

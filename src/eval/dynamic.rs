@@ -31,6 +31,8 @@ pub(super) struct Instance {
     pub span: Span,
     /// Those of the `for_each` that made it.
     pub marks: Marks,
+    /// Whether it stands for any number of blocks, because its `for_each` is unknown or failed.
+    pub is_placeholder: bool,
 }
 
 #[derive(Default)]
@@ -39,6 +41,15 @@ pub(super) struct Instances {
     /// Whether their number is open, because a `for_each` is unknown or failed.
     pub is_unknown: bool,
     weight: usize,
+}
+
+impl Instances {
+    /// Puts the marks of each `for_each` on its blocks as a whole too.
+    pub fn mark_blocks(&mut self) {
+        for instance in &mut self.made {
+            instance.value = instance.value.clone().marked(instance.marks);
+        }
+    }
 }
 
 /// The parts of a `dynamic` block.
@@ -51,24 +62,18 @@ struct Generator<'a> {
 }
 
 impl Walk<'_> {
-    /// A marked `for_each` marks each argument of its blocks, and with `mark_whole` also the blocks.
+    /// A marked `for_each` marks each argument of its blocks.
     pub(super) fn instances(
         &mut self,
         blocks: &[Written<'_>],
         nested: &NestedBlock,
         enclosure: Enclosure,
-        mark_whole: bool,
     ) -> Instances {
         let mut instances = Instances::default();
         for written in blocks {
             match written {
                 Written::Plain(block) => instances.made.push(self.plain(block, nested, enclosure)),
                 Written::Dynamic(block) => self.dynamic(block, nested, enclosure, &mut instances),
-            }
-        }
-        if mark_whole && !matches!(nested.nesting, Nesting::Single | Nesting::Group) {
-            for instance in &mut instances.made {
-                instance.value = instance.value.clone().marked(instance.marks);
             }
         }
         instances
@@ -84,7 +89,13 @@ impl Walk<'_> {
             });
         }
         let value = self.enclosed_body(&block.body, &nested.schema, enclosure);
-        Instance { label: block.labels.first().cloned(), value, span, marks: Marks::NONE }
+        Instance {
+            label: block.labels.first().cloned(),
+            value,
+            span,
+            marks: Marks::NONE,
+            is_placeholder: false,
+        }
     }
 
     fn dynamic(
@@ -98,12 +109,12 @@ impl Walk<'_> {
             .body
             .is_json
             .then(|| self.with_json_blocks(&block.body, |name| (name == "content").then_some(0)));
-        let generator = self.generator(
-            block,
-            native.as_ref().unwrap_or(&block.body),
-            nested.nesting == Nesting::Map,
-        );
+        let generator =
+            self.generator(block, native.as_ref().unwrap_or(&block.body), nested.nesting);
         let collection = generator.as_ref().and_then(|generator| {
+            if enclosure.is_unknown {
+                return Some(anything());
+            }
             self.iterable(generator.for_each, "Invalid dynamic for_each value")
         });
         let Some((generator, collection)) = generator.zip(collection) else {
@@ -114,6 +125,7 @@ impl Walk<'_> {
                 value,
                 span: block.body.span.clone(),
                 marks: Marks::NONE,
+                is_placeholder: true,
             });
         };
         let marks = collection.marks();
@@ -133,14 +145,20 @@ impl Walk<'_> {
                 generator.iterator.clone(),
                 Value::object([("key", key), ("value", value)]),
             ));
-            let label = generator
-                .label
-                .filter(|_| !enclosure.is_unknown)
-                .and_then(|label| walk.label(label));
+            let label = match generator.label {
+                Some(label) if !enclosure.is_unknown => walk.label(label),
+                _ => None,
+            };
             let value = walk.enclosed_body(generator.content, &nested.schema, enclosure);
             walk.bindings.pop();
             instances.weight = instances.weight.saturating_add(value.weight());
-            instances.made.push(Instance { label, value, span: generator.span.clone(), marks });
+            instances.made.push(Instance {
+                label,
+                value,
+                span: generator.span.clone(),
+                marks,
+                is_placeholder: !collection.is_known(),
+            });
             walk.check_collection(instances.made.len(), instances.weight, generator.span);
         });
         self.hidden = outer;
@@ -163,9 +181,11 @@ impl Walk<'_> {
         &mut self,
         block: &'b Block,
         body: &'b Body,
-        is_labelled: bool,
+        nesting: Nesting,
     ) -> Option<Generator<'b>> {
-        let (span, before) = (&block.body.span, self.errors.len());
+        let is_labelled = nesting == Nesting::Map;
+        let span = &block.body.span;
+        let before = self.errors.len();
         let allowed = &["for_each", "iterator", "labels"][..2 + usize::from(is_labelled)];
         for argument in body.arguments.iter().filter(|argument| !allowed.contains(&&*argument.name))
         {
@@ -179,11 +199,13 @@ impl Walk<'_> {
         }
         let mut required = |name| {
             let argument = body.argument(name);
-            argument.is_none().then(|| self.missing_argument(name, span));
+            if argument.is_none() {
+                self.missing_argument(name, span);
+            }
             argument.map(|argument| &argument.expr)
         };
-        let (for_each, labels) =
-            (required("for_each"), is_labelled.then(|| required("labels")).flatten());
+        let for_each = required("for_each");
+        let labels = if is_labelled { required("labels") } else { None };
         let label = labels.and_then(|labels| match &labels.kind {
             ExprKind::Tuple(items) if items.len() == 1 => items.first(),
             _ => self.refuse(
@@ -202,9 +224,10 @@ impl Walk<'_> {
             [only] if &*only.kind == "content" && only.labels.is_empty() => Some(&only.body),
             _ => self.refuse(span, "A dynamic block must hold exactly one block, called content."),
         };
-        let generator =
-            Generator { for_each: for_each?, iterator: iterator?, label, content: content?, span };
-        (self.errors.len() == before).then_some(generator)
+        if self.errors.len() > before {
+            return None;
+        }
+        Some(Generator { for_each: for_each?, iterator: iterator?, label, content: content?, span })
     }
 
     fn refuse<T>(&mut self, span: &Span, detail: &str) -> Option<T> {

@@ -77,7 +77,8 @@ impl Walk<'_> {
             is_unknown: !collection.is_known(),
             ..Results::default()
         });
-        let (outer_names, outer_marks) = (self.bindings.len(), self.hidden);
+        let outer_names = self.bindings.len();
+        let outer_marks = self.hidden;
         self.hidden |= collection.marks();
         self.bindings.extend(
             each.key_name.iter().chain([&each.value_name]).map(|name| (name.clone(), anything())),

@@ -8,6 +8,7 @@ mod dynamic;
 pub(crate) mod functions;
 mod loops;
 mod operators;
+mod replay;
 mod splat_cache;
 mod template;
 #[cfg(test)]
@@ -15,7 +16,7 @@ mod tests;
 mod walk;
 
 use crate::addr::{InstanceKey, Map, Name, ResourceName};
-use crate::diag::{Diagnostic, Diagnostics};
+use crate::diag::{Code, Diagnostic, Diagnostics};
 use crate::limits::Limits;
 use crate::schema::{Schema, Signature};
 use crate::syntax::{Body, Expr, LocalProvider, Reference, TypeExpr};
@@ -24,6 +25,7 @@ use std::sync::Arc;
 use walk::{Caller, Walk};
 
 pub use functions::Function;
+pub(crate) use replay::Replay;
 
 #[derive(Debug)]
 pub(crate) enum Failure {
@@ -41,6 +43,16 @@ impl From<Diagnostic> for Failure {
 impl From<Diagnostics> for Failure {
     fn from(errors: Diagnostics) -> Self {
         Self::Errors(errors)
+    }
+}
+
+/// For a scope that has no providers to ask.
+impl From<Failure> for Diagnostics {
+    fn from(failure: Failure) -> Self {
+        match failure {
+            Failure::Errors(errors) => errors,
+            Failure::Suspended => Code::Internal.error("An evaluation waits for a provider").into(),
+        }
     }
 }
 
@@ -72,6 +84,11 @@ pub(crate) trait Scope {
         false
     }
 
+    /// For a scope that may give `Suspended`: where impure results are kept for the next pass.
+    fn replay(&self) -> Option<&Replay> {
+        None
+    }
+
     /// Only for the scope that the evaluator hands to a function.
     fn caller(&self) -> Option<&Caller<'_>> {
         None
@@ -83,13 +100,13 @@ pub(crate) struct NoReferences;
 
 impl Scope for NoReferences {
     fn resolve(&self, _: &Reference) -> Result<Value, Diagnostic> {
-        Err(Diagnostic::error("References are not allowed here"))
+        Err(Code::InvalidReference.error("References are not allowed here"))
     }
     fn signature(&self, _: &LocalProvider, _: &Name) -> Evaluated<Option<Signature>> {
-        Err(Diagnostic::error("Provider functions are not allowed here").into())
+        Err(Code::InvalidReference.error("Provider functions are not allowed here").into())
     }
     fn call(&self, _: &LocalProvider, _: &Name, _: Vec<Value>) -> Evaluated {
-        Err(Diagnostic::error("Provider functions are not allowed here").into())
+        Err(Code::InvalidReference.error("Provider functions are not allowed here").into())
     }
 }
 

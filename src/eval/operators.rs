@@ -52,15 +52,21 @@ impl Walk<'_> {
         before: usize,
     ) -> Value {
         use BinaryOp::*;
-        let marks = left.value.deep_marks() | right.value.deep_marks();
+        // Whether a value is null says nothing of what is in it.
+        let marks = if left.value.is_null() || right.value.is_null() {
+            left.value.marks() | right.value.marks()
+        } else {
+            left.value.deep_marks() | right.value.deep_marks()
+        };
         let is_arithmetic = matches!(operator, Add | Subtract | Multiply | Divide | Remainder);
         let operands = match operator {
             Equal | NotEqual => Some((left.value.clone(), right.value.clone())),
             _ => self.number(left).zip(self.number(right)),
         };
-        let Some((a, b)) = operands.filter(|_| self.errors.len() == before) else {
-            return Value::unknown(if is_arithmetic { Type::Number } else { Type::Bool })
-                .marked(marks);
+        let (a, b) = match operands {
+            Some(operands) if self.errors.len() == before => operands,
+            _ if is_arithmetic => return Value::unknown(Type::Number).marked(marks),
+            _ => return Value::unknown(Type::Bool).marked(marks),
         };
         let calculate = match operator {
             Add => Number::add,

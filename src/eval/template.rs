@@ -111,7 +111,9 @@ impl Walk<'_> {
         self.check_variables(&each.collection, variables, bound);
         let outer = bound.len();
         bound.extend(each.key_name.iter().chain([&each.value_name]));
-        each.per_element().for_each(|child| self.check_variables(child, variables, bound));
+        for child in each.per_element() {
+            self.check_variables(child, variables, bound);
+        }
         bound.truncate(outer);
     }
 }

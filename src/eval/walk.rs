@@ -3,7 +3,7 @@
 //! A part that fails records an error and still gives a value, unknown where it must be. That reports
 //! independent errors together, and lets the failing arm of a conditional still decide the result's type.
 
-use super::{Evaluated, Evaluator, Failure, Scope};
+use super::{Evaluated, Evaluator, Failure, Replay, Scope};
 use crate::addr::{Name, OrderedMap};
 use crate::diag::{Code, Diagnostic, Diagnostics, Span};
 use crate::schema::Signature;
@@ -43,6 +43,21 @@ pub(super) fn anything() -> Value {
     Value::unknown(Type::Dynamic)
 }
 
+/// Any word of a variable's value may be a secret, even one that was taken for a name, so an error in such
+/// text keeps only its kind and place.
+fn discreet(error: Diagnostic) -> Diagnostic {
+    if error.span().is_none_or(|span| span.source().quotable) || error.code() == Code::LimitExceeded
+    {
+        return error;
+    }
+    if error.code() == Code::InvalidReference {
+        return error.with_detail(
+            "A value that is given here cannot refer to anything. Text needs quotes.",
+        );
+    }
+    error.with_detail("The details are not shown, because the text may hold a secret.")
+}
+
 impl<'a> Walk<'a> {
     pub fn new(evaluator: Evaluator<'a>) -> Self {
         Self {
@@ -62,7 +77,9 @@ impl<'a> Walk<'a> {
     }
 
     pub fn finish<T>(self, result: T) -> Evaluated<T> {
-        if let Some(caller) = self.evaluator.scope.caller().filter(|_| self.halted) {
+        if self.halted
+            && let Some(caller) = self.evaluator.scope.caller()
+        {
             caller.halted.set(true);
         }
         if self.is_stopped {
@@ -76,7 +93,7 @@ impl<'a> Walk<'a> {
         }
         let mut all = self.firm_errors;
         all.extend(self.errors.into_iter().flatten().map(|error| (error, ())));
-        let errors = all.into_keys().map(|error| error.or_code(Code::Evaluation));
+        let errors = all.into_keys().map(|error| discreet(error.or_code(Code::Evaluation)));
         Err(errors.collect::<Diagnostics>().into())
     }
 
@@ -94,6 +111,7 @@ impl<'a> Walk<'a> {
             ExprKind::Named { root, steps } => self.named(root, steps, span),
             ExprKind::Traversal { base, steps } => self.traversal(base, steps, span),
             ExprKind::Call(call) => self.call(call, span),
+            ExprKind::Convert(value, ty) => self.convert(value, ty),
             ExprKind::Unary(operator, operand) => self.unary(*operator, operand),
             ExprKind::Binary { first, rest } => self.binary(first, rest),
             ExprKind::Conditional(parts) => self.conditional(parts),
@@ -114,7 +132,8 @@ impl<'a> Walk<'a> {
     }
 
     fn object(&mut self, entries: &[(Expr, Expr)], span: &Span) -> Value {
-        let (mut attributes, mut marks) = (Vec::with_capacity(entries.len()), Marks::NONE);
+        let mut attributes = Vec::with_capacity(entries.len());
+        let mut marks = Marks::NONE;
         for (key, value) in entries {
             let key = match key.check_as_key() {
                 Ok(()) => self.required(key, &Type::String, "Invalid object key"),
@@ -187,7 +206,8 @@ impl<'a> Walk<'a> {
 
     /// Evaluates with no errors kept, and says whether there were any.
     pub fn attempt(&mut self, expr: &Expr) -> (Value, bool) {
-        let (before, was_quiet) = (self.errors.len(), std::mem::replace(&mut self.quiet, true));
+        let before = self.errors.len();
+        let was_quiet = std::mem::replace(&mut self.quiet, true);
         let value = self.value(expr);
         let failed = self.errors.len() > before;
         self.errors.truncate(before);
@@ -201,7 +221,8 @@ impl<'a> Walk<'a> {
         items: impl Iterator<Item = T>,
         mut round: impl FnMut(&mut Self, T),
     ) {
-        let (mut kept, was_quiet) = (None, self.quiet);
+        let mut kept = None;
+        let was_quiet = self.quiet;
         let before = self.errors.len();
         for item in items {
             if self.must_end() {
@@ -296,6 +317,10 @@ impl Scope for Caller<'_> {
 
     fn is_stopped(&self) -> bool {
         self.scope.is_stopped()
+    }
+
+    fn replay(&self) -> Option<&Replay> {
+        self.scope.replay()
     }
 
     fn caller(&self) -> Option<&Caller<'_>> {

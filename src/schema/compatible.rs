@@ -2,6 +2,7 @@
 
 use super::conform::{check_value_type, may_satisfy};
 use super::layout::Member;
+use super::placeholder::holds_placeholder;
 use super::walk::{Candidates, children, counterpart, step_to};
 use super::{Nesting, Schema, Violation};
 use crate::addr::Set;
@@ -19,7 +20,8 @@ impl Schema {
         }
         let all_secret = !(planned.marks() | actual.marks()).is_empty();
         let check = |member: &Member| {
-            let (planned, actual) = (member.of(planned), member.of(actual));
+            let planned = member.of(planned);
+            let actual = member.of(actual);
             let is_marked = !(planned.deep_marks() | actual.deep_marks()).is_empty();
             let violation = if is_marked {
                 check_member(member, &planned.unmarked(), &actual.unmarked()).err()?
@@ -94,6 +96,7 @@ fn check_value(planned: &Value, actual: &Value) -> Checked {
         (View::Unknown, _) => {
             broken(format!("it is {}, which the plan had ruled out", brief(actual)))
         }
+        _ if holds_placeholder(planned) => Ok(()),
         (View::Null, View::Null) => Ok(()),
         (View::Null, _) if planned.ty() == Type::Dynamic => Ok(()),
         (View::Set(planned), View::Set(actual)) => check_set(planned, actual, &check_value),

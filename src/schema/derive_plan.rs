@@ -62,7 +62,7 @@ fn replacements_in(member: &Member, prior: &Value, proposed: &Value) -> Vec<Path
     let pairs_up = matches!(nesting, Nesting::List | Nesting::Map)
         && proposed.is_known()
         && children(prior).len() == children(proposed).len();
-    if let Some(pairs) = pairs.collect::<Option<Vec<_>>>().filter(|_| pairs_up) {
+    if pairs_up && let Some(pairs) = pairs.collect::<Option<Vec<_>>>() {
         let paths = pairs.into_iter().flat_map(|(step, prior, proposed)| {
             let within = schema.replacement_paths(prior, proposed).into_iter();
             within.map(move |path| {

@@ -65,7 +65,8 @@ fn restore(prior: &Value, value: &Value, steps: &[PathStep]) -> Option<Value> {
             _ => Some(prior.clone()),
         },
         [step, rest @ ..] => {
-            let ((_, prior), (wanted, child)) = (follow(prior, step)?, follow(value, step)?);
+            let (_, prior) = follow(prior, step)?;
+            let (wanted, child) = follow(value, step)?;
             let mut restored = restore(prior, child, rest)?;
             if matches!(value.view(), View::List(_) | View::Map(_)) {
                 restored = restored.convert(&child.ty()).ok()?;

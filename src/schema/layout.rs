@@ -105,6 +105,11 @@ impl Member {
         self.attribute.nested.as_ref().map(|(nesting, schema)| (*nesting, &**schema))
     }
 
+    /// Like `nested`, but `None` for a nested attribute.
+    pub fn as_block(&self) -> Option<(Nesting, &Schema)> {
+        if self.is_block { self.nested() } else { None }
+    }
+
     /// Whether it is nested, and its schema passes the test.
     pub fn holds(&self, test: fn(&Layout) -> bool) -> bool {
         self.nested().is_some_and(|(_, schema)| test(schema.layout()))

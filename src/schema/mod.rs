@@ -21,6 +21,7 @@ mod ignore;
 mod layout;
 mod normalize;
 mod paths;
+mod placeholder;
 mod plan_validity;
 mod propose;
 mod provider;

@@ -19,7 +19,7 @@ impl Schema {
             return None;
         }
         self.edit_members(object, |member, value| {
-            let (nesting, schema) = member.nested().filter(|_| member.is_block)?;
+            let (nesting, schema) = member.as_block()?;
             match nesting {
                 // That SDK has neither maps of blocks nor dynamic types.
                 _ if nesting == Nesting::Map || schema.layout().has_dynamic => None,
@@ -43,7 +43,7 @@ impl Schema {
 }
 
 fn unknown_member(member: &Member) -> Value {
-    let Some((nesting, schema)) = member.nested().filter(|_| member.is_block) else {
+    let Some((nesting, schema)) = member.as_block() else {
         return Value::unknown(member.attribute.ty.clone());
     };
     match nesting {

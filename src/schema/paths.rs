@@ -25,14 +25,13 @@ impl Schema {
             let hint = did_you_mean(name, self.layout().members.iter().map(|member| &*member.name));
             return Err(format!("There is no attribute or block named {name:?}.{hint}"));
         };
-        let Some((nesting, schema)) = member.nested().filter(|_| member.is_block) else {
+        let Some((nesting, schema)) = member.as_block() else {
             return rest.iter().try_fold(&member.attribute.ty, step_into).map(drop);
         };
         match (nesting, rest) {
             (Nesting::Single | Nesting::Group, _) | (_, []) => schema.check_steps(rest),
-            (Nesting::List, [PathStep::Index(_), rest @ ..]) | (Nesting::Map, [_, rest @ ..]) => {
-                schema.check_steps(rest)
-            }
+            (Nesting::List, [PathStep::Index(_) | PathStep::Key(_), rest @ ..])
+            | (Nesting::Map, [_, rest @ ..]) => schema.check_steps(rest),
             (Nesting::List, _) => {
                 Err(format!("The {name:?} blocks are a list: pick one, as in {name}[0]."))
             }

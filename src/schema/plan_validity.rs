@@ -57,7 +57,8 @@ fn check_object(schema: &Schema, sides: Sides) -> Checked {
 }
 
 fn check_member(member: &Member, object: Sides) -> Checked {
-    let (config, planned) = (member.of(object.config), member.of(object.planned));
+    let config = member.of(object.config);
+    let planned = member.of(object.planned);
     if planned == config {
         return Ok(());
     }
@@ -128,7 +129,8 @@ fn check_blocks(nesting: Nesting, schema: &Schema, sides: Sides) -> Checked {
 }
 
 fn check_elements(schema: &Schema, sides: Sides) -> Checked {
-    let (configured, planned) = (children(sides.config), children(sides.planned));
+    let configured = children(sides.config);
+    let planned = children(sides.planned);
     if configured.len() != planned.len() {
         return wrong_count(sides);
     }
@@ -144,8 +146,8 @@ fn check_elements(schema: &Schema, sides: Sides) -> Checked {
 }
 
 fn check_set_size(sides: Sides) -> Checked {
-    let (configured, planned) =
-        (super::conform::sizes(sides.config), super::conform::sizes(sides.planned));
+    let configured = super::conform::sizes(sides.config);
+    let planned = super::conform::sizes(sides.planned);
     if configured.start() <= planned.end() && planned.start() <= configured.end() {
         Ok(())
     } else {
@@ -154,6 +156,7 @@ fn check_set_size(sides: Sides) -> Checked {
 }
 
 fn wrong_count(sides: Sides) -> Checked {
-    let (configured, planned) = (children(sides.config).len(), children(sides.planned).len());
+    let configured = children(sides.config).len();
+    let planned = children(sides.planned).len();
     broken(format!("the configuration has {configured} of these, but the plan has {planned}"))
 }

@@ -54,7 +54,8 @@ impl Schema {
 
     /// Whether the path leads to, or into, a write-only attribute.
     pub(crate) fn is_write_only(&self, path: &Path) -> bool {
-        let (mut schema, mut steps) = (self, path.steps().iter());
+        let mut schema = self;
+        let mut steps = path.steps().iter();
         while let Some(PathStep::Attribute(name) | PathStep::Key(name)) = steps.next() {
             let Some(member) = schema.layout().member(name) else { break };
             if member.attribute.write_only {

@@ -115,7 +115,9 @@ impl<'a> Candidates<'a> {
     /// The elements that may match this one, in their order.
     pub fn like(&mut self, element: &Value) -> &mut Vec<&'a Value> {
         let mut hasher = self.groups.hasher().build_hasher();
-        self.shared.iter().for_each(|name| element.get(name).hash(&mut hasher));
+        for name in self.shared.iter() {
+            element.get(name).hash(&mut hasher);
+        }
         self.groups.entry(hasher.finish()).or_default()
     }
 }

@@ -1,5 +1,6 @@
 //! Bodies and expressions as they were written. The parser bounds their depth, so recursion is safe.
 
+use super::TypeExpr;
 use crate::addr::Name;
 use crate::diag::{Code, Diagnostic, Span};
 use crate::value::Value;
@@ -31,6 +32,8 @@ pub(crate) enum ExprKind {
         steps: Box<[Step]>,
     },
     Call(Box<Call>),
+    /// `convert(VALUE, TYPE)`, whose second argument is no expression.
+    Convert(Box<Expr>, Box<TypeExpr>),
     Unary(UnaryOp, Box<Expr>),
     /// Left-associative operators of one precedence, kept flat so that a long chain is not deep.
     Binary {
@@ -151,7 +154,8 @@ impl Argument {
 
     /// The error for an argument that was set before.
     pub fn repeats(&self, earlier: &Argument) -> Diagnostic {
-        Diagnostic::error("Duplicate argument")
+        Code::Syntax
+            .error("Duplicate argument")
             .with_detail(format!(
                 "The argument {:?} is already set at {}.",
                 self.name, earlier.name_span
@@ -198,7 +202,7 @@ impl Expr {
         };
         match &self.kind {
             ExprKind::Named { steps, .. } if !steps.is_empty() && steps.iter().all(is_fixed) => {
-                Err(Diagnostic::error("Ambiguous attribute key")
+                Err(Code::Syntax.error("Ambiguous attribute key")
                     .with_detail(
                         "Put the key in parentheses to make it a reference, or in quotes to make it text.",
                     )
@@ -223,7 +227,7 @@ impl Expr {
     fn find_open<'a>(&'a self, bound: &mut Vec<&'a Name>) -> Option<&'a Expr> {
         match &self.kind {
             ExprKind::Named { root, .. } if !bound.contains(&root) => Some(self),
-            ExprKind::Call(_) => Some(self),
+            ExprKind::Call(_) | ExprKind::Convert(..) => Some(self),
             ExprKind::For(each) => each.collection.find_open(bound).or_else(|| {
                 let outer = bound.len();
                 bound.extend(each.key_name.iter().chain([&each.value_name]));
@@ -244,9 +248,10 @@ impl Expr {
         match &self.kind {
             ExprKind::Literal(_) => {}
             ExprKind::Template(items) | ExprKind::Tuple(items) => items.iter().for_each(visit),
-            ExprKind::Wrapped(inner) | ExprKind::Join(inner) | ExprKind::Unary(_, inner) => {
-                visit(inner)
-            }
+            ExprKind::Wrapped(inner)
+            | ExprKind::Join(inner)
+            | ExprKind::Unary(_, inner)
+            | ExprKind::Convert(inner, _) => visit(inner),
             ExprKind::Named { steps, .. } => for_each_key(steps, visit),
             ExprKind::Traversal { base, steps } => {
                 visit(base);
@@ -255,7 +260,9 @@ impl Expr {
             ExprKind::Call(call) => call.arguments.iter().for_each(visit),
             ExprKind::Binary { first, rest } => {
                 visit(first);
-                rest.iter().for_each(|(_, operand)| visit(operand));
+                for (_, operand) in rest.iter() {
+                    visit(operand);
+                }
             }
             ExprKind::Conditional(parts) => parts.iter().for_each(visit),
             ExprKind::Object(entries) => {

@@ -10,7 +10,7 @@ use crate::syntax::{Argument, Block, Body};
 const MAX_ERRORS: usize = 20;
 
 impl Parser<'_> {
-    pub fn file(mut self) -> Result<Body, Diagnostics> {
+    pub fn file(&mut self) -> Result<Body, Diagnostics> {
         let mut body = Body::empty(self.span(self.at..self.at));
         while self.skip_blank_lines().is_some() && self.errors.len() < MAX_ERRORS {
             let start = self.at;
@@ -20,7 +20,7 @@ impl Parser<'_> {
             }
         }
         self.finish(&mut body);
-        self.errors.or_ok(body)
+        std::mem::take(&mut self.errors).or_ok(body)
     }
 
     fn skip_blank_lines(&mut self) -> Option<u8> {

@@ -5,7 +5,7 @@
 
 use super::Parsed;
 use crate::addr::{Name, Set};
-use crate::diag::{Diagnostic, Diagnostics, Source, Span};
+use crate::diag::{Code, Diagnostic, Diagnostics, Source, Span};
 use crate::limits::Limits;
 use std::ops::Range;
 use std::sync::Arc;
@@ -27,6 +27,8 @@ pub(super) struct Parser<'a> {
     names: Set<Name>,
     /// Errors after which parsing went on.
     pub errors: Diagnostics,
+    /// The comments that were skipped, if the caller wants them.
+    pub comments: Option<Vec<Range<usize>>>,
 }
 
 fn starts_name(c: char) -> bool {
@@ -75,6 +77,7 @@ impl<'a> Parser<'a> {
             max_depth: limits.nesting(),
             names: Set::default(),
             errors: Diagnostics::new(),
+            comments: None,
         }
     }
 
@@ -111,19 +114,26 @@ impl<'a> Parser<'a> {
     /// The first byte of the next token, after skipping space and comments. A line break is `\n`.
     pub fn peek(&mut self) -> Option<u8> {
         loop {
-            self.at += match (self.byte(0)?, self.byte(1)) {
-                (b' ' | b'\t', _) | (b'\r', Some(b'\n')) => 1,
-                (b'\n', _) if self.skips_newlines => 1,
+            match (self.byte(0)?, self.byte(1)) {
+                (b' ' | b'\t', _) | (b'\r', Some(b'\n')) => self.at += 1,
+                (b'\n', _) if self.skips_newlines => self.at += 1,
                 (b'#', _) | (b'/', Some(b'/')) => {
-                    self.rest().find('\n').unwrap_or(self.rest().len())
+                    self.skip_comment(self.rest().find('\n').unwrap_or(self.rest().len()));
                 }
                 (b'/', Some(b'*')) => match self.rest()[2..].find("*/") {
-                    Some(length) => length + 4,
+                    Some(length) => self.skip_comment(length + 4),
                     None => return Some(b'/'),
                 },
                 (byte, _) => return Some(byte),
-            };
+            }
         }
+    }
+
+    fn skip_comment(&mut self, length: usize) {
+        if let Some(comments) = &mut self.comments {
+            comments.push(self.at..self.at + length);
+        }
+        self.at += length;
     }
 
     /// Where the next token starts.
@@ -157,7 +167,10 @@ impl<'a> Parser<'a> {
 
     pub fn word(&mut self) -> Option<&'a str> {
         self.peek();
-        let word = Some(leading_name(self.rest())).filter(|word| !word.is_empty())?;
+        let word = leading_name(self.rest());
+        if word.is_empty() {
+            return None;
+        }
         self.advance(word.len());
         Some(word)
     }
@@ -197,11 +210,13 @@ impl<'a> Parser<'a> {
         }
         let detail =
             format!("Expressions and blocks may be nested at most {} levels deep.", self.max_depth);
-        Err(self.error_here("The text is nested too deeply", &detail))
+        Err(self
+            .error_here("The text is nested too deeply", &detail)
+            .with_code(Code::LimitExceeded))
     }
 
     pub fn error(&self, range: Range<usize>, summary: &str, detail: &str) -> Diagnostic {
-        Diagnostic::error(summary).with_detail(detail).at(&self.span(range))
+        Code::Syntax.error(summary).with_detail(detail).at(&self.span(range))
     }
 
     /// An error at the name or character that comes next.

@@ -4,6 +4,7 @@ mod ast;
 mod body;
 mod cursor;
 mod expression;
+mod file;
 pub(crate) mod json;
 mod reference;
 mod template;
@@ -14,6 +15,8 @@ mod types;
 
 pub(crate) use ast::*;
 pub(crate) use cursor::is_identifier;
+#[cfg_attr(not(feature = "hcl"), allow(unused_imports))]
+pub(crate) use file::read_source;
 pub(crate) use reference::*;
 pub(crate) use template::escape_into;
 pub(crate) use types::{AttributeTypeExpr, TypeExpr};

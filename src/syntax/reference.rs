@@ -2,7 +2,7 @@
 
 use super::{Block, Body, Expr, ExprKind, LocalProvider, Step};
 use crate::addr::{InstanceKey, Name, ResourceMode, ResourceName};
-use crate::diag::{Diagnostic, Diagnostics, Span, did_you_mean};
+use crate::diag::{Code, Diagnostic, Diagnostics, Span, did_you_mean};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Reference {
@@ -47,8 +47,9 @@ pub(crate) enum Route {
 impl Reference {
     /// The reference that a name and its first steps make, and how many steps that took.
     pub fn parse(root: &Name, steps: &[Step], span: &Span) -> Result<(Self, usize), Diagnostic> {
-        Self::read(root, steps)
-            .map_err(|why| Diagnostic::error("Invalid reference").with_detail(why).at(span))
+        Self::read(root, steps).map_err(|why| {
+            Code::InvalidReference.error("Invalid reference").with_detail(why).at(span)
+        })
     }
 
     fn read(root: &Name, steps: &[Step]) -> Result<(Self, usize), String> {
@@ -152,6 +153,9 @@ pub(crate) struct Mention {
     pub attribute: Option<Name>,
     /// For a resource, whether an index or splat follows it.
     pub indexed: bool,
+    /// Whether it is in the content or labels of a `dynamic` block, which may never be evaluated.
+    #[allow(dead_code)] // CORE
+    pub in_dynamic: bool,
     pub span: Span,
 }
 
@@ -166,7 +170,7 @@ impl Mention {
             _ => (false, None),
         };
         let attribute = next.and_then(Step::as_attribute).cloned();
-        Ok((Self { reference, attribute, indexed, span: span.clone() }, taken))
+        Ok((Self { reference, attribute, indexed, in_dynamic: false, span: span.clone() }, taken))
     }
 }
 
@@ -204,6 +208,7 @@ impl Search<'_> {
                     reference: Reference::ProviderFunction(provider),
                     attribute: None,
                     indexed: false,
+                    in_dynamic: false,
                     span: expr.span.clone(),
                 }))
             }
@@ -211,7 +216,9 @@ impl Search<'_> {
                 self.expr(&each.collection);
                 let outer = self.bound.len();
                 self.bound.extend(each.key_name.iter().chain([&each.value_name]).cloned());
-                each.per_element().for_each(|part| self.expr(part));
+                for part in each.per_element() {
+                    self.expr(part);
+                }
                 return self.bound.truncate(outer);
             }
             _ => {}
@@ -237,8 +244,11 @@ impl Search<'_> {
 
     fn dynamic(&mut self, block: &Block) {
         let body = &block.body;
-        body.argument("for_each").inspect(|collection| self.expr(&collection.expr));
+        if let Some(collection) = body.argument("for_each") {
+            self.expr(&collection.expr);
+        }
         let outer = self.bound.len();
+        let first_inside = self.found.len();
         let iterator = body.argument("iterator").and_then(|iterator| iterator.expr.as_keyword());
         self.bound.extend(iterator.or_else(|| block.labels.first().cloned()));
         for argument in
@@ -246,33 +256,42 @@ impl Search<'_> {
         {
             self.json_value(&argument.expr);
         }
-        body.blocks.iter().for_each(|content| self.body(&content.body));
+        for content in &body.blocks {
+            self.body(&content.body);
+        }
+        for mention in &mut self.found[first_inside..] {
+            mention.in_dynamic = true;
+        }
         self.bound.truncate(outer);
     }
 
     /// With no schema at hand, a JSON property counts as `dynamic` blocks if it has their name and shape.
     fn json_property(&mut self, name: &str, value: &Expr) {
-        let as_blocks = || {
+        if name == "dynamic" {
             let property = super::Argument {
                 name: name.into(),
                 name_span: value.span.clone(),
                 expr: value.clone(),
             };
-            super::json::blocks(property, 1).ok()
-        };
-        match (name == "dynamic").then(as_blocks).flatten() {
-            Some(blocks)
-                if blocks.iter().all(|block| block.body.argument("for_each").is_some()) =>
+            if let Ok(blocks) = property.as_json_blocks(1)
+                && blocks.iter().all(|block| block.body.argument("for_each").is_some())
             {
-                blocks.iter().for_each(|block| self.dynamic(block));
+                for block in &blocks {
+                    self.dynamic(block);
+                }
+                return;
             }
-            _ => self.json_value(value),
         }
+        self.json_value(value);
     }
 
     fn json_value(&mut self, value: &Expr) {
         match &value.kind {
-            ExprKind::Tuple(items) => items.iter().for_each(|item| self.json_value(item)),
+            ExprKind::Tuple(items) => {
+                for item in items {
+                    self.json_value(item);
+                }
+            }
             ExprKind::Object(entries) => {
                 for (key, value) in entries {
                     self.expr(key);

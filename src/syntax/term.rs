@@ -4,7 +4,7 @@ use super::Parsed;
 use super::cursor::{Parser, is_identifier};
 use crate::addr::Name;
 use crate::diag::Diagnostic;
-use crate::syntax::{Call, Expr, ExprKind, For, LocalProvider};
+use crate::syntax::{Call, Expr, ExprKind, For, LocalProvider, TypeExpr};
 use crate::value::{Number, Type, Value};
 
 const INVALID_FOR: &str = "Invalid \"for\" expression";
@@ -29,7 +29,8 @@ impl Parser<'_> {
     pub fn number(&mut self) -> Parsed<Expr> {
         let start = self.at;
         let is_digit = |byte: Option<u8>| byte.is_some_and(|byte| byte.is_ascii_digit());
-        let (mut ahead, mut length) = (0, 0);
+        let mut ahead = 0;
+        let mut length = 0;
         loop {
             ahead += match self.byte(ahead) {
                 Some(b'0'..=b'9' | b'.') => 1,
@@ -104,6 +105,14 @@ impl Parser<'_> {
                 .close(opened, ")", "Missing comma or closing parenthesis", detail)
                 .map(|()| arguments)
         })?;
+        if call.provider.is_none()
+            && !call.expand_last
+            && &*call.name == "convert"
+            && let [value, ty] = &*call.arguments
+            && let Ok(ty) = TypeExpr::read(ty)
+        {
+            return Ok(ExprKind::Convert(value.clone().into(), ty.into()));
+        }
         Ok(ExprKind::Call(call))
     }
 

@@ -40,6 +40,7 @@ fn print(expr: &Expr) -> String {
         ExprKind::Join(inner) => format!("join({})", print(inner)),
         ExprKind::Named { root, steps } => format!("{root}{}", print_steps(steps)),
         ExprKind::Traversal { base, steps } => format!("({}){}", print(base), print_steps(steps)),
+        ExprKind::Convert(..) => expr.span.text().to_owned(),
         ExprKind::Call(call) => {
             let provider =
                 call.provider.iter().map(|name| format!("provider::{name}::").replace('.', "::"));
@@ -200,7 +201,8 @@ fn references_leave_out_bound_names() {
     let mut json =
         super::json::parse_body(&Source::new("a.json", json), &Limits::default()).unwrap();
     super::json::read_templates(&mut json.arguments[0].expr, &Limits::default()).unwrap();
-    let (mut found, mut errors) = (Vec::new(), Diagnostics::new());
+    let mut found = Vec::new();
+    let mut errors = Diagnostics::new();
     for body in [parse_body(&Source::new("a", native), &Limits::default()).unwrap(), json] {
         body.references(&mut found, &mut errors);
     }
@@ -268,7 +270,8 @@ fn printing_and_parsing_again_gives_the_same_tree() {
         let printed = print(&parse(&print(&parsed)));
         assert_eq!(print(&parse(&printed)), printed, "seed {seed}: {text}");
         parsed.for_each_child(&mut |child| {
-            let (outer, inner) = (parsed.span.range(), child.span.range());
+            let outer = parsed.span.range();
+            let inner = child.span.range();
             assert!(outer.start <= inner.start && inner.end <= outer.end, "seed {seed}: {text}");
         });
     }

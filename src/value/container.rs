@@ -30,7 +30,10 @@ pub(super) struct Summary {
 
 impl Summary {
     fn of(shape: &Shape, values: &[Value]) -> Self {
-        let (mut marks, mut wholly_known, mut depth, mut weight) = (Marks::NONE, true, 0, 1usize);
+        let mut marks = Marks::NONE;
+        let mut wholly_known = true;
+        let mut depth = 0;
+        let mut weight = 1usize;
         for value in values {
             let (inner_depth, inner_weight) = value.extent();
             marks |= value.deep_marks();

@@ -57,7 +57,8 @@ impl Value {
     }
 
     fn equals_partly_known(&self, other: &Value) -> Option<bool> {
-        let (own_type, other_type) = (self.ty(), other.ty());
+        let own_type = self.ty();
+        let other_type = other.ty();
         if self.has_undecided_type() || other.has_undecided_type() {
             let may_match = own_type.conforms_to(&other_type) || other_type.conforms_to(&own_type);
             return (!may_match).then_some(false);

@@ -9,6 +9,7 @@ mod container;
 mod convert;
 mod display;
 mod equality;
+mod finite;
 mod json;
 mod marks;
 mod number;

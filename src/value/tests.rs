@@ -47,7 +47,8 @@ fn any_value(rng: &mut Rng, ty: &Type, pending: bool) -> Value {
     let value = match (rng.u8(..10), ty) {
         (0, _) => Value::null(ty.clone()),
         (1, _) if pending => {
-            let (prefix, min) = (Some("p-".into()), Some((number("0.5"), rng.bool())));
+            let prefix = Some("p-".into());
+            let min = Some((number("0.5"), rng.bool()));
             let known = Refinement {
                 not_null: rng.bool(),
                 prefix,
@@ -228,7 +229,8 @@ fn types_convert_to_what_they_unify_to() {
 #[test]
 fn marks_can_be_taken_off_and_put_back() {
     for_seeds(true, |_, _, value| {
-        let (paths, bare) = (value.marked_paths(Marks::SENSITIVE), value.unmarked());
+        let paths = value.marked_paths(Marks::SENSITIVE);
+        let bare = value.unmarked();
         assert!(paths.is_sorted() && !bare.is_sensitive());
         assert_eq!(paths.is_empty(), !value.is_sensitive());
         assert_eq!(bare.marked_at(&paths, Marks::SENSITIVE), *value);
@@ -304,7 +306,8 @@ fn integers_hand_over_on_overflow() {
     let mut rng = Rng::with_seed(2);
     let mut draw = || [rng.i64(..), rng.i64(-9..9), i64::MIN, i64::MAX][rng.usize(..4)];
     for _ in 0..1000 {
-        let (a, b) = (i128::from(draw()), i128::from(draw()));
+        let a = i128::from(draw());
+        let b = i128::from(draw());
         let wide = |integer: i128| number(&integer.to_string());
         assert_eq!(wide(a).add(&wide(b)).unwrap(), wide(a + b));
         assert_eq!(wide(a).sub(&wide(b)).unwrap(), wide(a - b));
@@ -323,4 +326,13 @@ fn numbers_out_of_range_are_refused() {
     for text in ["", "-", ".", "1e", "0x10", "1_0", " 1", "--1", "NaN", "1.2.3"] {
         assert!(text.parse::<Number>().is_err(), "{text}");
     }
+}
+
+#[test]
+fn an_infinity_is_found_at_any_depth() {
+    let infinity = Value::from(Number::from_f64(f64::INFINITY).unwrap());
+    let holder = Value::object([("share", Value::tuple([1.into(), infinity]))]);
+    assert!(holder.check_finite().unwrap_err().to_string().starts_with("share[1]"));
+    assert!(!holder.sensitive().check_finite().unwrap_err().to_string().contains("share"));
+    assert!(Value::tuple([1.into(), Value::unknown(Type::Number)]).check_finite().is_ok());
 }

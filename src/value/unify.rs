@@ -63,10 +63,10 @@ fn unify_each<'a>(types: impl Iterator<Item = &'a Type>) -> Option<Type> {
 
 fn unify_distinct(types: &[&Type]) -> Option<Type> {
     let count = |is: fn(&Type) -> bool| types.iter().filter(|ty| is(ty)).count();
-    let (lists, tuples) =
-        (count(|ty| matches!(ty, Type::List(_))), count(|ty| matches!(ty, Type::Tuple(_))));
-    let (maps, objects) =
-        (count(|ty| matches!(ty, Type::Map(_))), count(|ty| matches!(ty, Type::Object(_))));
+    let lists = count(|ty| matches!(ty, Type::List(_)));
+    let tuples = count(|ty| matches!(ty, Type::Tuple(_)));
+    let maps = count(|ty| matches!(ty, Type::Map(_)));
+    let objects = count(|ty| matches!(ty, Type::Object(_)));
     let sets = count(|ty| matches!(ty, Type::Set(_)));
     let typed = count(|ty| !matches!(ty, Type::Dynamic));
     if [lists, tuples, maps, objects, sets].contains(&typed) {
@@ -89,7 +89,8 @@ fn all_convert(types: &[&Type], to: &Type) -> bool {
 
 fn collection_of_parts(types: &[&Type], collection: impl Fn(Type) -> Type) -> Option<Type> {
     let element = unify_each(types.iter().flat_map(|ty| ty.parts()))?;
-    Some(collection(element)).filter(|ty| all_convert(types, ty))
+    let ty = collection(element);
+    if all_convert(types, &ty) { Some(ty) } else { None }
 }
 
 fn unify_one_kind(types: &[&Type]) -> Option<Type> {

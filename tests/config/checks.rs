@@ -95,7 +95,7 @@ fn resources() {
               main.tf:1 Error: Invalid depends_on reference. Each entry names a whole object, such as a resource or a module call. It may have a literal index, but no attributes and nothing computed.
               main.tf:1 Warning: Quoted references and keywords are deprecated. Remove the quotes.
             resource a b {;lifecycle {;prevent_destroy = var.x;ignore_changes = ["*"];destroy = false;};}
-              main.tf:3 Error: Cannot compute "prevent_destroy". It is needed while the configuration is being loaded, and so it may not refer to anything.
+              main.tf:3 Error: A computed prevent_destroy is not supported. Write true or false.
               main.tf:4 Error: Invalid ignore_changes wildcard. Write ignore_changes = all.
             resource a b {;lifecycle { replace_triggered_by = [a.c[each.key].id, a.c[each.value], var.v] };}
               main.tf:2 Error: Invalid replace_triggered_by expression. Each entry names a managed resource, an instance of one, or an attribute of that. Its indexes may refer only to count.index and each.key.
@@ -120,7 +120,7 @@ fn providers_and_settings() {
             "provider a {};provider a {};provider b { for_each = {} };provider C { count = 1 }",
             "provider a {;alias = \"x\";for_each = var.m;};resource a_t r { provider = a.x };resource a_t s { provider = a.y[0] }",
             "terraform {;required_providers {;a = { source = \"x/y/z/w\", verison = \"1\" };b = \"soon\";};}",
-            "terraform { required_version = \"< 1.0\" };newer_block {}",
+            "language {;compatible_with { opentofu = \"< 1.0\" };};newer_block {}",
             "terraform {;cloud {};encryption {};experiments = [x];}",
             "terraform {;backend s3 {};backend pg {};provider_meta a { x = var.v };}",
             "module m { source = \"./m\" }",
@@ -138,12 +138,12 @@ fn providers_and_settings() {
               main.tf:3 Error: Invalid provider source. "x/y/z/w" is not a valid provider source; one looks like hashicorp/aws.
               main.tf:3 Error: Invalid required_providers entry. An entry has only source, version and configuration_aliases; settings go in a provider block. Did you mean "version"?
               main.tf:4 Error: Invalid version constraint. "soon" is not a version constraint such as ">= 1.2, < 2.0"
-            terraform { required_version = "< 1.0" };newer_block {}
-              main.tf:1 Error: Unsupported OpenTofu version. The module requires version < 1.0, and opgraph follows the language of OpenTofu 1.11.5.
+            language {;compatible_with { opentofu = "< 1.0" };};newer_block {}
+              main.tf:2 Error: Unsupported OpenTofu version. The module requires < 1.0, and is read as by OpenTofu 1.12.6.
             terraform {;cloud {};encryption {};experiments = [x];}
-              main.tf:4 Error: Language experiments are not supported. Remove it from "experiments".
               main.tf:3 Error: State encryption is not supported. The "encryption" block cannot be honoured, and state is never written unencrypted in its place.
               main.tf:2 Error: The "cloud" block is not supported. Use a backend block.
+              main.tf:4 Warning: Language experiments are ignored. They are Terraform's, and have no effect here.
             terraform {;backend s3 {};backend pg {};provider_meta a { x = var.v };}
               main.tf:3 Error: Duplicate backend configuration. "backend" is already declared at main.tf line 2.
               main.tf:4 Error: References are not allowed here. This value is fixed before anything is evaluated.

@@ -7,6 +7,7 @@ use opgraph::config::build::ModuleCall;
 use opgraph::config::{Config, LoadOptions, Variables};
 use opgraph::diag::Diagnostics;
 use opgraph::state::BackendBlock;
+use std::os::unix::fs::symlink;
 use tempfile::TempDir;
 
 fn folder(files: &[(&str, &str)]) -> TempDir {
@@ -55,7 +56,7 @@ fn a_folder_without_files_is_refused_unless_allowed() {
 fn unreadable_files_name_the_cause() {
     let dir = folder(&[("large.tf", "# more than the limit")]);
     std::fs::write(dir.path().join("wide.tf"), b"\xff\xfe#\0").unwrap();
-    std::fs::write(dir.path().join("latin.tf"), b"\n# \xe9").unwrap();
+    std::fs::write(dir.path().join("latin.tf"), b"\na=\"\xe9\"").unwrap();
     let mut limits = Limits::default();
     limits.file_size = 10;
     expect![[r#"
@@ -204,14 +205,19 @@ fn a_source_may_use_variables_and_locals() {
     variables.set_text("kind", "b");
     assert_eq!(providers(Config::load_with(&dir, &LoadOptions::new().variables(variables))), ["b"]);
     let faulty = "variable s {;default = \"./a\";sensitive = true;};locals { l = local.l }
-        module a { source = var.s };module b { source = local.l };module c { source = lower(\"./A\") }";
+        module a { source = var.s };module b { source = local.l };module c { source = uuid() }
+        variable n {;default = \"./a\";const = false;};module d { source = var.n }
+        module e { source = a_t.r.id };module f { source = \"./${terraform.workspace}\" }";
     check(
         &[("main.tf", faulty)],
         expect![[r#"
-        main.tf:6 Error: Cannot compute "source". It is needed while the configuration is being loaded, and var.s is sensitive, ephemeral or unknown.
-        main.tf:5 Error: Cannot compute "source". It is needed while the configuration is being loaded, and it refers to itself or is too involved.
-        main.tf:8 Error: Cannot compute "source". It is needed while the configuration is being loaded, and function calls are not supported there.
-    "#]],
+            main.tf:6 Error: Cannot compute this value while loading. It is needed before anything is planned, and it may not be sensitive or ephemeral.
+            main.tf:5 Error: Cannot compute this value while loading. It is needed before anything is planned, and local.l refers to itself.
+            main.tf:8 Error: Cannot compute this value while loading. It is needed before anything is planned, and it calls a function whose result is known only in an apply.
+            main.tf:13 Error: Cannot compute this value while loading. It is needed before anything is planned, and var.n has const = false.
+            main.tf:14 Error: Cannot compute this value while loading. It is needed before anything is planned, and so it may refer only to variables, locals, path and terraform.workspace.
+            main.tf:15 Error: Cannot compute this value while loading. It is needed before anything is planned, and no workspace has been named yet.
+        "#]],
     );
 }
 
@@ -256,15 +262,122 @@ fn variable_files_are_read_in_order_and_never_quoted() {
         ("terraform.tfvars.json", r#"{"v": "./2", "literal": "${"}"#),
         ("a.auto.tfvars.json", r#"{"v": "./3"}"#),
         ("b.auto.tfvars", "v = \"./last\""),
-        ("._c.auto.tfvars", "{"),
+        ("._c.auto.tfvars", "\0\x05\x16\x07{"),
+        (".hidden.auto.tfvars", "hidden = 1\nv = \"./0\""),
+        ("._real.auto.tfvars.json", r#"{"real": 1}"#),
         ("bad.tfvars", "v = hunter2 hunter2"),
     ]);
     let mut variables = Variables::new();
-    assert!(variables.add_auto_files(&dir).unwrap().contains("literal"));
+    symlink("someone@host.1234", dir.path().join(".#b.auto.tfvars")).unwrap();
+    variables.add_auto_files(&dir).unwrap();
+    assert!(["literal", "hidden", "real"].iter().all(|name| variables.contains(name)));
     let shown = variables.add_file(dir.path().join("bad.tfvars")).unwrap_err().to_string();
     assert!(shown.contains("bad.tfvars:1:13") && !shown.contains("hunter2"), "{shown}");
     assert_eq!(
         providers(Config::load_with(&dir, &LoadOptions::new().variables(variables))),
         ["last"]
+    );
+}
+
+#[test]
+fn a_source_is_evaluated_like_any_expression() {
+    let chain: String = (0..5000).map(|n| format!("l{} = local.l{n};", n + 1)).collect();
+    let root = format!(
+        "variable o {{;type = object({{ names = optional(list(string), [\"X\", \"B\"]) }});default = {{}};const = true;}}
+        locals {{;l0 = [for name in var.o.names : lower(name)][3 - 2];{chain}}}
+        module m {{ source = \"${{path.module}}/${{local.l5000}}/${{terraform.workspace}}\" }}"
+    );
+    let dir = folder(&[("main.tf", &root), ("b/live/main.tf", "provider b {}")]);
+    assert_eq!(providers(Config::load_with(&dir, &LoadOptions::new().workspace("live"))), ["b"]);
+}
+
+#[test]
+fn only_comments_may_hold_other_encodings() {
+    let dir = folder(&[]);
+    let load = |text: &[u8]| {
+        std::fs::write(dir.path().join("main.tf"), text).unwrap();
+        outcome(Config::load(&dir))
+    };
+    assert_eq!(load(b"# \xe9\nlocals { // \xa9\n a = \"\xef\xbf\xbd${1 /* \x93 */}\"\n}"), "");
+    for text in
+        [&b"locals {\n a = \"# \xe9\"\n}"[..], b"locals {\n a = <<E\n# \xe9\nE\n}", b"caf\xe9 {}"]
+    {
+        assert!(load(text).contains("is not valid UTF-8"), "{}", load(text));
+    }
+    assert!(load(b"locals {\n a = [;\n # \xe9\n}").contains("Invalid character. Put each"));
+    std::fs::write(dir.path().join("a.auto.tfvars"), b"a = 1 # \xe9").unwrap();
+    assert!(Variables::new().add_auto_files(&dir).unwrap().contains("a"));
+}
+
+#[test]
+fn a_linked_module_finds_its_siblings_beside_its_real_folder() {
+    let dir = folder(&[
+        ("root/main.tf", "module s { source = \"./modules/service\" }"),
+        ("root/modules/naming/main.tf", "provider decoy {}"),
+        ("library/service/main.tf", "module n { source = \"../naming\" }"),
+        ("library/naming/main.tf", "provider real {};provider real {}"),
+    ]);
+    let link = dir.path().join("root/modules/service");
+    let load_through = |target: &std::path::Path| {
+        _ = std::fs::remove_file(&link);
+        symlink(target, &link).unwrap();
+        outcome(Config::load(dir.path().join("root")))
+    };
+    assert!(
+        load_through("../../library/service".as_ref()).starts_with("../library/naming/main.tf:2")
+    );
+    let library = dir.path().canonicalize().unwrap().join("library");
+    assert!(
+        load_through(&library.join("service"))
+            .starts_with(library.join("naming").to_str().unwrap())
+    );
+    assert!(load_through("service".as_ref()).contains("links form a loop"));
+}
+
+#[test]
+fn version_constraints_count_only_where_they_mean_opentofu() {
+    let future = "terraform { required_version = \">= 9\" }";
+    let language =
+        "language {;edition = tofu2024;compatible_with {;opentofu = \">= 1.12\";other = x;};}";
+    check(&[("main.tf", future), ("language.tf", language)], expect![""]);
+    let newer =
+        "language {;compatible_with {;opentofu = \">= 9\";opgraph = \"< 0.1\";};};newer_block {}";
+    let text = outcome(Config::load(folder(&[("main.tofu", future), ("language.tf", newer)])));
+    let summaries: Vec<_> = text.lines().filter_map(|line| line.split(". ").next()).collect();
+    expect![[r#"
+        main.tofu:1 Error: Unsupported OpenTofu version
+        language.tf:3 Error: Unsupported OpenTofu version
+        language.tf:4 Error: Unsupported opgraph version"#]]
+    .assert_eq(&summaries.join("\n"));
+}
+
+#[test]
+fn overrides_that_opentofu_ignores_are_ignored() {
+    let later = "resource a_t r {;lifecycle {;enabled = false;replace_triggered_by = [a_t.s];};}
+        provider a {;alias = \"x\";for_each = {};}";
+    check(
+        &[
+            ("main.tf", "resource a_t r {;count = 1;provider = a.x;};provider a { alias = \"x\" }"),
+            ("override.tf", later),
+        ],
+        expect![[r#"
+            override.tf:3 Warning: This override has no effect. As in OpenTofu, "enabled" counts only in an ordinary file.
+            override.tf:4 Warning: This override has no effect. As in OpenTofu, "replace_triggered_by" counts only in an ordinary file.
+            override.tf:9 Warning: This override has no effect. As in OpenTofu, "for_each" counts only in an ordinary file.
+        "#]],
+    );
+}
+
+#[test]
+fn terraforms_own_additions_are_refused_by_name() {
+    let text =
+        "action a_do it {};resource terraform_data r {;store {};lifecycle {;action_trigger {};};}";
+    check(
+        &[("main.tf", text)],
+        expect![[r#"
+        main.tf:1 Error: Actions are not supported. The "action" block belongs to Terraform's actions, which cannot be run.
+        main.tf:5 Error: Actions are not supported. The "action_trigger" block belongs to Terraform's actions, which cannot be run.
+        main.tf:3 Error: The "store" block is not supported. Use "input".
+    "#]],
     );
 }

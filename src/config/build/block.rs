@@ -79,7 +79,9 @@ impl Block {
                     .extend(found.map(|error| error.about(&format_args!("{name} in {header}")))),
             }
         }
-        self.blocks.into_iter().for_each(|block| block.write(depth + 1, text, errors));
+        for block in self.blocks {
+            block.write(depth + 1, text, errors);
+        }
         text.extend([&indent, "}\n"]);
     }
 }

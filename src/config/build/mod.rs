@@ -105,7 +105,8 @@ impl Builder {
     }
 
     fn into_snapshot(self) -> Result<Snapshot, Diagnostics> {
-        let (mut snapshot, mut errors) = (Snapshot::default(), Diagnostics::new());
+        let mut snapshot = Snapshot::default();
+        let mut errors = Diagnostics::new();
         let mut pending = vec![(None::<String>, self)];
         while let Some((key, module)) = pending.pop() {
             let (folder, file, prefix) = match &key {

@@ -42,8 +42,10 @@ impl Address {
                 _ => None,
             });
         }
-        (steps.next().is_none() && address.calls.len() <= Limits::MOST_MODULE_DEPTH)
-            .then_some(address)
+        if steps.next().is_some() || address.calls.len() > Limits::MOST_MODULE_DEPTH {
+            return None;
+        }
+        Some(address)
     }
 
     /// `None` unless every key is literal.
@@ -82,7 +84,7 @@ impl Decoder<'_> {
     /// Accepts, with a warning, a reference or keyword in the quotes that old configurations put round them.
     pub(super) fn unquoted(&mut self, mut expr: Expr) -> Expr {
         if expr.as_text().is_some() && json::read_expressions(&mut expr, self.limits).is_ok() {
-            self.warn(
+            self.deprecated(
                 &expr.span,
                 "Quoted references and keywords are deprecated",
                 "Remove the quotes.",

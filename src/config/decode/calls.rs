@@ -6,14 +6,17 @@ use crate::config::{Block, Body, Expr, ExprKind, LocalProvider, ModuleCall, Prov
 
 impl Decoder<'_> {
     pub(super) fn call(&mut self, Block { labels, mut body, .. }: Block) {
-        let (name, span) = (&labels[0], body.span.clone());
+        let name = &labels[0];
+        let span = body.span.clone();
         self.check_name(name, "module name", &span);
         self.require(&body, &["source"]);
         let source_expr = self.expr(&mut body, "source");
         let version_expr = self.expr(&mut body, "version");
         let mut lifecycle = self.single_block(&mut body, "lifecycle");
         let repetition = self.repetition(&mut body, lifecycle.as_mut());
-        lifecycle.inspect(|lifecycle| self.refuse_rest(lifecycle, &["enabled"], &[]));
+        if let Some(lifecycle) = &lifecycle {
+            self.refuse_rest(lifecycle, &["enabled"], &[]);
+        }
         let providers = self.passed_providers(&mut body);
         let depends_on = self.depends_on(&mut body);
         self.refuse_reserved_blocks(&mut body, &[("locals", 0), ("provider", 1)]);

@@ -7,7 +7,8 @@ use crate::diag::Diagnostics;
 
 /// The well-formed references in an expression, and whether it has malformed ones, which planning reports.
 pub(super) fn mentions(expr: &Expr) -> (Vec<Mention>, bool) {
-    let (mut found, mut errors) = (Vec::new(), Diagnostics::new());
+    let mut found = Vec::new();
+    let mut errors = Diagnostics::new();
     expr.references(&mut found, &mut errors);
     found.retain(|mention| !matches!(mention.reference, Reference::ProviderFunction(_)));
     (found, !errors.is_empty())

@@ -2,8 +2,9 @@
 
 use super::Decoder;
 use crate::addr::{Map, Name};
-use crate::config::{Argument, Block, Body, Expr, ExprKind, Repetition, constant};
-use crate::diag::{Span, did_you_mean};
+use crate::config::{Argument, Block, Body, Expr, ExprKind, Repetition};
+use crate::diag::{Diagnostics, Span, did_you_mean};
+use crate::eval::{Evaluator, NoReferences};
 use crate::syntax::{is_identifier, json};
 use crate::value::{Type, Value};
 
@@ -47,17 +48,32 @@ impl Decoder<'_> {
         }
     }
 
-    pub(super) fn constant(&mut self, expr: &Expr, name: &str, ty: &Type) -> Option<Value> {
-        let value = self.noted(constant::evaluate(expr, name))?;
-        let converted = value.convert(ty).ok().filter(|value| !value.is_null());
-        if converted.is_none() {
-            self.error(&expr.span, "Unsuitable value", format!("\"{name}\" must be a {ty}."));
+    /// The value of an expression that may neither refer to anything nor call a function.
+    pub(super) fn closed_value(&mut self, expr: &Expr) -> Option<Value> {
+        if let Some(value) = expr.as_literal() {
+            return Some(value.clone());
         }
-        converted
+        self.noted(expr.check_closed())?;
+        let outcome = Evaluator { env: &self.env, scope: &NoReferences }.expr(expr);
+        outcome.map_err(|failure| self.diagnostics.extend(Diagnostics::from(failure))).ok()
+    }
+
+    fn constant(&mut self, expr: &Expr, name: &str, ty: &Type) -> Option<Value> {
+        match self.closed_value(expr)?.convert(ty) {
+            Ok(value) if !value.is_null() => Some(value),
+            _ => {
+                self.error(&expr.span, "Unsuitable value", format!("\"{name}\" must be a {ty}."));
+                None
+            }
+        }
     }
 
     pub(super) fn flag(&mut self, body: &mut Body, name: &str) -> Option<bool> {
-        self.constant(&take(body, name)?, name, &Type::Bool)?.as_bool()
+        self.truth(&take(body, name)?, name)
+    }
+
+    pub(super) fn truth(&mut self, expr: &Expr, name: &str) -> Option<bool> {
+        self.constant(expr, name, &Type::Bool)?.as_bool()
     }
 
     pub(super) fn text(&mut self, expr: &Expr, name: &str) -> Option<String> {
@@ -108,8 +124,9 @@ impl Decoder<'_> {
     pub(super) fn single_block(&mut self, body: &mut Body, kind: &str) -> Option<Body> {
         let mut blocks = self.blocks(body, kind, 0).into_iter();
         let first = blocks.next()?.body;
-        blocks
-            .for_each(|block| self.duplicate("block", &kind, first.span.clone(), &block.body.span));
+        for block in blocks {
+            self.duplicate("block", &kind, first.span.clone(), &block.body.span);
+        }
         Some(first)
     }
 
@@ -196,8 +213,12 @@ impl Decoder<'_> {
 
     pub(super) fn read_all_templates(&mut self, body: &mut Body) {
         if body.is_json {
-            body.arguments.iter_mut().for_each(|argument| self.read_templates(&mut argument.expr));
-            body.blocks.iter_mut().for_each(|block| self.read_all_templates(&mut block.body));
+            for argument in &mut body.arguments {
+                self.read_templates(&mut argument.expr);
+            }
+            for block in &mut body.blocks {
+                self.read_all_templates(&mut block.body);
+            }
         }
     }
 

@@ -6,6 +6,7 @@ mod addresses;
 mod calls;
 mod conditions;
 mod fields;
+mod language;
 mod overrides;
 mod providers;
 mod refactoring;
@@ -16,12 +17,13 @@ mod values;
 
 use super::{Block, Body, Module, syntax};
 use crate::addr::{ResourceMode, Set, Target};
-use crate::diag::{Diagnostic, Diagnostics, Source, Span};
+use crate::diag::{Code, Diagnostic, Diagnostics, Source, Span};
+use crate::eval::Environment;
 use crate::limits::Limits;
 use std::sync::Arc;
 
 /// Each kind of top-level block, with its number of labels.
-const TOP_LEVEL: [(&str, usize); 13] = [
+const TOP_LEVEL: [(&str, usize); 14] = [
     ("resource", 2),
     ("data", 2),
     ("ephemeral", 2),
@@ -31,6 +33,7 @@ const TOP_LEVEL: [(&str, usize); 13] = [
     ("module", 1),
     ("provider", 1),
     ("terraform", 0),
+    ("language", 0),
     ("check", 1),
     ("moved", 0),
     ("removed", 0),
@@ -39,6 +42,8 @@ const TOP_LEVEL: [(&str, usize); 13] = [
 
 struct Decoder<'a> {
     limits: &'a Limits,
+    /// For the arguments that are evaluated while decoding.
+    env: Environment,
     is_root: bool,
     module: Module,
     /// The targets of `import` blocks whose keys are all literal.
@@ -52,8 +57,7 @@ pub(super) fn module(
     is_root: bool,
     limits: &Limits,
 ) -> (Module, Diagnostics) {
-    let (module, imported, diagnostics) = Default::default();
-    let mut decoder = Decoder { limits, is_root, module, imported, diagnostics };
+    let mut decoder = Decoder::new(is_root, limits);
     decoder.files(files);
     (decoder.module, decoder.diagnostics)
 }
@@ -61,16 +65,8 @@ pub(super) fn module(
 /// A root module with nothing but what its `terraform` blocks say.
 #[cfg(feature = "hcl")]
 pub(super) fn settings_only(files: &[Arc<Source>], limits: &Limits) -> Result<Module, Diagnostics> {
-    let (module, imported, diagnostics) = Default::default();
-    let mut decoder = Decoder { limits, is_root: true, module, imported, diagnostics };
-    let (mut blocks, mut overrides) = (Vec::new(), Vec::new());
-    for file in files {
-        if is_override(file) {
-            overrides.push(decoder.file(file))
-        } else {
-            blocks.append(&mut decoder.file(file))
-        }
-    }
+    let mut decoder = Decoder::new(true, limits);
+    let (mut blocks, mut overrides) = decoder.parse(files);
     decoder.settings(&mut blocks, &mut overrides);
     if decoder.diagnostics.has_errors() { Err(decoder.diagnostics) } else { Ok(decoder.module) }
 }
@@ -82,17 +78,37 @@ fn is_override(file: &Source) -> bool {
     stem == "override" || stem.ends_with("_override")
 }
 
-impl Decoder<'_> {
-    fn files(&mut self, files: &[Arc<Source>]) {
-        let (mut blocks, mut overrides) = (Vec::new(), Vec::new());
+impl<'a> Decoder<'a> {
+    fn new(is_root: bool, limits: &'a Limits) -> Self {
+        Self {
+            limits,
+            env: Environment { limits: limits.clone(), ..Environment::default() },
+            is_root,
+            module: Module::default(),
+            imported: Set::default(),
+            diagnostics: Diagnostics::new(),
+        }
+    }
+
+    /// The blocks of the ordinary files, and those of each override file.
+    fn parse(&mut self, files: &[Arc<Source>]) -> (Vec<Block>, Vec<Vec<Block>>) {
+        let mut blocks = Vec::new();
+        let mut overrides = Vec::new();
         for file in files {
             let mut found = self.file(file);
-            match is_override(file) {
-                true => overrides.push(found),
-                false if blocks.is_empty() => blocks = found,
-                false => blocks.append(&mut found),
+            if is_override(file) {
+                overrides.push(found);
+            } else if blocks.is_empty() {
+                blocks = found;
+            } else {
+                blocks.append(&mut found);
             }
         }
+        (blocks, overrides)
+    }
+
+    fn files(&mut self, files: &[Arc<Source>]) {
+        let (mut blocks, mut overrides) = self.parse(files);
         // An override's base may be in a file that could not be read.
         let is_whole = !self.diagnostics.has_errors();
         if !self.settings(&mut blocks, &mut overrides) {
@@ -104,7 +120,9 @@ impl Decoder<'_> {
         self.module
             .resources
             .reserve_exact(blocks.iter().filter(|block| block.labels.len() == 2).count());
-        blocks.into_iter().for_each(|block| self.top_level(block));
+        for block in blocks {
+            self.top_level(block);
+        }
         self.complete_required_providers();
         if !self.diagnostics.has_errors() {
             self.check_provider_keys();
@@ -122,6 +140,7 @@ impl Decoder<'_> {
             self.diagnostics.extend(errors);
             Body::empty(Span::new(file, 0..0))
         });
+        self.refuse_actions(&mut body, "action", 2);
         self.expand_json_blocks(&mut body, &TOP_LEVEL);
         let mut blocks = std::mem::take(&mut body.blocks);
         blocks.retain(|block| match TOP_LEVEL.iter().find(|(kind, _)| *kind == &*block.kind) {
@@ -157,13 +176,29 @@ impl Decoder<'_> {
             "moved" => self.moved(block.body),
             "removed" => self.removed(block.body),
             "import" => self.import(block.body),
-            // `settings` has taken the `terraform` blocks.
+            // `settings` has taken the `terraform` and `language` blocks.
             _ => {}
         }
     }
 
     fn error(&mut self, span: &Span, summary: impl Into<String>, detail: impl Into<String>) {
         self.diagnostics.push(Diagnostic::error(summary).with_detail(detail).at(span));
+    }
+
+    fn unsupported(&mut self, span: &Span, summary: impl Into<String>, detail: impl Into<String>) {
+        self.diagnostics.push(Code::Unsupported.error(summary).with_detail(detail).at(span));
+    }
+
+    fn refuse_actions(&mut self, body: &mut Body, kind: &str, labels: usize) {
+        for block in self.blocks(body, kind, labels) {
+            let detail =
+                format!("The {kind:?} block belongs to Terraform's actions, which cannot be run.");
+            self.unsupported(&block.body.span, "Actions are not supported", detail);
+        }
+    }
+
+    fn deprecated(&mut self, span: &Span, summary: &str, detail: &str) {
+        self.diagnostics.push(Code::Deprecated.warning(summary).with_detail(detail).at(span));
     }
 
     fn warn(&mut self, span: &Span, summary: impl Into<String>, detail: impl Into<String>) {

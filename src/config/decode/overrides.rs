@@ -1,6 +1,7 @@
 //! Override files, merged into the blocks that they amend before those are decoded.
 
 use super::Decoder;
+use super::fields::take;
 use crate::addr::{Map, Name, Set};
 use crate::config::{Block, Body, Expr, ExprKind};
 use crate::diag::Span;
@@ -11,17 +12,19 @@ type Key = (Name, Vec<Name>, Option<String>);
 const CONDITIONS: [&str; 3] = ["validation", "precondition", "postcondition"];
 
 fn key(block: &Block) -> Key {
-    let alias = block.body.argument("alias").filter(|_| &*block.kind == "provider");
-    (
-        block.kind.clone(),
-        block.labels.clone(),
-        alias.and_then(|alias| alias.expr.as_text()).map(str::to_owned),
-    )
+    let alias = match block.body.argument("alias") {
+        Some(alias) if &*block.kind == "provider" => alias.expr.as_text().map(str::to_owned),
+        _ => None,
+    };
+    (block.kind.clone(), block.labels.clone(), alias)
 }
 
 /// The name of what a nested block sets.
 fn setting(block: &Block) -> &Name {
-    block.labels.first().filter(|_| &*block.kind == "dynamic").unwrap_or(&block.kind)
+    match block.labels.first() {
+        Some(label) if &*block.kind == "dynamic" => label,
+        _ => &block.kind,
+    }
 }
 
 fn is_empty_list(expr: &Expr) -> bool {
@@ -35,10 +38,12 @@ impl Decoder<'_> {
         }
         let mut positions: Map<Key, usize> = blocks.iter().map(key).zip(0..).collect();
         let locals = local_positions(blocks);
-        for block in overrides {
-            let (key, span) = (key(&block), block.body.span.clone());
+        for mut block in overrides {
+            self.drop_fixed_settings(&mut block);
+            let key = key(&block);
+            let span = block.body.span.clone();
             match (&*key.0, positions.get(&key)) {
-                (kind @ ("moved" | "removed" | "import" | "check"), _) => {
+                (kind @ ("moved" | "removed" | "import" | "check" | "language"), _) => {
                     self.cannot_override(kind, &span)
                 }
                 ("locals", _) => {
@@ -59,6 +64,39 @@ impl Decoder<'_> {
                 }
                 (kind, None) => self.missing_base(&format!("{kind} block"), &span),
             }
+        }
+    }
+
+    /// OpenTofu takes these from an override file and then does not use them.
+    fn drop_fixed_settings(&mut self, block: &mut Block) {
+        match &*block.kind {
+            "provider" => self.drop_ignored(&mut block.body, "for_each"),
+            "resource" | "data" | "ephemeral" | "module" => {
+                if let Some(mut body) = self.single_block(&mut block.body, "lifecycle") {
+                    self.drop_ignored(&mut body, "enabled");
+                    self.drop_ignored(&mut body, "replace_triggered_by");
+                    block.body.blocks.push(Block {
+                        kind: "lifecycle".into(),
+                        labels: Vec::new(),
+                        body,
+                    });
+                }
+            }
+            _ => {}
+        }
+        if &*block.kind == "module" {
+            block.body.arguments.retain(|argument| {
+                let is_empty =
+                    matches!(&argument.expr.kind, ExprKind::Object(entries) if entries.is_empty());
+                &*argument.name != "providers" || !is_empty
+            });
+        }
+    }
+
+    fn drop_ignored(&mut self, body: &mut Body, name: &str) {
+        if let Some(expr) = take(body, name) {
+            let detail = format!("As in OpenTofu, {name:?} counts only in an ordinary file.");
+            self.warn(&expr.span, "This override has no effect", detail);
         }
     }
 
@@ -84,9 +122,9 @@ impl Decoder<'_> {
         self.expand_json_blocks(base, &[("dynamic", 1)]);
         self.expand_json_blocks(&mut later, &[("dynamic", 1)]);
         for kind in CONDITIONS {
-            self.blocks(&mut later, kind, 0)
-                .iter()
-                .for_each(|block| self.cannot_override(kind, &block.body.span));
+            for block in self.blocks(&mut later, kind, 0).iter() {
+                self.cannot_override(kind, &block.body.span);
+            }
         }
         for kind in ["lifecycle", "_"] {
             if let Some(inner) = self.single_block(&mut later, kind) {
@@ -97,7 +135,11 @@ impl Decoder<'_> {
                 base.blocks.push(Block { kind: kind.into(), labels: Vec::new(), body });
             }
         }
+        let ignored =
+            base.argument("ignore_changes").and_then(|argument| argument.expr.as_keyword());
         later.arguments.retain(|argument| match &*argument.name {
+            // No list narrows `all`.
+            "ignore_changes" if ignored.as_deref() == Some("all") => false,
             "depends_on" | "ignore_changes" if is_empty_list(&argument.expr) => false,
             "depends_on" => {
                 self.cannot_override("depends_on", &argument.name_span);

@@ -7,17 +7,16 @@ use super::fields::take;
 use crate::addr::{Map, Name, OrderedMap, ProviderSource, ResourceMode};
 use crate::config::{
     Argument, Block, Body, Expr, ExprKind, LocalProvider, ProviderBlock, ProviderChoice,
-    Repetition, RequiredProvider, Step, constant, syntax,
+    Repetition, RequiredProvider, Step, syntax,
 };
 use crate::diag::{Diagnostic, Span, did_you_mean};
 use crate::version;
 
 fn implied(name: &str, span: &Span) -> RequiredProvider {
-    let (constraints, configuration_aliases) = Default::default();
     RequiredProvider {
         source: ProviderSource::implied(name),
-        constraints,
-        configuration_aliases,
+        constraints: Vec::new(),
+        configuration_aliases: Vec::new(),
         span: span.clone(),
     }
 }
@@ -43,13 +42,16 @@ impl Decoder<'_> {
     }
 
     pub(super) fn provider(&mut self, Block { labels, mut body, .. }: Block) {
-        let (name, span) = (labels[0].clone(), body.span.clone());
+        let name = labels[0].clone();
+        let span = body.span.clone();
         self.check_provider_name(&name, &span);
         let alias =
             take(&mut body, "alias").and_then(|expr| self.text(&expr, "alias")).map(Name::from);
-        alias.iter().for_each(|alias| self.check_name(alias, "provider alias", &span));
+        if let Some(alias) = &alias {
+            self.check_name(alias, "provider alias", &span);
+        }
         let constraint = take(&mut body, "version").and_then(|expr| {
-            self.warn(
+            self.deprecated(
                 &expr.span,
                 "Version constraints in provider blocks are deprecated",
                 "Move it to required_providers.",
@@ -73,17 +75,15 @@ impl Decoder<'_> {
         }
         self.refuse_reserved_blocks(&mut body, &[("lifecycle", 0), ("locals", 0)]);
         let repetition = for_each.map_or(Repetition::Once, |expr| Repetition::ForEach(expr.into()));
-        let (local, block) = (
-            LocalProvider { name, alias },
-            ProviderBlock { body: self.remainder(body), repetition },
-        );
+        let local = LocalProvider { name, alias };
+        let block = ProviderBlock { body: self.remainder(body), repetition };
         if let Some(earlier) = self.module.providers.insert(local.clone(), block) {
             self.duplicate("provider configuration", &local, earlier.body.span, &span);
         }
     }
 
     pub(super) fn version_constraint(&mut self, expr: &Expr) -> Option<String> {
-        if self.noted(constant::evaluate(expr, "version"))?.is_null() {
+        if self.closed_value(expr)?.is_null() {
             return None;
         }
         let constraint = self.text(expr, "version")?;
@@ -100,9 +100,9 @@ impl Decoder<'_> {
             let mut required = implied(&name, &name_span);
             match expr.kind {
                 ExprKind::Object(entries) => {
-                    entries
-                        .into_iter()
-                        .for_each(|entry| self.requirement(&name, entry, &mut required));
+                    for entry in entries {
+                        self.requirement(&name, entry, &mut required);
+                    }
                 }
                 _ => required.constraints.extend(self.version_constraint(&expr)),
             }

@@ -3,7 +3,7 @@
 use super::Decoder;
 use super::addresses::Address;
 use crate::addr::{ResourceAddr, ResourceMode, Target};
-use crate::config::{Body, Import, Moved, Provisioner, Removed, Repetition};
+use crate::config::{Body, Expr, Import, ImportBy, Moved, Provisioner, Removed, Repetition};
 
 fn mode(target: &Target) -> Option<ResourceMode> {
     target.resource.as_ref().map(|(name, _)| name.mode)
@@ -70,22 +70,46 @@ impl Decoder<'_> {
         });
     }
 
+    fn import_id(&mut self, body: &mut Body) -> Option<(ImportBy, Expr)> {
+        match (self.expr(body, "id"), self.expr(body, "identity")) {
+            (Some(id), None) => Some((ImportBy::Id, id)),
+            (None, Some(identity)) => {
+                self.unsupported(
+                    &identity.span,
+                    "Import by identity is not supported",
+                    "Give its \"id\".",
+                );
+                Some((ImportBy::Identity, identity))
+            }
+            (Some(_), Some(identity)) => {
+                self.error(
+                    &identity.span,
+                    "Invalid import block",
+                    "It may set \"id\" or \"identity\", but not both.",
+                );
+                None
+            }
+            (None, None) => {
+                self.require(body, &["id"]);
+                None
+            }
+        }
+    }
+
     pub(super) fn import(&mut self, mut body: Body) {
         if !self.is_root {
-            return self.error(
-                &body.span,
-                "Invalid import block",
-                "Only the root module may have import blocks.",
-            );
+            let detail = "Only the root module may have import blocks.";
+            self.unsupported(&body.span, "Import in a child module is not supported", detail);
         }
-        self.require(&body, &["to", "id"]);
+        self.require(&body, &["to"]);
         let to = self.syntax(&mut body, "to");
-        let id = self.expr(&mut body, "id");
+        let id = self.import_id(&mut body);
         let for_each = self.expr(&mut body, "for_each");
         let provider =
             self.syntax(&mut body, "provider").and_then(|expr| self.provider_choice(expr));
-        self.refuse_rest(&body, &["to", "id", "for_each", "provider"], &[]);
-        let (Some(to), Some(id)) = (to, id) else { return };
+        self.refuse_rest(&body, &["to", "id", "identity", "for_each", "provider"], &[]);
+        let Some(to) = to else { return };
+        let Some((by, id)) = id else { return };
         let managed = |address: Address| {
             Some((
                 address.resource.clone().filter(|name| name.mode == ResourceMode::Managed)?,
@@ -109,6 +133,7 @@ impl Decoder<'_> {
             block: ResourceAddr::new(address.module_without_keys(), name).block(),
             keys: address.keys,
             id,
+            by,
             repetition: for_each.map_or(Repetition::Once, |expr| Repetition::ForEach(expr.into())),
             provider: provider.map(|choice| choice.provider),
             span: body.span,

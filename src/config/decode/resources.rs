@@ -44,11 +44,26 @@ impl Decoder<'_> {
             provider.unwrap_or_else(|| self.implied_provider(&name.type_name, &body.span));
         let depends_on = self.depends_on(&mut body);
         let mut lifecycle = settings.map(|settings| Box::new(self.lifecycle(settings, &name)));
-        let provisioners = self.resource_provisioners(&mut body, mode);
-        if !provisioners.is_empty() {
-            lifecycle.get_or_insert_default().provisioners = provisioners;
+        if mode == ResourceMode::Ephemeral {
+            self.refuse_reserved_blocks(&mut body, &[("connection", 0), ("provisioner", 1)]);
+        } else if mode == ResourceMode::Managed {
+            if let Some(connection) = self.connection(&mut body) {
+                lifecycle.get_or_insert_default().connection = Some(connection);
+            }
+            for provisioner in self.provisioners(&mut body) {
+                lifecycle.get_or_insert_default().provisioners.push(provisioner);
+            }
         }
         self.refuse_reserved_blocks(&mut body, &[("locals", 0)]);
+        if &*name.type_name == "terraform_data" {
+            for store in self.blocks(&mut body, "store", 0) {
+                self.unsupported(
+                    &store.body.span,
+                    "The \"store\" block is not supported",
+                    "Use \"input\".",
+                );
+            }
+        }
         let body = self.remainder(body);
         let resource = Resource { body, repetition, provider, depends_on, lifecycle, check };
         if let (index, Some(earlier)) = self.module.resources.insert_full(name.clone(), resource) {
@@ -81,7 +96,8 @@ impl Decoder<'_> {
         if resource.mode == ResourceMode::Managed {
             lifecycle.create_before_destroy =
                 self.flag(&mut body, "create_before_destroy") == Some(true);
-            lifecycle.prevent_destroy = self.flag(&mut body, "prevent_destroy") == Some(true);
+            self.prevent_destroy(&mut body, &mut lifecycle);
+            self.refuse_actions(&mut body, "action_trigger", 0);
             lifecycle.forget = self.flag(&mut body, "destroy") == Some(false);
             lifecycle.ignore_changes = self.ignore_changes(&mut body);
             let triggers = self.syntax(&mut body, "replace_triggered_by");
@@ -97,6 +113,27 @@ impl Decoder<'_> {
         }
         self.refuse_rest(&body, &MANAGED_LIFECYCLE, &["precondition", "postcondition"]);
         lifecycle
+    }
+
+    fn prevent_destroy(&mut self, body: &mut Body, lifecycle: &mut Lifecycle) {
+        let Some(expr) = self.expr(body, "prevent_destroy") else { return };
+        if expr.check_closed().is_ok() {
+            lifecycle.prevent_destroy = self.truth(&expr, "prevent_destroy") == Some(true);
+            return;
+        }
+        for Mention { reference, span, .. } in mentions(&expr).0 {
+            use Reference::{CountIndex, EachKey, EachValue, SelfObject};
+            if matches!(reference, CountIndex | EachKey | EachValue | SelfObject) {
+                let detail = "It also guards instances that are no longer declared, so it cannot differ between them.";
+                self.error(&span, "Invalid reference in prevent_destroy", detail);
+            }
+        }
+        self.unsupported(
+            &expr.span,
+            "A computed prevent_destroy is not supported",
+            "Write true or false.",
+        );
+        lifecycle.prevent_destroy_if = Some(expr);
     }
 
     fn refuse_own_name(&mut self, lifecycle: &Lifecycle, resource: &ResourceName) {
@@ -190,23 +227,13 @@ impl Decoder<'_> {
         None
     }
 
-    fn resource_provisioners(&mut self, body: &mut Body, mode: ResourceMode) -> Vec<Provisioner> {
-        if mode == ResourceMode::Ephemeral {
-            self.refuse_reserved_blocks(body, &[("connection", 0), ("provisioner", 1)]);
-        }
-        if mode != ResourceMode::Managed {
-            return Vec::new();
-        }
-        self.unused_connection(body);
-        self.provisioners(body)
-    }
-
-    fn unused_connection(&mut self, body: &mut Body) {
-        if let Some(connection) = self.single_block(body, "connection") {
-            let detail =
-                "Only remote provisioners would use it, so it is neither checked nor evaluated.";
-            self.warn(&connection.span, "The connection block has no effect", detail);
-        }
+    fn connection(&mut self, body: &mut Body) -> Option<Body> {
+        let mut connection = self.single_block(body, "connection")?;
+        let detail =
+            "Only remote provisioners would use it, so it is neither checked nor evaluated.";
+        self.warn(&connection.span, "The connection block has no effect", detail);
+        self.read_all_templates(&mut connection);
+        Some(connection)
     }
 
     pub(super) fn provisioners(&mut self, body: &mut Body) -> Vec<Provisioner> {
@@ -219,19 +246,19 @@ impl Decoder<'_> {
     fn provisioner(&mut self, Block { labels, mut body, .. }: Block) -> Option<Provisioner> {
         if &*labels[0] != "local-exec" {
             let summary = format!("The {:?} provisioner is not supported", labels[0]);
-            self.error(&body.span, summary, "The only provisioner is \"local-exec\".");
+            self.unsupported(&body.span, summary, "The only provisioner is \"local-exec\".");
             return None;
         }
         let at_destroy = self.is_second_keyword(&mut body, "when", ["create", "destroy"]);
         let continue_on_failure =
             self.is_second_keyword(&mut body, "on_failure", ["fail", "continue"]);
-        self.unused_connection(&mut body);
+        let connection = self.connection(&mut body);
         self.refuse_reserved_blocks(&mut body, &[("lifecycle", 0)]);
         let body = self.remainder(body);
         if at_destroy {
             self.check_destroy_references(&body);
         }
-        Some(Provisioner { body, at_destroy, continue_on_failure })
+        Some(Provisioner { body, connection, at_destroy, continue_on_failure })
     }
 
     fn is_second_keyword(

@@ -5,7 +5,7 @@ use super::conditions::mentions;
 use super::fields::take;
 use crate::addr::Name;
 use crate::config::{
-    Argument, Block, Body, Condition, Expr, Output, Reference, TypeExpr, Variable,
+    Argument, Block, Body, Condition, Expr, ExprKind, Output, Reference, TypeExpr, Variable,
 };
 use crate::value::Value;
 
@@ -37,17 +37,26 @@ impl Decoder<'_> {
             constraint: self
                 .syntax(&mut body, "type")
                 .and_then(|expr| self.noted(TypeExpr::of_variable(&expr))),
-            default: take(&mut body, "default").inspect(|default| self.check_closed(default)),
+            default: self.default(&mut body),
             description: self.description(&mut body),
             sensitive: self.flag(&mut body, "sensitive") == Some(true),
             ephemeral: self.flag(&mut body, "ephemeral") == Some(true),
             nullable: self.flag(&mut body, "nullable") != Some(false),
+            is_const: self.flag(&mut body, "const"),
             deprecated: self.deprecation(&mut body),
             validations: self.validations(&mut body, name),
             span: body.span.clone(),
         };
-        let arguments =
-            ["type", "default", "description", "sensitive", "ephemeral", "nullable", "deprecated"];
+        let arguments = [
+            "type",
+            "default",
+            "description",
+            "sensitive",
+            "ephemeral",
+            "nullable",
+            "const",
+            "deprecated",
+        ];
         self.refuse_rest(&body, &arguments, &["validation"]);
         if let Some(default) = &variable.default
             && !variable.nullable
@@ -62,6 +71,12 @@ impl Decoder<'_> {
         if let Some(earlier) = self.module.variables.insert(name.clone(), variable) {
             self.duplicate("variable", name, earlier.span, &body.span);
         }
+    }
+
+    fn default(&mut self, body: &mut Body) -> Option<Expr> {
+        let default = take(body, "default")?;
+        self.check_closed(&default);
+        Some(default)
     }
 
     fn description(&mut self, body: &mut Body) -> Option<String> {
@@ -114,6 +129,8 @@ impl Decoder<'_> {
         self.check_name(name, "output name", &body.span);
         self.require(&body, &["value"]);
         let value = self.expr(&mut body, "value");
+        let ty =
+            self.syntax(&mut body, "type").and_then(|ty| self.noted(TypeExpr::of_variable(&ty)));
         let description = self.description(&mut body);
         let sensitive = self.flag(&mut body, "sensitive") == Some(true);
         let ephemeral = self.flag(&mut body, "ephemeral") == Some(true);
@@ -128,14 +145,18 @@ impl Decoder<'_> {
             );
         }
         let arguments =
-            ["value", "description", "sensitive", "ephemeral", "deprecated", "depends_on"];
+            ["value", "type", "description", "sensitive", "ephemeral", "deprecated", "depends_on"];
         self.refuse_rest(&body, &arguments, &["precondition"]);
         if ephemeral && self.is_root {
             let detail =
                 "The root module's outputs are stored in the state, so they cannot be ephemeral.";
             self.error(&body.span, "Ephemeral output in the root module", detail);
         }
-        let Some(value) = value else { return };
+        let Some(mut value) = value else { return };
+        if let Some(ty) = ty {
+            let span = value.span.clone();
+            value = Expr { kind: ExprKind::Convert(value.into(), ty.into()), span };
+        }
         let span = body.span.clone();
         let output = Output {
             value,

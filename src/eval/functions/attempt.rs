@@ -9,20 +9,17 @@ use std::fmt::Write;
 impl Walk<'_> {
     pub(super) fn try_or_can(&mut self, call: &Call, span: &Span) -> Value {
         let Some((written, expanded)) = self.expand(call) else { return anything() };
-        let (count, is_can) = (written.len() + expanded.len(), &*call.name == "can");
+        let count = written.len() + expanded.len();
+        let is_can = &*call.name == "can";
         if count == 0 || (is_can && count > 1) {
             return self.wrong_count(call, span, count, 1, !is_can);
         }
         let mut successes =
             written.iter().map(|expr| self.attempt(expr)).filter(|(_, failed)| !failed);
         match successes.next().map(|(value, _)| value).or_else(|| expanded.into_iter().next()) {
-            // What is still unknown could yet make it fail.
+            // What is still unknown could yet make it fail, so not even its marks are sure to be the result's.
             Some(value) if !value.is_wholly_known() => {
-                if is_can {
-                    Value::unknown(Type::Bool)
-                } else {
-                    anything().marked(value.marks())
-                }
+                Value::unknown(if is_can { Type::Bool } else { Type::Dynamic })
             }
             Some(value) if !is_can => value,
             None if !is_can => self.all_failed(written, span),

@@ -1,9 +1,9 @@
 //! Calling a function of any kind: counting, converting and unmarking arguments, and reporting failures.
 
 use super::{Builtin, Function, Problem, Returns, table};
-use crate::diag::{Diagnostic, Diagnostics, Span};
+use crate::diag::{Code, Diagnostic, Diagnostics, Span};
 use crate::eval::walk::{Caller, Walk, anything};
-use crate::eval::{Evaluator, Failure, Phase};
+use crate::eval::{Evaluator, Failure, Phase, Scope};
 use crate::schema::Signature;
 use crate::syntax::{Call, Expr, LocalProvider};
 use crate::value::{Marks, Type, Value, View};
@@ -49,7 +49,8 @@ impl Callee<'_> {
                     (_, true) => |_: &Value| true,
                     _ => Value::is_known,
                 };
-                let (allow_null, allow_marked) = (param.allow_null, param.allow_marked);
+                let allow_null = param.allow_null;
+                let allow_marked = param.allow_marked;
                 return Some(Slot {
                     name: param.name,
                     ty: param.kind.ty(),
@@ -62,7 +63,8 @@ impl Callee<'_> {
         let parameter = signature.parameters.get(position).or(signature.variadic.as_ref())?;
         let is_ready =
             if parameter.allow_unknown { |_: &Value| true } else { Value::is_wholly_known };
-        let (ty, allow_null) = (parameter.ty.clone(), parameter.allow_null);
+        let ty = parameter.ty.clone();
+        let allow_null = parameter.allow_null;
         Some(Slot { name: &parameter.name, ty, allow_null, allow_marked: false, is_ready })
     }
 }
@@ -103,13 +105,16 @@ impl<'a> Walk<'a> {
     where
         'a: 'c,
     {
-        let (name, registered) = (&call.name, &self.evaluator.env.functions);
+        let name = &call.name;
+        let registered = &self.evaluator.env.functions;
         if let Some(provider) = &call.provider {
             match self.evaluator.scope.signature(provider, name) {
                 Ok(signature) => return Some(Callee::Provider(provider, signature?.into())),
                 Err(Failure::Suspended) => self.suspended = true,
                 Err(Failure::Errors(errors)) => {
-                    errors.into_iter().for_each(|error| _ = self.fail_firmly(error, span))
+                    for error in errors {
+                        self.fail_firmly(error, span);
+                    }
                 }
             }
             return None;
@@ -123,7 +128,7 @@ impl<'a> Walk<'a> {
                 "The function {name:?} needs opgraph to be built with its \"functions\" feature."
             );
             self.fail_firmly(
-                Diagnostic::error("Function is not available").with_detail(detail),
+                Code::Unsupported.error("Function is not available").with_detail(detail),
                 span,
             );
         } else if found.is_none() {
@@ -139,9 +144,10 @@ impl<'a> Walk<'a> {
 
     /// The arguments that are written out, and those that `...` gives. `None` if those are unknown or invalid.
     pub(super) fn expand<'c>(&mut self, call: &'c Call) -> Option<(&'c [Expr], Vec<Value>)> {
-        let Some((last, written)) = call.arguments.split_last().filter(|_| call.expand_last) else {
+        if !call.expand_last {
             return Some((&call.arguments, Vec::new()));
-        };
+        }
+        let (last, written) = call.arguments.split_last()?;
         let before = self.errors.len();
         let value = self.value(last);
         match (value.view(), value.elements()) {
@@ -179,8 +185,8 @@ impl<'a> Walk<'a> {
             "Too many function arguments"
         };
         self.fail(span, summary, || {
-            let (least, plural) =
-                (if or_more { "at least " } else { "" }, if needed == 1 { "" } else { "s" });
+            let least = if or_more { "at least " } else { "" };
+            let plural = if needed == 1 { "" } else { "s" };
             format!(
                 "The function {:?} takes {least}{needed} argument{plural}, but was given {given}.",
                 call.name
@@ -205,10 +211,15 @@ impl<'a> Walk<'a> {
         if self.must_end() || self.errors.len() > before {
             return anything();
         }
-        let (marks, are_secret) = (arguments.marks, arguments.are_secret);
+        let marks = arguments.marks;
+        let are_secret = arguments.are_secret;
         let outcome = match callee {
-            Callee::Builtin(builtin) => self.run_builtin(builtin, &arguments),
-            Callee::Registered(function) if arguments.are_ready => function.run(&arguments.values),
+            Callee::Builtin(builtin) => self.run_builtin(builtin, &arguments, span),
+            Callee::Registered(function) if arguments.are_ready => {
+                replayed(self.evaluator.scope, span, &arguments.values, || {
+                    function.run(&arguments.values)
+                })
+            }
             Callee::Registered(function) => Ok(Value::unknown(function.signature.returns.clone())),
             Callee::Provider(provider, _) if arguments.are_ready => self
                 .evaluator
@@ -232,8 +243,9 @@ impl<'a> Walk<'a> {
         call: &Call,
         span: &Span,
     ) -> Arguments {
-        let (mut marks, mut are_secret, mut are_ready) =
-            (Marks::NONE, !self.hidden.is_empty(), true);
+        let mut marks = Marks::NONE;
+        let mut are_secret = !self.hidden.is_empty();
+        let mut are_ready = true;
         self.repeat(values.iter_mut().enumerate(), |walk, (position, value)| {
             let Some(slot) = callee.slot(position) else { return };
             let refuse = |walk: &mut Self, reason: &dyn std::fmt::Display| {
@@ -257,11 +269,21 @@ impl<'a> Walk<'a> {
         Arguments { values, marks, are_secret, are_ready }
     }
 
-    fn run_builtin(&mut self, builtin: &Builtin, arguments: &Arguments) -> Result<Value, Problem> {
+    fn run_builtin(
+        &mut self,
+        builtin: &Builtin,
+        arguments: &Arguments,
+        span: &Span,
+    ) -> Result<Value, Problem> {
         let Evaluator { env, scope } = self.evaluator;
         let value = if arguments.are_ready && (!builtin.impure || env.phase == Phase::Apply) {
             let caller = Caller { scope, depth: self.depth, halted: false.into() };
-            let outcome = (builtin.run)(&Evaluator { env, scope: &caller }, &arguments.values);
+            let run = || (builtin.run)(&Evaluator { env, scope: &caller }, &arguments.values);
+            let outcome = if builtin.may_vary() {
+                replayed(scope, span, &arguments.values, run)
+            } else {
+                run()
+            };
             self.halted |= caller.halted.get();
             outcome?
         } else {
@@ -331,6 +353,18 @@ impl<'a> Walk<'a> {
     }
 }
 
+fn replayed(
+    scope: &dyn Scope,
+    site: &Span,
+    arguments: &[Value],
+    run: impl FnOnce() -> Result<Value, Problem>,
+) -> Result<Value, Problem> {
+    match scope.replay() {
+        Some(replay) => replay.recall(site, arguments, run),
+        None => run(),
+    }
+}
+
 fn result_type(builtin: &Builtin, arguments: &[Value]) -> Result<Type, Problem> {
     let is_untyped = |value: &Value| !value.is_known() && value.has_type(&Type::Dynamic);
     match builtin.returns {
@@ -343,7 +377,7 @@ fn result_type(builtin: &Builtin, arguments: &[Value]) -> Result<Type, Problem> 
 }
 
 fn argument_span<'a>(call: &'a Call, position: usize, whole: &'a Span) -> &'a Span {
-    let expanded = call.arguments.last().filter(|_| call.expand_last);
+    let expanded = if call.expand_last { call.arguments.last() } else { None };
     call.arguments.get(position).or(expanded).map_or(whole, |argument| &argument.span)
 }
 

@@ -37,7 +37,10 @@ fn low_bits(count: u32) -> u128 {
 
 /// Leading zeros are allowed, and mean nothing.
 fn digits<T: TryFrom<u32>>(text: &str, radix: u32) -> Option<T> {
-    u32::from_str_radix(text, radix).ok().filter(|_| !text.starts_with('+'))?.try_into().ok()
+    if text.starts_with('+') {
+        return None;
+    }
+    u32::from_str_radix(text, radix).ok()?.try_into().ok()
 }
 
 fn parse_ipv4(text: &str) -> Option<Ipv4Addr> {
@@ -110,7 +113,8 @@ fn whole(args: &[Value], index: usize) -> Outcome<IBig> {
 }
 
 fn host(_: &Evaluator<'_>, args: &[Value]) -> Outcome {
-    let (network, mut host) = (Network::of(args)?, whole(args, 1)?);
+    let network = Network::of(args)?;
+    let mut host = whole(args, 1)?;
     if host < IBig::ZERO {
         host += IBig::ONE << network.host_bits as usize;
     }
@@ -140,10 +144,11 @@ fn subnet(_: &Evaluator<'_>, args: &[Value]) -> Outcome {
 
 fn subnets(_: &Evaluator<'_>, args: &[Value]) -> Outcome {
     let network = Network::of(args)?;
-    let (mut free, mut found) = (Some(network.first), Vec::new());
+    let mut free = Some(network.first);
+    let mut found = Vec::new();
     for index in 1..args.len() {
-        if !(1..=32).contains(&args.integer(index)?) {
-            return Err(bad(index, "it must be from 1 to 32"));
+        if args.integer(index)? < 1 {
+            return Err(bad(index, "it must be at least 1"));
         }
         let host_bits = network.extended(args, index)?;
         let first = free.and_then(|free| free.checked_next_multiple_of(1 << host_bits));
@@ -158,7 +163,8 @@ fn subnets(_: &Evaluator<'_>, args: &[Value]) -> Outcome {
 }
 
 fn contains(_: &Evaluator<'_>, args: &[Value]) -> Outcome {
-    let (outer, text) = (Network::of(args)?, args.text(1)?);
+    let outer = Network::of(args)?;
+    let text = args.text(1)?;
     let inner = Network::parse(text)
         .or_else(|| Some(Network { first: parse_address(text)?.0, host_bits: 0 }));
     let inner =

@@ -37,6 +37,10 @@ pub(super) const FUNCTIONS: &[Builtin] = &[
     builtin("issensitive", &[ANYTHING], BOOL, issensitive),
     builtin("ephemeralasnull", &[ANYTHING], ANY, |_, args| Ok(ephemeral_as_null(&args[0])))
         .may_return_null(),
+    // The parser takes every sound call of `convert`.
+    builtin("convert", &[ANYTHING, Param { name: "type", ..ANYTHING }], ANY, |_, _| {
+        Err(bad(1, "a type is required, written without quotes as in list(string)"))
+    }),
     builtin("list", &[], ANY, |_, _| {
         Err(failed("this function was removed; write tolist([...]) instead"))
     })
@@ -54,11 +58,10 @@ fn convert(value: &Value, ty: &Type) -> Outcome {
 }
 
 fn issensitive(_: &Evaluator<'_>, args: &[Value]) -> Outcome {
-    Ok(if args[0].is_known() {
-        args[0].marks().has(Marks::SENSITIVE).into()
-    } else {
-        pending(Type::Bool)
-    })
+    if !args[0].is_known() {
+        return Ok(pending(Type::Bool));
+    }
+    Ok(args[0].marks().has(Marks::SENSITIVE).into())
 }
 
 fn ephemeral_as_null(value: &Value) -> Value {

@@ -58,7 +58,9 @@ fn field(rest: &mut &str) -> Result<String, &'static str> {
         while let Some(inside) = rest.strip_prefix('"') {
             let (part, after) = inside.split_once('"').ok_or("a quoted field is never closed")?;
             field.push_str(part);
-            field.extend(after.starts_with('"').then_some('"'));
+            if after.starts_with('"') {
+                field.push('"');
+            }
             *rest = after;
         }
     } else {

@@ -53,7 +53,9 @@ impl Decimal {
     }
 
     fn push_decimals(&self, from: i64, count: i64, out: &mut String) {
-        out.extend((count > 0).then_some('.'));
+        if count > 0 {
+            out.push('.');
+        }
         out.extend((from..from + count).map(|at| self.digit(at)));
     }
 

@@ -48,7 +48,8 @@ fn fileset(cx: &Evaluator<'_>, args: &[Value]) -> Outcome {
 
 /// The patterns that `{a,b}` groups stand for.
 fn alternatives(pattern: String) -> Outcome<Vec<String>> {
-    let (mut waiting, mut plain) = (vec![pattern], Vec::new());
+    let mut waiting = vec![pattern];
+    let mut plain = Vec::new();
     for _ in 0..MOST_ALTERNATIVES {
         let Some(pattern) = waiting.pop() else { return Ok(plain) };
         match first_group(&pattern)?.as_slice() {
@@ -63,7 +64,9 @@ fn alternatives(pattern: String) -> Outcome<Vec<String>> {
 
 /// The offsets of the first group's braces, and of the commas between them.
 fn first_group(pattern: &str) -> Outcome<Vec<usize>> {
-    let (mut cuts, mut depth, mut in_class) = (Vec::new(), 0_usize, false);
+    let mut cuts = Vec::new();
+    let mut depth = 0_usize;
+    let mut in_class = false;
     let mut chars = pattern.char_indices();
     while let Some((at, c)) = chars.next() {
         match (c, depth) {
@@ -71,7 +74,9 @@ fn first_group(pattern: &str) -> Outcome<Vec<usize>> {
             ('[' | ']', _) => in_class = c == '[',
             _ if in_class => {}
             ('{', _) => {
-                cuts.extend((depth == 0).then_some(at));
+                if depth == 0 {
+                    cuts.push(at);
+                }
                 depth += 1;
             }
             (',', 1) => cuts.push(at),
@@ -132,7 +137,8 @@ fn directories_under(cx: &Evaluator<'_>, mut waiting: Vec<PathBuf>) -> Outcome<V
 }
 
 fn name_regex(name: &str) -> Option<String> {
-    let (mut regex, mut in_class) = (String::from("(?s)^"), false);
+    let mut regex = String::from("(?s)^");
+    let mut in_class = false;
     let mut chars = name.chars().peekable();
     let literal = |c: char| format!("\\x{{{:x}}}", u32::from(c));
     while let Some(c) = chars.next() {

@@ -32,7 +32,8 @@ fn format(cx: &Evaluator<'_>, args: &[Value]) -> Outcome {
 }
 
 fn formatlist(cx: &Evaluator<'_>, args: &[Value]) -> Outcome {
-    let (mut rows, mut is_known) = (None, true);
+    let mut rows = None;
+    let mut is_known = true;
     for (index, value) in args.iter().enumerate().filter(|(_, value)| !value.is_null()) {
         if matches!(value.ty(), Type::Dynamic | Type::List(_) | Type::Set(_) | Type::Tuple(_)) {
             let length = known_length(value);
@@ -49,7 +50,8 @@ fn formatlist(cx: &Evaluator<'_>, args: &[Value]) -> Outcome {
     if !is_known {
         return Ok(pending(Type::list(Type::String)));
     }
-    let (mut lines, mut bytes) = (Vec::new(), 0);
+    let mut lines = Vec::new();
+    let mut bytes = 0;
     for at in 0..rows.unwrap_or(1) {
         let pick = |value: &Value| {
             value.elements().and_then(|items| items.get(at)).unwrap_or(value).clone()
@@ -71,7 +73,8 @@ fn formatlist(cx: &Evaluator<'_>, args: &[Value]) -> Outcome {
 fn render(cx: &Evaluator<'_>, args: &[Value]) -> Outcome<String> {
     let mut rest = args.text(0)?;
     let mut out = String::with_capacity(rest.len());
-    let (mut last, mut highest) = (0, 0);
+    let mut last = 0;
+    let mut highest = 0;
     while let Some((literal, after)) = rest.split_once('%') {
         out.push_str(literal);
         if let Some(after) = after.strip_prefix('%') {
@@ -258,7 +261,8 @@ impl<'a> Verb<'a> {
         if self.precision == Some(0) && integer.is_zero() {
             return;
         }
-        let (sign, magnitude) = (self.sign(integer < IBig::ZERO), integer.unsigned_abs());
+        let sign = self.sign(integer < IBig::ZERO);
+        let magnitude = integer.unsigned_abs();
         let (base, digits) = match self.letter {
             'b' => ("0b", format!("{magnitude:b}")),
             'o' => ("0", format!("{magnitude:o}")),

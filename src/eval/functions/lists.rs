@@ -54,7 +54,8 @@ fn length(_: &Evaluator<'_>, args: &[Value]) -> Outcome {
     let length = match bounds {
         (least, Some(most)) if least == most => least.into(),
         (least, most) => {
-            let (min, max) = (inclusive(least), most.and_then(inclusive));
+            let min = inclusive(least);
+            let max = most.and_then(inclusive);
             Value::refined(
                 Type::Number,
                 Refinement { not_null: true, min, max, ..Refinement::default() },
@@ -107,7 +108,7 @@ fn sort(_: &Evaluator<'_>, args: &[Value]) -> Outcome {
 /// The list type that all the arguments convert to, if all are lists.
 fn common_list_type(args: &[Value]) -> Option<Type> {
     let list_type = |list: &Value| match list.view() {
-        View::List(_) | View::Unknown => Some(list.ty()).filter(|ty| matches!(ty, Type::List(_))),
+        View::List(_) | View::Unknown if matches!(list.ty(), Type::List(_)) => Some(list.ty()),
         _ => None,
     };
     unify(&args.iter().map(list_type).collect::<Option<Vec<_>>>()?)
@@ -145,24 +146,23 @@ fn concat(cx: &Evaluator<'_>, args: &[Value]) -> Outcome {
         items.extend(args.iter().filter_map(Value::elements).flatten().cloned());
         return Ok(Value::tuple(items).marked(args.marks()));
     };
-    let mut element = Type::Dynamic;
     for (index, list) in args.iter().enumerate() {
-        let list = converted(index, list, &ty)?;
-        let more = list.elements().unwrap_or_default();
-        // A common type that holds `any` leaves each list as it was.
-        if items.is_empty() {
-            element = element_type(&list);
-        } else if !more.is_empty() && element != element_type(&list) {
-            return Err(bad(index, "the lists have no element type in common"));
-        }
-        items.extend_from_slice(more);
+        items.extend_from_slice(converted(index, list, &ty)?.elements().unwrap_or_default());
     }
-    Ok(Value::list(element, items).marked(args.marks()))
+    // A common type that holds `any` leaves each list as it was. Only bare nulls and unknowns then adapt.
+    let joined = Value::list(ty.element().cloned().unwrap_or(Type::Dynamic), items);
+    let element = element_type(&joined);
+    if !joined.children().iter().all(|item| item.has_type(&element)) {
+        return Err(failed("the lists have no element type in common"));
+    }
+    Ok(joined.marked(args.marks()))
 }
 
 fn flatten(cx: &Evaluator<'_>, args: &[Value]) -> Outcome {
     args.items(0)?;
-    let (mut flat, mut marks, mut is_known) = (Vec::new(), Marks::NONE, true);
+    let mut flat = Vec::new();
+    let mut marks = Marks::NONE;
+    let mut is_known = true;
     let mut stack = vec![args.iter()];
     let mut visited = 0;
     while let Some(level) = stack.last_mut() {

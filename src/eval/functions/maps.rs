@@ -68,7 +68,8 @@ fn values_type(args: &[Value]) -> Outcome<Type> {
 }
 
 fn values(cx: &Evaluator<'_>, args: &[Value]) -> Outcome {
-    let (map, entries) = (&args[0], args.mapping(0)?);
+    let map = &args[0];
+    let entries = args.mapping(0)?;
     let make = || match map.view() {
         View::Map(_) => Value::list(element_type(map), entries.values().to_vec()),
         _ => Value::tuple(entries.values().to_vec()),
@@ -107,7 +108,8 @@ fn lookup_type(args: &[Value]) -> Outcome<Type> {
 }
 
 fn lookup(_: &Evaluator<'_>, args: &[Value]) -> Outcome {
-    let (entries, key) = (args.mapping(0)?, args.text(1)?);
+    let entries = args.mapping(0)?;
+    let key = args.text(1)?;
     let element = matches!(args[0].view(), View::Map(_)).then(|| element_type(&args[0]));
     let default = lookup_default(args, element.as_ref())?;
     let found = entries.get(key).cloned().or(default).ok_or_else(|| no_such_key(key))?;
@@ -121,7 +123,8 @@ fn shared_type(args: &[Value]) -> Option<Type> {
 }
 
 fn merge_type(args: &[Value]) -> Outcome<Type> {
-    let (mut attributes, mut are_keys_known) = (Vec::new(), true);
+    let mut attributes = Vec::new();
+    let mut are_keys_known = true;
     for (index, map) in args.iter().enumerate() {
         match (map.ty(), map.entries()) {
             (Type::Dynamic, _) => return Ok(Type::Dynamic),
@@ -144,7 +147,9 @@ fn merge_type(args: &[Value]) -> Outcome<Type> {
 }
 
 fn merge(cx: &Evaluator<'_>, args: &[Value]) -> Outcome {
-    let (mut merged, mut marks, mut follows_untyped) = (Vec::new(), Marks::NONE, false);
+    let mut merged = Vec::new();
+    let mut marks = Marks::NONE;
+    let mut follows_untyped = false;
     for (index, map) in args.iter().enumerate() {
         if map.is_null() {
             match map.ty() {
@@ -165,8 +170,8 @@ fn merge(cx: &Evaluator<'_>, args: &[Value]) -> Outcome {
         merged.extend(entries.keys().iter().cloned().zip(entries.values().iter().cloned()));
     }
     let has_object = args.iter().any(|map| matches!(map.view(), View::Object(_)));
-    Ok(match (!has_object).then(|| shared_type(args)).flatten() {
-        Some(Type::Map(element)) => Value::map(Type::clone(&element), merged),
+    Ok(match shared_type(args) {
+        Some(Type::Map(element)) if !has_object => Value::map(Type::clone(&element), merged),
         _ => Value::object(merged),
     }
     .marked(marks))

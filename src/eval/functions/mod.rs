@@ -1,6 +1,7 @@
 //! The table of built-in functions. It handles conversion, null, unknown and marks once for all of them.
 
 mod args;
+mod assume;
 mod attempt;
 mod base64;
 mod cache;
@@ -162,6 +163,12 @@ pub(crate) const fn builtin(
 }
 
 impl Builtin {
+    /// Whether two calls with the same arguments may differ. `templatefile` is not among these, because the
+    /// calls inside its template are.
+    pub fn may_vary(&self) -> bool {
+        self.impure || self.name.starts_with("file")
+    }
+
     pub const fn variadic(self, rest: Param) -> Self {
         Self { variadic: Some(rest), ..self }
     }

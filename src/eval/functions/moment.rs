@@ -48,7 +48,8 @@ impl<'a> Cursor<'a> {
     }
 
     fn field<T: std::str::FromStr>(&mut self, lengths: RangeInclusive<usize>) -> Option<T> {
-        Some(self.digits()).filter(|digits| lengths.contains(&digits.len()))?.parse().ok()
+        let digits = self.digits();
+        if lengths.contains(&digits.len()) { digits.parse().ok() } else { None }
     }
 
     fn field_after(&mut self, symbol: &str, shortest: usize) -> Option<i8> {
@@ -60,7 +61,10 @@ impl<'a> Cursor<'a> {
         if self.symbol(if dialect == Dialect::Strict { "." } else { ".," }).is_none() {
             return Some(0);
         }
-        format!("{:0<9.9}", Some(self.digits()).filter(|digits| !digits.is_empty())?).parse().ok()
+        match self.digits() {
+            "" => None,
+            digits => format!("{digits:0<9.9}").parse().ok(),
+        }
     }
 
     fn offset(&mut self, dialect: Dialect) -> Option<i16> {
@@ -81,8 +85,10 @@ impl Moment {
         let shortest = if is_yaml { 1 } else { 2 };
         let mut at = Cursor(text);
         let year: i16 = at.field(4..=4)?;
-        let (month, day) = (at.field_after("-", shortest)?, at.field_after("-", shortest)?);
-        let (mut time, mut offset) = ((0, 0, 0, 0), 0);
+        let month = at.field_after("-", shortest)?;
+        let day = at.field_after("-", shortest)?;
+        let mut time = (0, 0, 0, 0);
+        let mut offset = 0;
         if !(is_yaml && at.0.is_empty()) {
             let is_spaced = is_yaml && !at.run(|c| c == ' ').is_empty();
             if !is_spaced {
@@ -118,7 +124,8 @@ impl Moment {
 
     /// The offset as `+01:00`, with this between the hours and the minutes.
     pub fn zone(self, separator: &str) -> String {
-        let (sign, minutes) = (if self.offset < 0 { '-' } else { '+' }, self.offset.abs());
+        let sign = if self.offset < 0 { '-' } else { '+' };
+        let minutes = self.offset.abs();
         format!("{sign}{:02}{separator}{:02}", minutes / 60, minutes % 60)
     }
 }

@@ -83,7 +83,8 @@ fn ln(x: f64) -> f64 {
         (fraction, k) => (fraction - 1.0, f64::from(k)),
     };
     let s = f / (2.0 + f);
-    let (s2, half_square) = (s * s, 0.5 * f * f);
+    let s2 = s * s;
+    let half_square = 0.5 * f * f;
     let series = |terms: &[f64]| terms.iter().rev().fold(0.0, |sum, term| term + s2 * s2 * sum);
     let rest = s2 * series(&ODD) + s2 * s2 * series(&EVEN);
     k * LN2_HIGH - ((half_square - (s * (half_square + rest) + k * LN2_LOW)) - f)
@@ -112,7 +113,8 @@ fn pow(x: f64, y: f64) -> f64 {
     if y.abs() == 0.5 {
         return if y > 0.0 { x.sqrt() } else { 1.0 / x.sqrt() };
     }
-    let (mut whole, mut fraction) = (y.abs() as u64, y.abs().fract());
+    let mut whole = y.abs() as u64;
+    let mut fraction = y.abs().fract();
     if fraction > 0.5 {
         (whole, fraction) = (whole + 1, fraction - 1.0);
     }
@@ -135,7 +137,8 @@ fn extreme(found: Option<&Value>) -> Outcome {
 }
 
 fn parseint(_: &Evaluator<'_>, args: &[Value]) -> Outcome {
-    let (text, base) = (args.text(0)?, args.integer(1)?);
+    let text = args.text(0)?;
+    let base = args.integer(1)?;
     let base = u8::try_from(base).ok().filter(|base| (2..=62).contains(base));
     let base = base.ok_or_else(|| bad(1, "the base must be from 2 to 62"))?;
     let digits = text.strip_prefix(['+', '-']).unwrap_or(text);
@@ -200,7 +203,8 @@ fn range(cx: &Evaluator<'_>, args: &[Value]) -> Outcome {
     if start != end && step == zero {
         return Err(bad(2, "the step must not be zero"));
     }
-    let (mut numbers, mut next) = (Vec::new(), start.clone());
+    let mut numbers = Vec::new();
+    let mut next = start.clone();
     while next != *end && next.compare(end).is_gt() == descends {
         if numbers.len() == LONGEST_RANGE {
             return Err(failed(format!("a range may have at most {LONGEST_RANGE} numbers")));

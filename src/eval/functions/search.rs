@@ -18,7 +18,7 @@ const fn list(name: &'static str) -> Param {
 }
 
 pub(super) const FUNCTIONS: &[Builtin] = &[
-    builtin("contains", &[any("list"), any("value")], BOOL, contains),
+    builtin("contains", &[any("list"), any("value").nullable()], BOOL, contains),
     builtin("index", &[any("list"), any("value")], NUMBER, index),
     builtin(
         "distinct",
@@ -38,7 +38,7 @@ pub(super) const FUNCTIONS: &[Builtin] = &[
 fn positions(cx: &Evaluator<'_>, list: &Value, sought: &Value) -> Option<Arc<Map<Value, usize>>> {
     // Hashing agrees with the language's equality only for primitives: nulls of any two types are equal.
     let is_primitive = matches!(sought.ty(), Type::Bool | Type::Number | Type::String);
-    if !is_primitive || !list.is_wholly_known() {
+    if !is_primitive || sought.is_null() || !list.is_wholly_known() {
         return None;
     }
     let items = list.elements()?;
@@ -104,7 +104,8 @@ fn matchkeys(_: &Evaluator<'_>, args: &[Value]) -> Outcome {
     if !args.items(2)?.is_empty() && !args.iter().all(Value::is_wholly_known) {
         return Ok(pending(args[0].ty()));
     }
-    let (keys, sought) = (converted(1, &args[1], &ty)?, converted(2, &args[2], &ty)?);
+    let keys = converted(1, &args[1], &ty)?;
+    let sought = converted(2, &args[2], &ty)?;
     let sought: Set<&Value> = sought.elements().unwrap_or_default().iter().collect();
     let pairs = keys.elements().unwrap_or_default().iter().zip(values);
     let matched = pairs.filter(|(key, _)| sought.contains(key)).map(|(_, value)| value.clone());

@@ -98,7 +98,9 @@ fn strrev(_: &Evaluator<'_>, args: &[Value]) -> Outcome {
 }
 
 fn substr(_: &Evaluator<'_>, args: &[Value]) -> Outcome {
-    let (text, offset, length) = (args.text(0)?, args.integer(1)?, args.integer(2)?);
+    let text = args.text(0)?;
+    let offset = args.integer(1)?;
+    let length = args.integer(2)?;
     let magnitude = |number: i64| usize::try_from(number.unsigned_abs()).unwrap_or(usize::MAX);
     let skipped = if offset < 0 {
         graphemes::count(text).saturating_sub(magnitude(offset))
@@ -124,7 +126,8 @@ fn startswith(_: &Evaluator<'_>, args: &[Value]) -> Outcome {
 }
 
 fn indent(cx: &Evaluator<'_>, args: &[Value]) -> Outcome {
-    let (spaces, text) = (args.size(0)?, args.text(1)?);
+    let spaces = args.size(0)?;
+    let text = args.text(1)?;
     let breaks = text.matches('\n').count();
     if breaks == 0 {
         return Ok(args[1].clone());
@@ -134,7 +137,9 @@ fn indent(cx: &Evaluator<'_>, args: &[Value]) -> Outcome {
 }
 
 fn replace(cx: &Evaluator<'_>, args: &[Value]) -> Outcome {
-    let (text, old, new) = (args.text(0)?, args.text(1)?, args.text(2)?);
+    let text = args.text(0)?;
+    let old = args.text(1)?;
+    let new = args.text(2)?;
     if let Some(pattern) = old.strip_prefix('/').and_then(|rest| rest.strip_suffix('/')) {
         return replace_pattern(cx, text, pattern, new);
     }
@@ -151,7 +156,8 @@ fn replace_pattern(_: &Evaluator<'_>, _: &str, _: &str, _: &str) -> Outcome {
 }
 
 fn split(cx: &Evaluator<'_>, args: &[Value]) -> Outcome {
-    let (separator, text) = (args.text(0)?, args.text(1)?);
+    let separator = args.text(0)?;
+    let text = args.text(1)?;
     let parts = || text.split(separator).filter(|part| !(separator.is_empty() && part.is_empty()));
     if text.len() >= cx.env.limits.collection_size {
         check_elements(cx, parts().count())?;
@@ -164,7 +170,8 @@ fn join(cx: &Evaluator<'_>, args: &[Value]) -> Outcome {
     if args.len() < 2 {
         return Err(failed("at least one list is required"));
     }
-    let (mut parts, mut bytes) = (Vec::new(), 0_usize);
+    let mut parts = Vec::new();
+    let mut bytes = 0_usize;
     for index in 1..args.len() {
         for (at, item) in args.items(index)?.iter().enumerate() {
             let part = item.as_str().ok_or_else(|| bad(index, format!("element {at} is null")))?;

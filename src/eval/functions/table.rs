@@ -6,6 +6,7 @@ use crate::diag::did_you_mean;
 use std::sync::LazyLock;
 
 pub(super) const FAMILIES: &[&[Builtin]] = &[
+    super::assume::FUNCTIONS,
     super::base64::FUNCTIONS,
     super::choose::FUNCTIONS,
     super::cidr::FUNCTIONS,

@@ -45,7 +45,8 @@ fn from_string(cx: &Evaluator<'_>, args: &[Value]) -> Outcome {
 
 fn from_file(cx: &Evaluator<'_>, args: &[Value]) -> Outcome {
     args.mapping(1)?;
-    let (path, marks) = (args.text(0)?, args[1].deep_marks());
+    let path = args.text(0)?;
+    let marks = args[1].deep_marks();
     let rendered = parse(cx, path, &files::read_text(cx, path)?).and_then(|template| {
         // The template sees no marks, and all of them go on its result.
         match cx.template(&template, &args[1].unmarked()) {

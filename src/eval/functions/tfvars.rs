@@ -41,7 +41,7 @@ pub(crate) fn decode_tfvars(text: &str, limits: &Limits) -> Result<Value, Diagno
 }
 
 fn has_call(expr: &Expr) -> bool {
-    let mut found = matches!(expr.kind, ExprKind::Call(_));
+    let mut found = matches!(expr.kind, ExprKind::Call(_) | ExprKind::Convert(..));
     expr.for_each_child(&mut |child| found = found || has_call(child));
     found
 }

@@ -38,7 +38,8 @@ fn moment(args: &[Value], index: usize, dialect: Dialect) -> Outcome<Moment> {
 }
 
 fn timeadd(_: &Evaluator<'_>, args: &[Value]) -> Outcome {
-    let (start, text) = (moment(args, 0, Dialect::Strict)?, args.text(1)?);
+    let start = moment(args, 0, Dialect::Strict)?;
+    let text = args.text(1)?;
     let duration = parse_duration(text).ok_or_else(|| {
         bad(
             1,
@@ -51,7 +52,8 @@ fn timeadd(_: &Evaluator<'_>, args: &[Value]) -> Outcome {
 }
 
 fn formatdate(cx: &Evaluator<'_>, args: &[Value]) -> Outcome {
-    let (mut rest, moment) = (args.text(0)?, moment(args, 1, Dialect::Strict)?);
+    let mut rest = args.text(0)?;
+    let moment = moment(args, 1, Dialect::Strict)?;
     let mut out = String::new();
     while let Some(c) = rest.chars().next() {
         if c == '\'' {

@@ -14,13 +14,14 @@ fn rules(nesting: Nesting) -> Schema {
 
 #[track_caller]
 fn check_bodies(schema: &Schema, texts: &[&str], expected: Expect) {
-    let (env, limits) = (Environment::default(), Limits::default());
+    let env = Environment::default();
+    let limits = Limits::default();
     let outcome = |text: &&str| {
         let body = if text.starts_with('{') {
             let mut body = json::parse_body(&Source::new("main.tf.json", *text), &limits).unwrap();
-            body.arguments
-                .iter_mut()
-                .for_each(|argument| json::read_templates(&mut argument.expr, &limits).unwrap());
+            for argument in &mut body.arguments {
+                json::read_templates(&mut argument.expr, &limits).unwrap();
+            }
             body
         } else {
             parse_body(&Source::new("main.tf", text.replace("; ", "\n")), &limits).unwrap()
@@ -197,13 +198,13 @@ fn a_collection_of_objects_may_be_written_as_blocks() {
         &schema,
         &texts,
         expect![[r#"
-        {rule = set[{note = null, port = 1}, {note = null, port = 2}]}
-        {rule = set[]}
-        {rule = null}
-        {rule = ?(set of object)}
-        line 1: The value of "rule" is not suitable: [0]: attribute "note" is required.
-        line 2: "rule" is already set as an argument, so it cannot also be a block.
-    "#]],
+            {rule = set[{note = null, port = 1}, {note = null, port = 2}]}
+            {rule = set[]}
+            {rule = null}
+            {rule = set[{note = ?(string), port = ?(number)}]}
+            line 1: The value of "rule" is not suitable: [0]: attribute "note" is required.
+            line 2: "rule" is already set as an argument, so it cannot also be a block.
+        "#]],
     );
 }
 

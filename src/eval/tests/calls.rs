@@ -62,7 +62,9 @@ fn registered_functions_get_plain_arguments_and_win_over_built_in_ones() {
 #[test]
 fn provider_calls_suspend_until_all_are_answered() {
     let run = |text: &str| {
-        let (env, mut scope, mut passes) = (Environment::default(), Fixture::default(), 1);
+        let env = Environment::default();
+        let mut scope = Fixture::default();
+        let mut passes = 1;
         loop {
             match (Evaluator { env: &env, scope: &scope }).expr(&parse(text)) {
                 Err(Failure::Suspended) => scope.answered.extend(scope.asked.take()),
@@ -150,4 +152,74 @@ fn a_stop_ends_any_loop_and_cannot_be_caught() {
             [crate::diag::Code::Stopped]
         );
     }
+}
+
+#[test]
+fn newer_functions_and_rules() {
+    check(expect![[r#"
+        convert(["b", "a", "b"], set(string))  =>  set["a", "b"]
+        convert({ a = sensitive("1") }, object({ a = number, b = optional(bool, true) }))  =>  {a = sensitive(1), b = true}
+        convert(local.any, list(string))  =>  ?(list of string)
+        try(convert("x", number), 0)  =>  0
+        convert(1, "string")  =>  Invalid function argument at `"string"`. The value for the "type" parameter of "convert" is not suitable: a type is required, written without quotes as in list(string).
+        [contains(["a", null], null), contains(["a"], null), contains([for n in range(40) : "x"], tostring(null))]  =>  [true, false, false]
+        cidrsubnets("fd00::/16", 48, 40)  =>  list["fd00::/64", "fd00:0:0:100::/56"]
+        [{ a = sensitive(1) } != null, sensitive({}) != null, { a = sensitive(1) } == {}]  =>  [true, sensitive(true), sensitive(false)]
+        assumenotnull(local.string) != null  =>  true
+        assumenotnull(local.any)  =>  Invalid function argument at `local.any`. The value for the "value" parameter of "assumenotnull" is not suitable: its type must be known; give it one with convert.
+        assumenotnull(tostring(null))  =>  Invalid function argument at `tostring(null)`. The value for the "value" parameter of "assumenotnull" is not suitable: it is not as assumed.
+        assumestringprefix(local.string, "arn:")  =>  ?(string, arn:…)
+        assumestringprefix("urn:x", "arn:")  =>  Invalid function argument at `"urn:x"`. The value for the "value" parameter of "assumestringprefix" is not suitable: it is not as assumed.
+        assumestringprefix("urn:${local.string}", "arn:")  =>  Invalid function argument at `"urn:${local.string}"`. The value for the "value" parameter of "assumestringprefix" is not suitable: it is not as assumed.
+        assumelistlength(local.list, 2, 2)  =>  list[?(string), ?(string)]
+        length(assumelistlengthmin(local.list, 1)) > 0  =>  true
+        assumesetlengthmax(["a", "b"], 1)  =>  Invalid function argument at `["a", "b"]`. The value for the "value" parameter of "assumesetlengthmax" is not suitable: it is not as assumed.
+        assumemaplength(sensitive({ a = 1 }), 1, 2)  =>  sensitive(map{a = 1})
+        assumeequal(local.string, "a")  =>  "a"
+        assumeequal(1, "2")  =>  Invalid function argument at `1`. The value for the "actual_value" parameter of "assumeequal" is not suitable: it is not as assumed.
+    "#]]);
+}
+
+#[test]
+fn nulls_and_unknowns_adapt() {
+    check(expect![[r#"
+        concat(tolist([{ a = 1 }]), tolist([null]))  =>  list[{a = 1}, null]
+        concat(tolist([null]), tolist([[1]]))  =>  list[null, [1]]
+        concat(tolist([{ a = [1] }]), tolist([{ a = null }]))  =>  Error in function call at `concat(tolist([{ a = [1] }]), tolist([{ a = null }]))`. The call of "concat" failed: the lists have no element type in common.
+        try(sensitive(local.any)["user"], "admin")  =>  ?(any type)
+    "#]]);
+}
+
+#[test]
+fn an_error_in_a_given_value_quotes_none_of_it() {
+    for text in [
+        "[hunter2]",
+        "hunter2(1)",
+        "{}.hunter2",
+        "{ a = 1 }[\"hunter2\"]",
+        "path.x[hunter2]",
+        "try(tonumber(\"hunter2\"))",
+    ] {
+        let expr = parse_expression(&Source::secret("given", text), &Limits::default()).unwrap();
+        let evaluator = Evaluator { env: &Environment::default(), scope: &NoReferences };
+        let shown = Diagnostics::from(evaluator.expr(&expr).unwrap_err()).to_string();
+        assert!(!shown.contains("hunter2"), "{shown}");
+    }
+}
+
+#[test]
+fn each_pass_sees_the_same_impure_results() {
+    let counter = std::sync::atomic::AtomicI64::new(1);
+    let next = Function::new(Signature::returning(Type::Number), move |_| {
+        Ok(counter.fetch_add(1, std::sync::atomic::Ordering::Relaxed).into())
+    });
+    let functions = Arc::new(Map::from_iter([("next".into(), next)]));
+    let env = Environment { functions, ..Environment::default() };
+    let expr =
+        parse(r#"[for _ in [1, 2] : provider::ready::twice(templatestring("$${next()}", {}))]"#);
+    let mut scope = Fixture::default();
+    assert_eq!(describe(Evaluator { env: &env, scope: &scope }.expr(&expr)), "suspended");
+    scope.answered.extend(scope.asked.take());
+    scope.replay.rewind();
+    assert_eq!(describe(Evaluator { env: &env, scope: &scope }.expr(&expr)), "[2, 4]");
 }

@@ -13,6 +13,7 @@ use std::cell::RefCell;
 struct Fixture {
     asked: RefCell<Vec<Value>>,
     answered: Vec<Value>,
+    replay: Replay,
 }
 
 impl Scope for Fixture {
@@ -28,6 +29,10 @@ impl Scope for Fixture {
             "ephemeral" => Value::from("hush").marked(Marks::EPHEMERAL),
             _ => return Err(Diagnostic::error("Undeclared")),
         })
+    }
+
+    fn replay(&self) -> Option<&Replay> {
+        Some(&self.replay)
     }
 
     fn instance(&self, _: &ResourceName, key: &InstanceKey) -> Option<Value> {

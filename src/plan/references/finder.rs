@@ -126,6 +126,7 @@ impl<'a> Finder<'a> {
                 key: key.unwrap_or_default(),
             };
             self.mentions.push(Mention {
+                in_dynamic: false,
                 reference,
                 attribute: None,
                 indexed: true,

@@ -46,6 +46,10 @@ impl Mentions {
                 self.has_calls = true;
                 call.arguments.iter().for_each(|argument| self.visit(argument));
             }
+            ExprKind::Convert(value, _) => {
+                self.has_calls = true;
+                self.visit(value);
+            }
             ExprKind::Binary { first, rest } => {
                 self.visit(first);
                 rest.iter().for_each(|(_, operand)| self.visit(operand));

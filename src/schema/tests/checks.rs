@@ -110,7 +110,8 @@ fn plans_of_blocks_and_nested_attributes() {
 fn a_refinement_lost_in_the_provider_is_not_a_change() {
     let refined =
         Value::refined(Type::String, Refinement { not_null: true, ..Refinement::default() });
-    let (schema, planned) = (leaf(), value(&leaf(), json!({"arg": "?"})));
+    let schema = leaf();
+    let planned = value(&leaf(), json!({"arg": "?"}));
     assert_eq!(
         schema.check_plan(&value(&schema, json!(null)), &planned.with("arg", refined), &planned),
         []
@@ -204,7 +205,8 @@ fn no_violation_quotes_a_secret() {
         .block("b", Nesting::Set, Schema::new().attribute("key", text().sensitive()));
     let object =
         |it: &str| value(&schema, json!({"arg": it, "tags": {it: it}, "b": [{"key": it}]}));
-    let (one, other) = (object("hunter1"), object("hunter2"));
+    let one = object("hunter1");
+    let other = object("hunter2");
     let found = [
         schema.check_compatible(&one.with("arg", Value::from("hunter1").sensitive()), &other),
         schema.check_compatible(&one.clone().sensitive(), &other),
@@ -272,4 +274,19 @@ fn a_computed_attribute_may_be_given_only_what_could_be_null() {
         let error = check(json!({"out": "x"})).unwrap_err();
         assert_eq!(error.detail(), "The provider decides \"out\", so it cannot be set.");
     }
+}
+
+#[test]
+fn a_placeholder_may_become_any_number_of_elements() {
+    let rule = Schema::new().attribute("port", Attribute::optional(Type::Number));
+    let rules = |elements| Value::object([("rule", Value::set(rule.ty().clone(), elements))]);
+    let port = |number: i64| Value::object([("port", Value::from(number))]);
+    let schema = Schema::new().attribute("rule", Attribute::optional(Type::set(rule.ty().clone())));
+    let planned = rules(vec![port(1), rule.placeholder()]);
+    assert!(schema.check_compatible(&planned, &rules(vec![port(1), port(2), port(3)])).is_empty());
+    assert_eq!(
+        schema.check_compatible(&rules(vec![port(1)]), &rules(vec![port(1), port(2)])).len(),
+        1
+    );
+    assert!(!schema.without_placeholders(&planned).get("rule").unwrap().is_known());
 }

@@ -12,8 +12,8 @@ fn tagged() -> Schema {
 
 #[track_caller]
 fn ignore(paths: &[&str], prior: Json, config: Json, expected: Json) {
-    let (schema, ignored) =
-        (tagged(), Ignored::Paths(paths.iter().map(|text| path(text)).collect()));
+    let schema = tagged();
+    let ignored = Ignored::Paths(paths.iter().map(|text| path(text)).collect());
     let found = schema.ignore_changes(&value(&schema, prior), &value(&schema, config), &ignored);
     assert_eq!(found, value(&schema, expected));
 }
@@ -48,7 +48,8 @@ fn ignored_map_keys() {
 
 #[test]
 fn a_key_of_an_object_stands_for_all_of_it() {
-    let (prior, config) = (json!({"any": {"x": 1, "y": 1}}), json!({"any": {"x": 2, "y": 2}}));
+    let prior = json!({"any": {"x": 1, "y": 1}});
+    let config = json!({"any": {"x": 2, "y": 2}});
     ignore(&["any.x"], prior.clone(), config.clone(), json!({"any": {"x": 1, "y": 2}}));
     ignore(&["any.[x"], prior.clone(), config, prior);
 }
@@ -66,7 +67,8 @@ fn ignoring_all_leaves_results_null_in_the_configuration_only() {
 
 #[test]
 fn an_ignored_part_takes_its_prior_marks() {
-    let (schema, plain) = (leaf(), value(&leaf(), json!({"arg": "a"})));
+    let schema = leaf();
+    let plain = value(&leaf(), json!({"arg": "a"}));
     let marked = plain.with("arg", Value::from("a").sensitive());
     assert_eq!(schema.ignore_changes(&plain, &marked, &Ignored::Paths(vec![path("arg")])), plain);
 }

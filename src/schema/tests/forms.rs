@@ -27,7 +27,8 @@ fn the_stored_form_is_stable() {
     let mut written = String::new();
     varied().write_stored(&mut written);
     expect_file!["../../../tests/fixtures/schema-v1.json"].assert_eq(&written);
-    let (loaded, mut again) = (Schema::parse_stored(&written).unwrap(), String::new());
+    let loaded = Schema::parse_stored(&written).unwrap();
+    let mut again = String::new();
     loaded.write_stored(&mut again);
     assert_eq!((loaded.ty(), &again), (varied().ty(), &written));
 }
@@ -66,7 +67,16 @@ fn removed_attributes_are_stripped_and_the_rest_kept_exactly() {
 
 #[test]
 fn paths_that_cannot_exist_are_explained() {
-    for sound in ["name", "any.x.0", "tags.[k", "tags.k", "nested.[k.arg", "list.0.group", "set"] {
+    for sound in [
+        "name",
+        "any.x.0",
+        "tags.[k",
+        "tags.k",
+        "nested.[k.arg",
+        "list.0.group",
+        "list.[arg",
+        "set",
+    ] {
         assert_eq!(varied().check_path(&path(sound)), Ok(()), "{sound}");
     }
     let unsound = ["nmae", "name.x", "nested.[k.agr", "list.arg", "list.0.[arg", "set.0"];
@@ -95,8 +105,8 @@ fn a_nested_attribute_may_omit_only_what_is_optional() {
 
 #[test]
 fn a_lazy_schema_is_decoded_once_and_only_when_asked_for() {
-    let (mut provider, decoded) =
-        (ProviderSchema::new().data_source("a", leaf()), Arc::new(AtomicUsize::new(0)));
+    let mut provider = ProviderSchema::new().data_source("a", leaf());
+    let decoded = Arc::new(AtomicUsize::new(0));
     let count = decoded.clone();
     let decode = move || Ok(leaf().version(count.fetch_add(1, Ordering::Relaxed) as u64));
     provider.insert_lazy(ResourceMode::Managed, "b".into(), Box::new(decode));

@@ -49,8 +49,9 @@ fn single_objects_merge_unless_removed() {
 
 #[test]
 fn lists_pair_by_position_and_maps_by_key() {
-    let (old, new, merged) =
-        (json!({"arg": "a", "out": "o"}), json!({"arg": "z"}), json!({"arg": "z", "out": "o"}));
+    let old = json!({"arg": "a", "out": "o"});
+    let new = json!({"arg": "z"});
+    let merged = json!({"arg": "z", "out": "o"});
     check_nested(
         Nesting::List,
         json!([old]),

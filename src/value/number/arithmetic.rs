@@ -130,7 +130,8 @@ impl Number {
         else {
             return None;
         };
-        let (value, precision) = (operation(*left, *right)?, *precision.max(other));
+        let value = operation(*left, *right)?;
+        let precision = *precision.max(other);
         holds(precision, value).then_some(Self(Repr::Small { value, precision }))
     }
 }

@@ -32,12 +32,14 @@ impl Decimal {
         }
         // Scaled so that one is half a unit in the last place.
         let shift = (number.precision as usize + 1).saturating_sub(number.mantissa.bit_len());
-        let (middle, exponent) = (&number.mantissa << shift, number.exponent - shift as i64);
+        let middle = &number.mantissa << shift;
+        let exponent = number.exponent - shift as i64;
         let bounds_read_back = !middle.bit(1);
-        let (low, high) =
-            (Self::exact(&(&middle - 1u8), exponent), Self::exact(&(&middle + 1u8), exponent));
+        let low = Self::exact(&(&middle - 1u8), exponent);
+        let high = Self::exact(&(&middle + 1u8), exponent);
         for (at, &digit) in exact.digits.iter().enumerate() {
-            let (length, ceiling) = (at + 1, high.digit(at));
+            let length = at + 1;
+            let ceiling = high.digit(at);
             let may_cut =
                 low.digit(at) != digit || (bounds_read_back && length == low.digits.len());
             let may_raise = digit != ceiling

@@ -101,8 +101,8 @@ impl Float {
 
     /// For a divisor that is not zero.
     pub fn divided(&self, other: &Self) -> Self {
-        let (negative, exponent) =
-            (self.negative != other.negative, self.exponent - other.exponent);
+        let negative = self.negative != other.negative;
+        let exponent = self.exponent - other.exponent;
         let precision = self.precision.max(other.precision);
         Self::quotient(negative, &self.mantissa, &other.mantissa, exponent, precision)
     }
@@ -115,7 +115,8 @@ impl Float {
     /// For a finite `f64`.
     pub fn from_f64(number: f64) -> Self {
         let bits = number.to_bits();
-        let (biased, fraction) = ((bits >> 52 & 0x7ff) as i64, bits & ((1 << 52) - 1));
+        let biased = (bits >> 52 & 0x7ff) as i64;
+        let fraction = bits & ((1 << 52) - 1);
         let mantissa = if biased == 0 { fraction } else { fraction | 1 << 52 };
         Self::rounded(
             number.is_sign_negative(),

@@ -100,7 +100,8 @@ impl Number {
     /// Exact; an integer that is out of range becomes an infinity.
     pub(crate) fn from_integer(integer: IBig) -> Self {
         let (sign, magnitude) = integer.into_parts();
-        let (negative, bits) = (sign == dashu_int::Sign::Negative, magnitude.bit_len() as u64);
+        let negative = sign == dashu_int::Sign::Negative;
+        let bits = magnitude.bit_len() as u64;
         if bits > MAX_MAGNITUDE {
             return Self::infinity(negative);
         }

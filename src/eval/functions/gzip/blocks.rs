@@ -45,7 +45,8 @@ impl Symbol {
 
 /// How often each symbol occurs, up to the last that does, and the extra bits of them all.
 fn tally(symbols: impl Iterator<Item = Symbol>) -> (Vec<usize>, usize) {
-    let (mut counts, mut extra_bits) = (Vec::new(), 0);
+    let mut counts = Vec::new();
+    let mut extra_bits = 0;
     for symbol in symbols {
         counts.resize(counts.len().max(symbol.number + 1), 0);
         counts[symbol.number] += 1;
@@ -75,7 +76,8 @@ impl Header {
     fn new(codes: &(Code, Code)) -> Self {
         let mut runs = Vec::new();
         for run in [&codes.0.lengths[..], &codes.1.lengths].concat().chunk_by(u8::eq) {
-            let (length, mut left) = (usize::from(run[0]), run.len());
+            let length = usize::from(run[0]);
+            let mut left = run.len();
             while left > 0 {
                 let (number, least, most, extra_bits) = match (length, left) {
                     (0, 11..) => (18, 11, 138, 7),
@@ -137,7 +139,9 @@ impl Writer {
         for symbol in &LENGTH_ORDER[..header.listed] {
             self.bits(header.code.lengths[*symbol].into(), 3);
         }
-        header.runs.iter().for_each(|run| self.symbol(&header.code, *run));
+        for run in &header.runs {
+            self.symbol(&header.code, *run);
+        }
     }
 
     pub fn block(&mut self, tokens: &[Token], source: Option<&[u8]>) {
@@ -150,10 +154,11 @@ impl Writer {
         let size = |codes: &(Code, Code)| {
             3 + codes.0.cost(&leads) + codes.1.cost(&distances) + lead_bits + distance_bits
         };
-        let (fixed, own) =
-            (fixed_codes(), (Code::fitting(&leads, 15), Code::fitting(&distances, 15)));
+        let fixed = fixed_codes();
+        let own = (Code::fitting(&leads, 15), Code::fitting(&distances, 15));
         let header = Header::new(&own);
-        let (fixed_size, own_size) = (size(&fixed), size(&own) + header.bits);
+        let fixed_size = size(&fixed);
+        let own_size = size(&own) + header.bits;
         let is_smaller = |bytes: &&[u8]| {
             bytes.len() <= 0xffff && (bytes.len() + 5) * 8 < fixed_size.min(own_size)
         };
@@ -170,7 +175,9 @@ impl Writer {
         };
         for (lead, distance) in symbols() {
             self.symbol(&codes.0, lead);
-            distance.into_iter().for_each(|distance| self.symbol(&codes.1, distance));
+            if let Some(distance) = distance {
+                self.symbol(&codes.1, distance);
+            }
         }
     }
 

@@ -9,7 +9,8 @@ pub(super) struct Code {
 
 impl Code {
     pub fn from_lengths(lengths: Vec<u8>) -> Self {
-        let (mut words, mut next) = (vec![0; lengths.len()], 0_u32);
+        let mut words = vec![0; lengths.len()];
+        let mut next = 0_u32;
         for length in 1..16 {
             for (word, _) in words.iter_mut().zip(&lengths).filter(|(_, own)| **own == length) {
                 *word = (next.reverse_bits() >> (32 - length)) as u16;
@@ -39,7 +40,9 @@ impl Code {
         let mut taken = 2 * symbols.len().saturating_sub(1).max(1);
         for level in levels.iter().rev() {
             let leaves = level.iter().take(taken).filter(|(_, is_leaf)| *is_leaf).count();
-            symbols[..leaves].iter().for_each(|symbol| lengths[*symbol] += 1);
+            for symbol in &symbols[..leaves] {
+                lengths[*symbol] += 1;
+            }
             taken = 2 * (taken - leaves);
         }
         Self::from_lengths(lengths)

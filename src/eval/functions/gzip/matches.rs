@@ -52,13 +52,15 @@ impl Chains<'_> {
     /// The best match for a place that was just inserted.
     fn best(&self, at: usize) -> Option<Repeat> {
         let wanted = &self.input[at..self.input.len().min(at + LONGEST)];
-        let (mut best, mut from) = (None::<Repeat>, at);
+        let mut best = None::<Repeat>;
+        let mut from = at;
         for _ in 0..MOST_TRIES {
             match self.earlier[from % WINDOW].checked_sub(1) {
                 Some(earlier) if earlier >= self.oldest && earlier + WINDOW >= at => from = earlier,
                 _ => break,
             }
-            let (distance, to_beat) = (at - from, best.map_or(SHORTEST - 1, |best| best.length));
+            let distance = at - from;
+            let to_beat = best.map_or(SHORTEST - 1, |best| best.length);
             let length = wanted.iter().zip(&self.input[from..]).take_while(|(a, b)| a == b).count();
             if length > to_beat && (length > SHORTEST || distance <= NEAR) {
                 best = Some(Repeat { length, distance });
@@ -75,7 +77,8 @@ impl Chains<'_> {
 pub(super) fn in_blocks(input: &[u8], mut emit: impl FnMut(&[Token], Option<&[u8]>)) {
     let mut chains =
         Chains { input, last: vec![0; 1 << HASH_BITS], earlier: vec![0; WINDOW], oldest: 0 };
-    let (mut tokens, mut block_start) = (Vec::new(), 0);
+    let mut tokens = Vec::new();
+    let mut block_start = 0;
     // What starts at the byte before `at`. It is held back in case a longer match starts at `at`.
     let mut held = None;
     let mut at = 0;
@@ -85,12 +88,14 @@ pub(super) fn in_blocks(input: &[u8], mut emit: impl FnMut(&[Token], Option<&[u8
         let held_length =
             if let Some(Token::Repeat(repeat)) = held { repeat.length } else { SHORTEST - 1 };
         let is_worth_trying = held_length < GOOD_ENOUGH && held_length < input.len() - at;
-        let found = is_worth_trying.then(|| chains.best(at)).flatten();
+        let found = if is_worth_trying { chains.best(at) } else { None };
         let covered;
         if held_length >= SHORTEST && found.is_none_or(|found| found.length <= held_length) {
             tokens.extend(held.take());
             covered = at - 1 + held_length;
-            (at + 1..covered).for_each(|inside| chains.insert(inside));
+            for inside in at + 1..covered {
+                chains.insert(inside);
+            }
             at = covered;
         } else {
             tokens.extend(held.map(|_| Token::Byte(input[at - 1])));

@@ -27,12 +27,14 @@ const HEADER: &[u8] = &[0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 0xff];
 fn gzip(input: &[u8]) -> Vec<u8> {
     let mut writer = blocks::Writer::default();
     matches::in_blocks(input, |tokens, source| writer.block(tokens, source));
-    let (checksum, length) = (crc32fast::hash(input), input.len() as u32);
+    let checksum = crc32fast::hash(input);
+    let length = input.len() as u32;
     [HEADER, &writer.finish(), &checksum.to_le_bytes(), &length.to_le_bytes()].concat()
 }
 
 fn gunzip(cx: &Evaluator<'_>, args: &[Value]) -> Outcome {
-    let (compressed, mut bytes) = (base64::first_argument(args)?, Vec::new());
+    let compressed = base64::first_argument(args)?;
+    let mut bytes = Vec::new();
     let most = (cx.env.limits.string_size as u64).saturating_add(1);
     let read =
         flate2::read::MultiGzDecoder::new(&compressed[..]).take(most).read_to_end(&mut bytes);

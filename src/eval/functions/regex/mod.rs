@@ -106,7 +106,8 @@ fn first_match(cx: &Evaluator<'_>, args: &[Value]) -> Outcome {
 
 fn all_matches(cx: &Evaluator<'_>, args: &[Value]) -> Outcome {
     let pattern = compile(cx, args.text(0)?).map_err(|message| bad(0, message))?;
-    let (ty, mut matches) = (shape(&pattern.names)?, Vec::new());
+    let ty = shape(&pattern.names)?;
+    let mut matches = Vec::new();
     for found in pattern.regex.captures_iter(args.text(1)?) {
         check_elements(cx, (matches.len() + 1).saturating_mul(pattern.names.len().max(1)))?;
         matches.push(pattern.value(&found));
@@ -119,7 +120,10 @@ fn reference(text: &str) -> Option<(&str, &str)> {
     let inner = text.strip_prefix('{');
     let start = inner.unwrap_or(text);
     let rest = start.trim_start_matches(|c: char| c.is_alphanumeric() || c == '_');
-    let name = Some(&start[..start.len() - rest.len()]).filter(|name| !name.is_empty())?;
+    let name = &start[..start.len() - rest.len()];
+    if name.is_empty() {
+        return None;
+    }
     Some((name, if inner.is_some() { rest.strip_prefix('}')? } else { rest }))
 }
 
@@ -131,7 +135,8 @@ pub(super) fn replace_pattern(
     replacement: &str,
 ) -> Outcome {
     let pattern = compile(cx, source).map_err(|message| bad(1, message))?;
-    let (mut out, mut copied) = (String::new(), 0);
+    let mut out = String::new();
+    let mut copied = 0;
     let mut push =
         |piece: &str| check_bytes(cx, out.len() + piece.len()).map(|()| out.push_str(piece));
     for found in pattern.regex.captures_iter(text) {

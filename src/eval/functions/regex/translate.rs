@@ -123,7 +123,8 @@ impl<'a> Translator<'a> {
         let on: String =
             "imsU".chars().filter(|flag| on.contains(*flag) && !off.contains(*flag)).collect();
         let off: String = "imsU".chars().filter(|flag| off.contains(*flag)).collect();
-        let (dash, end) = (if off.is_empty() { "" } else { "-" }, self.next().unwrap_or(')'));
+        let dash = if off.is_empty() { "" } else { "-" };
+        let end = self.next().unwrap_or(')');
         if !flags.is_empty() || end == ':' {
             self.out.push_str(&format!("(?{on}{dash}{off}{end}"));
         }
@@ -141,7 +142,9 @@ impl<'a> Translator<'a> {
         }
         if self.skip("Q") {
             let quoted = self.until(r"\E").unwrap_or_else(|| std::mem::take(&mut self.rest));
-            quoted.chars().for_each(|c| self.literal(c));
+            for c in quoted.chars() {
+                self.literal(c);
+            }
             return Ok(());
         }
         self.escaped_character().map(|c| self.literal(c))
@@ -150,9 +153,10 @@ impl<'a> Translator<'a> {
     fn escaped_character(&mut self) -> Translated<char> {
         const UNKNOWN: &str = "an escape is not valid; note that backreferences are not supported";
         let code = |digits: &str, radix| {
-            let number =
-                u32::from_str_radix(digits, radix).ok().filter(|_| !digits.starts_with('+'));
-            number.and_then(char::from_u32).ok_or(UNKNOWN)
+            if digits.starts_with('+') {
+                return Err(UNKNOWN);
+            }
+            u32::from_str_radix(digits, radix).ok().and_then(char::from_u32).ok_or(UNKNOWN)
         };
         let octal =
             self.rest.bytes().take(3).take_while(|byte| matches!(byte, b'0'..=b'7')).count();

@@ -21,7 +21,8 @@ fn folder(files: &[(&str, &str)]) -> tempfile::TempDir {
 }
 
 fn within(folder: &Path) -> Environment {
-    let (base_dir, home_dir) = (folder.to_owned(), Some(folder.join("home")));
+    let base_dir = folder.to_owned();
+    let home_dir = Some(folder.join("home"));
     Environment { phase: Phase::Apply, base_dir, home_dir, ..Environment::default() }
 }
 
@@ -219,4 +220,66 @@ fn names_are_unique_and_optional_ones_exist() {
         FAMILIES.iter().copied().flatten().map(|function| function.name).collect();
     assert_eq!(names.iter().collect::<std::collections::BTreeSet<_>>().len(), names.len());
     assert!(NEED_FEATURE.iter().all(|name| names.contains(name)));
+}
+
+#[test]
+fn yaml_may_be_spelled_in_older_ways() {
+    let texts = [
+        "a: {\n\t\"b\": [\n\t\t\"c\"\n\t]\n}\n",
+        "a:\n  b: [\n1,\n2]\n  c: \"x\ny\"#note",
+        "a: |\n  no break at the end",
+        "a: >+\n  kept\n\n",
+        "a: &a {x: 1, w: 1}\nb: &b {w: 2}\nc:\n  <<: [*a, *b]\n  z: 3",
+        "[hello!, \"you!\", <b>, .5p1]",
+        "[!!str, a]",
+        "a: \"\\",
+        "a: &a [*a]",
+    ];
+    let calls = texts.map(|text| format!("yamldecode({text:?})"));
+    expect![[r#"
+        { a = { b = ["c"] } }
+        { a = { b = [1, 2], c = "x y" } }
+        { a = "no break at the end" }
+        { a = "kept\n\n" }
+        { a = { w = 1, x = 1 }, b = { w = 2 }, c = { w = 2, x = 1, z = 3 } }
+        ["hello!", "you!", "<b>", 1]
+        The value for the "src" parameter of "yamldecode" is not suitable: on line 1, a tag must be followed by a space.
+        The value for the "src" parameter of "yamldecode" is not suitable: on line 1, found unexpected end of stream.
+        The value for the "src" parameter of "yamldecode" is not suitable: on line 1, an alias cannot be inside its own anchor.
+    "#]]
+        .assert_eq(&results(&Environment::default(), &calls.each_ref().map(String::as_str)));
+}
+
+#[test]
+fn damaged_yaml_never_panics() {
+    let pieces: Vec<&str> = "a|: |- |? |[|]|{|}|,|\n|\t| |\"|'|\\|#|!|!!str|!<a>|&a|*a|>|>+|%|%YAML |%TAG |---|...|\r|é|\\x|\\u|1|<<"
+        .split('|')
+        .chain(["|", "|2"])
+        .collect();
+    let mut random = fastrand::Rng::with_seed(1);
+    let evaluator =
+        crate::eval::Evaluator { env: &Environment::default(), scope: &crate::eval::NoReferences };
+    let decode = super::table::find("yamldecode").unwrap().run;
+    let mut accepted = 0;
+    for _ in 0..20_000 {
+        let text: String =
+            (0..random.usize(..9)).map(|_| pieces[random.usize(..pieces.len())]).collect();
+        let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
+            decode(&evaluator, &[text.as_str().into()])
+        }));
+        accepted += usize::from(outcome.unwrap_or_else(|_| panic!("{text:?}")).is_ok());
+    }
+    assert!(accepted > 1000, "{accepted}");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_base_folder_behind_a_link_keeps_its_name_and_its_real_parent() {
+    let folder =
+        folder(&[("real/project/main.tf", ""), ("real/beside", "real"), ("beside", "decoy")]);
+    let link = folder.path().join("staging");
+    std::os::unix::fs::symlink("real/project", &link).unwrap();
+    let call =
+        r#"[basename(abspath(".")), file("../beside"), file("/dev/null"), fileset("..", "b*")]"#;
+    assert_eq!(results(&within(&link), &[call]), "[\"staging\", \"real\", \"\", [\"beside\"]]\n");
 }

@@ -70,7 +70,9 @@ impl Writer<'_> {
     }
 
     fn start_line(&mut self, indent: usize) {
-        self.out.extend((self.column > 0).then_some('\n'));
+        if self.column > 0 {
+            self.out.push('\n');
+        }
         self.out.extend(repeat_n(' ', indent));
         self.column = indent;
     }
@@ -168,14 +170,14 @@ impl Writer<'_> {
         for (at, c) in text.char_indices() {
             let is_inner_space =
                 c == ' ' && at > 0 && at + 1 < text.len() && !text[..at].ends_with(' ');
-            match (indent.filter(|_| is_inner_space && self.column > WIDTH), escape(c)) {
-                (Some(indent), _) => {
+            match (indent, escape(c)) {
+                (Some(indent), _) if is_inner_space && self.column > WIDTH => {
                     check_bytes(self.cx, self.out.len())?;
                     self.start_line(indent);
                     self.push(if text[at + 1..].starts_with(' ') { "\\" } else { "" });
                 }
-                (None, Some(escaped)) => self.push(&escaped),
-                (None, None) => self.push(c.encode_utf8(&mut [0; 4])),
+                (_, Some(escaped)) => self.push(&escaped),
+                (_, None) => self.push(c.encode_utf8(&mut [0; 4])),
             }
         }
         self.push("\"");

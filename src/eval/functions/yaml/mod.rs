@@ -2,7 +2,7 @@
 
 mod decode;
 mod encode;
-mod repair;
+mod events;
 mod scalar;
 
 use crate::eval::functions::args::{ANY, Args, STRING, any, string};

@@ -23,6 +23,11 @@ pub(super) fn resolve(text: &str, tag: &str, is_quoted: bool) -> Result<Value, S
         if let Some(value) = keyword(text) {
             return Ok(value);
         }
+        if text.starts_with('.')
+            && let Ok(number) = text.parse::<Number>()
+        {
+            return Ok(number.into());
+        }
         if is_number(text) {
             return number(text).ok_or_else(|| "the number is too large".to_owned());
         }
