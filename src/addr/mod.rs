@@ -16,6 +16,7 @@ mod provider;
 mod resource;
 mod stable_hash;
 mod target;
+mod visible;
 
 pub(crate) use module::ModuleStep;
 pub use module::{InstanceKey, ModuleAddr};
@@ -26,6 +27,7 @@ pub(crate) use resource::{BlockAddr, ResourceAddr, ResourceName};
 pub use resource::{DeposedKey, InstanceAddr, ObjectAddr, ResourceMode};
 pub(crate) use stable_hash::StableHash;
 pub use target::Target;
+pub(crate) use visible::{Escaped, is_visible};
 
 /// An identifier or key, shared instead of copied.
 pub(crate) type Name = std::sync::Arc<str>;

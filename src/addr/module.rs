@@ -1,6 +1,6 @@
 //! Module instances, and the keys that tell instances apart.
 
-use super::Name;
+use super::{Escaped, Name, is_visible};
 use std::cmp::Ordering;
 use std::fmt::{self, Write};
 use std::sync::Arc;
@@ -39,10 +39,7 @@ impl fmt::Display for InstanceKey {
                 '\t' => f.write_str("\\t")?,
                 '"' | '\\' => write!(f, "\\{c}")?,
                 '$' | '%' if name[at + 1..].starts_with('{') => write!(f, "{c}{c}")?,
-                '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => {
-                    write!(f, "\\u{:04x}", u32::from(c))?
-                }
-                _ if c.is_control() => write!(f, "\\u{:04x}", u32::from(c))?,
+                _ if !is_visible(c) => write!(f, "{}", Escaped(c))?,
                 _ => f.write_char(c)?,
             }
         }

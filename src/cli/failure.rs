@@ -1,6 +1,6 @@
 //! How a command fails.
 
-use opgraph::diag::{Diagnostic, Diagnostics};
+use opgraph::diag::{Code, Diagnostic, Diagnostics};
 
 pub type Result<T = (), E = Failure> = std::result::Result<T, E>;
 
@@ -13,8 +13,12 @@ impl Failure {
         Diagnostic::error(summary).with_detail(detail).into()
     }
 
+    pub fn coded(code: Code, summary: impl Into<String>, detail: impl Into<String>) -> Self {
+        Diagnostic::error(summary).with_detail(detail).with_code(code).into()
+    }
+
     pub fn interrupted() -> Self {
-        Self::new("Interrupted", "Nothing was changed.")
+        Self::coded(Code::Stopped, "Interrupted", "Nothing was changed.")
     }
 
     /// This failure, followed by another.

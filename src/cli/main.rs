@@ -10,8 +10,8 @@ mod files;
 mod flags;
 mod locking;
 mod logging;
-mod memory;
 mod project;
+mod resources;
 mod signals;
 mod ui;
 
@@ -45,7 +45,7 @@ enum Status {
 }
 
 fn main() -> ExitCode {
-    memory::tune();
+    resources::configure();
     let work =
         std::thread::Builder::new().name("opgraph".into()).stack_size(STACK_SIZE).spawn(start);
     match work.map(|work| work.join()) {

@@ -85,6 +85,8 @@ pub enum Code {
     Provider,
     /// A provider that did not start, or gave no answer.
     ProviderUnavailable,
+    /// A call that a provider wants to put off until a later run.
+    ProviderDeferred,
     /// A provider's answer that breaks the protocol, or its own plan.
     ProviderContract,
     /// A provisioner that failed.
@@ -146,6 +148,7 @@ impl Code {
             Self::MissingProviderConfig => "missing_provider_config",
             Self::Provider => "provider",
             Self::ProviderUnavailable => "provider_unavailable",
+            Self::ProviderDeferred => "provider_deferred",
             Self::ProviderContract => "provider_contract",
             Self::Provisioner => "provisioner",
             Self::PendingOperation => "pending_operation",

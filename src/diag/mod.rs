@@ -122,6 +122,18 @@ impl Diagnostic {
         self
     }
 
+    /// Replaces an error in the text of a secret variable's value, whose words any message may repeat.
+    #[must_use]
+    pub(crate) fn in_secret_value(mut self, variable: &str) -> Self {
+        self.0.code = Code::InvalidVariable;
+        self.0.summary = "Invalid value for variable".to_owned();
+        self.0.detail = format!(
+            "The value of var.{variable} is not a valid constant; the cause is withheld, since the value is \
+             secret. Text inside a list or an object needs quotes, which a shell may have removed."
+        );
+        self
+    }
+
     #[must_use]
     pub(crate) fn into_warning(mut self) -> Self {
         self.0.severity = Severity::Warning;

@@ -24,8 +24,9 @@ impl fmt::Display for Diagnostic {
         if let Some(subject) = self.subject() {
             write!(f, "\n  with {}", one_line(subject))?;
         }
-        for line in printable(self.detail()).lines() {
-            write!(f, "\n{}{line}", if line.is_empty() { "" } else { "  " })?;
+        for line in self.detail().lines() {
+            let indent = if line.is_empty() { "" } else { "  " };
+            write!(f, "\n{indent}{}", printable(line))?;
         }
         Ok(())
     }

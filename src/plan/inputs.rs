@@ -33,7 +33,11 @@ pub(crate) fn given(
             matches!(constraint.ty(), Type::Bool | Type::Number | Type::String)
         });
         let span = if let Input::File(expr) = input { &expr.span } else { &variable.span };
-        let value = read(name, input, is_primitive, env).and_then(|value| {
+        let mut value = read(name, input, is_primitive, env);
+        if variable.sensitive || variable.ephemeral {
+            value = value.map_err(|errors| errors.map(|error| error.in_secret_value(name)));
+        }
+        let value = value.and_then(|value| {
             Ok(prepare_variable(name, variable, ty, Some(value)).map_err(|error| error.at(span))?)
         });
         match value {

@@ -5,6 +5,8 @@
 
 pub(crate) mod builtin;
 mod calls;
+mod child;
+pub(crate) mod local_exec;
 #[cfg(feature = "plugin")]
 pub mod plugin;
 mod reply;

@@ -11,6 +11,7 @@
 
 mod diff;
 mod json;
+mod relevance;
 mod sink;
 mod snippet;
 mod summary;

@@ -118,3 +118,16 @@ async fn a_change_that_cannot_be_recorded_is_not_said_to_have_failed() {
                       Apply incomplete: 1 done, 0 failed, 1 not started.";
     assert_has(&ran.err, last_words);
 }
+
+#[test]
+fn an_error_in_a_secret_value_repeats_none_of_it() {
+    let mut folder = Folder::new("variable \"t\" {\n type = list(any)\n sensitive = true\n}");
+    for value in ["[hunter2]", "[hunter2.x]", "[hunter2(1)]", "[{ a = 1 }.hunter2]", "<<hunter2\nx"]
+    {
+        folder.set_env("TF_VAR_t", value);
+        let error = folder.refuses("plan", "var.t");
+        assert!(!error.contains("hunter2"), "{error}");
+    }
+    folder.write("terraform.tfvars", "t = [hunter2]");
+    assert!(!folder.refuses("plan", "terraform.tfvars:1").contains("hunter2"));
+}

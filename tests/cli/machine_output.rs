@@ -173,3 +173,56 @@ fn an_object_that_no_schema_fits_is_shown_without_its_values() {
     assert_has(resources[0]["values_omitted"].as_str().unwrap(), "another schema");
     assert!(resources[0].get("values").is_none() && resources[1]["values"]["id"].is_string());
 }
+
+#[test]
+fn the_apply_of_a_saved_plan_has_one_summary_which_is_its_own() {
+    let folder = Folder::applied(PAIR);
+    folder.ok("plan -destroy -out=saved");
+    let messages = messages(&folder.ok("apply -json saved"));
+    let kinds: Vec<&str> =
+        messages.iter().map(|message| message["type"].as_str().unwrap()).collect();
+    expect!["version planned_change planned_change apply_start apply_complete apply_start apply_complete change_summary outputs"]
+        .assert_eq(&kinds.join(" "));
+    let summary = &of_type(&messages, "change_summary")["changes"];
+    assert_eq!((&summary["operation"], &summary["remove"]), (&json!("apply"), &json!(2)));
+}
+
+#[test]
+fn a_diagnostic_has_a_code() {
+    let ran = Folder::new(PAIR).run("apply -json");
+    assert_eq!(of_type(&messages(&ran.out), "diagnostic")["diagnostic"]["code"], "invalid_option");
+}
+
+#[test]
+fn relevant_attributes_follow_references_from_what_changes() {
+    let folder = Folder::new(
+        r#"
+        variable "v" { default = 1 }
+        resource "terraform_data" "far" { input = { list = [1] } }
+        resource "terraform_data" "unused" {}
+        resource "terraform_data" "near" {
+          count            = 1
+          input            = terraform_data.far.output.list[0]
+          triggers_replace = terraform_data.unused.id
+        }
+        locals { near = [for each in [1] : terraform_data.near[0].input] }
+        module "m" {
+          source = "./m"
+          in     = [var.v, local.near]
+        }
+        "#,
+    );
+    folder.write(
+        "m/main.tf",
+        "variable \"in\" {}\nresource \"terraform_data\" \"a\" { input = var.in }",
+    );
+    folder.ok("apply -auto-approve");
+    folder.ok("plan -out=same");
+    assert_eq!(folder.json("show -json same").get("relevant_attributes"), None);
+    folder.ok("plan -var v=2 -out=changed");
+    let expected = json!([
+        {"resource": "terraform_data.far", "attribute": ["output", "list", 0]},
+        {"resource": "terraform_data.near[0]", "attribute": ["input"]},
+    ]);
+    assert_eq!(folder.json("show -json changed")["relevant_attributes"], expected);
+}

@@ -3,6 +3,8 @@
 
 mod arguments;
 mod backends;
+#[cfg(target_os = "linux")]
+mod children;
 mod client;
 mod failures;
 mod folder;

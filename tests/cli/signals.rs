@@ -1,6 +1,7 @@
 //! Signals, locks and readers that go away.
 
 use crate::folder::{Folder, PAIR, Ran, assert_has, until};
+use rustix::process::{Pid, Signal, kill_process};
 use std::fs::File;
 use std::process::{Child, Stdio};
 
@@ -29,9 +30,8 @@ fn release(folder: &Folder) {
     std::fs::remove_file(folder.path("hold")).unwrap();
 }
 
-fn send(child: &Child, signal: i32) {
-    // SAFETY: the call takes no pointer, and the child has not been waited for, so the id is still its own.
-    assert_eq!(unsafe { libc::kill(child.id().try_into().unwrap(), signal) }, 0);
+fn send(child: &Child, signal: Signal) {
+    kill_process(Pid::from_child(child), signal).unwrap();
 }
 
 fn status(mut child: Child) -> Option<i32> {
@@ -41,7 +41,7 @@ fn status(mut child: Child) -> Option<i32> {
 
 #[test]
 fn the_first_signal_lets_running_calls_end_and_starts_no_more() {
-    for signal in [libc::SIGINT, libc::SIGTERM] {
+    for signal in [Signal::INT, Signal::TERM] {
         let (folder, child) = start_held();
         send(&child, signal);
         until(|| folder.read("log").contains("Stopping"));
@@ -55,9 +55,9 @@ fn the_first_signal_lets_running_calls_end_and_starts_no_more() {
 #[test]
 fn the_second_signal_cuts_calls_short() {
     let (folder, child) = start_held();
-    send(&child, libc::SIGINT);
+    send(&child, Signal::INT);
     until(|| folder.read("log").contains("Stopping"));
-    send(&child, libc::SIGINT);
+    send(&child, Signal::INT);
     assert_eq!(status(child), Some(1));
     assert_has(&(folder.ok("state list") + &folder.ok("state pending")), "terraform_data.slow");
 }
@@ -72,7 +72,7 @@ fn a_held_lock_is_refused_or_waited_for_until_a_signal() {
         until(|| folder.read(log).contains("Waiting for"));
         child
     });
-    send(&impatient, libc::SIGTERM);
+    send(&impatient, Signal::TERM);
     assert_eq!(status(impatient), Some(1));
     release(&folder);
     assert_eq!((status(holder), status(patient)), (Some(0), Some(0)));
@@ -85,7 +85,7 @@ fn a_signal_at_the_question_changes_nothing_and_unlocks() {
     let mut child = folder.command("apply").stdin(Stdio::piped()).stdout(said).spawn().unwrap();
     let _input = child.stdin.take();
     until(|| folder.read("said").contains("Enter a value"));
-    send(&child, libc::SIGINT);
+    send(&child, Signal::INT);
     assert_eq!(status(child), Some(1));
     assert!(!folder.has(".terraform.tfstate.lock.info"));
     assert_has(&folder.ok("plan"), "2 to add");

@@ -88,3 +88,18 @@ async fn control_characters_are_escaped_everywhere() {
     "#]]
     .assert_eq(&edit("", after).await);
 }
+
+#[tokio::test]
+async fn a_crlf_is_only_the_end_of_a_line() {
+    let shown = crate::support::edit(r#"text = "a\r\nb\r\n""#, r#"text = "a\r\nc\rd\r\n""#).await;
+    assert!(shown.contains("  a\n") && shown.contains("+ c\\u000dd\n"), "{shown}");
+    assert_eq!(opgraph::render::value_text(&"a\r\nb".into()), "<<EOT\na\nb\nEOT");
+}
+
+#[test]
+fn an_invisible_character_in_a_key_is_escaped() {
+    for key in [r"\u200b", r"\u00a0", r"\ufeff", r"\U000e0001", "é 日本 e\u{301} 🙂"] {
+        let text = format!("a.b[\"{key}\"]");
+        assert_eq!(text.parse::<opgraph::addr::InstanceAddr>().unwrap().to_string(), text);
+    }
+}

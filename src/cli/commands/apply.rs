@@ -11,6 +11,7 @@ use crate::ui::prompt::{self, Echo};
 use crate::{backend, files};
 use opgraph::apply::Durations;
 use opgraph::config::Variables;
+use opgraph::diag::Code;
 use opgraph::plan::Mode;
 use opgraph::{ApplyOptions, Error, Plan, Report, Session};
 use std::fs::File;
@@ -56,7 +57,8 @@ async fn plan_and_apply(
     applied: &mut Option<Applied>,
 ) -> Result {
     if args.run.json && !args.auto_approve {
-        return Err(Failure::new(
+        return Err(Failure::coded(
+            Code::InvalidOption,
             "-json cannot ask for approval",
             "Give -auto-approve, or a saved plan.",
         ));
@@ -98,9 +100,7 @@ async fn apply_saved(
             .ask_for_missing(plan.config(), &mut variables, |variable| variable.is_ephemeral())
             .await;
     }
-    if flags.json {
-        project.ui.planned_changes(plan);
-    }
+    project.ui.saved_plan(plan);
     let work = async |session: &mut Session| {
         project.ui.diagnostics(session.warnings());
         *applied = Some(apply(project, args, session, plan, variables).await);
@@ -182,8 +182,9 @@ fn conclude(
     project.ui.diagnostics(diagnostics);
     let failed = if result.is_ok() { Ok(()) } else { Err(Failure::default()) };
     let Some(report) = report else { return both(failed, closed) };
+    let asked = if args.run.goal.destroy { Mode::Destroy } else { Mode::Normal };
     match result {
-        Ok(_) => project.ui.applied(plan, report.state()),
+        Ok(_) => project.ui.applied(plan, asked, report.state()),
         Err(error) => project.ui.unfinished(report, error.kind()),
     }
     remember_durations(project, report);

@@ -1,5 +1,6 @@
 //! Standard output and error, written by a thread of their own so that no reader can hold up a run.
 
+use super::terminal::Terminal;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use std::fs::File;
 use std::io::{self, Write};
@@ -37,9 +38,17 @@ pub struct Console(mpsc::Sender<Message>);
 impl Console {
     pub fn start() -> io::Result<Self> {
         let (sender, messages) = mpsc::channel();
-        let mut screen =
-            Screen { out: Sink::new(io::stdout())?, err: Sink::new(io::stderr())?, bar: None };
-        let serve = move || messages.into_iter().for_each(|message| screen.handle(message));
+        let mut screen = Screen {
+            out: Sink::new(io::stdout())?,
+            err: Sink::new(io::stderr())?,
+            bar: None,
+            terminal: Terminal::open(),
+        };
+        let serve = move || {
+            for message in messages {
+                screen.handle(message);
+            }
+        };
         std::thread::Builder::new().name("console".into()).spawn(serve)?;
         Ok(Self(sender))
     }
@@ -139,11 +148,19 @@ struct Screen {
     out: Sink,
     err: Sink,
     bar: Option<ProgressBar>,
+    terminal: Option<Terminal>,
 }
 
 impl Screen {
     fn handle(&mut self, message: Message) {
+        let draws = self.bar.is_some() || matches!(message, Message::Bar(Some(_)));
+        let is_asked = draws && self.terminal.as_ref().is_some_and(Terminal::is_asking);
+        if is_asked && let Some(bar) = self.bar.take() {
+            // Redrawing would erase the question, so the bar is left as it stands.
+            bar.set_draw_target(ProgressDrawTarget::hidden());
+        }
         match message {
+            Message::Bar(_) if is_asked => {}
             Message::Text(stream, text) => {
                 let sink = match stream {
                     Stream::Out => &mut self.out,
@@ -159,7 +176,11 @@ impl Screen {
                 bar.set_message(shown.running);
                 bar.set_position(shown.done);
             }
-            Message::Bar(None) => self.bar.take().iter().for_each(ProgressBar::finish_and_clear),
+            Message::Bar(None) => {
+                if let Some(bar) = self.bar.take() {
+                    bar.finish_and_clear();
+                }
+            }
             Message::Drain(answer) => drop(answer.send(self.out.error.take())),
         }
     }

@@ -1,5 +1,6 @@
 //! Errors and warnings for people, with repeats folded.
 
+use super::advice::advised;
 use super::{Color, Stream, Ui};
 use indexmap::IndexMap;
 use opgraph::diag::{Diagnostic, Severity, printable};
@@ -9,11 +10,12 @@ pub fn text(diagnostics: &[Diagnostic], ui: &Ui) -> String {
     let folds_warnings = ui.flags.consolidate_warnings.unwrap_or(true);
     let mut text = String::new();
     for (warning, repeats) in groups(diagnostics, Severity::Warning, folds_warnings) {
-        let shown = if ui.flags.compact_warnings { compact(warning) } else { warning.to_string() };
+        let shown =
+            if ui.flags.compact_warnings { compact(warning) } else { advised(warning).to_string() };
         push(&mut text, &shown, repeats, Color::Yellow, ui);
     }
     for (error, repeats) in groups(diagnostics, Severity::Error, ui.flags.consolidate_errors) {
-        push(&mut text, &error.to_string(), repeats, Color::Red, ui);
+        push(&mut text, &advised(error).to_string(), repeats, Color::Red, ui);
     }
     text
 }

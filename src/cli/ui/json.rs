@@ -1,5 +1,6 @@
 //! OpenTofu's machine-readable messages. Each function gives whole lines.
 
+use super::advice::advised;
 use super::progress::{Moment, Notice};
 use opgraph::addr::{InstanceAddr, InstanceKey, ObjectAddr, ResourceMode};
 use opgraph::diag::{Diagnostic, Severity};
@@ -62,7 +63,12 @@ pub fn log(message: &str) -> String {
 /// A diagnostic as an object, which `validate` lists too.
 pub fn diagnostic(diagnostic: &Diagnostic) -> Value {
     let severity = if diagnostic.severity() == Severity::Error { "error" } else { "warning" };
-    let mut object = json!({"severity": severity, "summary": diagnostic.summary(), "detail": diagnostic.detail()});
+    let mut object = json!({
+        "severity": severity,
+        "code": diagnostic.code().as_str(),
+        "summary": diagnostic.summary(),
+        "detail": advised(diagnostic).detail(),
+    });
     if let Some(address) = diagnostic.subject() {
         object["address"] = address.into();
     }
@@ -137,8 +143,9 @@ pub fn hook(notice: &Notice<'_>) -> Option<String> {
         (_, Moment::Succeeded(..)) => "apply_complete",
         (_, Moment::Failed(_)) => "apply_errored",
     };
-    if let Moment::Succeeded(_, Some(id)) = notice.moment {
-        (hook["id_key"], hook["id_value"]) = ("id".into(), id.into());
+    if let Moment::Succeeded(_, Some(id)) = notice.moment && notice.activity != Activity::Delete {
+ hook["id_key"] = "id".into();
+hook["id_value"] = id.into();
     }
     if let Some(action) = action {
         hook["action"] = action.into();
@@ -148,7 +155,20 @@ pub fn hook(notice: &Notice<'_>) -> Option<String> {
             hook["elapsed_seconds"] = elapsed.as_secs().into();
         }
     }
+    if matches!(notice.activity, Activity::Open | Activity::Close) {
+        hook["Msg"] = ephemeral_message(notice).into();
+    }
     Some(info(kind, &notice.to_string(), json!({"hook": hook})))
+}
+
+/// The sentence without its address.
+fn ephemeral_message(notice: &Notice<'_>) -> &'static str {
+    match (notice.activity, notice.moment) {
+        (Activity::Open, Moment::Started) => "Opening...",
+        (Activity::Open, _) => "Open complete",
+        (_, Moment::Started) => "Closing...",
+        _ => "Close complete",
+    }
 }
 
 pub fn provisioner_output(address: &ObjectAddr, output: &str) -> String {
@@ -162,13 +182,7 @@ pub fn write_plan(out: &mut dyn Write, plan: &Plan) -> io::Result<()> {
             format!("{}: Drift detected ({})", drifted.address().instance(), action_of(drifted));
         out.write_all(info("resource_drift", &message, change(drifted)).as_bytes())?;
     }
-    let is_dropped_data = |c: &Change| {
-        c.action() == Action::Delete && c.address().instance().mode() == ResourceMode::Data
-    };
-    for planned in plan.changes().iter().filter(|c| action_of(c) != "noop" && !is_dropped_data(c)) {
-        let message = format!("{}: Plan to {}", planned.address().instance(), action_of(planned));
-        out.write_all(info("planned_change", &message, change(planned)).as_bytes())?;
-    }
+    write_changes(out, plan.changes().iter().filter(|change| action_of(change) != "noop"))?;
     out.write_all(summary(plan, "plan", &format!("Plan: {}.", plan.summary())).as_bytes())?;
     let outputs = plan.output_changes().iter().map(|output| {
         let is_sensitive = output.before().is_sensitive() || output.after().is_sensitive();
@@ -180,8 +194,28 @@ pub fn write_plan(out: &mut dyn Write, plan: &Plan) -> io::Result<()> {
     }
 }
 
+/// All that is said of a saved plan before its apply, which leaves out moves and imports.
+pub fn write_saved_changes(out: &mut dyn Write, plan: &Plan) -> io::Result<()> {
+    write_changes(out, plan.changes().iter().filter(|change| change.action() != Action::NoOp))
+}
+
+fn write_changes<'a>(
+    out: &mut dyn Write,
+    changes: impl Iterator<Item = &'a Change>,
+) -> io::Result<()> {
+    for planned in changes {
+        let instance = planned.address().instance();
+        if planned.action() == Action::Delete && instance.mode() == ResourceMode::Data {
+            continue;
+        }
+        let message = format!("{instance}: Plan to {}", action_of(planned));
+        out.write_all(info("planned_change", &message, change(planned)).as_bytes())?;
+    }
+    Ok(())
+}
+
 /// The summary and the outputs that end an apply.
-pub fn applied(plan: &Plan, message: &str, state: &State) -> String {
+pub fn applied(plan: &Plan, asked: Mode, message: &str, state: &State) -> String {
     #[derive(Serialize)]
     struct Output {
         sensitive: bool,
@@ -205,7 +239,7 @@ pub fn applied(plan: &Plan, message: &str, state: &State) -> String {
             if sensitive { None } else { RawValue::from_string(value.to_json_string()).ok() };
         (name, Output { sensitive, ty, value })
     });
-    let operation = if plan.mode() == Mode::Destroy { "destroy" } else { "apply" };
+    let operation = if asked == Mode::Destroy { "destroy" } else { "apply" };
     summary(plan, operation, message) + &outputs_message(outputs.collect())
 }
 

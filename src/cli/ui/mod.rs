@@ -1,11 +1,13 @@
 //! What the command prints: text for people, or JSON messages for programs.
 
+mod advice;
 mod console;
 mod diagnostics;
 pub mod json;
 mod progress;
 pub mod prompt;
 mod report;
+mod terminal;
 
 pub use console::{Console, Stream};
 pub use progress::Progress;
@@ -13,6 +15,7 @@ pub use progress::Progress;
 use crate::environment;
 use crate::flags::DisplayFlags;
 use opgraph::diag::{Diagnostic, printable};
+use opgraph::plan::Mode;
 use opgraph::render::{Style, revealed_value_text, value_text};
 use opgraph::state::State;
 use opgraph::{ErrorKind, Plan, Report};
@@ -85,10 +88,8 @@ impl Ui {
 
     pub fn diagnostics(&self, diagnostics: &[Diagnostic]) {
         if self.streams_json {
-            self.console.write(
-                Stream::Out,
-                diagnostics.iter().map(json::diagnostic_message).collect::<String>(),
-            );
+            let messages: String = diagnostics.iter().map(json::diagnostic_message).collect();
+            self.console.write(Stream::Out, messages);
         } else if !diagnostics.is_empty() {
             self.console.write(Stream::Err, diagnostics::text(diagnostics, self));
         }
@@ -96,24 +97,27 @@ impl Ui {
 
     /// A plan and its warnings.
     pub fn plan(&self, plan: &Plan) {
-        self.planned_changes(plan);
+        if self.streams_json {
+            self.stream(|out| json::write_plan(out, plan));
+        } else {
+            let style = if self.has_color(Stream::Out) { Style::Color } else { Style::Plain };
+            self.stream(|out| plan.write_text(out, style));
+        }
         self.diagnostics(plan.warnings());
     }
 
-    pub fn planned_changes(&self, plan: &Plan) {
-        let style = if self.has_color(Stream::Out) { Style::Color } else { Style::Plain };
+    /// Before the apply of a saved plan, programs are told its changes. People have seen them.
+    pub fn saved_plan(&self, plan: &Plan) {
         if self.streams_json {
-            self.stream(|out| json::write_plan(out, plan))
-        } else {
-            self.stream(|out| plan.write_text(out, style))
+            self.stream(|out| json::write_saved_changes(out, plan));
         }
     }
 
-    /// The last words of an apply that went well.
-    pub fn applied(&self, plan: &Plan, state: &State) {
-        let summary = report::completion(plan);
+    /// The last words of an apply that went well. `asked` is the mode that the command line gave.
+    pub fn applied(&self, plan: &Plan, asked: Mode, state: &State) {
+        let summary = report::completion(plan, asked);
         if self.streams_json {
-            return self.console.write(Stream::Out, json::applied(plan, &summary, state));
+            return self.console.write(Stream::Out, json::applied(plan, asked, &summary, state));
         }
         self.console
             .write(Stream::Out, format!("\n{}\n", self.paint(Stream::Out, Color::Green, &summary)));

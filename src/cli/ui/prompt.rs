@@ -2,12 +2,12 @@
 
 use super::{Stream, Ui};
 use opgraph::diag::printable;
+use rustix::termios::{LocalModes, OptionalActions, Termios, tcgetattr, tcsetattr};
 use std::io::{self, IsTerminal, Write};
-use std::mem::MaybeUninit;
 use std::sync::{Mutex, PoisonError};
 
 /// The terminal's settings from before echo was turned off, for as long as it is off.
-static ECHOING: Mutex<Option<libc::termios>> = Mutex::new(None);
+static ECHOING: Mutex<Option<Termios>> = Mutex::new(None);
 
 /// Whether the terminal shows what is typed.
 #[derive(Clone, Copy, PartialEq)]
@@ -44,24 +44,18 @@ pub fn abandon() {
 
 /// Turns echo back on, and says whether a question had turned it off.
 fn restore_echo() -> bool {
-    ECHOING.lock().unwrap_or_else(PoisonError::into_inner).take().inspect(set_terminal).is_some()
+    let mut saved = ECHOING.lock().unwrap_or_else(PoisonError::into_inner);
+    let Some(settings) = saved.take() else { return false };
+    _ = tcsetattr(io::stdin(), OptionalActions::Now, &settings);
+    true
 }
 
+/// Does nothing unless standard input is a terminal.
 fn stop_echo() {
     let mut saved = ECHOING.lock().unwrap_or_else(PoisonError::into_inner);
-    let mut settings = MaybeUninit::uninit();
-    // SAFETY: the pointer is valid for a write, and a call that succeeds has filled it in.
-    *saved = unsafe {
-        (libc::tcgetattr(libc::STDIN_FILENO, settings.as_mut_ptr()) == 0)
-            .then(|| settings.assume_init())
-    };
-    if let Some(mut silent) = *saved {
-        silent.c_lflag = (silent.c_lflag & !libc::ECHO) | libc::ECHONL;
-        set_terminal(&silent);
-    }
-}
-
-fn set_terminal(settings: &libc::termios) {
-    // SAFETY: the call only reads the settings.
-    unsafe { libc::tcsetattr(libc::STDIN_FILENO, libc::TCSANOW, settings) };
+    let Ok(mut settings) = tcgetattr(io::stdin()) else { return };
+    *saved = Some(settings.clone());
+    settings.local_modes.remove(LocalModes::ECHO);
+    settings.local_modes.insert(LocalModes::ECHONL);
+    _ = tcsetattr(io::stdin(), OptionalActions::Now, &settings);
 }

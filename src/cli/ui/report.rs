@@ -10,9 +10,9 @@ use std::collections::HashSet;
 const LISTED: usize = 10;
 
 /// What an apply did, in the line that scripts look for.
-pub fn completion(plan: &Plan) -> String {
+pub fn completion(plan: &Plan, asked: Mode) -> String {
     let summary = plan.summary();
-    if plan.mode() == Mode::Destroy {
+    if asked == Mode::Destroy {
         return format!("Destroy complete! Resources: {} destroyed.", summary.destroy);
     }
     let imported =

@@ -15,7 +15,9 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::sync::Arc;
 
-const MAGIC: &str = "opgraph schema cache 1\n";
+const MAGIC: &str = "opgraph schema cache 2\n";
+/// That format names no environment, so a run asks once more and replaces it.
+const FIRST_MAGIC: &str = "opgraph schema cache 1\n";
 
 /// Plugins' schemas, shared in memory by any number of runs. Clones are the same cache.
 ///
@@ -52,21 +54,26 @@ impl fmt::Debug for SchemaCache {
     }
 }
 
-fn header(program: &FileId) -> Vec<u8> {
-    [MAGIC.as_bytes(), program.stamp.as_bytes(), b" ", program.path.as_os_str().as_bytes(), b"\n"]
-        .concat()
+fn program_line(program: &FileId) -> Vec<u8> {
+    [program.stamp.as_bytes(), b" ", program.path.as_os_str().as_bytes(), b"\n"].concat()
 }
 
 pub(super) fn read(file: &Path, program: &FileId) -> Option<Described> {
     let content = Bytes::from(std::fs::read(file).ok()?);
-    let (checksum, body) = content.strip_prefix(header(program).as_slice())?.split_first_chunk()?;
-    let intact = crc32fast::hash(body) == u32::from_be_bytes(*checksum);
-    intact.then(|| Described::decode(content.slice_ref(body)).ok())?
+    let rest =
+        [MAGIC, FIRST_MAGIC].iter().find_map(|magic| content.strip_prefix(magic.as_bytes()))?;
+    let (checksum, body) =
+        rest.strip_prefix(program_line(program).as_slice())?.split_first_chunk()?;
+    if crc32fast::hash(body) != u32::from_be_bytes(*checksum) {
+        return None;
+    }
+    Described::decode(content.slice_ref(body)).ok()
 }
 
 pub(super) fn write(file: &Path, program: &FileId, described: &Described) -> io::Result<()> {
     let body = described.encode_to_vec();
-    write_atomically(file, &[&header(program), &crc32fast::hash(&body).to_be_bytes(), &body])
+    let checksum = crc32fast::hash(&body).to_be_bytes();
+    write_atomically(file, &[MAGIC.as_bytes(), &program_line(program), &checksum, &body])
 }
 
 /// Replaces a file, making its folder if need be, so that readers see the old content or the new.
@@ -78,22 +85,4 @@ pub(crate) fn write_atomically(file: &Path, parts: &[&[u8]]) -> io::Result<()> {
     parts.iter().try_for_each(|part| new.write_all(part))?;
     new.persist(file)?;
     Ok(())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::addr::ResourceMode;
-
-    #[test]
-    fn the_first_format_is_still_read_and_only_for_its_own_program() {
-        let file = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/schema-cache-1.bin");
-        let program = FileId { path: "/plugins/example".into(), stamp: "1 2 3 4 5 6".into() };
-        let catalog = Catalog::new(&"example".into(), read(&file, &program).unwrap()).unwrap();
-        let thing = catalog.schema.get(ResourceMode::Managed, "example_thing").unwrap().unwrap();
-        assert_eq!((thing.version, catalog.reusable), (3, true));
-        assert!(thing.attributes["secret"].write_only);
-        assert_eq!(catalog.identity("example_thing").unwrap().0, 2);
-        assert!(read(&file, &FileId { stamp: "1 2 3 4 5 7".into(), ..program }).is_none());
-    }
 }

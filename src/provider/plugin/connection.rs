@@ -9,6 +9,7 @@ use crate::provider::StartRequest;
 use bytes::Bytes;
 use prost::Message;
 use std::error::Error;
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
@@ -185,6 +186,8 @@ async fn connect(
         return Err(ended.unwrap_or_else(|_| "closed its output without a handshake".to_owned()));
     };
     let (protocol, socket) = Protocol::parse_handshake(&line)?;
+    // Old plugins ignore the private folder, and leave their socket's mode to the umask.
+    _ = std::fs::set_permissions(socket, PermissionsExt::from_mode(0o600));
     let unreachable = |error: tonic::transport::Error| {
         let cause =
             std::iter::successors(Some(&error as &dyn Error), |&cause| cause.source()).last();

@@ -1,7 +1,7 @@
 //! A plugin's program, from which any number of providers are started.
 
 use super::cache::Key;
-use super::catalog::{Catalog, Described};
+use super::catalog::{Catalog, Described, Environment};
 use super::client::Client;
 use super::connection::Connection;
 use super::{FileId, SchemaCache, cache};
@@ -84,7 +84,9 @@ impl Plugin {
         if let Some(catalog) = self.memory.get(&self.key(program)) {
             return Some(catalog);
         }
-        let (file, name, id) = (self.file.clone()?, Arc::clone(&self.name), program.clone());
+        let file = self.file.clone()?;
+        let name = Arc::clone(&self.name);
+        let id = program.clone();
         let load = move || Catalog::new(&name, cache::read(&file, &id)?).ok();
         let catalog = Arc::new(spawn_blocking(load).await.ok()??);
         self.memory.insert(self.key(program), &catalog);
@@ -116,7 +118,18 @@ impl ProviderFactory for Plugin {
             // If the file changed meanwhile, nobody knows which program is running.
             let program = before
                 .filter(|before| FileId::of(&self.program).is_ok_and(|after| after == *before));
-            Ok(Arc::new(Client::new(connection, self.clone(), program)) as Arc<dyn Provider>)
+            Ok(Arc::new(Client::new(connection, self.clone(), program, Environment::of(&request)))
+                as Arc<dyn Provider>)
+        })
+    }
+
+    fn known_schema_for<'a>(
+        &'a self,
+        request: &'a StartRequest,
+    ) -> BoxFuture<'a, Option<Arc<ProviderSchema>>> {
+        Box::pin(async {
+            let catalog = self.recall(&FileId::of(&self.program).ok()?).await?;
+            catalog.holds_in(Environment::of(request)).then(|| Arc::clone(&catalog.schema))
         })
     }
 

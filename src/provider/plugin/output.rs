@@ -1,5 +1,6 @@
 //! What a plugin prints: its logs, and its last words.
 
+use crate::provider::StartRequest;
 use std::collections::VecDeque;
 use std::io::{BufRead, Read};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -7,6 +8,23 @@ use std::sync::{Arc, Mutex, PoisonError};
 const KEPT_LINES: usize = 20;
 const KEPT_CHARACTERS: usize = 400;
 const MAX_LINE: u64 = 64 << 10;
+
+/// Whether a plugin's logs were asked for.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Logs {
+    On,
+    Off,
+}
+
+impl Logs {
+    pub fn of(request: &StartRequest) -> Self {
+        let levels = ["TF_LOG_PROVIDER", "TF_LOG"].map(|name| request.var(name));
+        match levels.into_iter().flatten().find(|level| !level.is_empty()) {
+            Some(level) if !level.eq_ignore_ascii_case("off") => Self::On,
+            _ => Self::Off,
+        }
+    }
+}
 
 /// Takes in a plugin's output, so that the plugin never blocks on a full pipe.
 pub(super) struct Output {
@@ -19,8 +37,34 @@ pub(super) struct Output {
 #[derive(Default)]
 struct Tail {
     lines: VecDeque<String>,
-    /// A crash names its cause first, so from then on the first lines are kept, not the last.
-    crashed: bool,
+    stage: Stage,
+}
+
+/// What a plugin has printed so far, which decides what an error may show of the rest.
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Stage {
+    /// Only plain text, whose last lines are kept.
+    #[default]
+    Plain,
+    /// A log entry. Those may hold secrets, and nothing marks where one ends, so no more is kept.
+    Logging,
+    /// A crash, which names its cause first, so its first lines are kept.
+    Crashed,
+}
+
+fn begins_crash(line: &str) -> bool {
+    let is_rust_panic = line.starts_with("thread '") && line.contains(" panicked at ");
+    is_rust_panic || line.starts_with("panic: ") || line.starts_with("fatal error: ")
+}
+
+/// An entry is JSON, or has a level, or begins with a date such as `2026/01/01`.
+fn begins_log_entry(line: &str) -> bool {
+    let levels = ["[TRACE]", "[DEBUG]", "[INFO]", "[WARN]", "[ERROR]"];
+    let has_date = matches!(
+        line.as_bytes(),
+        [b'2', _, _, _, b'/' | b'-', b'0' | b'1', _, b'/' | b'-', b'0'..=b'3', ..]
+    );
+    has_date || line.starts_with('{') || levels.iter().any(|level| line.contains(level))
 }
 
 /// The next line, or the start of a very long one; `None` at the end.
@@ -31,28 +75,25 @@ pub(super) fn read_line(from: &mut impl BufRead) -> Option<String> {
 }
 
 impl Output {
-    pub fn new(provider: Arc<str>, logging: bool) -> Self {
-        let log = logging.then(|| tracing::dispatcher::get_default(Clone::clone));
+    pub fn new(provider: Arc<str>, logs: Logs) -> Self {
+        let log = match logs {
+            Logs::On => Some(tracing::dispatcher::get_default(Clone::clone)),
+            Logs::Off => None,
+        };
         Self { provider, log, tail: Mutex::default() }
     }
 
     pub fn drain(&self, mut from: impl BufRead) {
-        let mut in_log_line = false;
         while let Some(line) = read_line(&mut from) {
-            // Log lines may hold secrets, so they stay out of error messages.
-            in_log_line |=
-                line.starts_with('{') || line.contains("[DEBUG]") || line.contains("[TRACE]");
             self.log(&line);
-            if !in_log_line {
-                self.keep(line.trim_end());
-            }
-            in_log_line &= !line.ends_with('\n');
+            self.keep(line.trim_end());
         }
     }
 
     pub fn log(&self, text: &str) {
         let Some(dispatch) = &self.log else { return };
-        let (provider, line) = (&*self.provider, crate::diag::printable(text.trim_end()));
+        let provider = &*self.provider;
+        let line = crate::diag::printable(text.trim_end());
         let is = |level: &str| text.contains(&format!("\"@level\":\"{level}\""));
         tracing::dispatcher::with_default(dispatch, || match () {
             () if is("trace") => tracing::trace!(provider, "{line}"),
@@ -65,10 +106,13 @@ impl Output {
 
     fn keep(&self, line: &str) {
         let mut tail = self.tail.lock().unwrap_or_else(PoisonError::into_inner);
-        if !tail.crashed && (line.starts_with("panic: ") || line.starts_with("fatal error: ")) {
-            *tail = Tail { lines: VecDeque::new(), crashed: true };
+        if tail.stage != Stage::Crashed && begins_crash(line) {
+            *tail = Tail { lines: VecDeque::new(), stage: Stage::Crashed };
+        } else if begins_log_entry(line) {
+            tail.stage = Stage::Logging;
         }
-        if line.is_empty() || (tail.crashed && tail.lines.len() == KEPT_LINES) {
+        let is_full = tail.stage == Stage::Crashed && tail.lines.len() == KEPT_LINES;
+        if line.is_empty() || is_full || tail.stage == Stage::Logging {
             return;
         }
         if tail.lines.len() == KEPT_LINES {

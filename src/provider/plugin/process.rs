@@ -3,17 +3,18 @@
 //! One thread starts the process, waits for it and reaps it. Linux ties the parent-death signal to the
 //! starting thread, which therefore has to live exactly as long as the process.
 
-use super::output::{Output, read_line};
+use super::output::{Logs, Output, read_line};
 use super::protocol::{CLIENT_CERTIFICATE, COOKIE, SOCKET_DIR};
 use crate::provider::StartRequest;
+use crate::provider::child::Group;
+use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
 use std::ffi::OsStr;
 use std::io::{self, BufReader};
 use std::os::unix::fs::PermissionsExt;
-use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
-use std::thread::{self, JoinHandle};
+use std::thread;
 use std::time::Duration;
 use tempfile::TempDir;
 use tokio::sync::{oneshot, watch};
@@ -28,24 +29,30 @@ pub(super) struct Process {
     shared: Arc<Shared>,
     /// How it ended, in words that continue "The provider ...".
     ended: watch::Receiver<Option<String>>,
-    supervisor: Option<JoinHandle<()>>,
 }
 
 struct Shared {
     life: Mutex<Life>,
+    group: Group,
     output: Output,
+    /// The folder for its socket, removed by whichever comes first of its end and its owner's.
+    sockets: Mutex<Option<TempDir>>,
 }
 
 enum Life {
     Starting,
     /// Not yet reaped, so its id cannot belong to another process.
-    Running(libc::pid_t),
+    Running(u32),
     Over,
 }
 
 impl Shared {
     fn life(&self) -> MutexGuard<'_, Life> {
         self.life.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn remove_sockets(&self) {
+        self.sockets.lock().unwrap_or_else(PoisonError::into_inner).take();
     }
 }
 
@@ -71,25 +78,26 @@ impl Process {
         name: &Arc<str>,
         request: &StartRequest,
     ) -> io::Result<(Self, oneshot::Receiver<String>)> {
-        let variable = |name: &str| request.var(name);
-        let level = ["TF_LOG_PROVIDER", "TF_LOG"]
-            .into_iter()
-            .filter_map(variable)
-            .find(|level| !level.is_empty());
-        let logging = level.is_some_and(|level| !level.eq_ignore_ascii_case("off"));
-        let sockets = socket_dir(variable("TMPDIR"))?;
-        let command = command(program, request, sockets.path(), logging);
+        let logs = Logs::of(request);
+        let sockets = socket_dir(request.var("TMPDIR"))?;
+        let group = Group::for_this_process();
+        let mut command = command(program, request, sockets.path(), logs);
+        group.assign(&mut command);
 
-        let output = Output::new(Arc::clone(name), logging);
-        let shared = Arc::new(Shared { life: Mutex::new(Life::Starting), output });
+        let shared = Arc::new(Shared {
+            life: Mutex::new(Life::Starting),
+            group,
+            output: Output::new(Arc::clone(name), logs),
+            sockets: Mutex::new(Some(sockets)),
+        });
         let (first_line, greeting) = oneshot::channel();
         let (report, ended) = watch::channel(None);
-        let supervisor = background(&shared, move |shared| {
+        background(&shared, move |shared| {
             let outcome = supervise(command, shared, first_line);
-            drop(sockets);
+            shared.remove_sockets();
             report.send_replace(Some(outcome));
         })?;
-        Ok((Self { shared, ended, supervisor: Some(supervisor) }, greeting))
+        Ok((Self { shared, ended }, greeting))
     }
 
     pub fn has_ended(&self) -> bool {
@@ -108,7 +116,7 @@ impl Process {
     pub fn kill(&self) {
         let mut life = self.shared.life();
         if let Life::Running(id) = std::mem::replace(&mut *life, Life::Over) {
-            kill_group(id);
+            self.shared.group.kill(id);
         }
     }
 
@@ -124,30 +132,28 @@ impl Process {
 }
 
 impl Drop for Process {
+    /// Does not wait: the process's own thread reaps it.
     fn drop(&mut self) {
         self.kill();
-        _ = self.supervisor.take().map(JoinHandle::join);
+        self.shared.remove_sockets();
     }
 }
 
 fn background(
     shared: &Arc<Shared>,
     work: impl FnOnce(&Arc<Shared>) + Send + 'static,
-) -> io::Result<JoinHandle<()>> {
+) -> io::Result<()> {
     let shared = Arc::clone(shared);
-    thread::Builder::new().name("opgraph-plugin".to_owned()).spawn(move || work(&shared))
+    thread::Builder::new().name("opgraph-plugin".to_owned()).spawn(move || work(&shared))?;
+    Ok(())
 }
 
-fn command(program: &Path, request: &StartRequest, sockets: &Path, logging: bool) -> Command {
+fn command(program: &Path, request: &StartRequest, sockets: &Path, logs: Logs) -> Command {
     let mut command = Command::new(program);
     command.env_clear();
-    if !logging {
+    if logs == Logs::Off {
         // Writing logs that nobody reads takes half of a small provider's time.
         command.env("TF_LOG_SDK", "off").envs(own_log_variable(program).map(|name| (name, "off")));
-    }
-    // A small provider spends a third of its time collecting garbage. A large one's heap is too big to multiply.
-    if program.metadata().is_ok_and(|file| file.len() < 64 << 20) {
-        command.env("GOGC", "400");
     }
     command
         .envs(request.env())
@@ -161,9 +167,7 @@ fn command(program: &Path, request: &StartRequest, sockets: &Path, logging: bool
         .current_dir(Path::new(".").join(&request.base_dir))
         .stdin(Stdio::null())
         .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        // A signal from the terminal is for the engine, which lets running calls end.
-        .process_group(0);
+        .stderr(Stdio::piped());
     #[cfg(target_os = "linux")]
     die_with_this_process(&mut command);
     command
@@ -182,18 +186,14 @@ fn own_log_variable(program: &Path) -> Option<String> {
 
 #[cfg(target_os = "linux")]
 fn die_with_this_process(command: &mut Command) {
-    let parent = std::process::id();
+    use rustix::process::{Signal, getpid, getppid, set_parent_process_death_signal};
+    use std::os::unix::process::CommandExt;
+
+    let parent = getpid();
     let arm = move || {
-        // SAFETY: this request takes a signal's number and touches no memory.
-        if unsafe { libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL as libc::c_ulong) } != 0 {
-            return Err(io::Error::last_os_error());
-        }
+        set_parent_process_death_signal(Some(Signal::KILL))?;
         // The parent may have died before the signal was armed.
-        if std::os::unix::process::parent_id() == parent {
-            Ok(())
-        } else {
-            Err(io::ErrorKind::Other.into())
-        }
+        if getppid() == Some(parent) { Ok(()) } else { Err(io::ErrorKind::Other.into()) }
     };
     // SAFETY: `arm` makes two system calls, and neither allocates nor locks.
     unsafe { command.pre_exec(arm) };
@@ -211,10 +211,10 @@ fn supervise(
     };
     let (draining, drained) = mpsc::channel::<()>();
     let reading = read_output(&mut child, shared, first_line, draining);
-    let id = child.id().cast_signed();
+    let id = child.id();
     match &mut *shared.life() {
         life @ Life::Starting if reading.is_ok() => *life = Life::Running(id),
-        _ => kill_group(id),
+        _ => shared.group.kill(id),
     }
     wait_without_reaping(&child);
     *shared.life() = Life::Over;
@@ -261,19 +261,6 @@ fn read_output(
 }
 
 fn wait_without_reaping(child: &Child) {
-    let mut info = std::mem::MaybeUninit::<libc::siginfo_t>::zeroed();
-    // SAFETY: `info` is writable memory of the type that the call fills in.
-    while unsafe {
-        libc::waitid(libc::P_PID, child.id(), info.as_mut_ptr(), libc::WEXITED | libc::WNOWAIT)
-    } != 0
-        && io::Error::last_os_error().kind() == io::ErrorKind::Interrupted
-    {}
-}
-
-/// Also signals the process itself, in case it has left its group.
-fn kill_group(id: libc::pid_t) {
-    for target in [-id, id] {
-        // SAFETY: sending a signal touches no memory, and an unreaped child keeps its id.
-        unsafe { libc::kill(target, libc::SIGKILL) };
-    }
+    let options = WaitIdOptions::EXITED | WaitIdOptions::NOWAIT;
+    _ = rustix::io::retry_on_intr(|| waitid(WaitId::Pid(Pid::from_child(child)), options));
 }

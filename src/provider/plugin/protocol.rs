@@ -95,7 +95,6 @@ methods! {
     ValidateData "ValidateDataSourceConfig" "ValidateDataResourceConfig",
     ValidateEphemeral "ValidateEphemeralResourceConfig" "ValidateEphemeralResourceConfig",
     Upgrade "UpgradeResourceState" "UpgradeResourceState",
-    UpgradeIdentity "UpgradeResourceIdentity" "UpgradeResourceIdentity",
     Move "MoveResourceState" "MoveResourceState",
     Read "ReadResource" "ReadResource",
     Plan "PlanResourceChange" "PlanResourceChange",

@@ -154,7 +154,6 @@ messages! {
         2 config: Option<Dynamic> [message, optional],
         3 capabilities: Option<ClientCapabilities> [message, optional],
     }
-    /// To upgrade a state or an identity.
     UpgradeRequest {
         1 type_name: String [string],
         2 version: i64 [int64],
@@ -162,10 +161,6 @@ messages! {
     }
     UpgradeReply {
         1 state: Option<Dynamic> [message, optional],
-        2 problems: Vec<Problem> [message, repeated],
-    }
-    UpgradeIdentityReply {
-        1 identity: Option<IdentityData> [message, optional],
         2 problems: Vec<Problem> [message, repeated],
     }
     MoveRequest {
@@ -188,7 +183,6 @@ messages! {
         3 private: Bytes [bytes = "bytes"],
         4 meta: Option<Dynamic> [message, optional],
         5 capabilities: Option<ClientCapabilities> [message, optional],
-        6 identity: Option<IdentityData> [message, optional],
     }
     ReadReply {
         1 state: Option<Dynamic> [message, optional],
@@ -205,7 +199,6 @@ messages! {
         5 private: Bytes [bytes = "bytes"],
         6 meta: Option<Dynamic> [message, optional],
         7 capabilities: Option<ClientCapabilities> [message, optional],
-        8 identity: Option<IdentityData> [message, optional],
     }
     PlanReply {
         1 state: Option<Dynamic> [message, optional],
@@ -223,7 +216,6 @@ messages! {
         4 config: Option<Dynamic> [message, optional],
         5 private: Bytes [bytes = "bytes"],
         6 meta: Option<Dynamic> [message, optional],
-        7 identity: Option<IdentityData> [message, optional],
     }
     ApplyReply {
         1 state: Option<Dynamic> [message, optional],

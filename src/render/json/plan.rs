@@ -3,8 +3,9 @@
 use super::configuration::Configuration;
 use super::modules::Tree;
 use super::writer::Json;
-use crate::addr::ResourceMode;
+use crate::addr::{InstanceKey, ResourceMode};
 use crate::plan::{Action, Change, Mode, OutputChange, Plan, Reason};
+use crate::render::relevance::{RelevantAttribute, relevant_attributes};
 use crate::render::{is_empty, listed};
 use crate::state::State;
 use crate::value::{Marks, Type, Value};
@@ -18,15 +19,9 @@ pub(super) fn write(json: &mut Json<'_>, plan: &Plan) {
         json.key("format_version").string(FORMAT_VERSION);
         json.key("terraform_version").string(COMPATIBLE_WITH);
 
-        let variables =
-            parts.variables.iter().filter(|(_, value)| !value.deep_marks().has(Marks::EPHEMERAL));
-        json.optional_map(
-            "variables",
-            variables.map(|(name, value)| (&**name, value)),
-            |json, value| {
-                json.object(|json| json.key("value").value(value));
-            },
-        );
+        json.optional_map("variables", given_variables(plan), |json, value| {
+            json.object(|json| json.key("value").value(value));
+        });
         json.key("planned_values").object(|json| write_planned_values(json, plan));
 
         let drifted =
@@ -46,8 +41,27 @@ pub(super) fn write(json: &mut Json<'_>, plan: &Plan) {
             super::state::write(json.key("prior_state"), &prior, &parts.schemas);
         }
         Configuration::new(&parts.config, &parts.schemas).write(json.key("configuration"));
+        json.optional_array("relevant_attributes", relevant_attributes(plan), write_relevant);
         json.key("timestamp").string_of(parts.timestamp.strftime("%Y-%m-%dT%H:%M:%SZ"));
         json.key("errored").bool(false);
+    });
+}
+
+/// The root module's variables, before their conversion and the defaults of optional attributes.
+fn given_variables(plan: &Plan) -> impl Iterator<Item = (&str, &Value)> {
+    // CORE: look in `variables_as_given` first.
+    let variables = plan.0.variables.iter().map(|(name, value)| (&**name, value));
+    variables.filter(|(_, value)| !value.deep_marks().has(Marks::EPHEMERAL))
+}
+
+fn write_relevant(json: &mut Json<'_>, (resource, path): RelevantAttribute) {
+    json.object(|json| {
+        json.key("resource").string_of(resource);
+        json.key("attribute").array(&path, |json, step| match step {
+            InstanceKey::None => {}
+            InstanceKey::Index(index) => json.literal(index),
+            InstanceKey::Name(name) => json.string(name),
+        });
     });
 }
 

@@ -1,8 +1,7 @@
 //! Prints primitives, looking inside strings that hold several lines or JSON.
 
-use super::printer::{Color, Printer};
+use super::printer::{Color, Printer, line_text};
 use super::tree::Place;
-use crate::diag::printable;
 use crate::render::diff::{Diff, Edit, Pair, Shape, align};
 use crate::value::{Type, Value, View};
 
@@ -55,7 +54,10 @@ impl Printer<'_> {
         let [before, after] =
             texts.map(|text| text.map_or(Vec::new(), |text| text.trim().split('\n').collect()));
         self.put("<<-EOT");
-        self.whitespace_note(diff.edit == Edit::Change && before == after);
+        let shown = |lines: &[&str]| {
+            lines.iter().map(|line| line_text(line).into_owned()).collect::<Vec<_>>()
+        };
+        self.whitespace_note(diff.edit == Edit::Change && shown(&before) == shown(&after));
         self.replacement_note(diff);
         for positions in align(&before, &after, |_, _| false) {
             let (line, edit) = match positions {
@@ -65,7 +67,7 @@ impl Printer<'_> {
                 (None, None) => continue,
             };
             self.line(place.depth + 1, if diff.edit == Edit::Change { edit } else { Edit::Keep });
-            self.put(&printable(line));
+            self.put(&line_text(line));
         }
         self.close("EOT", diff, place);
     }

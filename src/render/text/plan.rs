@@ -3,9 +3,11 @@
 use super::printer::{Color, Key, Printer, plural, quoted};
 use super::tree::Place;
 use super::wording::{LEGEND, because, predicate};
-use crate::addr::{InstanceAddr, ObjectAddr, ResourceMode, Set};
+use crate::addr::{InstanceAddr, InstanceKey, ObjectAddr, ResourceMode};
+use crate::collections::Set;
 use crate::plan::{Action, Change, Mode, OutputChange, Plan};
 use crate::render::diff::{Diff, Edit, Pair};
+use crate::render::relevance::relevant_attributes;
 use crate::render::sink::Sink;
 use crate::render::{Style, listed};
 use crate::value::Type;
@@ -15,7 +17,8 @@ impl Plan {
     /// Writes the drift, the changes, the summary line and the output changes, but not the warnings.
     /// Sensitive values are hidden and control characters escaped.
     ///
-    /// A refresh-only plan shows all drift. Any other shows that of the objects it changes, and counts the rest.
+    /// A refresh-only plan shows all drift. Any other shows that of the objects that it changes or that its
+    /// changes refer to, and counts the rest.
     pub fn write_text(&self, out: &mut dyn io::Write, style: Style) -> io::Result<()> {
         let mut printer = Printer::for_changes(Sink::new(out), style);
         printer.plan(self);
@@ -80,7 +83,16 @@ impl Printer<'_> {
         let found = drift.len();
         if found > 0 && !shows_all {
             let changed: Set<&ObjectAddr> = changes.iter().map(|change| &change.addr).collect();
-            drift.retain(|drift| changed.contains(&drift.addr));
+            let relevant: Set<InstanceAddr> =
+                relevant_attributes(plan).into_iter().map(|(instance, _)| instance).collect();
+            drift.retain(|drift| {
+                let instance = drift.addr.instance();
+                // A reference with no key is to all the instances.
+                let resource = instance.resource().instance(InstanceKey::None);
+                changed.contains(&drift.addr)
+                    || relevant.contains(instance)
+                    || relevant.contains(&resource)
+            });
         }
         if !drift.is_empty() {
             self.paint(Color::Cyan, "Note:");

@@ -1,9 +1,11 @@
 //! Lines, margins and colours.
 
+use crate::diag::printable;
 use crate::plan::Action;
 use crate::render::Style;
 use crate::render::diff::Edit;
 use crate::render::sink::Sink;
+use std::borrow::Cow;
 use std::fmt::Display;
 
 #[derive(Clone, Copy)]
@@ -135,6 +137,11 @@ pub(super) fn quoted(text: &str) -> String {
     let mut sink = Sink::in_memory();
     sink.quoted(text);
     sink.text
+}
+
+/// One line of a longer text. The carriage return of a CRLF is part of the line's end, not of the line.
+pub(super) fn line_text(line: &str) -> Cow<'_, str> {
+    printable(line.strip_suffix('\r').unwrap_or(line))
 }
 
 pub(super) fn plural(count: usize) -> &'static str {

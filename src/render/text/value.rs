@@ -1,6 +1,6 @@
 //! One value, spelled so that its type shows.
 
-use crate::diag::printable;
+use super::printer::line_text;
 use crate::render::sink::Sink;
 use crate::value::{Entries, Marks, Type, Value, View};
 
@@ -59,7 +59,7 @@ impl Sink<'_> {
         self.put(&delimiter);
         for line in text.split('\n').chain([&*delimiter]) {
             self.new_line(indent);
-            self.put(&printable(line));
+            self.put(&line_text(line));
         }
     }
 

@@ -4,13 +4,13 @@ mod identity;
 mod objects;
 mod values;
 
-use super::catalog::{Catalog, Described};
+use super::catalog::{Catalog, Described, Environment};
 use super::connection::{Connection, Failure};
 use super::convert::{problems_from_wire, value_from_wire, value_to_wire};
 use super::protocol::Method;
 use super::{FileId, Plugin, wire};
 use crate::addr::Name;
-use crate::diag::{Diagnostic, Diagnostics};
+use crate::diag::{Code, Diagnostic, Diagnostics};
 use crate::provider::{
     ApplyRequest, Call, ConfigRequest, FunctionRequest, ImportRequest, Lease, LeaseRequest,
     MoveRequest, Opened, PlanRequest, PlannedObject, Provider, ReadRequest, RemoteObject, Reply,
@@ -32,6 +32,7 @@ pub(super) struct Client {
     plugin: Plugin,
     /// The file that the process runs, if that is certain.
     program: Option<FileId>,
+    environment: Environment,
     catalog: OnceCell<Arc<Catalog>>,
     /// What the configured provider offers, which may be more than its schema lists.
     functions: OnceCell<BTreeMap<Name, Signature>>,
@@ -83,8 +84,20 @@ fn warnings(problems: Vec<wire::Problem>) -> Result<Diagnostics, Diagnostics> {
 }
 
 impl Client {
-    pub fn new(connection: Connection, plugin: Plugin, program: Option<FileId>) -> Self {
-        Self { connection, plugin, program, catalog: OnceCell::new(), functions: OnceCell::new() }
+    pub fn new(
+        connection: Connection,
+        plugin: Plugin,
+        program: Option<FileId>,
+        environment: Environment,
+    ) -> Self {
+        Self {
+            connection,
+            plugin,
+            program,
+            environment,
+            catalog: OnceCell::new(),
+            functions: OnceCell::new(),
+        }
     }
 
     /// Nothing has been asked of the provider yet, so a failure here leaves no outcome unknown.
@@ -98,14 +111,23 @@ impl Client {
     }
 
     async fn load_catalog(&self) -> Result<Arc<Catalog>, Refusal> {
-        if let Some(program) = &self.program
-            && let Some(catalog) = self.plugin.recall(program).await
+        let earlier = match &self.program {
+            Some(program) => self.plugin.recall(program).await,
+            None => None,
+        };
+        if let Some(earlier) = &earlier
+            && earlier.holds_in(self.environment)
         {
-            return Ok(catalog);
+            return Ok(Arc::clone(earlier));
         }
-        let described = self.describe().await?;
+        let mut described = self.describe().await?;
+        if let Some(earlier) = &earlier {
+            described.add_environments_of(earlier);
+        }
         let catalog = Arc::new(Catalog::new(&self.connection.name, described.clone())?);
-        if let Some(program) = self.program.as_ref().filter(|_| catalog.reusable) {
+        if let Some(program) = &self.program
+            && catalog.reusable
+        {
             self.plugin.remember(program, &catalog, described).await;
         }
         Ok(catalog)
@@ -119,7 +141,7 @@ impl Client {
         let identities = self.entries(Method::IdentitySchemas).await?;
         // OpenTofu never asks for identities, so a provider that cannot describe them still has to work.
         let identities = warnings(identities.problems).map_or(Vec::new(), |_| identities.entries);
-        Ok(Described { protocol: self.connection.protocol.number(), schema, identities })
+        Ok(Described::new(self.connection.protocol, schema, identities, self.environment))
     }
 
     /// A listing that older providers do not have, and that is then empty.
@@ -142,7 +164,7 @@ impl Client {
 
     fn encode(&self, value: &Value, ty: &Type) -> Result<Option<wire::Dynamic>, Diagnostic> {
         value_to_wire(value, ty).map(Some).map_err(|error| {
-            Diagnostic::error("Invalid value for a provider").with_detail(format!(
+            Code::ProviderContract.error("Invalid value for a provider").with_detail(format!(
                 "A value cannot be sent to the provider {}: {error}.",
                 self.connection.name
             ))
@@ -156,7 +178,8 @@ impl Client {
     }
 
     fn invalid_reply(&self, what: impl std::fmt::Display) -> Diagnostic {
-        Diagnostic::error("Provider sent an invalid reply")
+        Code::ProviderContract
+            .error("Provider sent an invalid reply")
             .with_detail(format!("The provider {} sent {what}.", self.connection.name))
     }
 
@@ -171,11 +194,10 @@ impl Client {
             return Ok(warnings);
         }
         let detail = format!(
-            "The provider {} wants to put this off until a later run, which is not supported. \
-             Apply what it depends on first, with -target or -exclude.",
+            "The provider {} wants to put this off until a later run, which is not supported.",
             self.connection.name
         );
-        Err(Diagnostic::error("Provider deferred a call").with_detail(detail).into())
+        Err(Code::ProviderDeferred.error("Provider deferred a call").with_detail(detail).into())
     }
 
     async fn meta(&self, resource: &ResourceType) -> Result<Option<wire::Dynamic>, Refusal> {

@@ -75,7 +75,6 @@ impl Client {
             private: private_to_wire(prior.private.take()),
             meta: self.meta(&resource).await?,
             capabilities: CAPABILITIES,
-            identity: self.identity_to_wire(&resource.name, &prior).await?,
         };
         let reply: wire::ReadReply = self.call(Method::Read, message).await?;
         let warnings = self.undeferred(reply.problems, reply.deferred)?;
@@ -89,8 +88,6 @@ impl Client {
             let object = RemoteObject { value: proposed, ..prior };
             return Ok(Reply::ok(PlannedObject { object, replace: Vec::new() }));
         }
-        // The object that replaces another has an identity of its own.
-        prior.identity.take_if(|_| prior.value.is_null());
         let ty = resource.schema.ty();
         let message = wire::PlanRequest {
             type_name: resource.name.to_string(),
@@ -100,7 +97,6 @@ impl Client {
             private: private_to_wire(prior.private.take()),
             meta: self.meta(&resource).await?,
             capabilities: CAPABILITIES,
-            identity: self.identity_to_wire(&resource.name, &prior).await?,
         };
         let reply: wire::PlanReply = self.call(Method::Plan, message).await?;
         let warnings = self.undeferred(reply.problems, reply.deferred)?;
@@ -121,7 +117,6 @@ impl Client {
             config: self.encode(&config, ty)?,
             private: private_to_wire(planned.private.take()),
             meta: self.meta(&resource).await?,
-            identity: self.identity_to_wire(&resource.name, &planned).await?,
         };
         let reply: wire::ApplyReply = self.call(Method::Apply, message).await?;
         let mut diagnostics = problems_from_wire(reply.problems);

@@ -91,7 +91,7 @@ async fn dispatch(
         Method::Functions => encode(served.functions().await),
         Method::CallFunction => encode(served.call_function(decode(request)?).await),
         Method::IdentitySchemas => Ok(Vec::new()),
-        Method::UpgradeIdentity => Err(Status::unimplemented("no resource type has an identity")),
+
         Method::Stop => {
             served.provider.abort().await;
             Ok(Vec::new())

@@ -16,7 +16,7 @@ async fn a_program_that_is_no_plugin_is_refused_with_the_cause() {
     let mut errors =
         start_error(&folder, &Plugin::new(folder.path("absent")).named(&"example"), &[]).await;
     for commands in [
-        r#"echo '{"@level":"debug","password":"hunter2"}' >&2; echo 'no libc here' >&2; exit 3"#,
+        r"printf 'no libc here\n2026/01/01 [DEBUG] request: {\n  password: hunter2\n}\n' >&2; exit 3",
         "kill -9 $$",
         "echo 'Usage: example [options]'; exec sleep 600",
         "echo '1|4|unix|socket|grpc|'; exec sleep 600",
@@ -59,7 +59,8 @@ async fn a_silent_program_times_out() {
 #[tokio::test]
 async fn a_crash_is_reported_by_its_first_lines_however_much_was_printed() {
     let folder = Folder::new();
-    let plugin = folder.script("(seq 100000; echo 'panic: boom'; seq 100000) >&2; exit 2");
+    let plugin =
+        folder.script("(seq 100000; echo '[INFO] up'; echo 'panic: boom'; seq 100000) >&2; exit 2");
     let error = start_error(&folder, &plugin, &[]).await;
     assert!(
         error.contains("It printed:\n  panic: boom\n  1\n") && error.lines().count() < 30,
@@ -112,17 +113,13 @@ fn sleeper(folder: &Folder) -> (Process, String) {
 
 #[cfg(target_os = "linux")]
 #[test]
-fn a_process_has_its_own_group_outlives_the_starting_thread_and_is_reaped_on_drop() {
+fn a_process_outlives_the_starting_thread_and_is_reaped_after_a_drop() {
     let folder = Folder::new();
     let (process, id) = sleeper(&folder);
     let stat = format!("/proc/{id}/stat");
-    assert_eq!(
-        std::fs::read_to_string(&stat).unwrap().rsplit(") ").next().unwrap().split(' ').nth(2),
-        Some(&*id)
-    );
     assert!(!process.has_ended());
     drop(process);
-    assert!(!Path::new(&stat).exists());
+    assert!(eventually(|| !Path::new(&stat).exists()));
 }
 
 #[cfg(target_os = "linux")]
@@ -141,11 +138,15 @@ fn a_process_dies_with_its_owner() {
         .output();
     assert!(owner.unwrap().status.success());
     let stat = format!("/proc/{}/stat", folder.read("id"));
-    let is_dead = |_| {
+    assert!(eventually(|| std::fs::read_to_string(&stat).map_or(true, |it| it.contains(") Z "))));
+}
+
+#[cfg(target_os = "linux")]
+fn eventually(is_so: impl Fn() -> bool) -> bool {
+    (0..3000).any(|_| {
         std::thread::sleep(Duration::from_millis(10));
-        std::fs::read_to_string(&stat).map_or(true, |stat| stat.contains(") Z "))
-    };
-    assert!((0..3000).any(is_dead));
+        is_so()
+    })
 }
 
 #[cfg(feature = "cli")]

@@ -1,9 +1,10 @@
 //! The client against replies that are written out by hand.
 
+use super::super::catalog::Catalog;
 use super::super::codec::Verbatim;
 use super::super::protocol::Method;
 use super::super::schema::{functions_to_wire, schema_to_wire};
-use super::super::{Protocol, SchemaCache, wire};
+use super::super::{FileId, Protocol, SchemaCache, cache, wire};
 use super::*;
 use crate::provider::{Identity, ReadRequest};
 use crate::schema::{Attribute, Nesting, Schema, Signature};
@@ -69,19 +70,15 @@ fn json(text: &'static str) -> Option<wire::Dynamic> {
     Some(wire::Dynamic { msgpack: Bytes::new(), json: text.into() })
 }
 
+fn thing_schema() -> Schema {
+    Schema::new().attribute("id", Attribute::computed(Type::String))
+}
+
 impl Mock {
     /// Its plugin crashes once the file `crash` exists.
     fn serve(folder: &Folder, schema_call_optional: bool) -> (Self, Plugin) {
         let mock = Self::default();
-        let thing = Schema::new().attribute("id", Attribute::computed(Type::String));
-        let schema = schema_to_wire(&thing, Protocol::V6).unwrap();
-        let capabilities =
-            Some(wire::ServerCapabilities { schema_call_optional, ..Default::default() });
-        let (managed, config, meta) = (entry("thing", &schema), Some(schema.clone()), Some(schema));
-        mock.reply(
-            Method::Schema,
-            wire::SchemaReply { config, managed, meta, capabilities, ..Default::default() },
-        );
+        mock.describe(&thing_schema(), schema_call_optional);
 
         let listener = tokio::net::UnixListener::bind(folder.path("socket")).unwrap();
         let incoming = futures::stream::poll_fn(move |context| {
@@ -93,6 +90,19 @@ impl Mock {
         let commands = "echo \"1|6|unix|$PWD/socket|grpc|\"
             until [ -e crash ]; do sleep 0.05; done; echo 'panic: boom' >&2; exit 2";
         (mock, folder.script(commands).schema_file(folder.path("cache/schema")))
+    }
+
+    fn describe(&self, settings: &Schema, schema_call_optional: bool) {
+        let thing = schema_to_wire(&thing_schema(), Protocol::V6).unwrap();
+        let capabilities = wire::ServerCapabilities { schema_call_optional, ..Default::default() };
+        let reply = wire::SchemaReply {
+            config: Some(schema_to_wire(settings, Protocol::V6).unwrap()),
+            managed: entry("thing", &thing),
+            meta: Some(thing),
+            capabilities: Some(capabilities),
+            ..Default::default()
+        };
+        self.reply(Method::Schema, reply);
     }
 
     fn reply(&self, method: Method, reply: impl Message) {
@@ -231,29 +241,20 @@ async fn an_apply_is_lost_exactly_when_its_outcome_is_unknown() {
 }
 
 #[tokio::test]
-async fn an_identity_is_upgraded_passed_on_and_kept() {
+async fn an_identity_is_kept_and_never_sent() {
     let folder = Folder::new();
     let (mock, plugin) = Mock::serve(&folder, true);
     let attributes = vec![wire::IdentityAttribute { name: "arn".into(), ty: "\"string\"".into() }];
     let entries = entry("thing", &wire::IdentitySchema { version: 2, attributes });
     mock.reply(Method::IdentitySchemas, wire::EntriesReply { entries, problems: Vec::new() });
     let identity = Some(wire::IdentityData { data: json(r#"{"arn":"new"}"#) });
-    mock.reply(
-        Method::UpgradeIdentity,
-        wire::UpgradeIdentityReply { identity: identity.clone(), problems: vec![] },
-    );
-    mock.reply(
-        Method::Read,
-        wire::ReadReply { state: json("{}"), identity: identity.clone(), ..Default::default() },
-    );
+    mock.reply(Method::Read, wire::ReadReply { state: json("{}"), identity, ..Default::default() });
     let provider = folder.start(&plugin).await;
     let resource = thing(&*provider).await;
     let read = |prior| provider.read(ReadRequest { resource: Arc::clone(&resource), prior });
 
     let old = Some(Arc::new(Identity { schema_version: 1, json: r#"{"name":"old"}"#.into() }));
     let object = ok(read(RemoteObject { identity: old, ..config(&resource, &[]).into() }).await);
-    assert_eq!(mock.last::<wire::UpgradeRequest>(Method::UpgradeIdentity).version, 1);
-    assert_eq!(mock.last::<wire::ReadRequest>(Method::Read).identity, identity);
     assert_eq!(
         object.identity.as_deref(),
         Some(&Identity { schema_version: 2, json: r#"{"arn":"new"}"#.into() })
@@ -262,7 +263,8 @@ async fn an_identity_is_upgraded_passed_on_and_kept() {
     mock.reply(Method::Read, wire::ReadReply { state: json("{}"), ..Default::default() });
     assert_eq!(ok(read(object.clone()).await).identity, object.identity);
     let sent: wire::ReadRequest = mock.last(Method::Read);
-    assert_eq!(sent.identity.unwrap().data.unwrap().msgpack, &b"\x81\xa3arn\xa3new"[..]);
+    let (_, bytes) = mock.calls.lock().unwrap().pop().unwrap();
+    assert_eq!(bytes, sent.encode_to_vec(), "the request should have no other field");
     assert_eq!(sent.meta.unwrap().msgpack, &b"\xc0"[..]);
     assert!(sent.capabilities.unwrap().write_only);
 }
@@ -334,4 +336,57 @@ async fn copies_of_one_package_share_a_schema() {
     thing(&*first.start(&in_package(Mock::serve(&first, true).1, "h1:a")).await).await;
     assert!(in_package(second.script(""), "h1:a").known_schema().await.is_some());
     assert!(in_package(second.script(""), "h1:b").known_schema().await.is_none());
+}
+
+#[tokio::test]
+async fn a_cached_schema_holds_only_with_the_variables_that_it_was_given_with() {
+    let folder = Folder::new();
+    let (mock, plugin) = Mock::serve(&folder, true);
+    let asks = async |env: &[(&str, &str)]| {
+        let plugin = plugin.clone().schema_cache(&SchemaCache::new());
+        let is_known = plugin.known_schema_for(&folder.request(env)).await.is_some();
+        thing(&*plugin.start(folder.request(env)).await.unwrap()).await;
+        assert_eq!(mock.take_methods().contains(&Method::Schema), !is_known);
+        !is_known
+    };
+    assert!(asks(&[]).await);
+    assert!(asks(&[("ENDPOINT", "a")]).await);
+    assert!(!asks(&[("ENDPOINT", "b"), ("TF_VAR_size", "1")]).await);
+    assert!(!asks(&[("ENDPOINT", "")]).await);
+
+    // Once an answer differs, what was known of other environments no longer goes with it.
+    mock.describe(&Schema::new(), true);
+    assert!(asks(&[("TOKEN", "a")]).await);
+    assert!(asks(&[]).await);
+
+    mock.describe(&Schema::new().attribute("url", Attribute::required(Type::String)), true);
+    assert!(asks(&[("REGION", "a")]).await);
+    assert!(asks(&[("REGION", "a")]).await);
+}
+
+#[tokio::test]
+async fn a_socket_outside_the_private_folder_is_made_private() {
+    let folder = Folder::new();
+    let (_mock, plugin) = Mock::serve(&folder, true);
+    let socket = folder.path("socket");
+    std::fs::set_permissions(&socket, PermissionsExt::from_mode(0o777)).unwrap();
+    folder.start(&plugin).await;
+    assert_eq!(socket.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+}
+
+#[test]
+fn each_format_of_the_cache_is_read_and_only_for_its_own_program() {
+    let fixtures = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures");
+    for (name, environments) in [("schema-cache-1.bin", vec![]), ("schema-cache-2.bin", vec![7])] {
+        let file = fixtures.join(name);
+        let program = FileId { path: "/plugins/example".into(), stamp: "1 2 3 4 5 6".into() };
+        let described = cache::read(&file, &program).unwrap();
+        assert_eq!(described.environments, environments);
+        let catalog = Catalog::new(&"example".into(), described).unwrap();
+        let thing = catalog.schema.get(ResourceMode::Managed, "example_thing").unwrap().unwrap();
+        assert_eq!(thing.version, 3);
+        assert!(thing.attributes["secret"].write_only);
+        assert_eq!(catalog.identity("example_thing").unwrap().0, 2);
+        assert!(cache::read(&file, &FileId { stamp: "1 2 3 4 5 7".into(), ..program }).is_none());
+    }
 }

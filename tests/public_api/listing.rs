@@ -1,4 +1,4 @@
-//! Lists the public API from the source, with every feature on. It cannot see what a macro generates.
+//! Lists the public API from the source, with every feature on.
 
 use crate::source_tree::{
     Segments, Tree, declaration, imports, is_for_tests, is_pub, joined, paths,

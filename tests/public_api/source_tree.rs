@@ -1,5 +1,6 @@
 //! The library's modules as syntax, and enough of name resolution to follow `use`.
 
+use crate::macros::Macro;
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use quote::ToTokens;
 use std::collections::BTreeMap;
@@ -15,11 +16,11 @@ pub struct Module {
     pub items: Vec<Item>,
 }
 
-pub struct Tree(pub BTreeMap<Segments, Module>);
+pub struct Tree(pub BTreeMap<Segments, Module>, BTreeMap<String, Macro>);
 
 impl Tree {
     pub fn load(src: &Path) -> Self {
-        let mut tree = Self(BTreeMap::new());
+        let mut tree = Self(BTreeMap::new(), BTreeMap::new());
         let root = src.join("lib.rs");
         tree.add(vec!["crate".into()], src, &root, parse(&root));
         tree
@@ -27,6 +28,7 @@ impl Tree {
 
     fn add(&mut self, path: Segments, dir: &Path, file: &Path, mut items: Vec<Item>) {
         items.retain(|item| !is_for_tests(declaration(item).attributes));
+        let items: Vec<Item> = items.into_iter().flat_map(|item| self.expand(item)).collect();
         for item in &items {
             let Item::Mod(child) = item else { continue };
             let (name, dir) = (child.ident.to_string(), dir.join(child.ident.to_string()));
@@ -40,6 +42,22 @@ impl Tree {
             }
         }
         self.0.insert(path, Module { file: file.into(), items });
+    }
+
+    /// The items that a call of one of the library's macros writes. A definition is noted.
+    fn expand(&mut self, item: Item) -> Vec<Item> {
+        let Item::Macro(call) = &item else { return vec![item] };
+        if let Some(name) = &call.ident {
+            self.1.insert(name.to_string(), Macro::define(call.mac.tokens.clone()));
+            return vec![item];
+        }
+        let name = call.mac.path.segments.last().unwrap().ident.to_string();
+        let Some(definition) = self.1.get(&name) else { return vec![item] };
+        let tokens =
+            definition.expand(&call.mac.tokens).unwrap_or_else(|| panic!("cannot expand {name}!"));
+        let file: syn::File =
+            syn::parse2(tokens).unwrap_or_else(|error| panic!("{name}!: {error}"));
+        file.items.into_iter().flat_map(|item| self.expand(item)).collect()
     }
 
     /// The item that a resolved path names, if it is one of ours.

@@ -1,11 +1,11 @@
 //! The shape of the crate: what is public, and which module may use which.
 
-#[path = "support/api_listing.rs"]
-mod api_listing;
-#[path = "support/source_tree.rs"]
+mod listing;
+mod macros;
+mod released;
 mod source_tree;
 
-use api_listing::Api;
+use listing::Api;
 use quote::ToTokens;
 use source_tree::{Tree, paths};
 use std::collections::BTreeSet;
@@ -36,7 +36,7 @@ fn public_signatures_name_no_private_type_and_no_crate_that_we_might_replace() {
     assert_eq!(leaks.map(|path| path.join("::")).collect::<Vec<_>>(), [""; 0]);
 }
 
-/// What the listing cannot see: auto traits, and the impls that macros write.
+/// What the listing cannot see: auto traits, and what conversions give.
 #[test]
 fn handles_cross_threads_and_conversions_exist() {
     use opgraph::addr::{InstanceAddr, ObjectAddr, ProviderSource, Target};

@@ -1,0 +1,27 @@
+//! The process's memory and open files.
+
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+
+/// A run is mostly small allocations, which this makes far cheaper than the system's allocator does.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// Enough for thousands of plugins, and the most that macOS grants. Children inherit the limit, and some
+/// programs start slowly under a very high one.
+const OPEN_FILES: u64 = 10_240;
+
+pub fn configure() {
+    // What a plan frees must go back before the apply grows, or a large run's peak would hold both.
+    mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, 0);
+    raise_open_files();
+}
+
+/// Each plugin takes three, and the soft limit can be as low as 256.
+fn raise_open_files() {
+    let limit = getrlimit(Resource::Nofile);
+    let wanted = limit.maximum.unwrap_or(u64::MAX).min(OPEN_FILES);
+    if limit.current.is_some_and(|current| current < wanted) {
+        // If that is refused, the run may well fit all the same.
+        _ = setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), ..limit });
+    }
+}
