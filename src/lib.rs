@@ -59,6 +59,7 @@ mod files;
 pub mod graph;
 #[cfg(feature = "plugin")]
 pub mod install;
+mod json;
 mod limits;
 pub mod plan;
 pub mod provider;

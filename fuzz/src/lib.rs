@@ -12,6 +12,8 @@ mod collections;
 mod diag;
 #[path = "../../src/files.rs"]
 mod files;
+#[path = "../../src/json/mod.rs"]
+mod json;
 #[path = "../../src/limits.rs"]
 mod limits;
 #[path = "../../src/provider/plugin/msgpack/mod.rs"]

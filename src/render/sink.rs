@@ -1,5 +1,6 @@
 //! A text buffer that empties itself into a writer.
 
+use crate::addr::{Escaped, is_visible};
 use std::fmt::{Display, Write as _};
 use std::io;
 
@@ -31,9 +32,7 @@ impl<'w> Sink<'w> {
     }
 
     pub fn spaces(&mut self, count: usize) {
-        const SPACES: &str = "                                ";
-        (0..count / SPACES.len()).for_each(|_| self.put(SPACES));
-        self.put(&SPACES[..count % SPACES.len()]);
+        self.text.extend(std::iter::repeat_n(' ', count));
     }
 
     /// Passes the text on if there is enough of it.
@@ -56,30 +55,20 @@ impl<'w> Sink<'w> {
         self.text.clear();
     }
 
-    /// A string between double quotes, valid as JSON and harmless in a terminal.
+    /// A string between double quotes, with an escape for each character that does not show.
     pub fn quoted(&mut self, text: &str) {
         self.put("\"");
-        let mut written = 0;
-        for (at, c) in
-            text.char_indices().filter(|(_, c)| matches!(c, '"' | '\\') || drives_terminal(*c))
-        {
-            self.put(&text[written..at]);
-            written = at + c.len_utf8();
+        for c in text.chars() {
             match c {
                 '"' => self.put("\\\""),
                 '\\' => self.put("\\\\"),
                 '\n' => self.put("\\n"),
                 '\r' => self.put("\\r"),
                 '\t' => self.put("\\t"),
-                _ => self.show(format_args!("\\u{:04x}", u32::from(c))),
+                _ if is_visible(c) => self.text.push(c),
+                _ => self.show(Escaped(c)),
             }
         }
-        self.put(&text[written..]);
         self.put("\"");
     }
-}
-
-/// Control characters, and those that break or reorder a line.
-fn drives_terminal(c: char) -> bool {
-    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }

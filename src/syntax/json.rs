@@ -7,10 +7,10 @@ use super::Parsed;
 use super::cursor::Parser;
 use crate::addr::Name;
 use crate::diag::{Diagnostic, Source};
+use crate::json::{self, Reader, Token};
 use crate::limits::Limits;
 use crate::syntax::{Argument, Block, Body, Expr, ExprKind};
-use crate::value::{Type, Value};
-use std::borrow::Cow;
+use crate::value::{Number, Type, Value};
 use std::sync::Arc;
 
 /// The name of a property that only holds a comment.
@@ -19,9 +19,14 @@ const COMMENT: &str = "//";
 /// A whole file, with every string a literal.
 pub(crate) fn parse_body(source: &Arc<Source>, limits: &Limits) -> Parsed<Body> {
     let mut parser = Parser::new(source, limits);
-    let root = parser.json_value()?;
-    if parser.json_peek().is_some() {
-        return Err(parser.invalid_json("Nothing may follow the outermost value."));
+    let mut reader = Reader::starting_at(parser.text, parser.at);
+    let root = value(&mut parser, &mut reader)?;
+    if reader.peek().is_some() {
+        return Err(invalid(
+            &mut parser,
+            reader.offset(),
+            "Nothing may follow the outermost value.",
+        ));
     }
     let mut body = Body { is_json: true, ..Body::empty(parser.span(0..0)) };
     body.arguments = properties(root)?;
@@ -147,124 +152,72 @@ fn properties(expr: Expr) -> Parsed<Vec<Argument>> {
     Ok(arguments)
 }
 
-impl<'a> Parser<'a> {
-    fn json_peek(&mut self) -> Option<u8> {
-        while matches!(self.byte(0)?, b' ' | b'\t' | b'\r' | b'\n') {
-            self.at += 1;
-        }
-        self.byte(0)
+/// The reader finds the tokens. The parser only lends its spans, its names and its bound on depth.
+fn value(parser: &mut Parser<'_>, reader: &mut Reader<'_>) -> Parsed<Expr> {
+    let is_number = matches!(reader.peek(), Some(b'-' | b'0'..=b'9'));
+    let start = reader.offset();
+    let token = reader.token();
+    let runs_on = matches!(parser.text.as_bytes().get(reader.offset()), Some(b'0'..=b'9' | b'.'));
+    if is_number && (token.is_err() || runs_on) {
+        return Err(invalid(parser, start, "This number is malformed."));
     }
-
-    fn json_eat(&mut self, byte: u8) -> bool {
-        let found = self.json_peek() == Some(byte);
-        if found {
-            self.advance(1);
-        }
-        found
-    }
-
-    fn invalid_json(&self, detail: &str) -> Diagnostic {
-        self.error_here(
-            "Invalid JSON",
-            if self.rest().is_empty() { "The text ends too early." } else { detail },
-        )
-    }
-
-    fn json_value(&mut self) -> Parsed<Expr> {
-        let next = self.json_peek();
-        let start = self.at;
-        let kind = match next {
-            Some(b'{') => ExprKind::Object(self.json_items(b'}', Self::json_property)?),
-            Some(b'[') => ExprKind::Tuple(self.json_items(b']', Self::json_value)?),
-            Some(b'"') => ExprKind::Literal((&*self.json_string()?).into()),
-            Some(b'-' | b'0'..=b'9') => return self.json_number(),
-            _ => ExprKind::Literal(self.json_keyword()?),
-        };
-        Ok(self.finished(start, kind))
-    }
-
-    fn json_items<T>(&mut self, closer: u8, item: fn(&mut Self) -> Parsed<T>) -> Parsed<Box<[T]>> {
-        self.nested(true, |parser| {
-            parser.advance(1);
-            let mut items = Vec::new();
-            while !parser.json_eat(closer) {
-                if !items.is_empty() && !parser.json_eat(b',') {
-                    return Err(
-                        parser.invalid_json("A comma or a closing bracket is expected here.")
-                    );
-                }
-                items.push(item(parser)?);
+    parser.at = start;
+    let kind = match token.map_err(|error| unexpected(parser, error))? {
+        Token::Null => ExprKind::Literal(Value::null(Type::Dynamic)),
+        Token::Bool(flag) => ExprKind::Literal(flag.into()),
+        Token::String(text) => ExprKind::Literal((&*text).into()),
+        Token::Number(text) => match text.parse::<Number>() {
+            Ok(number) => ExprKind::Literal(number.into()),
+            Err(_) => {
+                let place = start..reader.offset();
+                return Err(parser.error(place, "Invalid number", "It is out of range."));
             }
-            Ok(items.into())
-        })
-    }
+        },
+        Token::Array => ExprKind::Tuple(items(parser, reader, b']', value)?),
+        Token::Object => ExprKind::Object(items(parser, reader, b'}', property)?),
+    };
+    Ok(Expr { kind, span: parser.span(start..reader.offset()) })
+}
 
-    fn json_property(&mut self) -> Parsed<(Expr, Expr)> {
-        if self.json_peek() != Some(b'"') {
-            return Err(self.invalid_json(
-                "A quoted name is expected here; no comma follows the last property.",
-            ));
+fn items<T>(
+    parser: &mut Parser<'_>,
+    reader: &mut Reader<'_>,
+    closer: u8,
+    item: fn(&mut Parser<'_>, &mut Reader<'_>) -> Parsed<T>,
+) -> Parsed<Box<[T]>> {
+    parser.nested(true, |parser| {
+        let mut items = Vec::new();
+        while reader.has_item(items.len(), closer).map_err(|error| unexpected(parser, error))? {
+            items.push(item(parser, reader)?);
         }
-        let start = self.at;
-        let name = self.json_string()?;
-        let kind = ExprKind::Literal(self.intern(&name).into());
-        let key = self.finished(start, kind);
-        if !self.json_eat(b':') {
-            return Err(self.invalid_json("A colon must follow the name of a property."));
-        }
-        Ok((key, self.json_value()?))
-    }
+        Ok(items.into())
+    })
+}
 
-    fn json_keyword(&mut self) -> Parsed<Value> {
-        let word = super::cursor::leading_name(self.rest());
-        let value = match word {
-            "true" | "false" => Value::from(word == "true"),
-            "null" => Value::null(Type::Dynamic),
-            _ => return Err(self.invalid_json("A value is expected here.")),
-        };
-        self.advance(word.len());
-        Ok(value)
+fn property(parser: &mut Parser<'_>, reader: &mut Reader<'_>) -> Parsed<(Expr, Expr)> {
+    if reader.peek() != Some(b'"') {
+        let detail = "A quoted name is expected here; no comma follows the last property.";
+        return Err(invalid(parser, reader.offset(), detail));
     }
+    let start = reader.offset();
+    let name = reader.string().map_err(|error| unexpected(parser, error))?;
+    let kind = ExprKind::Literal(parser.intern(&name).into());
+    let key = Expr { kind, span: parser.span(start..reader.offset()) };
+    reader.expect(b':').map_err(|error| unexpected(parser, error))?;
+    Ok((key, value(parser, reader)?))
+}
 
-    fn json_number(&mut self) -> Parsed<Expr> {
-        let start = self.at;
-        let length =
-            self.rest().bytes().take_while(|byte| b"0123456789+-.eE".contains(byte)).count();
-        if serde_json::from_str::<serde::de::IgnoredAny>(&self.rest()[..length]).is_err() {
-            return Err(self.invalid_json("This number is malformed."));
+fn unexpected(parser: &mut Parser<'_>, error: json::Error) -> Diagnostic {
+    match error {
+        json::Error::Expected { offset, what } => {
+            invalid(parser, offset, &format!("JSON needs {what} here."))
         }
-        self.advance(length);
-        self.number_from(start)
+        json::Error::TooDeep => invalid(parser, parser.at, "It is nested too deeply."),
     }
+}
 
-    fn json_string(&mut self) -> Parsed<Cow<'a, str>> {
-        let start = self.at;
-        let mut has_escapes = false;
-        let mut ahead = 1;
-        loop {
-            ahead += match self.byte(ahead) {
-                Some(b'"') => break,
-                Some(b'\\') => {
-                    has_escapes = true;
-                    2
-                }
-                Some(b' '..) => 1,
-                _ => {
-                    return Err(self
-                        .invalid_json("This string is not closed, or holds a control character."));
-                }
-            };
-        }
-        let quoted = &self.text[start..=start + ahead];
-        let text =
-            if !has_escapes {
-                Cow::Borrowed(&quoted[1..ahead])
-            } else {
-                Cow::Owned(serde_json::from_str(quoted).map_err(|_| {
-                    self.invalid_json("This string holds an invalid escape sequence.")
-                })?)
-            };
-        self.advance(quoted.len());
-        Ok(text)
-    }
+fn invalid(parser: &mut Parser<'_>, offset: usize, detail: &str) -> Diagnostic {
+    parser.at = offset;
+    let detail = if parser.rest().is_empty() { "The text ends too early." } else { detail };
+    parser.error_here("Invalid JSON", detail)
 }

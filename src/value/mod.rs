@@ -34,4 +34,4 @@ pub use types::{ObjectType, Type};
 pub(crate) use unify::unify;
 
 /// How deeply a decoded value or type may nest. Nothing deeper is computed, as it could not be read back.
-pub(crate) const MAX_DEPTH: usize = 256;
+pub(crate) const MAX_DEPTH: usize = crate::json::MAX_DEPTH;

@@ -219,7 +219,7 @@ impl<'a> Verb<'a> {
             return self.pad_text(text, out);
         }
         let mut quoted = String::new();
-        json::quote(text, &mut quoted);
+        crate::json::write_string(text, crate::json::Escaping::Go, &mut quoted);
         self.pad_text(&quoted, out);
     }
 

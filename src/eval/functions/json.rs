@@ -6,6 +6,7 @@ use super::args::{
 };
 use super::{Builtin, Returns, builtin};
 use crate::eval::Evaluator;
+use crate::json::{Escaping, Writer};
 use crate::value::{Type, Value, View};
 
 pub(super) const FUNCTIONS: &[Builtin] = &[
@@ -34,54 +35,26 @@ fn encode(cx: &Evaluator<'_>, args: &[Value]) -> Outcome {
 
 /// Writes a wholly known value.
 pub(super) fn write(cx: &Evaluator<'_>, value: &Value, out: &mut String) -> Outcome<()> {
+    write_value(cx, value, &mut Writer::new(out, Escaping::Go))
+}
+
+fn write_value(cx: &Evaluator<'_>, value: &Value, json: &mut Writer<'_>) -> Outcome<()> {
     match value.view() {
-        View::Null | View::Unknown => out.push_str("null"),
-        View::Bool(flag) => out.push_str(if flag { "true" } else { "false" }),
+        View::Null | View::Unknown => json.null(),
+        View::Bool(flag) => json.bool(flag),
         View::Number(number) if number.is_infinite() => {
             return Err(failed("JSON cannot hold an infinity"));
         }
-        View::Number(number) => out.push_str(&number.to_string()),
-        View::String(text) => quote(text, out),
+        View::Number(number) => json.literal(number),
+        View::String(text) => json.string(text),
         View::List(items) | View::Set(items) | View::Tuple(items) => {
-            out.push('[');
-            for (at, item) in items.iter().enumerate() {
-                out.extend((at > 0).then_some(','));
-                write(cx, item, out)?;
-            }
-            out.push(']');
+            json.sequence(|json| items.iter().try_for_each(|item| write_value(cx, item, json)))?;
         }
-        View::Map(entries) | View::Object(entries) => {
-            out.push('{');
-            for (at, (key, item)) in entries.iter().enumerate() {
-                out.extend((at > 0).then_some(','));
-                quote(key, out);
-                out.push(':');
-                write(cx, item, out)?;
-            }
-            out.push('}');
-        }
+        View::Map(entries) | View::Object(entries) => json.object(|json| {
+            entries.iter().try_for_each(|(key, item)| write_value(cx, item, json.key(key)))
+        })?,
     }
-    check_bytes(cx, out.len())
-}
-
-/// Writes a string, with the characters that matter to HTML escaped too.
-pub(super) fn quote(text: &str, out: &mut String) {
-    out.push('"');
-    for c in text.chars() {
-        match c {
-            '"' | '\\' => out.extend(['\\', c]),
-            '\n' => out.push_str("\\n"),
-            '\r' => out.push_str("\\r"),
-            '\t' => out.push_str("\\t"),
-            '\u{8}' => out.push_str("\\b"),
-            '\u{c}' => out.push_str("\\f"),
-            ..' ' | '<' | '>' | '&' | '\u{2028}' | '\u{2029}' => {
-                out.push_str(&format!("\\u{:04x}", u32::from(c)));
-            }
-            _ => out.push(c),
-        }
-    }
-    out.push('"');
+    check_bytes(cx, json.text_len())
 }
 
 fn decoded_type(args: &[Value]) -> Outcome<Type> {

@@ -5,6 +5,8 @@
 
 mod align;
 mod schema;
+#[cfg(test)]
+mod tests;
 mod value;
 
 pub(super) use align::align;

@@ -4,11 +4,12 @@ use super::expressions::Expressions;
 use super::mentions::subject;
 use super::modules::mode_name;
 use super::providers::{self, Providers};
-use super::writer::Json;
+use super::values::write_value;
 use crate::addr::{ResourceMode, ResourceName};
 use crate::config::{
     Config, Mention, ModuleCall, ModuleId, ModuleNode, Output, Resource, TypeExpr, Variable,
 };
+use crate::json::Writer;
 use crate::runtime::Schemas;
 use crate::value::{Type, Value};
 
@@ -29,14 +30,14 @@ impl<'a> Configuration<'a> {
         }
     }
 
-    pub fn write(&self, json: &mut Json<'_>) {
+    pub fn write(&self, json: &mut Writer<'_>) {
         json.object(|json| {
             self.providers.write(json, &self.expressions, self.schemas);
             self.write_module(json.key("root_module"), ModuleId::ROOT);
         });
     }
 
-    fn write_module(&self, json: &mut Json<'_>, id: ModuleId) {
+    fn write_module(&self, json: &mut Writer<'_>, id: ModuleId) {
         let node = self.config.module(id);
         let module = &*node.module;
         let mut resources: Vec<_> = module.resources.iter().collect();
@@ -64,7 +65,7 @@ impl<'a> Configuration<'a> {
         });
     }
 
-    fn write_output(&self, json: &mut Json<'_>, output: &Output) {
+    fn write_output(&self, json: &mut Writer<'_>, output: &Output) {
         json.object(|json| {
             json.flag("sensitive", output.sensitive);
             json.flag("ephemeral", output.ephemeral);
@@ -77,7 +78,7 @@ impl<'a> Configuration<'a> {
 
     fn write_resource(
         &self,
-        json: &mut Json<'_>,
+        json: &mut Writer<'_>,
         node: &ModuleNode,
         name: &ResourceName,
         resource: &Resource,
@@ -108,7 +109,7 @@ impl<'a> Configuration<'a> {
         });
     }
 
-    fn write_call(&self, json: &mut Json<'_>, call: &ModuleCall, child: ModuleId) {
+    fn write_call(&self, json: &mut Writer<'_>, call: &ModuleCall, child: ModuleId) {
         json.object(|json| {
             json.key("source").string(&call.source);
             self.expressions.write_arguments(json, &call.arguments);
@@ -119,14 +120,14 @@ impl<'a> Configuration<'a> {
         });
     }
 
-    fn write_variable(&self, json: &mut Json<'_>, variable: &Variable) {
+    fn write_variable(&self, json: &mut Writer<'_>, variable: &Variable) {
         json.object(|json| {
             match &variable.constraint {
                 None | Some(TypeExpr::Exact(Type::Dynamic)) => {}
                 Some(ty) => write_constraint(json.key("type"), ty),
             }
             if let Some(default) = self.default_of(variable) {
-                json.key("default").value(&default);
+                write_value(json.key("default"), &default);
             }
             json.optional_string("description", variable.description.as_deref());
             json.flag("required", variable.default.is_none());
@@ -144,26 +145,26 @@ impl<'a> Configuration<'a> {
     }
 }
 
-fn write_depends_on(json: &mut Json<'_>, mentions: &[Mention]) {
+fn write_depends_on(json: &mut Writer<'_>, mentions: &[Mention]) {
     json.optional_array("depends_on", mentions, |json, mention| json.string(&subject(mention)));
 }
 
-fn write_constraint(json: &mut Json<'_>, ty: &TypeExpr) {
+fn write_constraint(json: &mut Writer<'_>, ty: &TypeExpr) {
     match ty {
-        TypeExpr::Exact(ty) => json.ty(ty),
-        TypeExpr::List(element) => {
-            json.type_of_kind("list", |json| write_constraint(json, element))
-        }
-        TypeExpr::Set(element) => json.type_of_kind("set", |json| write_constraint(json, element)),
-        TypeExpr::Map(element) => json.type_of_kind("map", |json| write_constraint(json, element)),
+        TypeExpr::Exact(ty) => ty.write_to(json),
+        TypeExpr::List(element) => write_kind(json, "list", |json| write_constraint(json, element)),
+        TypeExpr::Set(element) => write_kind(json, "set", |json| write_constraint(json, element)),
+        TypeExpr::Map(element) => write_kind(json, "map", |json| write_constraint(json, element)),
         TypeExpr::Tuple(elements) => {
-            json.type_of_kind("tuple", |json| json.array(elements, write_constraint))
+            write_kind(json, "tuple", |json| json.array(elements, write_constraint))
         }
-        TypeExpr::Object(attributes) => json.type_of_kind("object", |json| {
+        TypeExpr::Object(attributes) => write_kind(json, "object", |json| {
             let mut attributes: Vec<_> = attributes.iter().collect();
             attributes.sort_by_key(|attribute| &attribute.name);
             json.object(|json| {
-                attributes.iter().for_each(|each| write_constraint(json.key(&each.name), &each.ty))
+                for attribute in &attributes {
+                    write_constraint(json.key(&attribute.name), &attribute.ty);
+                }
             });
             attributes.retain(|attribute| attribute.optional);
             if !attributes.is_empty() {
@@ -171,4 +172,12 @@ fn write_constraint(json: &mut Json<'_>, ty: &TypeExpr) {
             }
         }),
     }
+}
+
+/// An array of the name of a kind of type, and whatever `parameters` writes.
+fn write_kind(json: &mut Writer<'_>, kind: &str, parameters: impl FnOnce(&mut Writer<'_>)) {
+    json.sequence(|json| {
+        json.string(kind);
+        parameters(json);
+    });
 }

@@ -1,9 +1,10 @@
 //! Expressions and bodies, reduced to their constant values and their references.
 
 use super::mentions::Mentions;
-use super::writer::Json;
+use super::values::write_value;
 use crate::config::{Argument, Block, Body, Expr, ExprKind, Repetition};
 use crate::eval::{Environment, Evaluator, NoReferences};
+use crate::json::Writer;
 use crate::schema::{Attribute, Nesting, Schema};
 use crate::value::Value;
 use std::borrow::Cow;
@@ -24,7 +25,7 @@ impl Expressions {
         Evaluator { env: &self.env, scope: &NoReferences }
     }
 
-    pub fn write_expr(&self, json: &mut Json<'_>, expr: &Expr) {
+    pub fn write_expr(&self, json: &mut Writer<'_>, expr: &Expr) {
         let mut mentions = Mentions::default();
         mentions.visit(expr);
         write_reduced(json, &mentions, || match &expr.kind {
@@ -33,7 +34,7 @@ impl Expressions {
         });
     }
 
-    pub fn write_repetition(&self, json: &mut Json<'_>, repetition: &Repetition) {
+    pub fn write_repetition(&self, json: &mut Writer<'_>, repetition: &Repetition) {
         match repetition {
             Repetition::Count(count) => self.write_expr(json.key("count_expression"), count),
             Repetition::ForEach(each) => self.write_expr(json.key("for_each_expression"), each),
@@ -42,13 +43,13 @@ impl Expressions {
     }
 
     /// The `expressions` member for a body that has no blocks.
-    pub fn write_arguments(&self, json: &mut Json<'_>, arguments: &[Argument]) {
+    pub fn write_arguments(&self, json: &mut Writer<'_>, arguments: &[Argument]) {
         let arguments = arguments.iter().map(|argument| (&*argument.name, &argument.expr));
         json.optional_map("expressions", arguments, |json, expr| self.write_expr(json, expr));
     }
 
     /// The `expressions` member. With no schema, every kind of block is taken to be a list.
-    pub fn write_body(&self, json: &mut Json<'_>, body: &Body, schema: Option<&Schema>) {
+    pub fn write_body(&self, json: &mut Writer<'_>, body: &Body, schema: Option<&Schema>) {
         let members = members(body, schema);
         if !members.is_empty() {
             self.write_members(json.key("expressions"), members, schema);
@@ -57,7 +58,7 @@ impl Expressions {
 
     fn write_members(
         &self,
-        json: &mut Json<'_>,
+        json: &mut Writer<'_>,
         members: BTreeMap<&str, Member<'_>>,
         schema: Option<&Schema>,
     ) {
@@ -78,14 +79,14 @@ impl Expressions {
 
     fn write_blocks(
         &self,
-        json: &mut Json<'_>,
+        json: &mut Writer<'_>,
         name: &str,
         blocks: &[Cow<'_, Block>],
         parent: Option<&Schema>,
     ) {
         let nested = parent.and_then(|parent| parent.blocks.get(name));
         let schema = nested.map(|nested| &*nested.schema);
-        let write = |json: &mut Json<'_>, block: &Cow<'_, Block>| {
+        let write = |json: &mut Writer<'_>, block: &Cow<'_, Block>| {
             self.write_members(json, members(&block.body, schema), schema);
         };
         match (nested.map(|nested| nested.nesting), blocks) {
@@ -102,13 +103,15 @@ impl Expressions {
     /// A list or set of objects may be written as blocks, and is still one expression.
     fn write_blocks_as_attribute(
         &self,
-        json: &mut Json<'_>,
+        json: &mut Writer<'_>,
         name: &str,
         blocks: &[Cow<'_, Block>],
         attribute: &Attribute,
     ) {
         let mut mentions = Mentions::default();
-        blocks.iter().for_each(|block| mentions.visit_body(&block.body));
+        for block in blocks {
+            mentions.visit_body(&block.body);
+        }
         write_reduced(json, &mentions, || {
             let body = Body {
                 arguments: Vec::new(),
@@ -123,13 +126,15 @@ impl Expressions {
 }
 
 fn write_reduced(
-    json: &mut Json<'_>,
+    json: &mut Writer<'_>,
     mentions: &Mentions,
     evaluate: impl FnOnce() -> Option<Value>,
 ) {
     json.object(|json| {
-        if let Some(value) = mentions.is_constant().then(evaluate).flatten() {
-            json.key("constant_value").value(&value);
+        if mentions.is_constant()
+            && let Some(value) = evaluate()
+        {
+            write_value(json.key("constant_value"), &value);
         }
         json.optional_array("references", &mentions.references, |json, reference| {
             json.string(reference)

@@ -19,16 +19,22 @@ impl Mentions {
     }
 
     pub fn visit_body(&mut self, body: &Body) {
-        body.arguments.iter().for_each(|argument| self.visit(&argument.expr));
-        body.blocks.iter().for_each(|block| self.visit_body(&block.body));
+        self.visit_all(body.arguments.iter().map(|argument| &argument.expr));
+        for block in &body.blocks {
+            self.visit_body(&block.body);
+        }
+    }
+
+    fn visit_all<'a>(&mut self, exprs: impl IntoIterator<Item = &'a Expr>) {
+        for expr in exprs {
+            self.visit(expr);
+        }
     }
 
     pub fn visit(&mut self, expr: &Expr) {
         match &expr.kind {
             ExprKind::Literal(_) => {}
-            ExprKind::Template(parts) | ExprKind::Tuple(parts) => {
-                parts.iter().for_each(|part| self.visit(part))
-            }
+            ExprKind::Template(parts) | ExprKind::Tuple(parts) => self.visit_all(parts.iter()),
             ExprKind::Wrapped(inner) | ExprKind::Join(inner) | ExprKind::Unary(_, inner) => {
                 self.visit(inner)
             }
@@ -44,7 +50,7 @@ impl Mentions {
             }
             ExprKind::Call(call) => {
                 self.has_calls = true;
-                call.arguments.iter().for_each(|argument| self.visit(argument));
+                self.visit_all(&call.arguments);
             }
             ExprKind::Convert(value, _) => {
                 self.has_calls = true;
@@ -52,14 +58,11 @@ impl Mentions {
             }
             ExprKind::Binary { first, rest } => {
                 self.visit(first);
-                rest.iter().for_each(|(_, operand)| self.visit(operand));
+                self.visit_all(rest.iter().map(|(_, operand)| operand));
             }
-            ExprKind::Conditional(parts) => parts.iter().for_each(|part| self.visit(part)),
+            ExprKind::Conditional(parts) => self.visit_all(parts.iter()),
             ExprKind::Object(entries) => {
-                entries
-                    .iter()
-                    .flat_map(|(key, value)| [key, value])
-                    .for_each(|part| self.visit(part));
+                self.visit_all(entries.iter().flat_map(|(key, value)| [key, value]));
             }
             ExprKind::For(each) => self.visit_for(each),
         }
@@ -69,11 +72,7 @@ impl Mentions {
         self.visit(&each.collection);
         let outer = self.bound.len();
         self.bound.extend(each.key_name.iter().chain([&each.value_name]).cloned());
-        each.key
-            .iter()
-            .chain([&each.value])
-            .chain(&each.condition)
-            .for_each(|part| self.visit(part));
+        self.visit_all(each.key.iter().chain([&each.value]).chain(&each.condition));
         self.bound.truncate(outer);
     }
 

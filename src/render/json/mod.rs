@@ -8,14 +8,12 @@ mod plan;
 mod providers;
 mod state;
 mod values;
-mod writer;
 
 use super::StateView;
-use super::sink::Sink;
+use crate::json::{Escaping, Writer};
 use crate::plan::Plan;
 use crate::state::State;
 use std::io;
-use writer::Json;
 
 impl Plan {
     /// Writes the plan as one line in the format of `tofu show -json`, less `relevant_attributes` and
@@ -36,16 +34,16 @@ impl StateView {
 
 /// The state's outputs as `output -json` prints them, sensitive values included, with no final line feed.
 pub fn outputs_json(state: &State) -> String {
-    let mut json = Json::indented(Sink::in_memory());
-    json.object(|json| {
-        state.outputs().for_each(|(name, value)| json.key(name).output(value, value.is_sensitive()))
+    let mut text = String::new();
+    Writer::new(&mut text, Escaping::Printable).indented().object(|json| {
+        for (name, value) in state.outputs() {
+            json.key(name).object(|json| state::write_output(json, value));
+        }
     });
-    json.sink.text
+    text
 }
 
-fn write_line(out: &mut dyn io::Write, write: impl FnOnce(&mut Json<'_>)) -> io::Result<()> {
-    let mut json = Json::new(Sink::new(out));
-    write(&mut json);
-    json.sink.put("\n");
-    json.sink.finish()
+fn write_line(out: &mut dyn io::Write, write: impl FnOnce(&mut Writer<'_>)) -> io::Result<()> {
+    Writer::stream(out, Escaping::Printable, write)?;
+    out.write_all(b"\n")
 }

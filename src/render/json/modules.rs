@@ -1,23 +1,24 @@
 //! The tree of modules that planned values and states are both written as.
 
-use super::writer::Json;
+use super::values::{write_sensitivity, write_value};
 use crate::addr::{InstanceAddr, InstanceKey, ProviderAddr, ResourceMode};
+use crate::json::Writer;
 use crate::value::Value;
 
 /// What is written for each module instance.
 pub(super) struct Tree<'a, T> {
     pub address: fn(&T) -> &InstanceAddr,
     /// Writes the `resources` member, given the module's own items.
-    pub resources: &'a dyn Fn(&mut Json<'_>, &[T]),
+    pub resources: &'a dyn Fn(&mut Writer<'_>, &[T]),
 }
 
 impl<T> Tree<'_, T> {
     /// The items must be in address order, which keeps each module together with those that it calls.
-    pub fn write_root(&self, json: &mut Json<'_>, items: &[T]) {
+    pub fn write_root(&self, json: &mut Writer<'_>, items: &[T]) {
         json.key("root_module").object(|json| self.write_members(json, items, 0));
     }
 
-    fn write_members(&self, json: &mut Json<'_>, items: &[T], depth: usize) {
+    fn write_members(&self, json: &mut Writer<'_>, items: &[T], depth: usize) {
         let module = |item| (self.address)(item).module();
         let own_count = items.iter().take_while(|item| module(item).steps().len() == depth).count();
         let (own, nested) = items.split_at(own_count);
@@ -40,30 +41,36 @@ impl<T> Tree<'_, T> {
     }
 }
 
-impl Json<'_> {
-    /// The members that say which instance an entry is about.
-    pub fn instance(&mut self, address: &InstanceAddr, provider: &ProviderAddr) {
-        self.key("address").string_of(address);
-        self.key("mode").string(mode_name(address.mode()));
-        self.key("type").string(address.type_name());
-        self.key("name").string(address.name());
-        match address.key() {
-            InstanceKey::None => {}
-            InstanceKey::Index(index) => self.key("index").literal(index),
-            InstanceKey::Name(name) => self.key("index").string(name),
-        }
-        self.key("provider_name").string_of(provider.source());
-    }
+/// The members that say which instance an entry is about.
+pub(super) fn write_instance(
+    json: &mut Writer<'_>,
+    address: &InstanceAddr,
+    provider: &ProviderAddr,
+) {
+    json.key("address").string_of(address);
+    json.key("mode").string(mode_name(address.mode()));
+    json.key("type").string(address.type_name());
+    json.key("name").string(address.name());
+    write_key(json, "index", address.key());
+    json.key("provider_name").string_of(provider.source());
+}
 
-    /// The members that hold an object's attributes.
-    pub fn attributes(&mut self, schema_version: u64, value: &Value) {
-        self.key("schema_version").literal(schema_version);
-        if value.entries().is_some_and(|entries| entries.iter().any(|(_, entry)| entry.is_known()))
-        {
-            self.key("values").value(value);
-        }
-        self.key("sensitive_values").sensitivity(value);
+/// A member that holds an instance's key, if it has one.
+pub(super) fn write_key(json: &mut Writer<'_>, member: &str, key: &InstanceKey) {
+    match key {
+        InstanceKey::None => {}
+        InstanceKey::Index(index) => json.key(member).literal(index),
+        InstanceKey::Name(name) => json.key(member).string(name),
     }
+}
+
+/// The members that hold an object's attributes.
+pub(super) fn write_attributes(json: &mut Writer<'_>, schema_version: u64, value: &Value) {
+    json.key("schema_version").literal(schema_version);
+    if value.entries().is_some_and(|entries| entries.iter().any(|(_, entry)| entry.is_known())) {
+        write_value(json.key("values"), value);
+    }
+    write_sensitivity(json.key("sensitive_values"), value);
 }
 
 pub(super) fn mode_name(mode: ResourceMode) -> &'static str {

@@ -1,9 +1,12 @@
 //! A plan.
 
 use super::configuration::Configuration;
-use super::modules::Tree;
-use super::writer::Json;
+use super::modules::{Tree, write_attributes, write_instance};
+use super::values::{
+    write_path, write_sensitivity, write_type_and_value, write_unknowns, write_value,
+};
 use crate::addr::{InstanceKey, ResourceMode};
+use crate::json::Writer;
 use crate::plan::{Action, Change, Mode, OutputChange, Plan, Reason};
 use crate::render::relevance::{RelevantAttribute, relevant_attributes};
 use crate::render::{is_empty, listed};
@@ -13,14 +16,14 @@ use crate::version::COMPATIBLE_WITH;
 
 const FORMAT_VERSION: &str = "1.2";
 
-pub(super) fn write(json: &mut Json<'_>, plan: &Plan) {
+pub(super) fn write(json: &mut Writer<'_>, plan: &Plan) {
     let parts = &*plan.0;
     json.object(|json| {
         json.key("format_version").string(FORMAT_VERSION);
         json.key("terraform_version").string(COMPATIBLE_WITH);
 
         json.optional_map("variables", given_variables(plan), |json, value| {
-            json.object(|json| json.key("value").value(value));
+            json.object(|json| write_value(json.key("value"), value));
         });
         json.key("planned_values").object(|json| write_planned_values(json, plan));
 
@@ -54,7 +57,7 @@ fn given_variables(plan: &Plan) -> impl Iterator<Item = (&str, &Value)> {
     variables.filter(|(_, value)| !value.deep_marks().has(Marks::EPHEMERAL))
 }
 
-fn write_relevant(json: &mut Json<'_>, (resource, path): RelevantAttribute) {
+fn write_relevant(json: &mut Writer<'_>, (resource, path): RelevantAttribute) {
     json.object(|json| {
         json.key("resource").string_of(resource);
         json.key("attribute").array(&path, |json, step| match step {
@@ -72,10 +75,8 @@ fn prior_state(plan: &Plan) -> State {
         if matches!(output.action, Action::Create | Action::Update)
             && output.after.is_wholly_known()
         {
-            state.set_output(
-                output.name.clone(),
-                Some(output.after.clone()).filter(|value| !value.is_null()),
-            );
+            let value = if output.after.is_null() { None } else { Some(output.after.clone()) };
+            state.set_output(output.name.clone(), value);
         }
     }
     state
@@ -90,13 +91,18 @@ fn is_sensitive(output: &OutputChange) -> bool {
     output.before.is_sensitive() || output.after.is_sensitive()
 }
 
-fn write_planned_values(json: &mut Json<'_>, plan: &Plan) {
+fn write_planned_values(json: &mut Writer<'_>, plan: &Plan) {
     let outputs = plan.output_changes().iter().filter(|output| output.action != Action::Delete);
     json.optional_map("outputs", outputs.map(|output| (output.name(), output)), |json, output| {
-        // An output that stays null is never stored, and so has no type.
-        let stays_null = output.before.is_null() && output.after.is_null();
-        let untyped_null = stays_null.then(|| Value::null(Type::Dynamic));
-        json.output(untyped_null.as_ref().unwrap_or(&output.after), is_sensitive(output));
+        json.object(|json| {
+            json.key("sensitive").bool(is_sensitive(output));
+            if output.before.is_null() && output.after.is_null() {
+                // An output that stays null is never stored, and so has no type.
+                write_type_and_value(json, &Value::null(Type::Dynamic));
+            } else {
+                write_type_and_value(json, &output.after);
+            }
+        });
     });
 
     let remains =
@@ -110,8 +116,8 @@ fn write_planned_values(json: &mut Json<'_>, plan: &Plan) {
             changes.sort_by_cached_key(|change| change.addr.to_string());
             json.optional_array("resources", changes, |json, change| {
                 json.object(|json| {
-                    json.instance(change.addr.instance(), &change.provider);
-                    json.attributes(change.schema.version, &change.after);
+                    write_instance(json, change.addr.instance(), &change.provider);
+                    write_attributes(json, change.schema.version, &change.after);
                 });
             });
         },
@@ -119,10 +125,10 @@ fn write_planned_values(json: &mut Json<'_>, plan: &Plan) {
     tree.write_root(json, &changes);
 }
 
-fn write_resource_change(json: &mut Json<'_>, change: &Change) {
+fn write_resource_change(json: &mut Writer<'_>, change: &Change) {
     let address = change.addr.instance();
     json.object(|json| {
-        json.instance(address, &change.provider);
+        write_instance(json, address, &change.provider);
         if let Some(previous) = change.moved_from() {
             json.key("previous_address").string_of(previous);
         }
@@ -134,9 +140,9 @@ fn write_resource_change(json: &mut Json<'_>, change: &Change) {
         }
         json.key("change").object(|json| {
             write_values(json, change.action, &change.before, &change.after, "{}");
-            json.key("before_sensitive").sensitivity(&change.before);
-            json.key("after_sensitive").sensitivity(&change.after);
-            json.optional_array("replace_paths", change.replace_paths(), Json::path);
+            write_sensitivity(json.key("before_sensitive"), &change.before);
+            write_sensitivity(json.key("after_sensitive"), &change.after);
+            json.optional_array("replace_paths", change.replace_paths(), write_path);
             if let Some(id) = change.import_id() {
                 json.key("importing").object(|json| json.optional_string("id", Some(id)));
             }
@@ -145,7 +151,7 @@ fn write_resource_change(json: &mut Json<'_>, change: &Change) {
     });
 }
 
-fn write_output_change(json: &mut Json<'_>, output: &OutputChange) {
+fn write_output_change(json: &mut Writer<'_>, output: &OutputChange) {
     json.object(|json| {
         write_values(json, output.action, &output.before, &output.after, "false");
         json.key("before_sensitive").bool(is_sensitive(output));
@@ -155,21 +161,21 @@ fn write_output_change(json: &mut Json<'_>, output: &OutputChange) {
 
 /// `nothing_unknown` is the JSON that stands for a wholly known `after`.
 fn write_values(
-    json: &mut Json<'_>,
+    json: &mut Writer<'_>,
     action: Action,
     before: &Value,
     after: &Value,
     nothing_unknown: &str,
 ) {
     json.key("actions").array(action_names(action), |json, name| json.string(name));
-    json.key("before").value(before);
+    write_value(json.key("before"), before);
     if after.is_known() {
-        json.key("after").value(after);
+        write_value(json.key("after"), after);
     }
     if after.is_wholly_known() {
-        json.key("after_unknown").literal(nothing_unknown)
+        json.key("after_unknown").raw(nothing_unknown)
     } else {
-        json.key("after_unknown").unknowns(after)
+        write_unknowns(json.key("after_unknown"), after)
     }
 }
 

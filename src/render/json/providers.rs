@@ -1,9 +1,9 @@
 //! The provider configurations of all modules, under the keys that resources name them by.
 
 use super::expressions::Expressions;
-use super::writer::Json;
 use crate::addr::{Map, ProviderSource};
 use crate::config::{Config, LocalProvider, ModuleNode};
+use crate::json::Writer;
 use crate::runtime::Schemas;
 use crate::version::Constraints;
 
@@ -23,7 +23,9 @@ struct Entry<'a> {
 impl<'a> Providers<'a> {
     pub fn of(config: &'a Config) -> Self {
         let mut providers = Self::default();
-        config.modules().iter().for_each(|node| providers.add_module(config, node));
+        for node in config.modules() {
+            providers.add_module(config, node);
+        }
         providers
     }
 
@@ -68,7 +70,7 @@ impl<'a> Providers<'a> {
         self.entries.get(&key).and_then(|entry| entry.origin.clone()).unwrap_or(key)
     }
 
-    pub fn write(&self, json: &mut Json<'_>, expressions: &Expressions, schemas: &Schemas) {
+    pub fn write(&self, json: &mut Writer<'_>, expressions: &Expressions, schemas: &Schemas) {
         let entries = self.entries.iter().filter(|(_, entry)| entry.origin.is_none());
         json.optional_map(
             "provider_config",
@@ -81,7 +83,7 @@ impl<'a> Providers<'a> {
 }
 
 impl Entry<'_> {
-    fn write(&self, json: &mut Json<'_>, expressions: &Expressions, schemas: &Schemas) {
+    fn write(&self, json: &mut Writer<'_>, expressions: &Expressions, schemas: &Schemas) {
         let module = &self.node.module;
         let block = module.providers.get(&self.local);
         json.key("name").string(&self.local.name);

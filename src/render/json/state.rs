@@ -1,16 +1,18 @@
 //! A state, and its outputs.
 
-use super::modules::Tree;
-use super::writer::Json;
+use super::modules::{Tree, write_attributes, write_instance};
+use super::values::write_type_and_value;
 use crate::addr::ObjectAddr;
+use crate::json::Writer;
 use crate::render::stored_value;
 use crate::runtime::Schemas;
 use crate::state::{Object, State};
+use crate::value::Value;
 use crate::version::COMPATIBLE_WITH;
 
 const FORMAT_VERSION: &str = "1.0";
 
-pub(super) fn write(json: &mut Json<'_>, state: &State, schemas: &Schemas) {
+pub(super) fn write(json: &mut Writer<'_>, state: &State, schemas: &Schemas) {
     json.object(|json| {
         json.key("format_version").string(FORMAT_VERSION);
         if crate::render::is_empty(state) {
@@ -19,7 +21,7 @@ pub(super) fn write(json: &mut Json<'_>, state: &State, schemas: &Schemas) {
         json.key("terraform_version").string(COMPATIBLE_WITH);
         json.key("values").object(|json| {
             json.optional_map("outputs", state.outputs(), |json, value| {
-                json.output(value, value.is_sensitive())
+                json.object(|json| write_output(json, value));
             });
             let tree = Tree::<(&ObjectAddr, &Object)> {
                 address: |(addr, _)| addr.instance(),
@@ -34,11 +36,17 @@ pub(super) fn write(json: &mut Json<'_>, state: &State, schemas: &Schemas) {
     });
 }
 
-fn write_object(json: &mut Json<'_>, addr: &ObjectAddr, object: &Object, schemas: &Schemas) {
+/// The members of a stored output.
+pub(super) fn write_output(json: &mut Writer<'_>, value: &Value) {
+    json.key("sensitive").bool(value.is_sensitive());
+    write_type_and_value(json, value);
+}
+
+fn write_object(json: &mut Writer<'_>, addr: &ObjectAddr, object: &Object, schemas: &Schemas) {
     json.object(|json| {
-        json.instance(addr.instance(), &object.provider);
+        write_instance(json, addr.instance(), &object.provider);
         match stored_value(addr, object, schemas) {
-            Ok((_, value)) => json.attributes(object.schema_version, &value),
+            Ok((_, value)) => write_attributes(json, object.schema_version, &value),
             Err(why) => {
                 json.key("schema_version").literal(object.schema_version);
                 json.key("values_omitted").string(why);

@@ -1,34 +1,35 @@
 //! Values as JSON with no types, and to and from serde.
 
-use super::begin_item;
-use super::reader::{Read, Reader, Token};
+use super::Read;
 use crate::addr::Name;
+use crate::json::{Escaping, Reader, Token, Writer};
 use crate::value::{Number, Type, Value, ValueError};
 
 impl Value {
     /// Plain JSON with exact numbers. Unknown values and infinities are `null`; sensitive values are shown.
     pub fn to_json_string(&self) -> String {
         let mut out = String::new();
-        self.write_plain(&mut out);
+        self.write_plain(&mut Writer::new(&mut out, Escaping::Go));
         out
     }
 
-    fn write_plain(&self, out: &mut String) {
-        if self.container().is_none() {
-            return self.write_conforming(None, out).unwrap_or_else(|_| out.push_str("null"));
+    fn write_plain(&self, json: &mut Writer<'_>) {
+        if let Some(entries) = self.entries() {
+            json.object(|json| {
+                for (key, entry) in entries.iter() {
+                    entry.write_plain(json.key(key));
+                }
+            });
+        } else if self.container().is_some() {
+            json.array(self.children(), |json, element| element.write_plain(json));
+        } else if self.write_conforming(None, json).is_err() {
+            json.null();
         }
-        let keys = self.entries().map(|entries| entries.keys());
-        out.push(if keys.is_some() { '{' } else { '[' });
-        for (position, child) in self.children().iter().enumerate() {
-            begin_item(position, keys.and_then(|keys| keys.get(position)).map(|key| &**key), out);
-            child.write_plain(out);
-        }
-        out.push(if keys.is_some() { '}' } else { ']' });
     }
 
     /// Arrays become tuples and objects objects, as in `jsondecode`.
     pub(crate) fn parse_plain_json(text: &str) -> Result<Value, ValueError> {
-        Reader::whole(text, Reader::plain)
+        Reader::whole(text, read_plain)
     }
 
     /// The value as JSON, in which a number that is not a 64-bit integer becomes the nearest `f64`.
@@ -40,13 +41,13 @@ impl Value {
     /// The value as a Rust type, by way of JSON. Fails if any of it is unknown.
     pub fn deserialize<T: serde::de::DeserializeOwned>(&self) -> Result<T, ValueError> {
         let mut text = String::new();
-        self.write_conforming(None, &mut text)?;
+        self.write_conforming(None, &mut Writer::new(&mut text, Escaping::Go))?;
         serde_json::from_str(&text).map_err(|error| {
             if self.deep_marks().is_empty() {
-                ValueError::new(error.to_string())
-            } else {
-                ValueError::new(format!("the value does not fit {}", std::any::type_name::<T>()))
+                return ValueError::new(error.to_string());
             }
+            // serde's message may quote the value.
+            ValueError::new(format!("the value does not fit {}", std::any::type_name::<T>()))
         })
     }
 
@@ -58,18 +59,16 @@ impl Value {
     }
 }
 
-impl Reader<'_> {
-    fn plain(&mut self) -> Read<Value> {
-        match self.token()? {
-            Token::Null => Ok(Value::null(Type::Dynamic)),
-            Token::Bool(flag) => Ok(flag.into()),
-            Token::Number(text) => text.parse::<Number>().map(Value::from),
-            Token::String(text) => Ok(Value::from(&*text)),
-            Token::Array => self.array(|reader, _| reader.plain()).map(Value::tuple),
-            Token::Object => self
-                .object(|reader, key| Ok((Name::from(key), reader.plain()?)))
-                .and_then(plain_object),
-        }
+fn read_plain(reader: &mut Reader<'_>) -> Read<Value> {
+    match reader.token()? {
+        Token::Null => Ok(Value::null(Type::Dynamic)),
+        Token::Bool(flag) => Ok(flag.into()),
+        Token::Number(text) => text.parse::<Number>().map(Value::from),
+        Token::String(text) => Ok(Value::from(&*text)),
+        Token::Array => reader.array(|reader, _| read_plain(reader)).map(Value::tuple),
+        Token::Object => reader
+            .object(|reader, key| Ok((Name::from(key), read_plain(reader)?)))
+            .and_then(plain_object),
     }
 }
 

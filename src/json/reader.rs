@@ -1,19 +1,30 @@
 //! A pull parser for JSON. Unlike `serde_json`, it hands over the text of a number as it was written.
 
-use crate::value::{MAX_DEPTH, ValueError};
 use std::borrow::Cow;
 
-pub(super) type Read<T> = Result<T, ValueError>;
+/// How deeply arrays and objects may nest, which bounds the stack of whatever reads them.
+pub(crate) const MAX_DEPTH: usize = 256;
+
+/// Why a text cannot be read. It quotes none of the text.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Error {
+    #[error("invalid JSON at byte {offset}: expected {what}")]
+    Expected { offset: usize, what: &'static str },
+    #[error("the JSON is nested more than {MAX_DEPTH} levels deep")]
+    TooDeep,
+}
+
+type Read<T> = Result<T, Error>;
 
 #[derive(Clone)]
-pub(super) struct Reader<'a> {
+pub(crate) struct Reader<'a> {
     text: &'a str,
     at: usize,
     depth: usize,
 }
 
 /// A scalar, or the opening bracket of an array or object.
-pub(super) enum Token<'a> {
+pub(crate) enum Token<'a> {
     Null,
     Bool(bool),
     Number(&'a str),
@@ -23,15 +34,31 @@ pub(super) enum Token<'a> {
 }
 
 impl<'a> Reader<'a> {
-    /// Reads a whole text as one item.
-    pub fn whole<T>(text: &'a str, read: impl FnOnce(&mut Self) -> Read<T>) -> Read<T> {
-        let mut reader = Self { text, at: 0, depth: 0 };
-        let item = read(&mut reader)?;
-        if reader.peek().is_some() { Err(reader.expected("the end of the text")) } else { Ok(item) }
+    /// Reads from this byte on.
+    pub fn starting_at(text: &'a str, at: usize) -> Self {
+        Self { text, at, depth: 0 }
     }
 
-    pub fn expected(&self, what: &str) -> ValueError {
-        ValueError::new(format!("invalid JSON at byte {}: expected {what}", self.at))
+    /// Reads a whole text as one item.
+    pub fn whole<T, E: From<Error>>(
+        text: &'a str,
+        read: impl FnOnce(&mut Self) -> Result<T, E>,
+    ) -> Result<T, E> {
+        let mut reader = Self::starting_at(text, 0);
+        let item = read(&mut reader)?;
+        if reader.peek().is_some() {
+            return Err(reader.expected("the end of the text").into());
+        }
+        Ok(item)
+    }
+
+    /// The first byte that has not been read.
+    pub fn offset(&self) -> usize {
+        self.at
+    }
+
+    pub fn expected(&self, what: &'static str) -> Error {
+        Error::Expected { offset: self.at, what }
     }
 
     fn rest(&self) -> &'a str {
@@ -67,8 +94,18 @@ impl<'a> Reader<'a> {
         found
     }
 
-    pub fn expect(&mut self, byte: u8) -> Read<()> {
-        if self.eat(byte) { Ok(()) } else { Err(self.expected(&format!("'{}'", char::from(byte)))) }
+    /// Takes a bracket, a comma, a colon or a quote.
+    pub fn expect(&mut self, mark: u8) -> Read<()> {
+        if self.eat(mark) {
+            return Ok(());
+        }
+        Err(self.expected(match mark {
+            b'[' | b'{' => "an opening bracket",
+            b']' | b'}' => "a closing bracket",
+            b',' => "a comma",
+            b':' => "a colon",
+            _ => "a string",
+        }))
     }
 
     pub fn token(&mut self) -> Read<Token<'a>> {
@@ -85,9 +122,12 @@ impl<'a> Reader<'a> {
     }
 
     /// Runs `read` one level further down.
-    pub fn nested<T>(&mut self, read: impl FnOnce(&mut Self) -> Read<T>) -> Read<T> {
+    pub fn nested<T, E: From<Error>>(
+        &mut self,
+        read: impl FnOnce(&mut Self) -> Result<T, E>,
+    ) -> Result<T, E> {
         if self.depth >= MAX_DEPTH {
-            return Err(too_deep());
+            return Err(Error::TooDeep.into());
         }
         self.depth += 1;
         let item = read(self);
@@ -97,15 +137,20 @@ impl<'a> Reader<'a> {
 
     /// After an opening bracket: whether another item follows the `count` that were read.
     pub fn has_item(&mut self, count: usize, close: u8) -> Read<bool> {
-        match self.eat(close) {
-            true => Ok(false),
-            false if count == 0 || self.eat(b',') => Ok(true),
-            false => Err(self.expected(&format!("',' or '{}'", char::from(close)))),
+        if self.eat(close) {
+            Ok(false)
+        } else if count == 0 || self.eat(b',') {
+            Ok(true)
+        } else {
+            Err(self.expected("a comma or a closing bracket"))
         }
     }
 
     /// After `[`: reads each element, given its position.
-    pub fn array<T>(&mut self, mut read: impl FnMut(&mut Self, usize) -> Read<T>) -> Read<Vec<T>> {
+    pub fn array<T, E: From<Error>>(
+        &mut self,
+        mut read: impl FnMut(&mut Self, usize) -> Result<T, E>,
+    ) -> Result<Vec<T>, E> {
         self.nested(|reader| {
             let mut items = Vec::new();
             while reader.has_item(items.len(), b']')? {
@@ -116,7 +161,10 @@ impl<'a> Reader<'a> {
     }
 
     /// After `{`: reads each value, given its key.
-    pub fn object<T>(&mut self, mut read: impl FnMut(&mut Self, &str) -> Read<T>) -> Read<Vec<T>> {
+    pub fn object<T, E: From<Error>>(
+        &mut self,
+        mut read: impl FnMut(&mut Self, &str) -> Result<T, E>,
+    ) -> Result<Vec<T>, E> {
         self.nested(|reader| {
             let mut items = Vec::new();
             while reader.has_item(items.len(), b'}')? {
@@ -212,8 +260,4 @@ impl<'a> Reader<'a> {
 fn code_unit(text: &str) -> Option<u16> {
     let digits = text.strip_prefix('u')?.get(..4).filter(|digits| !digits.starts_with('+'))?;
     u16::from_str_radix(digits, 16).ok()
-}
-
-fn too_deep() -> ValueError {
-    ValueError::new(format!("the JSON is nested more than {MAX_DEPTH} levels deep"))
 }
