@@ -226,3 +226,32 @@ fn relevant_attributes_follow_references_from_what_changes() {
     ]);
     assert_eq!(folder.json("show -json changed")["relevant_attributes"], expected);
 }
+
+#[test]
+fn a_state_shows_its_checks_and_deprecations() {
+    let folder = Folder::applied(PAIR);
+    let mut state: Value = serde_json::from_str(&folder.read("terraform.tfstate")).unwrap();
+    state["outputs"]["v"]["deprecated"] = "Use w.".into();
+    state["check_results"] = json!([
+        {"object_kind": "resource", "config_addr": "module.m.data.a.b", "status": "fail", "objects": [
+            {"object_addr": "module.m[0].data.a.b[\"k\"]", "status": "fail", "failure_messages": ["Z.", "A."]},
+        ]},
+        {"object_kind": "output", "config_addr": "output.v", "status": "unknown", "objects": null},
+    ]);
+    folder.write("terraform.tfstate", &state.to_string());
+    let expected = json!([
+        {
+            "address": {"kind": "resource", "mode": "data", "module": "module.m", "type": "a", "name": "b",
+                "to_display": "module.m.data.a.b"},
+            "status": "fail",
+            "instances": [{
+                "address": {"module": "module.m[0]", "instance_key": "k", "to_display": "module.m[0].data.a.b[\"k\"]"},
+                "status": "fail",
+                "problems": [{"message": "A."}, {"message": "Z."}],
+            }],
+        },
+        {"address": {"kind": "output_value", "name": "v", "to_display": "output.v"}, "status": "unknown"},
+    ]);
+    assert_eq!(folder.json("show -json")["checks"], expected);
+    assert_eq!(folder.json("output -json")["v"]["deprecated"], "Use w.");
+}

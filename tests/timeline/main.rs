@@ -60,10 +60,10 @@ async fn the_page_holds_addresses_and_times_and_nothing_else() {
     let data = between(&page, r#"type="application/json">"#, "</script>");
     expect![[r#"
         {"elapsed":1200000,"calls":[
-        {"activity":"create","status":"failed","address":"sim_object.broken[\"\u003c/script>\u003cscript>document.title = 'ran'\u003c/script>\u003c!--\"]","ready":0,"started":0,"ended":500000,"critical":false},
-        {"activity":"create","status":"skipped","address":"sim_object.user","because":"sim_object.broken[\"\u003c/script>\u003cscript>document.title = 'ran'\u003c/script>\u003c!--\"]"},
+        {"activity":"create","status":"failed","address":"sim_object.broken[\"\u003c/script\u003e\u003cscript\u003edocument.title = 'ran'\u003c/script\u003e\u003c!--\"]","ready":0,"started":0,"ended":500000,"critical":false},
+        {"activity":"create","status":"skipped","address":"sim_object.user","because":"sim_object.broken[\"\u003c/script\u003e\u003cscript\u003edocument.title = 'ran'\u003c/script\u003e\u003c!--\"]"},
         {"activity":"create","status":"succeeded","address":"sim_object.network","ready":0,"started":0,"ended":1000000,"critical":true},
-        {"activity":"create","status":"succeeded","address":"sim_object.worker[0]","ready":1000000,"started":1000000,"ended":1200000,"critical":true}]}"#]].assert_eq(data);
+        {"activity":"create","status":"succeeded","address":"sim_object.worker[0]","ready":1000000,"started":1000000,"ended":1200000,"critical":true}]}"#]].assert_eq(&data.replace("{\"activity", "\n{\"activity"));
     serde_json::from_str::<serde_json::Value>(data).unwrap();
     assert!(!page.contains("hunter2"));
     assert_eq!(page.matches("<script").count(), 2);

@@ -143,9 +143,11 @@ pub fn hook(notice: &Notice<'_>) -> Option<String> {
         (_, Moment::Succeeded(..)) => "apply_complete",
         (_, Moment::Failed(_)) => "apply_errored",
     };
-    if let Moment::Succeeded(_, Some(id)) = notice.moment && notice.activity != Activity::Delete {
- hook["id_key"] = "id".into();
-hook["id_value"] = id.into();
+    if let Moment::Succeeded(_, Some(id)) = notice.moment
+        && notice.activity != Activity::Delete
+    {
+        hook["id_key"] = "id".into();
+        hook["id_value"] = id.into();
     }
     if let Some(action) = action {
         hook["action"] = action.into();

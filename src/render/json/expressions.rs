@@ -26,19 +26,28 @@ impl Expressions {
     }
 
     pub fn write_expr(&self, json: &mut Writer<'_>, expr: &Expr) {
-        let mut mentions = Mentions::default();
-        mentions.visit(expr);
-        write_reduced(json, &mentions, || match &expr.kind {
-            ExprKind::Literal(value) => Some(value.clone()),
-            _ => self.evaluator().expr(expr).ok(),
-        });
+        self.reduce(expr).write(json);
     }
 
+    fn reduce(&self, expr: &Expr) -> Reduced {
+        let mut mentions = Mentions::default();
+        mentions.visit(expr);
+        Reduced::new(mentions, || match &expr.kind {
+            ExprKind::Literal(value) => Some(value.clone()),
+            _ => self.evaluator().expr(expr).ok(),
+        })
+    }
+
+    /// The member is left out if there is nothing to say of the expression.
     pub fn write_repetition(&self, json: &mut Writer<'_>, repetition: &Repetition) {
-        match repetition {
-            Repetition::Count(count) => self.write_expr(json.key("count_expression"), count),
-            Repetition::ForEach(each) => self.write_expr(json.key("for_each_expression"), each),
-            Repetition::Once | Repetition::Enabled(_) => {}
+        let (key, expr) = match repetition {
+            Repetition::Count(count) => ("count_expression", count),
+            Repetition::ForEach(each) => ("for_each_expression", each),
+            Repetition::Once | Repetition::Enabled(_) => return,
+        };
+        let reduced = self.reduce(expr);
+        if reduced.constant.is_some() || !reduced.references.is_empty() {
+            reduced.write(json.key(key));
         }
     }
 
@@ -112,7 +121,7 @@ impl Expressions {
         for block in blocks {
             mentions.visit_body(&block.body);
         }
-        write_reduced(json, &mentions, || {
+        let reduced = Reduced::new(mentions, || {
             let body = Body {
                 arguments: Vec::new(),
                 blocks: blocks.iter().map(|block| Block::clone(block)).collect(),
@@ -122,24 +131,32 @@ impl Expressions {
             let schema = Schema::new().attribute(name, attribute.clone());
             self.evaluator().body(&body, &schema).ok()?.get(name).cloned()
         });
+        reduced.write(json);
     }
 }
 
-fn write_reduced(
-    json: &mut Writer<'_>,
-    mentions: &Mentions,
-    evaluate: impl FnOnce() -> Option<Value>,
-) {
-    json.object(|json| {
-        if mentions.is_constant()
-            && let Some(value) = evaluate()
-        {
-            write_value(json.key("constant_value"), &value);
-        }
-        json.optional_array("references", &mentions.references, |json, reference| {
-            json.string(reference)
+/// All that the format says of an expression.
+struct Reduced {
+    constant: Option<Value>,
+    references: Vec<String>,
+}
+
+impl Reduced {
+    fn new(mentions: Mentions, evaluate: impl FnOnce() -> Option<Value>) -> Self {
+        let constant = if mentions.is_constant() { evaluate() } else { None };
+        Self { constant, references: mentions.references }
+    }
+
+    fn write(&self, json: &mut Writer<'_>) {
+        json.object(|json| {
+            if let Some(value) = &self.constant {
+                write_value(json.key("constant_value"), value);
+            }
+            json.optional_array("references", &self.references, |json, reference| {
+                json.string(reference)
+            });
         });
-    });
+    }
 }
 
 /// A body's contents by name. The format has no place for `dynamic` blocks.

@@ -1,5 +1,6 @@
 //! Plans, states and outputs in the JSON forms of OpenTofu's `show -json` and `output -json`.
 
+mod checks;
 mod configuration;
 mod expressions;
 mod mentions;
@@ -16,19 +17,24 @@ use crate::state::State;
 use std::io;
 
 impl Plan {
-    /// Writes the plan as one line in the format of `tofu show -json`, less `relevant_attributes` and
-    /// `checks`. That format holds sensitive values in the clear, and says where they are.
+    /// Writes the plan as one line in the format of `tofu show -json`.
+    /// That format holds sensitive values in the clear, and says where they are.
     pub fn write_json(&self, out: &mut dyn io::Write) -> io::Result<()> {
         write_line(out, |json| plan::write(json, self))
     }
 }
 
 impl StateView {
-    /// Writes the state as one line in the format of `tofu show -json`, less `checks`. That format holds
+    /// Writes the state as one line in the format of `tofu show -json`. That format holds
     /// sensitive values in the clear, and says where they are. An object that no schema fits has
     /// `values_omitted`, with the reason, in place of its values.
     pub fn write_json(&self, out: &mut dyn io::Write) -> io::Result<()> {
-        write_line(out, |json| state::write(json, &self.state, &self.schemas))
+        write_line(out, |json| {
+            json.object(|json| {
+                state::write_members(json, &self.state, &self.schemas);
+                checks::write(json, self.state.check_results());
+            });
+        })
     }
 }
 
@@ -37,7 +43,7 @@ pub fn outputs_json(state: &State) -> String {
     let mut text = String::new();
     Writer::new(&mut text, Escaping::Printable).indented().object(|json| {
         for (name, value) in state.outputs() {
-            json.key(name).object(|json| state::write_output(json, value));
+            json.key(name).object(|json| state::write_output(json, state, name, value));
         }
     });
     text

@@ -41,10 +41,12 @@ pub(super) fn write(json: &mut Writer<'_>, plan: &Plan) {
 
         let prior = prior_state(plan);
         if !is_empty(&prior) {
-            super::state::write(json.key("prior_state"), &prior, &parts.schemas);
+            json.key("prior_state")
+                .object(|json| super::state::write_members(json, &prior, &parts.schemas));
         }
         Configuration::new(&parts.config, &parts.schemas).write(json.key("configuration"));
         json.optional_array("relevant_attributes", relevant_attributes(plan), write_relevant);
+        super::checks::write(json, plan.prior_state().check_results());
         json.key("timestamp").string_of(parts.timestamp.strftime("%Y-%m-%dT%H:%M:%SZ"));
         json.key("errored").bool(false);
     });

@@ -12,33 +12,34 @@ use crate::version::COMPATIBLE_WITH;
 
 const FORMAT_VERSION: &str = "1.0";
 
-pub(super) fn write(json: &mut Writer<'_>, state: &State, schemas: &Schemas) {
-    json.object(|json| {
-        json.key("format_version").string(FORMAT_VERSION);
-        if crate::render::is_empty(state) {
-            return;
-        }
-        json.key("terraform_version").string(COMPATIBLE_WITH);
-        json.key("values").object(|json| {
-            json.optional_map("outputs", state.outputs(), |json, value| {
-                json.object(|json| write_output(json, value));
-            });
-            let tree = Tree::<(&ObjectAddr, &Object)> {
-                address: |(addr, _)| addr.instance(),
-                resources: &|json, objects| {
-                    json.optional_array("resources", objects, |json, (addr, object)| {
-                        write_object(json, addr, object, schemas);
-                    });
-                },
-            };
-            tree.write_root(json, &state.objects().collect::<Vec<_>>());
+/// All but the checks, which a plan has beside its prior state.
+pub(super) fn write_members(json: &mut Writer<'_>, state: &State, schemas: &Schemas) {
+    json.key("format_version").string(FORMAT_VERSION);
+    if crate::render::is_empty(state) {
+        return;
+    }
+    json.key("terraform_version").string(COMPATIBLE_WITH);
+    json.key("values").object(|json| {
+        let outputs = state.outputs().map(|(name, value)| (name, (name, value)));
+        json.optional_map("outputs", outputs, |json, (name, value)| {
+            json.object(|json| write_output(json, state, name, value));
         });
+        let tree = Tree::<(&ObjectAddr, &Object)> {
+            address: |(addr, _)| addr.instance(),
+            resources: &|json, objects| {
+                json.optional_array("resources", objects, |json, (addr, object)| {
+                    write_object(json, addr, object, schemas);
+                });
+            },
+        };
+        tree.write_root(json, &state.objects().collect::<Vec<_>>());
     });
 }
 
 /// The members of a stored output.
-pub(super) fn write_output(json: &mut Writer<'_>, value: &Value) {
+pub(super) fn write_output(json: &mut Writer<'_>, state: &State, name: &str, value: &Value) {
     json.key("sensitive").bool(value.is_sensitive());
+    json.optional_string("deprecated", state.output_deprecation(name));
     write_type_and_value(json, value);
 }
 
