@@ -129,9 +129,11 @@ fn passing_problem(
 
 /// Checks that what is imported is declared, and that what is removed is not.
 pub(super) fn check_targets(config: &Config) -> Diagnostics {
-    let mut found: Diagnostics =
-        config.root().imports.iter().filter_map(|import| import_problem(config, import)).collect();
+    let mut found = Diagnostics::new();
     for (index, node) in config.modules().iter().enumerate() {
+        for import in &node.module.imports {
+            found.extend(import_problem(config, ModuleId(index), import));
+        }
         for Removed { from, span, .. } in &node.module.removed {
             let module =
                 config.find_from(ModuleId(index), &from.module).map(|id| &config.module(id).module);
@@ -150,9 +152,10 @@ pub(super) fn check_targets(config: &Config) -> Diagnostics {
 
 fn import_problem(
     config: &Config,
+    holder: ModuleId,
     Import { block, provider, span, .. }: &Import,
 ) -> Option<Diagnostic> {
-    let module = config.find(block.module()).map(|id| &config.module(id).module);
+    let module = config.find_from(holder, block.module()).map(|id| &config.module(id).module);
     let Some(resource) = module.and_then(|module| module.resources.get(block.name())) else {
         let detail =
             format!("{block} is not declared. Write its resource block, then import into it.");

@@ -4,7 +4,7 @@
 use super::Schema;
 use super::layout::Member;
 use super::walk::objects;
-use crate::diag::Diagnostic;
+use crate::diag::{Code, Diagnostic};
 use crate::value::Value;
 
 impl Schema {
@@ -23,12 +23,14 @@ fn check(member: &Member, value: &Value) -> Result<(), Diagnostic> {
     let Member { name, attribute, .. } = member;
     if attribute.required && value.is_null() {
         let detail = format!("The argument {name:?} is required, but is null.");
-        return Err(Diagnostic::error("Missing required argument").with_detail(detail));
+        return Err(Code::InvalidConfig.error("Missing required argument").with_detail(detail));
     }
     // An unknown value may yet be null.
     if attribute.computed && !attribute.optional && value.is_known() && !value.is_null() {
         let detail = format!("The provider decides {name:?}, so it cannot be set.");
-        return Err(Diagnostic::error("Value for unconfigurable attribute").with_detail(detail));
+        return Err(Code::InvalidConfig
+            .error("Value for unconfigurable attribute")
+            .with_detail(detail));
     }
     let Some((nesting, schema)) = member.nested() else { return Ok(()) };
     objects(nesting, value).iter().try_for_each(|object| schema.check_config(object))

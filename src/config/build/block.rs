@@ -2,7 +2,7 @@
 
 use super::Expr;
 use super::literal::quoted;
-use crate::diag::{Diagnostic, Diagnostics};
+use crate::diag::{Code, Diagnostic, Diagnostics};
 use crate::limits::Limits;
 use crate::syntax::is_identifier;
 
@@ -66,7 +66,8 @@ impl Block {
             .iter()
             .fold(self.kind.clone(), |header, label| header + " " + &quoted(label));
         if depth >= Limits::MOST_NESTING {
-            return errors.push(Diagnostic::error("Blocks are nested too deeply").about(&header));
+            return errors
+                .push(Code::LimitExceeded.error("Blocks are nested too deeply").about(&header));
         }
         errors.extend(name_problem(&self.kind));
         let indent = "  ".repeat(depth);
@@ -88,7 +89,7 @@ impl Block {
 
 fn name_problem(name: &str) -> Option<Diagnostic> {
     (!is_identifier(name)).then(|| {
-        Diagnostic::error("Invalid name").with_detail(format!(
+        Code::InvalidConfig.error("Invalid name").with_detail(format!(
             "{name:?} cannot name an argument or a kind of block. \
              A name starts with a letter or underscore, and goes on with those, digits or dashes."
         ))

@@ -1,6 +1,6 @@
 //! Values and types as HCL text.
 
-use crate::diag::Diagnostic;
+use crate::diag::{Code, Diagnostic};
 use crate::limits::Limits;
 use crate::syntax::{escape_into, is_identifier};
 use crate::value::{Entries, Type, Value, View};
@@ -20,11 +20,11 @@ pub(super) fn quoted(text: &str) -> String {
 
 pub(super) fn text(value: &Value, types: Types) -> Result<String, Diagnostic> {
     if !value.deep_marks().is_empty() || !value.is_wholly_known() {
-        return Err(Diagnostic::error("A sensitive or unknown value cannot be written into a configuration")
+        return Err(Code::InvalidConfig.error("A sensitive or unknown value cannot be written into a configuration")
             .with_detail("Its text is shown in errors and kept in saved plans. Declare a variable and pass the value in that."));
     }
     if value.depth() > Limits::MOST_NESTING {
-        return Err(Diagnostic::error("The value is nested too deeply"));
+        return Err(Code::LimitExceeded.error("The value is nested too deeply"));
     }
     Ok(written(value, types))
 }

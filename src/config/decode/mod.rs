@@ -132,7 +132,8 @@ impl<'a> Decoder<'a> {
     /// The file's well-formed top-level blocks.
     fn file(&mut self, file: &Arc<Source>) -> Vec<Block> {
         let parsed = if file.name.ends_with(".json") {
-            syntax::json::parse_body(file, self.limits).map_err(Diagnostics::from)
+            syntax::json::parse_body(file, self.limits)
+                .map_err(|error| error.or_code(Code::Syntax).into())
         } else {
             syntax::parse_body(file, self.limits)
         };

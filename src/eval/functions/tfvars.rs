@@ -1,6 +1,6 @@
 //! The built-in provider's `decode_tfvars`, which needs the parser and the evaluator.
 
-use crate::diag::{Diagnostic, Diagnostics, Source};
+use crate::diag::{Code, Diagnostic, Diagnostics, Source};
 use crate::eval::{Environment, Evaluator, Failure, NoReferences};
 use crate::limits::Limits;
 use crate::syntax::parse_body;
@@ -11,7 +11,7 @@ use crate::value::Value;
 /// names only the line.
 pub(crate) fn decode_tfvars(text: &str, limits: &Limits) -> Result<Value, Diagnostic> {
     let invalid = |detail: String| {
-        Diagnostic::error("The text is not a valid .tfvars file").with_detail(detail)
+        Code::Syntax.error("The text is not a valid .tfvars file").with_detail(detail)
     };
     let first = |errors: Diagnostics| {
         let describe = |error: Diagnostic| match error.location() {

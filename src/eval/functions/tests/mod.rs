@@ -231,6 +231,7 @@ fn yaml_may_be_spelled_in_older_ways() {
         "a: >+\n  kept\n\n",
         "a: &a {x: 1, w: 1}\nb: &b {w: 2}\nc:\n  <<: [*a, *b]\n  z: 3",
         "[hello!, \"you!\", <b>, .5p1]",
+        r#"["it\'s", "\\'", 'c:\', a\'b]"#,
         "[!!str, a]",
         "a: \"\\",
         "a: &a [*a]",
@@ -243,6 +244,7 @@ fn yaml_may_be_spelled_in_older_ways() {
         { a = "kept\n\n" }
         { a = { w = 1, x = 1 }, b = { w = 2 }, c = { w = 2, x = 1, z = 3 } }
         ["hello!", "you!", "<b>", 1]
+        ["it's", "\\'", "c:\\", "a\\'b"]
         The value for the "src" parameter of "yamldecode" is not suitable: on line 1, a tag must be followed by a space.
         The value for the "src" parameter of "yamldecode" is not suitable: on line 1, found unexpected end of stream.
         The value for the "src" parameter of "yamldecode" is not suitable: on line 1, an alias cannot be inside its own anchor.

@@ -7,13 +7,18 @@ use libyaml_safer::{EventData, Parser, Scanner, TokenData};
 /// text's own where a block scalar takes it in.
 const LAST_BREAK: char = '\u{2028}';
 
+/// A character that Unicode sets aside for a program's own use.
+const QUOTE_MARK: char = '\u{fdd0}';
+
 /// Passes each event to `accept`. An error of either names its line.
 pub(super) fn read(
     text: &str,
     max_depth: usize,
     mut accept: impl FnMut(EventData) -> Result<(), String>,
 ) -> Result<(), String> {
-    let input = format!("{text}{LAST_BREAK}");
+    let escapes_quotes = text.contains("\\'") && !text.contains(QUOTE_MARK);
+    let mut input = if escapes_quotes { mark_escaped_quotes(text) } else { text.to_owned() };
+    input.push(LAST_BREAK);
     let on_line = |line: u64, why: &str| {
         format!("on line {}, {why}", (line + 1).min(text.split('\n').count() as u64))
     };
@@ -22,15 +27,23 @@ pub(super) fn read(
     parser.set_input(input.as_bytes());
     for event in parser {
         let mut event = event.map_err(|error| on_line(line_of(&error), error.problem()))?;
-        if let EventData::Scalar { value, .. } = &mut event.data
-            && event.end_mark.index >= input.len() as u64
-            && value.ends_with(LAST_BREAK)
-        {
-            value.pop();
+        if let EventData::Scalar { value, .. } = &mut event.data {
+            if event.end_mark.index >= input.len() as u64 && value.ends_with(LAST_BREAK) {
+                value.pop();
+            }
+            if escapes_quotes {
+                *value = value.replace(&format!("/{QUOTE_MARK}"), "");
+            }
         }
         accept(event.data).map_err(|why| on_line(event.start_mark.line, &why))?;
     }
     Ok(())
+}
+
+/// OpenTofu takes `\'` in double quotes, and libyaml does not. So a `/` and a mark go after the backslash:
+/// in double quotes that makes a valid escape, and elsewhere only more text. Both are taken out again.
+fn mark_escaped_quotes(text: &str) -> String {
+    text.replace("\\'", &format!("\\/{QUOTE_MARK}'"))
 }
 
 /// Refuses a tag that runs into a comma, as in `[!!str, a]`, on which the parser would panic.
