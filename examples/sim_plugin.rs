@@ -2,7 +2,7 @@
 //!
 //! Build it with `cargo build --example sim_plugin`, copy it to
 //! `MIRROR/registry.opentofu.org/hashicorp/sim/1.0.0/linux_amd64/terraform-provider-sim`, and run
-//! `init -plugin-dir=MIRROR`. OpenTofu needs `TF_DISABLE_PLUGIN_TLS=1`.
+//! `init -plugin-dir=MIRROR`.
 //!
 //! It speaks protocol 6, or 5 if `SIM_PROTOCOL=5` is set. Its cloud lasts only as long as the process, so
 //! the next command finds every object gone.

@@ -26,7 +26,7 @@ impl ProviderFactory for Unwilling {
 async fn serving_gives_no_handshake_unless_it_can_go_on() {
     let cases = [
         (&[][..], "This program is a provider plugin"),
-        (&[COOKIE, ("PLUGIN_CLIENT_CERT", "x")], "This plugin does not support TLS"),
+        (&[COOKIE, ("PLUGIN_CLIENT_CERT", "x")], "Cannot serve the provider"),
         (&[COOKIE], "Not today"),
     ];
     for (env, summary) in cases {
@@ -72,4 +72,33 @@ async fn a_served_provider_runs_as_a_process_on_both_protocols() {
             "{detail}"
         );
     }
+}
+
+#[test]
+#[ignore = "needs tofu"]
+fn tofu_runs_a_served_provider_over_tls() {
+    let dir = tempfile::tempdir().unwrap();
+    let script = dir.path().join("terraform-provider-sim");
+    let this = std::env::current_exe().unwrap();
+    let run = format!("exec '{}' runs_as_a_process 3>&1 >/dev/null", this.display());
+    let text = format!("#!/bin/sh\n[ -n \"$PLUGIN_CLIENT_CERT\" ] && SERVE_PROTOCOL=6 {run}\n");
+    std::fs::write(&script, text).unwrap();
+    std::fs::set_permissions(&script, PermissionsExt::from_mode(0o755)).unwrap();
+    let overrides = format!("dev_overrides {{\n\"hashicorp/sim\" = {:?}\n}}", dir.path());
+    std::fs::write(
+        dir.path().join("cli.tfrc"),
+        format!("provider_installation {{\n{overrides}\n}}"),
+    )
+    .unwrap();
+    std::fs::write(dir.path().join("main.tf"), r#"resource "sim_object" "a" { name = "a" }"#)
+        .unwrap();
+
+    let output = std::process::Command::new("tofu")
+        .args(["apply", "-auto-approve", "-no-color"])
+        .current_dir(dir.path())
+        .env("TF_CLI_CONFIG_FILE", dir.path().join("cli.tfrc"))
+        .env_remove("TF_DISABLE_PLUGIN_TLS")
+        .output()
+        .unwrap();
+    assert!(String::from_utf8_lossy(&output.stdout).contains("1 added"), "{output:?}");
 }

@@ -1,32 +1,26 @@
 //! The gRPC connection to one plugin process.
 
 use super::codec::Verbatim;
-use super::process::Process;
+use super::launch::{Launched, launch};
+use super::process::{LAST_SIGNS, Process};
 use super::protocol::{MAX_MESSAGE, Method, SHUTDOWN, STREAM_OUTPUT};
 use super::{Protocol, wire};
-use crate::diag::Diagnostic;
+use crate::diag::{Code, Diagnostic};
 use crate::provider::StartRequest;
 use bytes::Bytes;
 use prost::Message;
 use std::error::Error;
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
-use tokio::sync::oneshot;
-use tokio::time::{sleep, timeout};
+use tokio::time::timeout;
 use tonic::client::Grpc;
 use tonic::codegen::http::uri::PathAndQuery;
-use tonic::transport::{Channel, Endpoint};
-use tonic::{Code, Request, Status};
-
-const HANDSHAKE: Duration = Duration::from_secs(60);
+use tonic::transport::Channel;
+use tonic::{Request, Status};
 
 /// How long a plugin gets to answer a request to stop, and to exit when told to.
 const FAREWELL: Duration = Duration::from_secs(2);
-
-/// How far apart the end of a process and the end of its connection may be seen.
-const SETTLING: Duration = Duration::from_secs(1);
 
 /// Why a call got no reply.
 pub(super) enum Failure {
@@ -57,31 +51,10 @@ impl Connection {
         name: &Arc<str>,
         request: &StartRequest,
     ) -> Result<Self, Diagnostic> {
-        let failed = |why: String, last_words: String| {
-            Diagnostic::error("Provider did not start")
-                .with_detail(format!("The provider {name} {why}.{last_words}"))
-        };
-        let (process, greeting) = Process::spawn(program, name, request)
-            .map_err(|error| failed(format!("could not be run: {error}"), String::new()))?;
-        let connected =
-            timeout(HANDSHAKE, connect(&process, greeting)).await.unwrap_or_else(|_| {
-                Err(format!(
-                    "did not complete its handshake within {} seconds",
-                    HANDSHAKE.as_secs()
-                ))
-            });
-        match connected {
-            Ok((protocol, channel)) => {
-                let grpc = Grpc::new(channel).max_decoding_message_size(MAX_MESSAGE);
-                tokio::spawn(drain_printed(grpc.clone(), process.logger()));
-                Ok(Self { name: Arc::clone(name), protocol, grpc, process })
-            }
-            Err(why) => {
-                process.kill();
-                process.ended().await;
-                Err(failed(why, process.last_words()))
-            }
-        }
+        let Launched { process, protocol, channel } = launch(program, name, request).await?;
+        let grpc = Grpc::new(channel).max_decoding_message_size(MAX_MESSAGE);
+        tokio::spawn(drain_printed(grpc.clone(), process.logger()));
+        Ok(Self { name: Arc::clone(name), protocol, grpc, process })
     }
 
     pub fn is_alive(&self) -> bool {
@@ -109,7 +82,7 @@ impl Connection {
                 Err(status) => status,
             },
             // A child of the plugin may be holding the connection open.
-            () = settled(&self.process) => Status::unavailable("the process ended"),
+            () = self.process.long_ended() => Status::unavailable("the process ended"),
         };
         Err(Box::pin(self.explain(path, status)).await)
     }
@@ -119,13 +92,13 @@ impl Connection {
         let never_connected = causes().any(|cause| cause.is::<tonic::ConnectError>());
         let may_have_died = status.source().is_some() || self.process.has_ended();
         let ended =
-            if may_have_died { timeout(SETTLING, self.process.ended()).await.ok() } else { None };
+            if may_have_died { timeout(LAST_SIGNS, self.process.ended()).await.ok() } else { None };
         let error = match ended {
             Some(how) => self.gone(if never_connected { "before" } else { "during" }, path, &how),
             None => self.failed(path, &format_args!("{:?}: {}", status.code(), status.message())),
         };
         match status.code() {
-            Code::Unimplemented => Failure::Unimplemented(error),
+            tonic::Code::Unimplemented => Failure::Unimplemented(error),
             _ if never_connected => Failure::NotSent(error),
             _ => Failure::Lost(error),
         }
@@ -133,13 +106,15 @@ impl Connection {
 
     fn failed(&self, path: &str, why: &dyn std::fmt::Display) -> Diagnostic {
         let (name, method) = (&self.name, method_name(path));
-        Diagnostic::error("Provider call failed")
+        Code::ProviderUnavailable
+            .error("Provider call failed")
             .with_detail(format!("The call {method} to the provider {name} failed: {why}"))
     }
 
     fn gone(&self, when: &str, path: &str, how: &str) -> Diagnostic {
         let (name, method, last_words) = (&self.name, method_name(path), self.process.last_words());
-        Diagnostic::error("Provider stopped running")
+        Code::ProviderUnavailable
+            .error("Provider stopped running")
             .with_detail(format!("The provider {name} {how} {when} the call {method}.{last_words}"))
     }
 
@@ -152,7 +127,9 @@ impl Connection {
         let politely = async {
             // Plugins usually exit without answering.
             let reply = unary(self.grpc.clone(), SHUTDOWN, Vec::new()).await;
-            if reply.is_ok() || reply.is_err_and(|status| status.code() != Code::Unimplemented) {
+            if reply.is_ok()
+                || reply.is_err_and(|status| status.code() != tonic::Code::Unimplemented)
+            {
                 self.process.ended().await;
             }
         };
@@ -164,37 +141,6 @@ impl Connection {
 
 fn method_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
-}
-
-async fn settled(process: &Process) {
-    process.ended().await;
-    sleep(SETTLING).await;
-}
-
-/// The error continues the words "The provider ...".
-async fn connect(
-    process: &Process,
-    greeting: oneshot::Receiver<String>,
-) -> Result<(Protocol, Channel), String> {
-    let line = tokio::select! {
-        biased;
-        line = greeting => line.ok(),
-        () = settled(process) => None,
-    };
-    let Some(line) = line else {
-        let ended = timeout(SETTLING, process.ended()).await;
-        return Err(ended.unwrap_or_else(|_| "closed its output without a handshake".to_owned()));
-    };
-    let (protocol, socket) = Protocol::parse_handshake(&line)?;
-    // Old plugins ignore the private folder, and leave their socket's mode to the umask.
-    _ = std::fs::set_permissions(socket, PermissionsExt::from_mode(0o600));
-    let unreachable = |error: tonic::transport::Error| {
-        let cause =
-            std::iter::successors(Some(&error as &dyn Error), |&cause| cause.source()).last();
-        format!("could not be reached at {socket:?}: {}", cause.unwrap_or(&error))
-    };
-    let endpoint = Endpoint::from_shared(format!("unix://{socket}")).map_err(unreachable)?;
-    Ok((protocol, endpoint.connect().await.map_err(unreachable)?))
 }
 
 async fn ready(grpc: &mut Grpc<Channel>) -> Result<(), Status> {

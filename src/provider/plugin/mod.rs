@@ -11,6 +11,8 @@ mod connection;
 mod convert;
 mod factory;
 mod file_id;
+mod handshake;
+mod launch;
 mod msgpack;
 mod output;
 mod process;
@@ -19,6 +21,7 @@ mod schema;
 mod server;
 #[cfg(test)]
 mod tests;
+mod tls;
 mod wire;
 
 pub use cache::SchemaCache;

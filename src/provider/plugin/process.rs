@@ -25,6 +25,9 @@ const MAX_TEMP_PATH: usize = 60;
 /// How long to wait for the rest of a dead plugin's output, whose pipe a child of it may hold open.
 const LAST_OUTPUT: Duration = Duration::from_millis(200);
 
+/// How far apart the end of a process and the end of its pipes and connection may be seen.
+pub(super) const LAST_SIGNS: Duration = Duration::from_secs(1);
+
 pub(super) struct Process {
     shared: Arc<Shared>,
     /// How it ended, in words that continue "The provider ...".
@@ -77,11 +80,13 @@ impl Process {
         program: &Path,
         name: &Arc<str>,
         request: &StartRequest,
+        certificate: Option<String>,
     ) -> io::Result<(Self, oneshot::Receiver<String>)> {
         let logs = Logs::of(request);
         let sockets = socket_dir(request.var("TMPDIR"))?;
         let group = Group::for_this_process();
         let mut command = command(program, request, sockets.path(), logs);
+        command.envs(certificate.map(|pem| (CLIENT_CERTIFICATE, pem)));
         group.assign(&mut command);
 
         let shared = Arc::new(Shared {
@@ -110,6 +115,12 @@ impl Process {
         let outcome =
             ended.wait_for(Option::is_some).await.ok().and_then(|outcome| outcome.clone());
         outcome.unwrap_or_else(|| "ended".to_owned())
+    }
+
+    /// Waits until nothing more can be expected of it, though a child may hold its pipes and connection open.
+    pub async fn long_ended(&self) {
+        self.ended().await;
+        tokio::time::sleep(LAST_SIGNS).await;
     }
 
     /// Ends the process and those that it started.
@@ -210,7 +221,7 @@ fn supervise(
     shared: &Arc<Shared>,
     first_line: oneshot::Sender<String>,
 ) -> String {
-    let mut child = match spawn_patiently(&mut command) {
+    let mut child = match spawn_when_free(&mut command) {
         Ok(child) => child,
         Err(error) => return format!("could not be run: {error}"),
     };
@@ -232,7 +243,7 @@ fn supervise(
 }
 
 /// A program that was just installed is busy for as long as any other thread's fork holds it open.
-fn spawn_patiently(command: &mut Command) -> io::Result<Child> {
+fn spawn_when_free(command: &mut Command) -> io::Result<Child> {
     for _ in 0..50 {
         match command.spawn() {
             Err(error) if error.kind() == io::ErrorKind::ExecutableFileBusy => {

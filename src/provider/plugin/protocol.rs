@@ -1,4 +1,4 @@
-//! The two protocol versions: their handshake, and the names of their methods.
+//! The two protocol versions: their variables, and the names of their methods.
 
 /// The variable that tells a plugin that it was started as one, and its value.
 pub(super) const COOKIE: (&str, &str) =
@@ -7,8 +7,11 @@ pub(super) const COOKIE: (&str, &str) =
 /// The variable that names the folder for a plugin's socket.
 pub(super) const SOCKET_DIR: &str = "PLUGIN_UNIX_SOCKET_DIR";
 
-/// The variable that asks a plugin for TLS.
+/// The variable that asks a plugin for TLS, and holds the engine's certificate.
 pub(super) const CLIENT_CERTIFICATE: &str = "PLUGIN_CLIENT_CERT";
+
+/// The variable that makes an engine ask for no TLS.
+pub(super) const DISABLE_TLS: &str = "TF_DISABLE_PLUGIN_TLS";
 
 /// The size in bytes of the largest message that is accepted.
 pub(super) const MAX_MESSAGE: usize = 1 << 30;
@@ -33,33 +36,6 @@ impl Protocol {
 
     pub(super) fn from_number(number: u32) -> Option<Self> {
         [Self::V5, Self::V6].into_iter().find(|protocol| protocol.number() == number)
-    }
-
-    /// The line by which a plugin says where it listens.
-    pub(super) fn handshake(self, socket: &str) -> String {
-        format!("1|{}|unix|{socket}|grpc|\n", self.number())
-    }
-
-    /// The protocol and the socket's path. The error continues the words "The provider ...".
-    pub(super) fn parse_handshake(line: &str) -> Result<(Self, &str), String> {
-        let fields: Vec<&str> = line.trim().split('|').collect();
-        let ["1", version, network, address, "grpc", rest @ ..] = fields.as_slice() else {
-            let start: String = line.trim().chars().take(200).collect();
-            return Err(format!("printed {start:?} instead of the handshake of a gRPC plugin"));
-        };
-        let Some(protocol) = version.parse().ok().and_then(Self::from_number) else {
-            return Err(format!(
-                "speaks plugin protocol {version:?}, and only 5 and 6 are supported"
-            ));
-        };
-        if *network != "unix" {
-            return Err(format!("listens on {network:?}, and only Unix sockets are supported"));
-        }
-        // Old plugins put short notes in the certificate's place.
-        if rest.first().is_some_and(|certificate| certificate.len() > 50) {
-            return Err("insists on TLS, which is not supported".to_owned());
-        }
-        Ok((protocol, address))
     }
 }
 

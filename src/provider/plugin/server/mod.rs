@@ -1,12 +1,15 @@
 //! A provider written in Rust, served as a plugin.
 
 mod calls;
+mod incoming;
 mod served;
 mod service;
 
 use super::Protocol;
+use super::handshake::Handshake;
 use super::process::socket_dir;
 use super::protocol::{CLIENT_CERTIFICATE, COOKIE, SOCKET_DIR};
+use super::tls::Credentials;
 use crate::diag::Diagnostic;
 use crate::provider::{ProviderFactory, StartRequest};
 use served::Served;
@@ -57,11 +60,6 @@ impl ServeOptions {
                 "It is started by opgraph or OpenTofu, and does nothing when run by hand.",
             ));
         }
-        if self.variable(CLIENT_CERTIFICATE).is_some() {
-            return Err(Diagnostic::error("This plugin does not support TLS").with_detail(
-                "It listens on a socket that only its user can reach. Set TF_DISABLE_PLUGIN_TLS=1.",
-            ));
-        }
         Ok(())
     }
 }
@@ -79,9 +77,9 @@ fn cannot_serve(error: impl std::fmt::Display) -> Diagnostic {
 /// Starts one provider and serves it as a plugin, until the engine that started this process says to end.
 ///
 /// The line that tells the engine where to connect goes to `handshake`, which is normally standard output
-/// and must have had nothing else written to it. The socket is in a private folder and has no TLS, so
-/// OpenTofu needs `TF_DISABLE_PLUGIN_TLS=1`. OpenTofu also lets a terminal's Ctrl-C reach its plugins, so a
-/// program meant for it should ignore SIGINT.
+/// and must have had nothing else written to it. The socket is in a private folder, and has mutual TLS if the
+/// engine asks for it. OpenTofu lets a terminal's Ctrl-C reach its plugins, so a program meant for it should
+/// ignore SIGINT.
 ///
 /// ```no_run
 /// use opgraph::provider::{ProviderFactory, plugin};
@@ -105,22 +103,33 @@ pub async fn serve(
     let socket = dir.path().join("socket");
     let listener = UnixListener::bind(&socket).map_err(cannot_serve)?;
 
+    let mut certificate = None;
+    let mut acceptor = None;
+    if let Some(engine) = options.variable(CLIENT_CERTIFICATE) {
+        let credentials = Credentials::generate().map_err(cannot_serve)?;
+        certificate = Some(credentials.certificate().to_vec());
+        acceptor = Some(credentials.acceptor(engine.as_encoded_bytes()).map_err(cannot_serve)?);
+    }
+
     let base_dir = std::env::current_dir().map_err(cannot_serve)?.into();
     let provider = factory.start(StartRequest { base_dir, env: Arc::new(options.env) }).await?;
     let served = Arc::new(Served::new(provider, options.protocol, options.fixed_schema));
 
-    let line = options.protocol.handshake(&socket.to_string_lossy());
+    let socket = socket.to_string_lossy().into_owned();
+    let line = format!("{}\n", Handshake { protocol: options.protocol, socket, certificate });
     handshake.write_all(line.as_bytes()).and_then(|()| handshake.flush()).map_err(cannot_serve)?;
-    let incoming = futures::stream::poll_fn(|context| {
-        listener.poll_accept(context).map(|accepted| Some(accepted.map(|(stream, _)| stream)))
-    });
-    let result = Server::builder()
-        .serve_with_incoming_shutdown(
-            Service(Arc::clone(&served)),
-            incoming,
-            served.dismissed.notified(),
-        )
-        .await;
+    let server = Server::builder();
+    let service = Service(Arc::clone(&served));
+    let dismissed = served.dismissed.notified();
+    let result = match acceptor {
+        Some(acceptor) => {
+            let incoming = incoming::decrypted(listener, acceptor);
+            server.serve_with_incoming_shutdown(service, incoming, dismissed).await
+        }
+        None => {
+            server.serve_with_incoming_shutdown(service, incoming::plain(listener), dismissed).await
+        }
+    };
     served.provider.shut_down().await;
     result.map_err(cannot_serve)
 }

@@ -8,6 +8,8 @@ mod published;
 mod scripted;
 #[cfg(feature = "sim")]
 mod served;
+#[cfg(feature = "sim")]
+mod tls;
 
 use super::Plugin;
 use crate::addr::ResourceMode;

@@ -21,7 +21,7 @@ async fn a_program_that_is_no_plugin_is_refused_with_the_cause() {
         "echo 'Usage: example [options]'; exec sleep 600",
         "echo '1|4|unix|socket|grpc|'; exec sleep 600",
         "echo '1|5|tcp|127.0.0.1:1|grpc|'; exec sleep 600",
-        "printf '1|5|unix|socket|grpc|%060d\\n' 0; exec sleep 600",
+        "printf '1|5|unix|socket|grpc|%060d?\\n' 0; exec sleep 600",
         "echo \"1|6|unix|$PWD/absent|grpc|\"; exec sleep 600",
     ] {
         errors += &start_error(&folder, &folder.script(commands), &[]).await;
@@ -37,7 +37,7 @@ async fn a_program_that_is_no_plugin_is_refused_with_the_cause() {
         Provider did not start: The provider example printed "Usage: example [options]" instead of the handshake of a gRPC plugin.
         Provider did not start: The provider example speaks plugin protocol "4", and only 5 and 6 are supported.
         Provider did not start: The provider example listens on "tcp", and only Unix sockets are supported.
-        Provider did not start: The provider example insists on TLS, which is not supported.
+        Provider did not start: The provider example gave a certificate that is not Base64.
         Provider did not start: The provider example could not be reached at "DIR/absent": No such file or directory (os error 2).
     "#]].assert_eq(&errors);
 }
@@ -77,7 +77,11 @@ async fn the_environment_is_the_runs_own_and_the_socket_folder_is_private_and_sh
     start_error(
         &folder,
         &plugin,
-        &[("TMPDIR", long.to_str().unwrap()), ("PLUGIN_CLIENT_CERT", "x")],
+        &[
+            ("TMPDIR", long.to_str().unwrap()),
+            ("PLUGIN_CLIENT_CERT", "x"),
+            ("TF_DISABLE_PLUGIN_TLS", "1"),
+        ],
     )
     .await;
 
@@ -106,7 +110,7 @@ fn sleeper(folder: &Folder) -> (Process, String) {
     folder.script("echo $$; exec sleep 600");
     let request = folder.request(&[("TMPDIR", folder.0.path().to_str().unwrap())]);
     let program = folder.path("terraform-provider-my-cloud_v1");
-    let spawn = move || Process::spawn(&program, &"example".into(), &request).unwrap();
+    let spawn = move || Process::spawn(&program, &"example".into(), &request, None).unwrap();
     let (process, first_line) = std::thread::spawn(spawn).join().unwrap();
     (process, first_line.blocking_recv().unwrap().trim().to_owned())
 }
