@@ -73,7 +73,7 @@ impl ModuleAddr {
 
     pub(crate) fn from_steps(steps: impl IntoIterator<Item = ModuleStep>) -> Self {
         let steps: Vec<ModuleStep> = steps.into_iter().collect();
-        Self((!steps.is_empty()).then(|| steps.into()))
+        if steps.is_empty() { Self::ROOT } else { Self(Some(steps.into())) }
     }
 
     pub(crate) fn child(&self, call: Name, key: InstanceKey) -> Self {
@@ -111,7 +111,8 @@ impl ModuleAddr {
 
 impl Ord for ModuleAddr {
     fn cmp(&self, other: &Self) -> Ordering {
-        let (ours, theirs) = (self.steps(), other.steps());
+        let ours = self.steps();
+        let theirs = other.steps();
         if std::ptr::eq(ours, theirs) { Ordering::Equal } else { ours.cmp(theirs) }
     }
 }

@@ -9,7 +9,9 @@ struct Cursor<'a>(&'a str);
 
 impl<'a> Cursor<'a> {
     fn eat(&mut self, prefix: &str) -> bool {
-        self.0.strip_prefix(prefix).map(|rest| self.0 = rest).is_some()
+        let Some(rest) = self.0.strip_prefix(prefix) else { return false };
+        self.0 = rest;
+        true
     }
 
     fn expect(&mut self, prefix: &str) -> Option<()> {
@@ -143,14 +145,14 @@ impl<'a> Cursor<'a> {
     fn source(&mut self) -> Option<ProviderSource> {
         let text = self.take_while(|c| c.is_alphanumeric() || "-_.:/".contains(c))?;
         let is_label = |part: &str| !part.is_empty() && !part.contains(['.', ':']);
+        let is_host = |part: &str| part.split('.').all(|label| !label.is_empty());
         match text.split('/').collect::<Vec<&str>>()[..] {
             [name] if is_label(name) => Some(ProviderSource::implied(name)),
             [namespace, name] if is_label(namespace) && is_label(name) => {
                 Some(ProviderSource::new(ProviderSource::DEFAULT_HOST, namespace, name))
             }
-            [host, namespace, name] if host.split('.').all(|label| !label.is_empty()) => {
-                (is_label(namespace) && is_label(name))
-                    .then(|| ProviderSource::new(host, namespace, name))
+            [host, namespace, name] if is_host(host) && is_label(namespace) && is_label(name) => {
+                Some(ProviderSource::new(host, namespace, name))
             }
             _ => None,
         }

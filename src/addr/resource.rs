@@ -60,8 +60,10 @@ struct Hashed {
 
 impl ResourceAddr {
     pub fn new(module: ModuleAddr, name: ResourceName) -> Self {
-        let (hash, mut head) = (StableHash::default().resource(&module, &name).0, [0; HEAD]);
-        head.iter_mut().zip(name.name.bytes()).for_each(|(place, byte)| *place = byte);
+        let hash = StableHash::default().resource(&module, &name).0;
+        let mut head = [0; HEAD];
+        let length = name.name.len().min(HEAD);
+        head[..length].copy_from_slice(&name.name.as_bytes()[..length]);
         Self(Arc::new(Hashed { hash, head, module, name }))
     }
 
@@ -105,7 +107,8 @@ impl Ord for ResourceAddr {
         if Arc::ptr_eq(&self.0, &other.0) {
             return Ordering::Equal;
         }
-        let (ours, theirs) = (self.name(), other.name());
+        let ours = self.name();
+        let theirs = other.name();
         let compare =
             |a: &Name, b: &Name| if Arc::ptr_eq(a, b) { Ordering::Equal } else { a.cmp(b) };
         (self.module(), ours.mode)

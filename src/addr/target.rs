@@ -22,7 +22,8 @@ impl Target {
                     && (key.is_none() || key == addr.key())
             }
             None => {
-                let (ours, theirs) = (self.module.steps(), addr.module().steps());
+                let ours = self.module.steps();
+                let theirs = addr.module().steps();
                 let fits = |(index, (ours, theirs)): (usize, (&ModuleStep, &ModuleStep))| {
                     let any_key = ours.key.is_none() && index + 1 == self.module.steps().len();
                     ours.call == theirs.call && (any_key || ours.key == theirs.key)
@@ -34,7 +35,8 @@ impl Target {
 
     /// Whether it could select some instance of this block.
     pub(crate) fn touches(&self, block: &BlockAddr) -> bool {
-        let (ours, theirs) = (self.module.steps(), block.module().steps());
+        let ours = self.module.steps();
+        let theirs = block.module().steps();
         let same_calls =
             ours.len() <= theirs.len() && ours.iter().zip(theirs).all(|(a, b)| a.call == b.call);
         same_calls

@@ -2,7 +2,7 @@
 
 use crate::environment;
 use crate::ui::{Console, Stream};
-use opgraph::diag::{Diagnostic, printable};
+use opgraph::diag::{Code, Diagnostic, printable};
 use std::io::{self, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use tracing::level_filters::LevelFilter;
@@ -17,7 +17,10 @@ pub fn start(console: &Console) -> Result<(), Diagnostic> {
         return Ok(());
     };
     // As in OpenTofu, a word that is no level turns everything on.
-    let level = level.parse().ok().filter(|_| level != "1").unwrap_or(LevelFilter::TRACE);
+    let level = match level.parse() {
+        Ok(parsed) if level != "1" => parsed,
+        _ => LevelFilter::TRACE,
+    };
     if level == LevelFilter::OFF {
         return Ok(());
     }
@@ -39,8 +42,11 @@ pub fn start(console: &Console) -> Result<(), Diagnostic> {
     // A provider call is a span, whose end says how long it took.
     let format = tracing_subscriber::fmt().with_span_events(FmtSpan::NEW | FmtSpan::CLOSE);
     let subscriber = format.with_max_level(level).with_writer(writer).finish().with(targets);
-    tracing::subscriber::set_global_default(subscriber)
-        .map_err(|error| Diagnostic::error("Cannot start logging").with_detail(error.to_string()))
+    tracing::subscriber::set_global_default(subscriber).map_err(|error| {
+        Diagnostic::error("Cannot start logging")
+            .with_detail(error.to_string())
+            .with_code(Code::Internal)
+    })
 }
 
 /// Takes one whole entry at a time.

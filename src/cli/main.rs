@@ -19,7 +19,7 @@ use args::Cli;
 use argv::NotRun;
 use failure::Failure;
 use flags::DisplayFlags;
-use opgraph::diag::Diagnostic;
+use opgraph::diag::{Code, Diagnostic};
 use project::Project;
 use signals::Signals;
 use std::io::{self, Write};
@@ -33,7 +33,7 @@ const STACK_SIZE: usize = 8 << 20;
 /// More threads than this would only slow the start, since providers do the heavy work.
 const MOST_WORKERS: usize = 8;
 /// How long an interrupted command waits for its output to be read.
-const PATIENCE: Duration = Duration::from_secs(2);
+const DRAIN_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// The exit status.
 #[derive(Clone, Copy, PartialEq)]
@@ -60,7 +60,8 @@ fn main() -> ExitCode {
 }
 
 fn start() -> io::Result<Status> {
-    let (console, signals) = (Console::start()?, Signals::default());
+    let console = Console::start()?;
+    let signals = Signals::default();
     let plain = || Ui::new(console.clone(), DisplayFlags::default(), false);
     let status = match argv::parse(std::env::args_os().skip(1)) {
         Ok(cli) => run(cli, &console, &signals)?,
@@ -73,12 +74,12 @@ fn start() -> io::Result<Status> {
             Status::Failure
         }
     };
-    let patience = signals.is_interrupted().then_some(PATIENCE);
-    if let Some(error) = console.drain(patience) {
-        plain()
-            .diagnostics(&[Diagnostic::error("Cannot write to standard output")
-                .with_detail(format!("{error}."))]);
-        console.drain(patience);
+    let timeout = signals.is_interrupted().then_some(DRAIN_TIMEOUT);
+    if let Some(error) = console.drain(timeout) {
+        plain().diagnostics(&[Diagnostic::error("Cannot write to standard output")
+            .with_detail(format!("{error}."))
+            .with_code(Code::Io)]);
+        console.drain(timeout);
         return Ok(Status::Failure);
     }
     Ok(if signals.is_interrupted() { Status::Failure } else { status })

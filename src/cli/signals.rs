@@ -17,6 +17,13 @@ struct Status {
     is_interrupted: bool,
 }
 
+/// What a signal asks of a run that is already stopping.
+#[derive(PartialEq)]
+enum Urgency {
+    OnlyStop,
+    MayAbort,
+}
+
 /// The process's answer to signals.
 #[derive(Clone, Default)]
 pub struct Signals {
@@ -30,26 +37,26 @@ pub struct Shield(watch::Sender<Status>);
 impl Signals {
     /// Handles signals from now on, in a task of the current runtime.
     pub fn listen(&self, ui: Arc<Ui>) -> io::Result<()> {
-        let (mut interrupt, mut terminate) =
-            (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+        let mut interrupt = signal(SignalKind::interrupt())?;
+        let mut terminate = signal(SignalKind::terminate())?;
         let mut hangup = if is_under_nohup() { None } else { Some(signal(SignalKind::hangup())?) };
         let signals = self.clone();
         tokio::spawn(async move {
             loop {
                 // A closing terminal often sends two hang-ups, which is nobody's wish to abort.
-                let may_abort = tokio::select! {
-                    Some(()) = interrupt.recv() => true,
-                    Some(()) = terminate.recv() => true,
-                    Some(()) = async { hangup.as_mut()?.recv().await } => false,
+                let urgency = tokio::select! {
+                    Some(()) = interrupt.recv() => Urgency::MayAbort,
+                    Some(()) = terminate.recv() => Urgency::MayAbort,
+                    Some(()) = async { hangup.as_mut()?.recv().await } => Urgency::OnlyStop,
                     else => return,
                 };
-                signals.handle(&ui, may_abort);
+                signals.handle(&ui, urgency);
             }
         });
         Ok(())
     }
 
-    fn handle(&self, ui: &Ui, may_abort: bool) {
+    fn handle(&self, ui: &Ui, urgency: Urgency) {
         // Under the status's lock, so that no shield can go up between the check and the exit.
         self.status.send_modify(|status| {
             if status.shields == 0 {
@@ -58,7 +65,7 @@ impl Signals {
             } else if !status.is_interrupted {
                 ui.note("\nStopping once the calls under way have ended. Interrupt again to cut them short.");
                 self.stop.request();
-            } else if may_abort {
+            } else if urgency == Urgency::MayAbort {
                 ui.note("\nAsking providers to cut their calls short.");
                 self.stop.abort();
             }

@@ -38,7 +38,8 @@ pub(super) fn hide(text: &str, secrets: &[&str]) -> String {
     let mut stretches: Vec<(usize, usize)> =
         found.map(|(at, secret)| (at, at + secret.len())).collect();
     stretches.sort_unstable();
-    let (mut shown, mut hidden_to) = (String::new(), 0);
+    let mut shown = String::new();
+    let mut hidden_to = 0;
     for (start, end) in stretches {
         if start >= hidden_to {
             shown.extend([&text[hidden_to..start], "(sensitive value)"]);

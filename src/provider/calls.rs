@@ -3,7 +3,7 @@
 //! Values in them carry no marks, so `Debug` leaves out every value that might be a secret.
 
 use crate::addr::{ProviderSource, ResourceMode};
-use crate::diag::Diagnostic;
+use crate::diag::{Code, Diagnostic};
 use crate::schema::{Schema, Signature};
 use crate::value::{Path, Value};
 use std::collections::BTreeMap;
@@ -115,7 +115,8 @@ impl UpgradeRequest {
     pub fn decode(&self) -> Result<Value, Diagnostic> {
         let ResourceType { name, schema, .. } = &*self.resource;
         if self.version != schema.version {
-            return Err(Diagnostic::error(format!("Cannot upgrade the stored {name}"))
+            return Err(Code::Provider
+                .error(format!("Cannot upgrade the stored {name}"))
                 .with_detail(format!(
                     "It was stored with schema version {}, and the provider reads only version {}.",
                     self.version, schema.version
@@ -124,7 +125,8 @@ impl UpgradeRequest {
         Value::parse_json(&self.json, schema.ty())
             .or_else(|_| Value::parse_json(&schema.strip_removed(&self.json), schema.ty()))
             .map_err(|error| {
-                Diagnostic::error(format!("The stored {name} does not fit its schema"))
+                Code::Provider
+                    .error(format!("The stored {name} does not fit its schema"))
                     .with_detail(error.to_string())
             })
     }

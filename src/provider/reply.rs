@@ -1,6 +1,6 @@
 //! The outcome of a provider call.
 
-use crate::diag::{Diagnostic, Diagnostics};
+use crate::diag::{Code, Diagnostic, Diagnostics};
 use futures::future::BoxFuture;
 
 /// A call in progress: `Box::pin(async move { ... })`.
@@ -22,17 +22,21 @@ impl<T> Reply<T> {
 
     /// The call failed and changed nothing.
     pub fn failed(errors: impl Into<Diagnostics>) -> Self {
-        Self { value: None, diagnostics: errors.into(), outcome_unknown: false }
+        Self { value: None, diagnostics: from_provider(errors.into()), outcome_unknown: false }
     }
 
     /// A value with warnings, or with errors if the call got only part of the way.
     pub fn partial(value: T, diagnostics: impl Into<Diagnostics>) -> Self {
-        Self { value: Some(value), diagnostics: diagnostics.into(), outcome_unknown: false }
+        Self {
+            value: Some(value),
+            diagnostics: from_provider(diagnostics.into()),
+            outcome_unknown: false,
+        }
     }
 
     /// Nobody knows whether the call took effect, so a change stays pending.
     pub fn lost(error: Diagnostic) -> Self {
-        Self { value: None, diagnostics: error.into(), outcome_unknown: true }
+        Self { value: None, diagnostics: from_provider(error.into()), outcome_unknown: true }
     }
 
     /// The value, which may come with errors.
@@ -59,7 +63,7 @@ impl<T> Reply<T> {
     /// Adds an error or a warning.
     #[must_use]
     pub fn with_diagnostic(mut self, diagnostic: Diagnostic) -> Self {
-        self.diagnostics.push(diagnostic);
+        self.diagnostics.push(diagnostic.or_code(Code::Provider));
         self
     }
 }
@@ -68,6 +72,10 @@ impl<T> From<Result<T, Diagnostic>> for Reply<T> {
     fn from(result: Result<T, Diagnostic>) -> Self {
         result.map_or_else(Self::failed, Self::ok)
     }
+}
+
+fn from_provider(diagnostics: Diagnostics) -> Diagnostics {
+    diagnostics.map(|diagnostic| diagnostic.or_code(Code::Provider))
 }
 
 /// A call that has already ended.

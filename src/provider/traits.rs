@@ -6,7 +6,7 @@ use super::{
     MoveRequest, Opened, PlanRequest, PlannedObject, ReadRequest, RemoteObject, Reply,
     StartRequest, UpgradeRequest,
 };
-use crate::diag::Diagnostic;
+use crate::diag::{Code, Diagnostic};
 use crate::schema::{ProviderSchema, Signature};
 use crate::value::Value;
 use futures::future::BoxFuture;
@@ -163,5 +163,5 @@ pub trait Provider: Send + Sync + 'static {
 }
 
 pub(super) fn unsupported(what: std::fmt::Arguments) -> Diagnostic {
-    Diagnostic::error(format!("The provider does not support {what}"))
+    Code::Unsupported.error(format!("The provider does not support {what}"))
 }

@@ -28,7 +28,8 @@ impl Diagnostic {
     /// The source at its place. There is none for a file that may hold secrets, such as one of variables.
     pub fn snippet(&self) -> Option<Snippet> {
         let span = self.span().filter(|span| span.source().quotable)?;
-        let (source, text) = (span.source(), span.source().text.as_str());
+        let source = span.source();
+        let text = span.source().text.as_str();
         let start = text.floor_char_boundary(span.range().start);
         let end = text.floor_char_boundary(span.range().end.clamp(start, start + QUOTED_BYTES));
         let (start_line, line_start) = source.line_at(start);
@@ -49,7 +50,7 @@ fn context(source: &Arc<Source>, offset: usize) -> Option<String> {
     let outline = source.outline.get_or_init(|| outline(source));
     let (start, header) =
         outline[..outline.partition_point(|(start, _)| *start <= offset)].last()?;
-    header.clone().filter(|_| *start < offset)
+    if *start < offset { header.clone() } else { None }
 }
 
 fn outline(source: &Arc<Source>) -> Outline {

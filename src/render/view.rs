@@ -1,7 +1,7 @@
 //! What can be shown of a state.
 
 use crate::addr::ObjectAddr;
-use crate::diag::{Diagnostic, Diagnostics};
+use crate::diag::{Code, Diagnostics};
 use crate::runtime::{Schemas, decode};
 use crate::schema::Schema;
 use crate::state::{Object, State};
@@ -18,7 +18,7 @@ impl StateView {
     pub fn warnings(&self) -> Diagnostics {
         let warnings = self.state.objects().filter_map(|(addr, object)| {
             let why = stored_value(addr, object, &self.schemas).err()?;
-            let warning = Diagnostic::warning("An object's attributes are left out");
+            let warning = Code::StateUnreadable.warning("An object's attributes are left out");
             Some(warning.with_detail(format!("They are not shown: {why}.")).about(addr))
         });
         warnings.collect()

@@ -49,7 +49,8 @@ async fn a_served_provider_runs_as_a_process_on_both_protocols() {
 
     for number in [5, 6] {
         let dir = tempfile::tempdir().unwrap();
-        let (script, this) = (dir.path().join("plugin"), std::env::current_exe().unwrap());
+        let script = dir.path().join("plugin");
+        let this = std::env::current_exe().unwrap();
         let run = format!("exec '{}' runs_as_a_process 3>&1 >/dev/null", this.display());
         std::fs::write(&script, format!("#!/bin/sh\nSERVE_PROTOCOL={number} {run}\n")).unwrap();
         std::fs::set_permissions(&script, PermissionsExt::from_mode(0o755)).unwrap();

@@ -54,7 +54,8 @@ impl<'a> Api<'a> {
     }
 
     fn add_export(&mut self, Export { public, defined, attributes }: &Export<'_>) {
-        let (name, notes) = (public.join("::"), notes(attributes.iter().copied()));
+        let name = public.join("::");
+        let notes = notes(attributes.iter().copied());
         let entry = match (self.names.get(defined), self.tree.item(defined)) {
             (Some(listed), _) => {
                 Entry { heading: format!("use {name} = {}", listed.join("::")), ..Entry::default() }
@@ -134,7 +135,8 @@ impl<'a> Api<'a> {
     }
 
     fn add_impl(&mut self, module: &[String], block: &ItemImpl) {
-        let (ty, generics) = (&block.self_ty, &block.generics);
+        let ty = &block.self_ty;
+        let generics = &block.generics;
         let implemented = block.trait_.as_ref().map(|(_, path, _)| path);
         let named = paths(quote!(#ty #implemented));
         let named: Vec<Segments> =

@@ -81,7 +81,9 @@ fn no_module_uses_one_below_it_in_the_code_map() {
         position.unwrap_or_else(|| panic!("the code map of ARCHITECTURE.md lacks {name}"))
     };
 
-    let (tree, mut faults, mut allowed) = (library(), BTreeSet::new(), 0);
+    let tree = library();
+    let mut faults = BTreeSet::new();
+    let mut allowed = 0;
     for (path, module) in tree.0.iter().filter(|(path, _)| path.len() > 1) {
         // A module's items are judged under its own path.
         let is_judged = |item: &&syn::Item| match item {

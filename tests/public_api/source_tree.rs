@@ -31,7 +31,8 @@ impl Tree {
         let items: Vec<Item> = items.into_iter().flat_map(|item| self.expand(item)).collect();
         for item in &items {
             let Item::Mod(child) = item else { continue };
-            let (name, dir) = (child.ident.to_string(), dir.join(child.ident.to_string()));
+            let name = child.ident.to_string();
+            let dir = dir.join(child.ident.to_string());
             if let Some((_, items)) = &child.content {
                 self.add(joined(&path, &name), &dir, file, items.clone());
             } else {
@@ -184,7 +185,8 @@ pub fn imports(item: &Item) -> Vec<(String, Segments)> {
 
 /// Every path among the tokens, also inside macros. Comments and strings have none.
 pub fn paths(tokens: TokenStream) -> Vec<Segments> {
-    let (mut all, mut colons) = (Vec::<Segments>::new(), 0);
+    let mut all = Vec::<Segments>::new();
+    let mut colons = 0;
     for token in tokens {
         let continued = all.len().checked_sub(1).filter(|_| colons == 2);
         colons = if matches!(&token, TokenTree::Punct(it) if it.as_char() == ':') {

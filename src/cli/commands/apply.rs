@@ -30,9 +30,10 @@ pub fn in_mode(mut args: Apply, mode: Mode) -> Result<Apply> {
     let goal = &mut args.run.goal;
     if args.plan.is_some() || goal.destroy || goal.refresh_only || !goal.replace.is_empty() {
         let detail = "A saved plan, -destroy, -refresh-only and -replace are for `opgraph apply`.";
-        return Err(Failure::new("Invalid command line", detail));
+        return Err(Failure::coded(Code::InvalidOption, "Invalid command line", detail));
     }
-    (goal.destroy, goal.refresh_only) = (mode == Mode::Destroy, mode == Mode::RefreshOnly);
+    goal.destroy = mode == Mode::Destroy;
+    goal.refresh_only = mode == Mode::RefreshOnly;
     args.auto_approve |= mode == Mode::RefreshOnly;
     Ok(args)
 }
@@ -83,7 +84,8 @@ async fn apply_saved(
     path: &Path,
     applied: &mut Option<Applied>,
 ) -> Result {
-    let (flags, plan) = (&args.run, project.saved_plan(path)?);
+    let flags = &args.run;
+    let plan = project.saved_plan(path)?;
     check_goal(&flags.goal, plan)?;
     if plan.workspace() != project.workspace()? {
         project
@@ -123,12 +125,13 @@ fn check_goal(goal: &GoalFlags, plan: &Plan) -> Result {
     }
     let detail =
         "Give -destroy, -refresh-only, -replace, -target and -exclude to `opgraph plan` instead.";
-    Err(Failure::new("A saved plan cannot be changed", detail))
+    Err(Failure::coded(Code::InvalidOption, "A saved plan cannot be changed", detail))
 }
 
 async fn get_approval(project: &Project<'_>, args: &Apply, plan: &Plan) -> Result {
     let unanswerable = |why: &str| {
-        Failure::new(
+        Failure::coded(
+            Code::InvalidOption,
             "Cannot ask for approval",
             format!("{why} Give -auto-approve, or apply a saved plan."),
         )
@@ -150,7 +153,7 @@ async fn get_approval(project: &Project<'_>, args: &Apply, plan: &Plan) -> Resul
         project.signals.unless_interrupted(prompt::ask(project.ui, &question, Echo::On)).await;
     match answer.ok_or_else(Failure::interrupted)?.as_deref().map(str::trim) {
         Some("yes") => Ok(()),
-        Some(_) => Err(Failure::new("Cancelled", "Nothing was changed.")),
+        Some(_) => Err(Failure::coded(Code::Stopped, "Cancelled", "Nothing was changed.")),
         None => Err(unanswerable("Standard input ended without an answer.")),
     }
 }

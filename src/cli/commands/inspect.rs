@@ -6,6 +6,7 @@ use crate::files;
 use crate::flags::StateFlags;
 use crate::project::Project;
 use opgraph::Plan;
+use opgraph::diag::Code;
 
 pub async fn show(project: &Project<'_>, args: Show) -> Result {
     if let Some(path) = &args.plan {
@@ -50,7 +51,8 @@ pub fn graph(project: &Project<'_>, args: &Graph) -> Result {
 }
 
 pub fn explain(project: &Project<'_>, args: &Explain) -> Result {
-    let (plan, address) = (project.saved_plan(&args.plan)?, &args.address);
+    let plan = project.saved_plan(&args.plan)?;
+    let address = &args.address;
     let Some(explanation) = plan.explain(address) else {
         let resource = opgraph::addr::Target::from(address.clone());
         let sibling =
@@ -61,7 +63,11 @@ pub fn explain(project: &Project<'_>, args: &Explain) -> Result {
             }
             None => format!("`opgraph show {}` lists what it changes.", args.plan.display()),
         };
-        return Err(Failure::new(format!("The plan has no instance {address}"), advice));
+        return Err(Failure::coded(
+            Code::InvalidAddress,
+            format!("The plan has no instance {address}"),
+            advice,
+        ));
     };
     project.ui.say(explanation.trim_end());
     Ok(())

@@ -9,7 +9,7 @@ use crate::ui::Progress;
 use crate::{Status, backend, environment, files};
 use opgraph::addr::Target;
 use opgraph::config::Variables;
-use opgraph::diag::Diagnostic;
+use opgraph::diag::{Code, Diagnostic};
 use opgraph::plan::{Change, Mode};
 use opgraph::{Calls, Config, Engine, Plan, PlanOptions, Session};
 use std::path::PathBuf;
@@ -84,7 +84,7 @@ pub fn warn_of_idle_limits(project: &Project<'_>, flags: &RunFlags, plan: &Plan)
         if !plan.changes().iter().any(is_limited) {
             let detail = "It names neither the provider nor the type of any resource in the plan.";
             let warning = Diagnostic::warning(format!("The limit on {name} applies to no change"));
-            project.ui.diagnostics(&[warning.with_detail(detail)]);
+            project.ui.diagnostics(&[warning.with_detail(detail).with_code(Code::InvalidOption)]);
         }
     }
     Ok(())
@@ -96,7 +96,11 @@ fn options(project: &Project<'_>, flags: &GoalFlags) -> Result<PlanOptions> {
         (true, _) => Mode::Destroy,
         (false, true) if refresh => Mode::RefreshOnly,
         (false, true) => {
-            return Err(Failure::new("Nothing to plan", "-refresh-only needs the refresh."));
+            return Err(Failure::coded(
+                Code::InvalidOption,
+                "Nothing to plan",
+                "-refresh-only needs the refresh.",
+            ));
         }
         (false, false) => Mode::Normal,
     };
@@ -118,7 +122,8 @@ fn addresses(project: &Project<'_>, given: &[Target], paths: &[PathBuf]) -> Resu
         let lines = text.lines().map(str::trim).zip(1..);
         for (line, number) in lines.filter(|(line, _)| !line.is_empty() && !line.starts_with('#')) {
             all.push(line.parse().map_err(|error: Diagnostic| {
-                Failure::new(
+                Failure::coded(
+                    Code::InvalidAddress,
                     format!("Invalid address in {} line {number}", path.display()),
                     error.detail(),
                 )

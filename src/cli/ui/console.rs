@@ -8,7 +8,7 @@ use std::os::fd::AsFd;
 use std::sync::mpsc;
 use std::time::Duration;
 
-/// How much a [`Writer`] gathers before handing it over.
+/// How much a [`ChunkWriter`] gathers before handing it over.
 const CHUNK: usize = 64 << 10;
 
 #[derive(Clone, Copy)]
@@ -62,8 +62,8 @@ impl Console {
     }
 
     /// For long text, which is queued in chunks and when the writer is dropped.
-    pub fn writer(&self, stream: Stream) -> Writer {
-        Writer { console: self.clone(), stream, buffer: Vec::new() }
+    pub fn writer(&self, stream: Stream) -> ChunkWriter {
+        ChunkWriter { console: self.clone(), stream, buffer: Vec::new() }
     }
 
     /// Shows, redraws or removes the bar under the text.
@@ -72,10 +72,10 @@ impl Console {
     }
 
     /// Waits until all is written, and gives any error of standard output other than a reader that left.
-    pub fn drain(&self, patience: Option<Duration>) -> Option<io::Error> {
+    pub fn drain(&self, timeout: Option<Duration>) -> Option<io::Error> {
         let (sender, answer) = mpsc::channel();
         self.send(Message::Drain(sender));
-        let error = answer.recv_timeout(patience.unwrap_or(Duration::MAX)).ok()??;
+        let error = answer.recv_timeout(timeout.unwrap_or(Duration::MAX)).ok()??;
         (error.kind() != io::ErrorKind::BrokenPipe).then_some(error)
     }
 
@@ -85,13 +85,13 @@ impl Console {
     }
 }
 
-pub struct Writer {
+pub struct ChunkWriter {
     console: Console,
     stream: Stream,
     buffer: Vec<u8>,
 }
 
-impl Write for Writer {
+impl Write for ChunkWriter {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         if self.buffer.len() + bytes.len() > CHUNK {
             let full = std::mem::replace(&mut self.buffer, Vec::with_capacity(CHUNK));
@@ -107,7 +107,7 @@ impl Write for Writer {
     }
 }
 
-impl Drop for Writer {
+impl Drop for ChunkWriter {
     fn drop(&mut self) {
         let _ = self.flush();
     }
@@ -125,7 +125,9 @@ impl Sink {
     }
 
     fn write(&mut self, mut bytes: &[u8]) {
-        while let Some(file) = self.file.as_mut().filter(|_| !bytes.is_empty()) {
+        while let Some(file) = &mut self.file
+            && !bytes.is_empty()
+        {
             match file.write(bytes) {
                 Ok(0) => self.fail(io::ErrorKind::WriteZero.into()),
                 Ok(written) => bytes = &bytes[written..],

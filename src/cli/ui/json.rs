@@ -104,7 +104,8 @@ pub fn diagnostic_message(said: &Diagnostic) -> String {
 }
 
 fn resource(address: &InstanceAddr) -> Value {
-    let (whole, module) = (address.to_string(), address.module().to_string());
+    let whole = address.to_string();
+    let module = address.module().to_string();
     let key = match address.key() {
         InstanceKey::Index(index) => json!(index),
         InstanceKey::Name(name) => json!(name),

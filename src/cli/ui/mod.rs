@@ -30,6 +30,13 @@ pub struct Ui {
     streams_json: bool,
 }
 
+/// What becomes of sensitive outputs.
+#[derive(Clone, Copy)]
+pub enum Secrets {
+    Hidden,
+    Shown,
+}
+
 /// The parameters of a terminal's escape for a colour.
 #[derive(Clone, Copy)]
 enum Color {
@@ -123,7 +130,7 @@ impl Ui {
             .write(Stream::Out, format!("\n{}\n", self.paint(Stream::Out, Color::Green, &summary)));
         if state.outputs().next().is_some() {
             self.say("\nOutputs:\n");
-            self.outputs(state, false);
+            self.outputs(state, Secrets::Hidden);
         }
     }
 
@@ -133,11 +140,11 @@ impl Ui {
     }
 
     /// Every output, as `name = value`.
-    pub fn outputs(&self, state: &State, reveal: bool) {
-        self.list(state.outputs().map(|(name, value)| match (value.is_sensitive(), reveal) {
-            (false, _) => format!("{name} = {}", value_text(value)),
-            (true, false) => format!("{name} = <sensitive>"),
-            (true, true) => format!("{name} = {}", revealed_value_text(value)),
+    pub fn outputs(&self, state: &State, secrets: Secrets) {
+        self.list(state.outputs().map(|(name, value)| match secrets {
+            _ if !value.is_sensitive() => format!("{name} = {}", value_text(value)),
+            Secrets::Hidden => format!("{name} = <sensitive>"),
+            Secrets::Shown => format!("{name} = {}", revealed_value_text(value)),
         }));
     }
 

@@ -60,8 +60,9 @@ impl<'a> Progress<'a> {
         let (sender, events) = opgraph::events();
         let has_bar =
             !ui.streams_json && io::stdout().is_terminal() && !environment::has_dumb_terminal();
-        let total = applied.filter(|_| has_bar).map(activities);
-        let (running, lines) = Default::default();
+        let total = if has_bar { applied.map(activities) } else { None };
+        let running = HashMap::default();
+        let lines = String::new();
         (Self { ui, events, concise, has_bar, total, done: 0, running, lines }, sender)
     }
 
@@ -168,7 +169,8 @@ impl<'a> Progress<'a> {
         calls.sort();
         let mut running = String::new();
         for (since, (address, activity)) in calls.iter().take(NAMED_IN_BAR) {
-            let (elapsed, doing) = (Seconds(since.elapsed()).to_string(), words(*activity).0);
+            let elapsed = Seconds(since.elapsed()).to_string();
+            let doing = words(*activity).0;
             let _ = write!(running, "\n{elapsed:>7}  {doing} {}", printable(&address.to_string()));
         }
         if calls.len() > NAMED_IN_BAR {

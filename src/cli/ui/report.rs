@@ -19,7 +19,9 @@ pub fn completion(plan: &Plan, asked: Mode) -> String {
         if summary.import > 0 { format!("{} imported, ", summary.import) } else { String::new() };
     let forgotten =
         if summary.forget > 0 { format!(", {} forgotten", summary.forget) } else { String::new() };
-    let (add, change, destroy) = (summary.add, summary.change, summary.destroy);
+    let add = summary.add;
+    let change = summary.change;
+    let destroy = summary.destroy;
     format!(
         "Apply complete! Resources: {imported}{add} added, {change} changed, {destroy} destroyed{forgotten}."
     )
@@ -27,7 +29,9 @@ pub fn completion(plan: &Plan, asked: Mode) -> String {
 
 /// What failed, and what was left out because of which failure.
 pub fn unfinished(report: &Report, kind: ErrorKind) -> String {
-    let (mut done, mut failed, mut stopped) = (0, Vec::new(), Vec::new());
+    let mut done = 0;
+    let mut failed = Vec::new();
+    let mut stopped = Vec::new();
     let mut skipped: IndexMap<&str, Vec<&Outcome>> = IndexMap::new();
     for outcome in report.outcomes() {
         match &outcome.status {

@@ -1,7 +1,7 @@
 //! `terraform_data`: a value kept in the state, with a resource's lifecycle.
 
 use crate::addr::Name;
-use crate::diag::Diagnostic;
+use crate::diag::{Code, Diagnostic};
 use crate::provider::{MoveRequest, PlannedObject, RemoteObject};
 use crate::schema::{Attribute, Schema};
 use crate::value::{Path, Refinement, Type, Value};
@@ -22,10 +22,9 @@ fn attributes(object: &Value) -> Option<&[Value; 4]> {
 pub(super) fn validate(config: &Value) -> Result<(), Diagnostic> {
     let Some([id, _, output, _]) = attributes(config) else { return Ok(()) };
     match [("id", id), ("output", output)].into_iter().find(|(_, value)| !value.is_null()) {
-        Some((name, _)) => {
-            Err(Diagnostic::error(format!("The attribute {name:?} is read-only"))
-                .with_attribute(name))
-        }
+        Some((name, _)) => Err(Code::Provider
+            .error(format!("The attribute {name:?} is read-only"))
+            .with_attribute(name)),
         None => Ok(()),
     }
 }
@@ -68,7 +67,8 @@ fn random_id() -> Value {
 /// Takes over a `null_resource`, whose `triggers` become `triggers_replace`.
 pub(super) fn take_over(request: MoveRequest) -> Result<RemoteObject, Diagnostic> {
     let refusal = |detail: String| {
-        Diagnostic::error(format!("Cannot move {} to terraform_data", request.from_type))
+        Code::Provider
+            .error(format!("Cannot move {} to terraform_data", request.from_type))
             .with_detail(detail)
     };
     if &*request.from_type != "null_resource" {

@@ -1,6 +1,6 @@
 //! `encode_expr` and `encode_tfvars`. Their results end up in states, so the layout is OpenTofu's to the byte.
 
-use crate::diag::Diagnostic;
+use crate::diag::{Code, Diagnostic};
 use crate::value::{Entries, Value, View};
 use unicode_segmentation::UnicodeSegmentation;
 
@@ -12,15 +12,13 @@ pub(super) fn expression(value: &Value) -> Result<String, Diagnostic> {
 
 pub(super) fn tfvars(value: &Value) -> Result<String, Diagnostic> {
     let View::Object(variables) = value.view() else {
-        return Err(Diagnostic::error(format!(
-            "encode_tfvars needs an object, not {}",
-            value.ty()
-        )));
+        return Err(
+            Code::Provider.error(format!("encode_tfvars needs an object, not {}", value.ty()))
+        );
     };
     if !variables.iter().all(|(name, _)| is_identifier(name)) {
-        return Err(Diagnostic::error(
-            "encode_tfvars needs an object whose keys are all valid variable names",
-        ));
+        return Err(Code::Provider
+            .error("encode_tfvars needs an object whose keys are all valid variable names"));
     }
     let mut text = Text::default();
     text.entries(variables)?;
@@ -45,7 +43,7 @@ impl Text {
     fn value(&mut self, value: &Value) -> Result<(), Diagnostic> {
         match value.view() {
             View::Unknown => {
-                return Err(Diagnostic::error("A value that is not yet known cannot be encoded"));
+                return Err(Code::Provider.error("A value that is not yet known cannot be encoded"));
             }
             View::Null => self.write("null", 0),
             View::Bool(truth) => self.write(&truth.to_string(), 0),
@@ -94,7 +92,8 @@ impl Text {
         self.end_line();
         let is_whole_entry = |line: &Line| line.key.is_some() && line.opens == 0;
         let width = |line: &Line| line.key.as_ref().map_or(0, |key| key.graphemes(true).count());
-        let (mut out, mut levels) = (String::new(), Vec::new());
+        let mut out = String::new();
+        let mut levels = Vec::new();
         for run in self.finished.chunk_by(|one, next| is_whole_entry(one) && is_whole_entry(next)) {
             let widest = run.iter().map(width).max().unwrap_or(0);
             for line in run {

@@ -11,7 +11,7 @@ use super::{
     PlannedObject, Provider, ProviderFactory, ReadRequest, RemoteObject, Reply, StartRequest,
 };
 use crate::addr::ResourceMode;
-use crate::diag::Diagnostic;
+use crate::diag::{Code, Diagnostic};
 use crate::schema::{ProviderSchema, Signature};
 use crate::value::{Type, Value};
 use futures::future::BoxFuture;
@@ -66,7 +66,7 @@ impl Builtin {
             ("encode_tfvars", [value]) => encode::tfvars(value).map(Value::from),
             ("decode_tfvars", [text]) => match (&self.decode_tfvars, text.as_str()) {
                 (Some(decode), Some(text)) => decode(text),
-                (Some(_), None) => Err(Diagnostic::error("decode_tfvars needs a string")),
+                (Some(_), None) => Err(Code::Provider.error("decode_tfvars needs a string")),
                 (None, _) => Err(unsupported(format_args!(
                     "decode_tfvars in a build without the hcl feature"
                 ))),

@@ -1,7 +1,7 @@
 //! `terraform_remote_state`: the outputs of another state.
 
 use super::RemoteOutputs;
-use crate::diag::Diagnostic;
+use crate::diag::{Code, Diagnostic};
 use crate::schema::{Attribute, Schema};
 use crate::value::{Entries, Type, Value};
 
@@ -17,7 +17,8 @@ pub(super) fn schema() -> Schema {
 pub(super) fn validate(config: &Value) -> Result<(), Diagnostic> {
     ["config", "defaults"].into_iter().try_for_each(|name| match config.get(name).map(Value::ty) {
         None | Some(Type::Dynamic | Type::Object(_) | Type::Map(_)) => Ok(()),
-        Some(other) => Err(Diagnostic::error(format!("Invalid {name} for a remote state"))
+        Some(other) => Err(Code::InvalidBackend
+            .error(format!("Invalid {name} for a remote state"))
             .with_detail(format!("It must be an object, not {other}."))
             .with_attribute(name)),
     })
@@ -31,9 +32,9 @@ pub(super) async fn read(remote: &RemoteOutputs, config: &Value) -> Result<Value
         Some("_local") => "local",
         Some(backend) => backend,
         None => {
-            return Err(
-                Diagnostic::error("A remote state needs a backend").with_attribute("backend")
-            );
+            return Err(Code::InvalidBackend
+                .error("A remote state needs a backend")
+                .with_attribute("backend"));
         }
     };
     let settings = Value::object(entries(config.get("config")));

@@ -4,7 +4,7 @@
 //! in four big-endian bytes, and a [`Described`] message. Any other content counts as no file.
 
 use super::FileId;
-use super::catalog::{Catalog, Described};
+use super::described::{Described, PluginSchemas};
 use bytes::Bytes;
 use dashmap::DashMap;
 use prost::Message;
@@ -23,7 +23,7 @@ const FIRST_MAGIC: &str = "opgraph schema cache 1\n";
 ///
 /// It holds one schema for each distinct program, and never a process or a credential.
 #[derive(Clone, Default)]
-pub struct SchemaCache(Arc<DashMap<Key, Arc<Catalog>>>);
+pub struct SchemaCache(Arc<DashMap<Key, Arc<PluginSchemas>>>);
 
 /// What tells one program from another.
 #[derive(PartialEq, Eq, Hash)]
@@ -39,12 +39,12 @@ impl SchemaCache {
         Self::default()
     }
 
-    pub(super) fn get(&self, program: &Key) -> Option<Arc<Catalog>> {
-        self.0.get(program).map(|catalog| Arc::clone(&catalog))
+    pub(super) fn get(&self, program: &Key) -> Option<Arc<PluginSchemas>> {
+        self.0.get(program).map(|schemas| Arc::clone(&schemas))
     }
 
-    pub(super) fn insert(&self, program: Key, catalog: &Arc<Catalog>) {
-        self.0.insert(program, Arc::clone(catalog));
+    pub(super) fn insert(&self, program: Key, schemas: &Arc<PluginSchemas>) {
+        self.0.insert(program, Arc::clone(schemas));
     }
 }
 

@@ -23,7 +23,7 @@ use tonic::{Request, Status};
 const FAREWELL: Duration = Duration::from_secs(2);
 
 /// Why a call got no reply.
-pub(super) enum Failure {
+pub(super) enum NoReply {
     /// The provider has no such method.
     Unimplemented(Diagnostic),
     /// The provider cannot have acted on it.
@@ -32,7 +32,7 @@ pub(super) enum Failure {
     Lost(Diagnostic),
 }
 
-impl From<Diagnostic> for Failure {
+impl From<Diagnostic> for NoReply {
     fn from(error: Diagnostic) -> Self {
         Self::NotSent(error)
     }
@@ -65,15 +65,15 @@ impl Connection {
         &self,
         method: Method,
         request: impl Message,
-    ) -> Result<A, Failure> {
+    ) -> Result<A, NoReply> {
         let path = method.path(self.protocol);
         let reply = self.exchange(path, request.encode_to_vec()).await?;
-        A::decode(reply).map_err(|error| Failure::Lost(self.failed(path, &error)))
+        A::decode(reply).map_err(|error| NoReply::Lost(self.failed(path, &error)))
     }
 
-    async fn exchange(&self, path: &'static str, request: Vec<u8>) -> Result<Bytes, Failure> {
+    async fn exchange(&self, path: &'static str, request: Vec<u8>) -> Result<Bytes, NoReply> {
         if self.process.has_ended() {
-            return Err(Failure::NotSent(self.gone("before", path, &self.process.ended().await)));
+            return Err(NoReply::NotSent(self.gone("before", path, &self.process.ended().await)));
         }
         let status = tokio::select! {
             biased;
@@ -87,7 +87,7 @@ impl Connection {
         Err(Box::pin(self.explain(path, status)).await)
     }
 
-    async fn explain(&self, path: &str, status: Status) -> Failure {
+    async fn explain(&self, path: &str, status: Status) -> NoReply {
         let causes = || std::iter::successors(status.source(), |&cause| cause.source());
         let never_connected = causes().any(|cause| cause.is::<tonic::ConnectError>());
         let may_have_died = status.source().is_some() || self.process.has_ended();
@@ -98,21 +98,24 @@ impl Connection {
             None => self.failed(path, &format_args!("{:?}: {}", status.code(), status.message())),
         };
         match status.code() {
-            tonic::Code::Unimplemented => Failure::Unimplemented(error),
-            _ if never_connected => Failure::NotSent(error),
-            _ => Failure::Lost(error),
+            tonic::Code::Unimplemented => NoReply::Unimplemented(error),
+            _ if never_connected => NoReply::NotSent(error),
+            _ => NoReply::Lost(error),
         }
     }
 
     fn failed(&self, path: &str, why: &dyn std::fmt::Display) -> Diagnostic {
-        let (name, method) = (&self.name, method_name(path));
+        let name = &self.name;
+        let method = method_name(path);
         Code::ProviderUnavailable
             .error("Provider call failed")
             .with_detail(format!("The call {method} to the provider {name} failed: {why}"))
     }
 
     fn gone(&self, when: &str, path: &str, how: &str) -> Diagnostic {
-        let (name, method, last_words) = (&self.name, method_name(path), self.process.last_words());
+        let name = &self.name;
+        let method = method_name(path);
+        let last_words = self.process.last_words();
         Code::ProviderUnavailable
             .error("Provider stopped running")
             .with_detail(format!("The provider {name} {how} {when} the call {method}.{last_words}"))

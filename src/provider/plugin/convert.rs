@@ -1,7 +1,7 @@
 //! Values, paths, diagnostics and times, to and from their messages.
 
 use super::{msgpack, wire};
-use crate::diag::{Diagnostic, Diagnostics};
+use crate::diag::{Code, Diagnostic, Diagnostics};
 use crate::provider::{Lease, Private};
 use crate::value::{Path, PathStep, Type, Value, ValueError};
 use bytes::Bytes;
@@ -43,7 +43,7 @@ pub(super) fn private_to_wire(private: Private) -> Bytes {
 }
 
 pub(super) fn private_from_wire(private: &[u8]) -> Private {
-    (!private.is_empty()).then(|| private.into())
+    if private.is_empty() { None } else { Some(private.into()) }
 }
 
 pub(super) fn path_to_wire(path: &Path) -> wire::AttributePath {
@@ -82,7 +82,7 @@ pub(super) fn problems_to_wire(diagnostics: &[Diagnostic]) -> Vec<wire::Problem>
 pub(super) fn problems_from_wire(problems: Vec<wire::Problem>) -> Diagnostics {
     let diagnostic = |problem: wire::Problem| {
         let new = if problem.severity == WARNING { Diagnostic::warning } else { Diagnostic::error };
-        let diagnostic = new(problem.summary).with_detail(problem.detail);
+        let diagnostic = new(problem.summary).with_detail(problem.detail).with_code(Code::Provider);
         match problem.attribute.and_then(|path| path.steps.into_iter().next()?.attribute) {
             Some(name) => diagnostic.with_attribute(name),
             None => diagnostic,

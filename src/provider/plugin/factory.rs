@@ -1,9 +1,9 @@
 //! A plugin's program, from which any number of providers are started.
 
 use super::cache::Key;
-use super::catalog::{Catalog, Described, Environment};
 use super::client::Client;
 use super::connection::Connection;
+use super::described::{Described, Environment, PluginSchemas};
 use super::{FileId, SchemaCache, cache};
 use crate::diag::Diagnostic;
 use crate::provider::{Provider, ProviderFactory, StartRequest};
@@ -80,26 +80,26 @@ impl Plugin {
         }
     }
 
-    pub(super) async fn recall(&self, program: &FileId) -> Option<Arc<Catalog>> {
-        if let Some(catalog) = self.memory.get(&self.key(program)) {
-            return Some(catalog);
+    pub(super) async fn recall(&self, program: &FileId) -> Option<Arc<PluginSchemas>> {
+        if let Some(schemas) = self.memory.get(&self.key(program)) {
+            return Some(schemas);
         }
         let file = self.file.clone()?;
         let name = Arc::clone(&self.name);
         let id = program.clone();
-        let load = move || Catalog::new(&name, cache::read(&file, &id)?).ok();
-        let catalog = Arc::new(spawn_blocking(load).await.ok()??);
-        self.memory.insert(self.key(program), &catalog);
-        Some(catalog)
+        let load = move || PluginSchemas::new(&name, cache::read(&file, &id)?).ok();
+        let schemas = Arc::new(spawn_blocking(load).await.ok()??);
+        self.memory.insert(self.key(program), &schemas);
+        Some(schemas)
     }
 
     pub(super) async fn remember(
         &self,
         program: &FileId,
-        catalog: &Arc<Catalog>,
+        schemas: &Arc<PluginSchemas>,
         described: Described,
     ) {
-        self.memory.insert(self.key(program), catalog);
+        self.memory.insert(self.key(program), schemas);
         let Some(file) = self.file.clone() else { return };
         let program = program.clone();
         if let Ok(Err(error)) =
@@ -128,8 +128,12 @@ impl ProviderFactory for Plugin {
         request: &'a StartRequest,
     ) -> BoxFuture<'a, Option<Arc<ProviderSchema>>> {
         Box::pin(async {
-            let catalog = self.recall(&FileId::of(&self.program).ok()?).await?;
-            catalog.holds_in(Environment::of(request)).then(|| Arc::clone(&catalog.schema))
+            let schemas = self.recall(&FileId::of(&self.program).ok()?).await?;
+            if schemas.holds_in(Environment::of(request)) {
+                Some(Arc::clone(&schemas.schema))
+            } else {
+                None
+            }
         })
     }
 
@@ -146,8 +150,8 @@ impl ProviderFactory for Plugin {
 
     fn known_schema(&self) -> BoxFuture<'_, Option<Arc<ProviderSchema>>> {
         Box::pin(async {
-            let catalog = self.recall(&FileId::of(&self.program).ok()?).await?;
-            Some(Arc::clone(&catalog.schema))
+            let schemas = self.recall(&FileId::of(&self.program).ok()?).await?;
+            Some(Arc::clone(&schemas.schema))
         })
     }
 }

@@ -4,11 +4,11 @@
 //! `init` installed for a folder are found through [`crate::install`].
 
 mod cache;
-mod catalog;
 mod client;
 mod codec;
 mod connection;
 mod convert;
+mod described;
 mod factory;
 mod file_id;
 mod handshake;

@@ -95,12 +95,13 @@ impl Output {
         let provider = &*self.provider;
         let line = crate::diag::printable(text.trim_end());
         let is = |level: &str| text.contains(&format!("\"@level\":\"{level}\""));
-        tracing::dispatcher::with_default(dispatch, || match () {
-            () if is("trace") => tracing::trace!(provider, "{line}"),
-            () if is("info") => tracing::info!(provider, "{line}"),
-            () if is("warn") => tracing::warn!(provider, "{line}"),
-            () if is("error") => tracing::error!(provider, "{line}"),
-            () => tracing::debug!(provider, "{line}"),
+        let level = ["trace", "info", "warn", "error"].into_iter().find(|level| is(level));
+        tracing::dispatcher::with_default(dispatch, || match level {
+            Some("trace") => tracing::trace!(provider, "{line}"),
+            Some("info") => tracing::info!(provider, "{line}"),
+            Some("warn") => tracing::warn!(provider, "{line}"),
+            Some("error") => tracing::error!(provider, "{line}"),
+            _ => tracing::debug!(provider, "{line}"),
         });
     }
 

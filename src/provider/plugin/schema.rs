@@ -154,7 +154,8 @@ fn attribute_to_wire(
         }),
         None => None,
     };
-    let (mut bytes, write_only) = (common.encode_to_vec(), attribute.write_only);
+    let mut bytes = common.encode_to_vec();
+    let write_only = attribute.write_only;
     match (protocol, nested) {
         (Protocol::V5, None) => wire::AttributeIn5 { write_only }.encode(&mut bytes)?,
         (Protocol::V5, Some(_)) => {

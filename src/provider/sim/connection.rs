@@ -5,7 +5,7 @@ use super::types::text;
 use super::world::World;
 use super::{Cloud, LogEntry, Operation, Phase};
 use crate::addr::Name;
-use crate::diag::Diagnostic;
+use crate::diag::{Code, Diagnostic};
 use crate::value::Value;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -94,12 +94,12 @@ impl Connection {
     fn check_usable(&self, operation: Operation) -> Result<(), Diagnostic> {
         use Operation::{Close, Lookup, Open, Read, Renew};
         if self.is_shut_down.load(Ordering::SeqCst) {
-            return Err(Diagnostic::error("the provider has been shut down"));
+            return Err(Code::Provider.error("the provider has been shut down"));
         }
         let needs_config =
             operation.is_change() || matches!(operation, Read | Lookup | Open | Renew | Close);
         if needs_config && self.config.get().is_none() {
-            Err(Diagnostic::error("the provider was never configured"))
+            Err(Code::Provider.error("the provider was never configured"))
         } else {
             Ok(())
         }
@@ -137,7 +137,7 @@ impl Running<'_> {
         };
         if was_aborted {
             self.end(|_, entry| {
-                Err(Diagnostic::error(format!("the call about {} was aborted", entry.name)))
+                Err(Code::Provider.error(format!("the call about {} was aborted", entry.name)))
             })
         } else {
             self.end(act)

@@ -1,6 +1,6 @@
 //! The ways in which the cloud can be told to misbehave.
 
-use crate::diag::Diagnostic;
+use crate::diag::{Code, Diagnostic};
 
 /// What goes wrong with calls about one name. A "change" is a create, an update or a delete.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -51,6 +51,6 @@ impl Faults {
             return Ok(());
         }
         let kind = format!("{fault:?}").to_lowercase();
-        Err(Diagnostic::error(format!("injected {kind} fault on {name}")))
+        Err(Code::Provider.error(format!("injected {kind} fault on {name}")))
     }
 }

@@ -6,7 +6,7 @@ use super::types::{self, milliseconds, text};
 use super::world::World;
 use super::{Fault, LogEntry, Operation};
 use crate::addr::Name;
-use crate::diag::Diagnostic;
+use crate::diag::{Code, Diagnostic};
 use crate::provider::reply::ready;
 use crate::provider::traits::unsupported;
 use crate::provider::{
@@ -29,7 +29,7 @@ impl Provider for Connection {
         let stored = self
             .config
             .set(config)
-            .map_err(|_| Diagnostic::error("the provider is already configured"));
+            .map_err(|_| Code::Provider.error("the provider is already configured"));
         ready(self.begin(Operation::Configure, None, None).end(|_, _| stored))
     }
 
@@ -55,7 +55,8 @@ impl Provider for Connection {
     fn read(&self, request: ReadRequest) -> Call<'_, RemoteObject> {
         Box::pin(async move {
             let call = self.begin_about(Operation::Read, &request.prior.value);
-            let (faults, resource) = (call.faults, &request.resource);
+            let faults = call.faults;
+            let resource = &request.resource;
             let found = call.end_later(|world, entry| {
                 faults.refuse(Fault::Read, &entry.name)?;
                 let found = entry.id.as_ref().and_then(|id| world.objects.get(id));
@@ -75,7 +76,8 @@ impl Provider for Connection {
             return ready(call.end(|_, _| Ok(request.proposed.into())));
         }
         let call = self.begin_about(Operation::Plan, &request.proposed);
-        let (faults, mut planned) = (call.faults, types::plan(&request));
+        let faults = call.faults;
+        let mut planned = types::plan(&request);
         if faults.has(Fault::Waver) && &*request.resource.name == types::OBJECT {
             planned.object.value = planned.object.value.with("value", types::SURPRISE);
         }
@@ -93,10 +95,9 @@ impl Provider for Connection {
             let found = call.end_later(|world, entry| {
                 faults.refuse(Fault::Read, &entry.name)?;
                 entry.id = world.newest(&entry.name).map(|object| object.id.clone());
-                entry
-                    .id
-                    .clone()
-                    .ok_or_else(|| Diagnostic::error(format!("no object is named {}", entry.name)))
+                entry.id.clone().ok_or_else(|| {
+                    Code::Provider.error(format!("no object is named {}", entry.name))
+                })
             });
             Reply::from(found.await).map(|id| request.config.with("id", id))
         })
@@ -155,14 +156,16 @@ impl Provider for Connection {
 
 impl Connection {
     async fn change(&self, request: &ApplyRequest) -> Reply<Value> {
-        let (prior, planned) = (&request.prior, &request.planned.value);
+        let prior = &request.prior;
+        let planned = &request.planned.value;
         let (operation, subject) = match (prior.is_null(), planned.is_null()) {
             (true, _) => (Operation::Create, planned),
             (_, true) => (Operation::Delete, prior),
             _ => (Operation::Update, planned),
         };
         let mut call = self.begin(operation, text(subject, "name"), text(prior, "id"));
-        let (faults, name) = (call.faults, call.entry.name.clone());
+        let faults = call.faults;
+        let name = call.entry.name.clone();
         assert!(!faults.has(Fault::Panic), "injected panic on {name}");
         call.latency = if faults.has(Fault::Hang) {
             Duration::MAX
@@ -172,10 +175,10 @@ impl Connection {
         match call.end_later(|world, entry| self.take_effect(world, entry, request, faults)).await {
             Err(refusal) => Reply::failed(refusal),
             Ok(_) if faults.has(Fault::Lost) => {
-                Reply::lost(Diagnostic::error(format!("the reply about {name} was lost")))
+                Reply::lost(Code::Provider.error(format!("the reply about {name} was lost")))
             }
             Ok(object) if faults.has(Fault::Partial) && !object.is_null() => {
-                Reply::partial(object, Diagnostic::error(format!("{name} is only half made")))
+                Reply::partial(object, Code::Provider.error(format!("{name} is only half made")))
             }
             Ok(object) => Reply::ok(object),
         }
@@ -188,7 +191,8 @@ impl Connection {
         request: &ApplyRequest,
         faults: Faults,
     ) -> Result<Value, Diagnostic> {
-        let (name, planned) = (&entry.name, &request.planned.value);
+        let name = &entry.name;
+        let planned = &request.planned.value;
         let id = entry.id.as_deref().unwrap_or_default();
         world.check_token(self.setting("token"), name)?;
         world.check_token(text(&request.config, "secret_wo"), name)?;
@@ -214,7 +218,7 @@ impl Connection {
             }
             _ => world
                 .replace(id, attributes)
-                .ok_or_else(|| Diagnostic::error(format!("{id} does not exist")))?,
+                .ok_or_else(|| Code::Provider.error(format!("{id} does not exist")))?,
         };
         entry.id = Some(object.id);
         Ok(object.attributes)
@@ -222,7 +226,7 @@ impl Connection {
 }
 
 fn not_open(name: &str) -> Diagnostic {
-    Diagnostic::error(format!("the token {name} is not open"))
+    Code::Provider.error(format!("the token {name} is not open"))
 }
 
 /// A lease asks to be renewed after its period, and lapses after four.

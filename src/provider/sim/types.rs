@@ -82,7 +82,8 @@ pub(super) fn echo(text: &str) -> Value {
 }
 
 pub(super) fn plan(request: &PlanRequest) -> PlannedObject {
-    let (schema, prior) = (&request.resource.schema, &request.prior.value);
+    let schema = &request.resource.schema;
+    let prior = &request.prior.value;
     let proposed = schema.without_write_only(&request.proposed);
     let mut planned = schema.await_computed(&proposed);
     if !prior.is_null() && prior.get("value") != proposed.get("value") {

@@ -1,8 +1,9 @@
 //! What exists in the cloud, and the changes that it refuses. Each step takes constant time.
 
 use super::types::{text, uses};
-use crate::addr::{Map, Name};
-use crate::diag::Diagnostic;
+use crate::addr::Name;
+use crate::collections::Map;
+use crate::diag::{Code, Diagnostic};
 use crate::value::Value;
 use std::sync::Arc;
 use tokio::time::Instant;
@@ -95,7 +96,9 @@ impl World {
     }
 
     fn claim(&mut self, user: &Value) {
-        uses(user).for_each(|id| *self.users.entry(id.clone()).or_default() += 1);
+        for id in uses(user) {
+            *self.users.entry(id.clone()).or_default() += 1;
+        }
     }
 
     fn release(&mut self, user: &Value) {
@@ -113,9 +116,9 @@ impl World {
             return Ok(());
         };
         match self.tokens.get(token) {
-            None => Err(Diagnostic::error(format!("{name} came with a token that is closed"))),
+            None => Err(Code::Provider.error(format!("{name} came with a token that is closed"))),
             Some(Token { lapses_at: Some(end), .. }) if Instant::now() >= *end => {
-                Err(Diagnostic::error(format!("{name} came with a token that has lapsed")))
+                Err(Code::Provider.error(format!("{name} came with a token that has lapsed")))
             }
             Some(_) => Ok(()),
         }
@@ -125,16 +128,21 @@ impl World {
     pub fn check_uses(&self, name: &str, prior: &Value, planned: &Value) -> Result<(), Diagnostic> {
         let mut absent = uses(planned).filter(|id| !self.objects.contains_key(*id));
         match absent.find(|id| !uses(prior).any(|old| old == *id)) {
-            Some(id) => Err(Diagnostic::error(format!("{name} uses {id}, which does not exist"))),
+            Some(id) => {
+                Err(Code::Provider.error(format!("{name} uses {id}, which does not exist")))
+            }
             None => Ok(()),
         }
     }
 
     pub fn check_name(&self, name: &str, planned: &Value) -> Result<(), Diagnostic> {
         let wants_unique = planned.get("unique").and_then(Value::as_bool) == Some(true);
-        match wants_unique.then(|| self.newest(name)).flatten() {
+        if !wants_unique {
+            return Ok(());
+        }
+        match self.newest(name) {
             Some(holder) => {
-                Err(Diagnostic::error(format!("the name {name} is taken by {}", holder.id)))
+                Err(Code::Provider.error(format!("the name {name} is taken by {}", holder.id)))
             }
             None => Ok(()),
         }
@@ -142,7 +150,7 @@ impl World {
 
     pub fn check_unused(&self, id: &str) -> Result<(), Diagnostic> {
         if self.refuses_in_use && self.users.contains_key(id) && self.objects.contains_key(id) {
-            Err(Diagnostic::error(format!("{id} is still in use")))
+            Err(Code::Provider.error(format!("{id} is still in use")))
         } else {
             Ok(())
         }

@@ -2,7 +2,7 @@
 
 use super::failure::Left;
 use super::{DataSource, Failure, Resource};
-use crate::diag::{Diagnostic, Diagnostics};
+use crate::diag::{Code, Diagnostics};
 use crate::provider::{
     ApplyRequest, Call, ConfigRequest, ImportRequest, PlanRequest, PlannedObject, ReadRequest,
     RemoteObject, Reply, ResourceType, UpgradeRequest,
@@ -37,17 +37,16 @@ impl<C: Sync, R: Resource<C>> AnyResource<C> for R {
         let found = Resource::import(self, &request.id);
         let needs_id = found.as_ref().is_ok_and(|found| found.get("id").is_some());
         if needs_id && !resource.schema.attributes.contains_key("id") {
-            let refusal = Diagnostic::error(format!(
-                "The provider does not support importing {}",
-                resource.name
-            ));
+            let refusal = Code::Unsupported
+                .error(format!("The provider does not support importing {}", resource.name));
             return Reply::failed(refusal.with_detail("The type has no attribute named id."));
         }
         settled(resource, &resource.schema.empty_value(), found).map(Into::into)
     }
 
     fn plan(&self, request: &PlanRequest) -> Reply<PlannedObject> {
-        let (schema, prior) = (&request.resource.schema, &request.prior.value);
+        let schema = &request.resource.schema;
+        let prior = &request.prior.value;
         let proposed = schema.without_write_only(&request.proposed);
         if proposed.is_null() || proposed == *prior {
             return Reply::ok(proposed.into());
@@ -135,14 +134,16 @@ fn settled(resource: &ResourceType, base: &Value, given: Result<Value, Failure>)
 fn fit(resource: &ResourceType, base: &Value, given: &Value) -> Reply<Value> {
     let schema = &resource.schema;
     let misfit = |detail: String| {
-        Diagnostic::error(format!("The provider gave an invalid {}", resource.name))
+        Code::ProviderContract
+            .error(format!("The provider gave an invalid {}", resource.name))
             .with_detail(detail)
     };
     let given = given.unmarked();
     let Some(attributes) = given.entries() else {
         return Reply::partial(base.clone(), misfit("It must be an object.".into()));
     };
-    let (mut object, mut errors) = (base.clone(), Diagnostics::new());
+    let mut object = base.clone();
+    let mut errors = Diagnostics::new();
     for (name, value) in attributes.iter().filter(|(name, value)| base.get(name) != Some(value)) {
         let converted = match (schema.attributes.get(name), schema.blocks.get(name)) {
             (Some(attribute), _) => attribute.convert(value).map_err(|error| error.to_string()),

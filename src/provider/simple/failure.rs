@@ -1,6 +1,6 @@
 //! How a call of a simple provider goes wrong.
 
-use crate::diag::Diagnostic;
+use crate::diag::{Code, Diagnostic};
 use crate::value::Value;
 use std::error::Error;
 
@@ -21,7 +21,7 @@ pub(super) enum Left {
 impl Failure {
     /// A failure that changed nothing.
     pub fn new(summary: impl Into<String>) -> Self {
-        Self { error: Diagnostic::error(summary), left: Left::Nothing }
+        Self { error: Code::Provider.error(summary), left: Left::Nothing }
     }
 
     /// Says that the change got part of the way, and left this object, which the state then records.
@@ -42,12 +42,12 @@ impl<E: Error + 'static> From<E> for Failure {
     fn from(error: E) -> Self {
         let error: &(dyn Error + 'static) = &error;
         let error = match error.downcast_ref::<Diagnostic>() {
-            Some(diagnostic) if diagnostic.is_error() => diagnostic.clone(),
-            Some(warning) => Diagnostic::error(warning.summary()).with_detail(warning.detail()),
+            Some(diagnostic) if diagnostic.is_error() => diagnostic.clone().or_code(Code::Provider),
+            Some(warning) => Code::Provider.error(warning.summary()).with_detail(warning.detail()),
             None => {
                 let causes = std::iter::successors(error.source(), |&cause| cause.source());
                 let causes: Vec<String> = causes.map(ToString::to_string).collect();
-                Diagnostic::error(error.to_string()).with_detail(causes.join(": "))
+                Code::Provider.error(error.to_string()).with_detail(causes.join(": "))
             }
         };
         Self { error, left: Left::Nothing }

@@ -3,7 +3,7 @@
 use super::SimpleProvider;
 use super::adapt::AnyResource;
 use crate::addr::ResourceMode;
-use crate::diag::Diagnostic;
+use crate::diag::{Code, Diagnostic};
 use crate::provider::reply::ready;
 use crate::provider::traits::unsupported;
 use crate::provider::{
@@ -46,7 +46,8 @@ impl<C> Running<C> {
         match (subject, self.client.get()) {
             (Ok(subject), Some(client)) => call(subject, client),
             (Err(error), _) => ready(Err(error)),
-            (_, None) => ready(Err(Diagnostic::error("The provider is not configured")
+            (_, None) => ready(Err(Code::Provider
+                .error("The provider is not configured")
                 .with_detail("This call needs every argument of its provider block to be known."))),
         }
     }
@@ -57,7 +58,8 @@ impl<C> Running<C> {
         let function = function.ok_or_else(|| unsupported(format_args!("the function {name}")))?;
         function(arguments).map_err(|failure| failure.error)?.convert(&signature.returns).map_err(
             |error| {
-                Diagnostic::error(format!("The function {name} gave a result of the wrong type"))
+                Code::ProviderContract
+                    .error(format!("The function {name} gave a result of the wrong type"))
                     .with_detail(error.to_string())
             },
         )
@@ -80,7 +82,7 @@ impl<C: Send + Sync + 'static> Provider for Running<C> {
             match (self.provider.connect)(config).await.map(|client| self.client.set(client)) {
                 Ok(Ok(())) => Reply::ok(()),
                 Ok(Err(_)) => {
-                    Reply::failed(Diagnostic::error("The provider is already configured"))
+                    Reply::failed(Code::Provider.error("The provider is already configured"))
                 }
                 Err(failure) => Reply::failed(failure.error),
             }

@@ -78,7 +78,8 @@ impl Driver {
 
     async fn plan(&self, prior: &Value, config: Json) -> PlannedObject {
         let planned = ok(self.try_plan(prior, config.clone()).await);
-        let (schema, value) = (&self.resource.schema, &planned.object.value);
+        let schema = &self.resource.schema;
+        let value = &planned.object.value;
         assert_eq!(schema.check_type(value), Ok(()));
         assert_eq!(schema.check_plan(prior, &self.value(config), value), []);
         assert_eq!(schema.without_write_only(value), *value);
@@ -129,7 +130,8 @@ impl Driver {
     }
 
     async fn call(&self, name: &str, argument: Json) -> Reply<Value> {
-        let (signature, arguments) = (self.schema.functions[name].clone(), vec![argument.into()]);
+        let signature = self.schema.functions[name].clone();
+        let arguments = vec![argument.into()];
         self.provider
             .call_function(FunctionRequest { name: name.into(), arguments, signature })
             .await

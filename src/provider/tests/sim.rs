@@ -106,7 +106,8 @@ async fn clashes_absent_ids_and_objects_in_use_are_refused() {
 #[tokio::test]
 async fn drift_shows_in_reads_and_lookups() {
     let (cloud, sim) = start().await;
-    let (created, lookup) = (sim.create(json!({"name": "a"})).await, sim.of("sim_lookup"));
+    let created = sim.create(json!({"name": "a"})).await;
+    let lookup = sim.of("sim_lookup");
     let look = || lookup.provider.read_data(lookup.block(json!({"name": "a"})));
     assert!(cloud.update("a", "drifted") && !cloud.update("b", ""));
     assert_eq!(ok(sim.read(&created).await).get("echo"), Some(&"echo:drifted".into()));

@@ -38,7 +38,7 @@ impl<'a> Pair<'a> {
             self.entry(name).without(Value::is_null).add_blocks(name, nested, &mut blocks);
         }
         let mut diff = self.container(Shape::Record { kind, members, blocks });
-        diff.settle_write_only();
+        diff.mark_write_only();
         diff
     }
 
@@ -113,7 +113,7 @@ impl<'a> Pair<'a> {
 
 impl Diff<'_> {
     /// A write-only value is never kept, so all that can be said is that it is sent when its object is.
-    fn settle_write_only(&mut self) {
+    fn mark_write_only(&mut self) {
         let Shape::Record { members, .. } = &mut self.shape else { return };
         let is_write_only = |member: &Diff<'_>| matches!(member.shape, Shape::WriteOnly);
         let forces =

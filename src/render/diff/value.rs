@@ -2,11 +2,11 @@
 
 use super::align::{Positions, align, align_by_position, align_unordered};
 use super::{Diff, Pair, RecordKind, Shape};
-use crate::addr::Set;
+use crate::collections::Set;
 use crate::value::{Type, Value, View};
 
 #[derive(Clone, Copy, PartialEq)]
-enum Kind {
+enum JsonKind {
     Null,
     Bool,
     Number,
@@ -15,7 +15,7 @@ enum Kind {
     Record,
 }
 
-impl Kind {
+impl JsonKind {
     fn of(value: &Value) -> Self {
         match value.view() {
             View::Null | View::Unknown => Self::Null,
@@ -37,10 +37,10 @@ impl<'a> Pair<'a> {
         if self.is_unknown() {
             return self.unknown(|side| side.diff(ty));
         }
-        match self.sides().map(|side| side.map(Kind::of)) {
+        match self.sides().map(|side| side.map(JsonKind::of)) {
             [Some(before), Some(after)] if before != after => self.swap(|side| side.diff(ty)),
-            [Some(Kind::Sequence), _] | [_, Some(Kind::Sequence)] => self.sequence(ty),
-            [Some(Kind::Record), _] | [_, Some(Kind::Record)] => self.record(ty),
+            [Some(JsonKind::Sequence), _] | [_, Some(JsonKind::Sequence)] => self.sequence(ty),
+            [Some(JsonKind::Record), _] | [_, Some(JsonKind::Record)] => self.record(ty),
             _ => self.leaf(),
         }
     }
@@ -131,6 +131,6 @@ fn are_alike(before: &Value, after: &Value) -> bool {
             let lines: Set<&str> = after.lines().collect();
             before.lines().any(|line| lines.contains(line))
         }
-        _ => [before, after].map(Kind::of) == [Kind::Record; 2],
+        _ => [before, after].map(JsonKind::of) == [JsonKind::Record; 2],
     }
 }

@@ -1,7 +1,8 @@
 //! The provider configurations of all modules, under the keys that resources name them by.
 
 use super::expressions::Expressions;
-use crate::addr::{Map, ProviderSource};
+use crate::addr::ProviderSource;
+use crate::collections::Map;
 use crate::config::{Config, LocalProvider, ModuleNode};
 use crate::json::Writer;
 use crate::runtime::Schemas;

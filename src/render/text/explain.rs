@@ -2,7 +2,8 @@
 
 use super::printer::{Key, quoted};
 use super::wording::{because, predicate};
-use crate::addr::{InstanceAddr, Map};
+use crate::addr::InstanceAddr;
+use crate::collections::Map;
 use crate::diag::printable;
 use crate::graph::{Op, Rule, Step};
 use crate::plan::{Action, Change, Mode, Plan};
@@ -26,111 +27,106 @@ impl Plan {
 
         let mut sink = Sink::in_memory();
         for change in self.changes().iter().filter(|change| change.addr.instance() == address) {
-            sink.why(self, change);
+            write_why(&mut sink, self, change);
         }
         let is_own =
             |step: &Step<'_>| step.address().is_some_and(|addr| addr.instance() == address);
         for step in self.graph().steps().filter(|step| is_action(*step)).filter(is_own) {
-            sink.waits(step);
+            write_waits(&mut sink, step);
         }
         Some(sink.text)
     }
 }
 
-impl Sink<'_> {
-    fn why(&mut self, plan: &Plan, change: &Change) {
-        self.show(format_args!("{} {}.\n", change.addr, predicate(change)));
-        match (because(change), change.action) {
-            (Some(reason), _) => self.show(format_args!("  That is because {reason}.\n")),
-            (None, Action::Create)
-                if plan.drift().iter().any(|drift| drift.addr == change.addr) =>
-            {
-                self.put("  That is because the refresh found that its object no longer exists.\n");
-            }
-            (None, Action::Create) => {
-                self.put("  That is because the state has no object for it.\n")
-            }
-            (None, Action::Delete) if plan.mode() == Mode::Destroy => {
-                self.put("  That is because this is a destroy plan.\n");
-            }
-            _ => {}
+fn write_why(sink: &mut Sink<'_>, plan: &Plan, change: &Change) {
+    sink.show(format_args!("{} {}.\n", change.addr, predicate(change)));
+    match (because(change), change.action) {
+        (Some(reason), _) => sink.show(format_args!("  That is because {reason}.\n")),
+        (None, Action::Create) if plan.drift().iter().any(|drift| drift.addr == change.addr) => {
+            sink.put("  That is because the refresh found that its object no longer exists.\n");
         }
-        if let Some(previous) = change.moved_from() {
-            self.show(format_args!("  It is moved from {previous}.\n"));
+        (None, Action::Create) => sink.put("  That is because the state has no object for it.\n"),
+        (None, Action::Delete) if plan.mode() == Mode::Destroy => {
+            sink.put("  That is because this is a destroy plan.\n");
         }
-        if let Some(id) = change.import_id() {
-            self.show(format_args!("  It is imported from {}.\n", quoted(id)));
-        }
-        let forcing = change.replace_paths().iter().map(|path| visible_part(path, change));
-        self.list("Cannot be changed in place", forcing.collect());
-        if change.action == Action::Update || change.action.is_replacement() {
-            self.attributes(change);
-        }
-        if change.create_first && change.action.deletes() {
-            self.create_first(change);
-        }
+        _ => {}
     }
-
-    fn attributes(&mut self, change: &Change) {
-        let diff = Pair::of(&change.before, &change.after).diff_block(&change.schema);
-        let Shape::Record { members, blocks, .. } = &diff.shape else { return };
-        let blocks = blocks.iter().map(|block| (block.name, &block.diff));
-        let edited = members.iter().map(|(name, member)| (*name, member)).chain(blocks);
-        let mut names: Vec<&str> = edited
-            .filter(|(_, diff)| diff.edit != Edit::Keep && !matches!(diff.shape, Shape::WriteOnly))
-            .map(|(name, _)| name)
-            .collect();
-        names.dedup();
-        let (known, unknown): (Vec<_>, Vec<_>) = names
-            .into_iter()
-            .partition(|name| change.after.get(name).is_none_or(|after| after.is_known()));
-        for (title, names) in [("Changed", known), ("Known after apply", unknown)] {
-            self.list(title, names.into_iter().map(|name| Key::name(name).to_string()).collect());
-        }
+    if let Some(previous) = change.moved_from() {
+        sink.show(format_args!("  It is moved from {previous}.\n"));
     }
-
-    fn create_first(&mut self, change: &Change) {
-        self.put("  It is create-first because ");
-        match change.details.as_ref().and_then(|details| details.create_first_from.as_ref()) {
-            _ if change.addr.deposed().is_some() => self.put("it is a deposed object.\n"),
-            Some(block) => {
-                self.show(format_args!("{block} has create_before_destroy and depends on it.\n"))
-            }
-            None if change.action == Action::Delete => {
-                self.put("it was stored with create_before_destroy.\n")
-            }
-            None => self.put("its own block has create_before_destroy.\n"),
-        }
+    if let Some(id) = change.import_id() {
+        sink.show(format_args!("  It is imported from {}.\n", quoted(id)));
     }
-
-    fn list(&mut self, title: &str, items: Vec<String>) {
-        if !items.is_empty() {
-            self.show(format_args!("  {title}: {}\n", capped(items).join(", ")));
-        }
+    let forcing = change.replace_paths().iter().map(|path| visible_part(path, change));
+    write_list(sink, "Cannot be changed in place", forcing.collect());
+    if change.action == Action::Update || change.action.is_replacement() {
+        write_attributes(sink, change);
     }
+    if change.create_first && change.action.deletes() {
+        write_create_first(sink, change);
+    }
+}
 
-    fn waits(&mut self, step: Step<'_>) {
-        let search = Search::from(step);
-        let nothing = if search.found.is_empty() { " no other change." } else { ":" };
-        self.show(format_args!("\n{} waits for{nothing}\n", step.label()));
-        for (rule, steps) in &search.found {
-            self.show(format_args!(
-                "  by rule {} ({}): {}\n",
-                rule.number(),
-                rule.name(),
-                meaning(*rule)
-            ));
-            for step in steps.iter().take(MAX_LISTED) {
-                let label = if is_action(*step) {
-                    step.label()
-                } else {
-                    "the plan for the new object".into()
-                };
-                self.show(format_args!("    {label}{}\n", search.route_to(*step)));
-            }
-            if steps.len() > MAX_LISTED {
-                self.show(format_args!("    and {} more\n", steps.len() - MAX_LISTED));
-            }
+fn write_attributes(sink: &mut Sink<'_>, change: &Change) {
+    let diff = Pair::of(&change.before, &change.after).diff_block(&change.schema);
+    let Shape::Record { members, blocks, .. } = &diff.shape else { return };
+    let blocks = blocks.iter().map(|block| (block.name, &block.diff));
+    let edited = members.iter().map(|(name, member)| (*name, member)).chain(blocks);
+    let mut names: Vec<&str> = edited
+        .filter(|(_, diff)| diff.edit != Edit::Keep && !matches!(diff.shape, Shape::WriteOnly))
+        .map(|(name, _)| name)
+        .collect();
+    names.dedup();
+    let (known, unknown): (Vec<_>, Vec<_>) = names
+        .into_iter()
+        .partition(|name| change.after.get(name).is_none_or(|after| after.is_known()));
+    for (title, names) in [("Changed", known), ("Known after apply", unknown)] {
+        write_list(
+            sink,
+            title,
+            names.into_iter().map(|name| Key::name(name).to_string()).collect(),
+        );
+    }
+}
+
+fn write_create_first(sink: &mut Sink<'_>, change: &Change) {
+    sink.put("  It is create-first because ");
+    match change.details.as_ref().and_then(|details| details.create_first_from.as_ref()) {
+        _ if change.addr.deposed().is_some() => sink.put("it is a deposed object.\n"),
+        Some(block) => {
+            sink.show(format_args!("{block} has create_before_destroy and depends on it.\n"))
+        }
+        None if change.action == Action::Delete => {
+            sink.put("it was stored with create_before_destroy.\n")
+        }
+        None => sink.put("its own block has create_before_destroy.\n"),
+    }
+}
+
+fn write_list(sink: &mut Sink<'_>, title: &str, items: Vec<String>) {
+    if !items.is_empty() {
+        sink.show(format_args!("  {title}: {}\n", capped(items).join(", ")));
+    }
+}
+
+fn write_waits(sink: &mut Sink<'_>, step: Step<'_>) {
+    let search = Search::from(step);
+    let nothing = if search.found.is_empty() { " no other change." } else { ":" };
+    sink.show(format_args!("\n{} waits for{nothing}\n", step.label()));
+    for (rule, steps) in &search.found {
+        sink.show(format_args!(
+            "  by rule {} ({}): {}\n",
+            rule.number(),
+            rule.name(),
+            meaning(*rule)
+        ));
+        for step in steps.iter().take(MAX_LISTED) {
+            let label =
+                if is_action(*step) { step.label() } else { "the plan for the new object".into() };
+            sink.show(format_args!("    {label}{}\n", search.route_to(*step)));
+        }
+        if steps.len() > MAX_LISTED {
+            sink.show(format_args!("    and {} more\n", steps.len() - MAX_LISTED));
         }
     }
 }
@@ -218,7 +214,9 @@ impl<'a> From<Step<'a>> for Search<'a> {
                 }
             }
         }
-        search.found.values_mut().for_each(|steps| steps.sort_by_cached_key(|step| step.address()));
+        for steps in search.found.values_mut() {
+            steps.sort_by_cached_key(|step| step.address());
+        }
         search
     }
 }

@@ -1,7 +1,6 @@
 //! Plans, states and values as text for people.
 
 mod explain;
-mod leaf;
 mod plan;
 mod printer;
 mod state;

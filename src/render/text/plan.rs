@@ -1,7 +1,7 @@
 //! A plan in the notation of `+`, `~` and `-`.
 
 use super::printer::{Color, Key, Printer, plural, quoted};
-use super::tree::Place;
+use super::tree::{Position, begin_part, print_diff};
 use super::wording::{LEGEND, because, predicate};
 use crate::addr::{InstanceAddr, InstanceKey, ObjectAddr, ResourceMode};
 use crate::collections::Set;
@@ -21,7 +21,7 @@ impl Plan {
     /// changes refer to, and counts the rest.
     pub fn write_text(&self, out: &mut dyn io::Write, style: Style) -> io::Result<()> {
         let mut printer = Printer::for_changes(Sink::new(out), style);
-        printer.plan(self);
+        print_plan(&mut printer, self);
         printer.sink.finish()
     }
 }
@@ -29,7 +29,7 @@ impl Plan {
 impl fmt::Display for Plan {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut printer = Printer::for_changes(Sink::in_memory(), Style::Plain);
-        printer.plan(self);
+        print_plan(&mut printer, self);
         f.write_str(&printer.sink.text)
     }
 }
@@ -45,174 +45,174 @@ fn is_shown(change: &&Change) -> bool {
     }
 }
 
-impl Printer<'_> {
-    fn plan(&mut self, plan: &Plan) {
-        let changes = listed(plan.changes().iter().filter(is_shown));
-        let has_drift = self.drift(plan, &changes);
-        if !plan.has_changes() {
-            self.put(if has_drift { "\n" } else { "" });
-            self.paint(Color::Green, "No changes.");
-            return self.put(match plan.mode() {
-                Mode::Normal => " Your infrastructure matches the configuration.\n",
-                Mode::Destroy => " No objects need to be destroyed.\n",
-                Mode::RefreshOnly => " Your infrastructure still matches the state.\n",
-            });
-        }
-        if !changes.is_empty() {
-            self.put(if has_drift { "\n" } else { "" });
-            self.changes(plan, &changes);
-        }
-        let outputs: Vec<_> =
-            plan.output_changes().iter().filter(|output| output.action != Action::NoOp).collect();
-        if !outputs.is_empty() {
-            self.put(if has_drift || !changes.is_empty() { "\n" } else { "" });
-            self.outputs(&outputs);
-        }
-        if changes.is_empty() {
-            self.put(
-                "\nApplying this plan records that in the state, and changes no real object.\n",
-            );
-        }
+fn print_plan(printer: &mut Printer<'_>, plan: &Plan) {
+    let changes = listed(plan.changes().iter().filter(is_shown));
+    let has_drift = print_drift(printer, plan, &changes);
+    if !plan.has_changes() {
+        printer.put(if has_drift { "\n" } else { "" });
+        printer.paint(Color::Green, "No changes.");
+        return printer.put(match plan.mode() {
+            Mode::Normal => " Your infrastructure matches the configuration.\n",
+            Mode::Destroy => " No objects need to be destroyed.\n",
+            Mode::RefreshOnly => " Your infrastructure still matches the state.\n",
+        });
     }
-
-    /// Returns whether there was any.
-    fn drift(&mut self, plan: &Plan, changes: &[&Change]) -> bool {
-        let shows_all = plan.mode() == Mode::RefreshOnly;
-        let mut drift =
-            listed(plan.drift().iter().filter(|drift| shows_all || drift.action != Action::NoOp));
-        let found = drift.len();
-        if found > 0 && !shows_all {
-            let changed: Set<&ObjectAddr> = changes.iter().map(|change| &change.addr).collect();
-            let relevant: Set<InstanceAddr> =
-                relevant_attributes(plan).into_iter().map(|(instance, _)| instance).collect();
-            drift.retain(|drift| {
-                let instance = drift.addr.instance();
-                // A reference with no key is to all the instances.
-                let resource = instance.resource().instance(InstanceKey::None);
-                changed.contains(&drift.addr)
-                    || relevant.contains(instance)
-                    || relevant.contains(&resource)
-            });
-        }
-        if !drift.is_empty() {
-            self.paint(Color::Cyan, "Note:");
-            self.put(" objects have changed since the last apply:\n");
-        }
-        for drift in &drift {
-            self.heading(
-                drift,
-                if drift.action == Action::Delete { "has been deleted" } else { "has changed" },
-            );
-            self.resource(drift);
-        }
-        let rest = found - drift.len();
-        if rest > 0 {
-            self.put(if drift.is_empty() { "" } else { "\n" });
-            self.paint(Color::Cyan, "Note:");
-            self.sink.show(format_args!(
-                " {rest} object{} that this plan leaves alone changed since the last apply. \
-                 A refresh-only plan shows how.\n",
-                plural(rest)
-            ));
-        }
-        found > 0
+    if !changes.is_empty() {
+        printer.put(if has_drift { "\n" } else { "" });
+        print_changes(printer, plan, &changes);
     }
-
-    fn changes(&mut self, plan: &Plan, changes: &[&Change]) {
-        let is_used =
-            |(action, _): &&(Action, &str)| changes.iter().any(|change| change.action == *action);
-        let legend: Vec<_> = LEGEND.iter().filter(is_used).collect();
-        if !legend.is_empty() {
-            self.put("Actions are marked with these symbols:\n");
-            for (action, meaning) in legend {
-                self.symbol(*action);
-                self.sink.show(format_args!("{meaning}\n"));
-            }
-            self.put("\n");
-        }
-        self.put("The following actions will be performed:\n");
-        for change in changes {
-            self.heading(change, predicate(change));
-            self.remarks(change);
-            self.resource(change);
-        }
-        self.put("\n");
-        self.paint(Color::Bold, "Plan:");
-        self.sink.show(format_args!(" {}.\n", plan.summary()));
+    let outputs: Vec<_> =
+        plan.output_changes().iter().filter(|output| output.action != Action::NoOp).collect();
+    if !outputs.is_empty() {
+        printer.put(if has_drift || !changes.is_empty() { "\n" } else { "" });
+        print_outputs(printer, &outputs);
     }
-
-    fn heading(&mut self, change: &Change, predicate: &str) {
-        self.put("\n  # ");
-        match change.moved_from().filter(|_| change.action == Action::NoOp) {
-            Some(previous) => {
-                self.paint(Color::Bold, previous);
-                self.put(" has moved to ");
-                self.paint(Color::Bold, &change.addr);
-            }
-            None => {
-                self.paint(Color::Bold, &change.addr);
-                self.put(" ");
-                if change.action.deletes() {
-                    self.paint(Color::Red, predicate)
-                } else {
-                    self.put(predicate)
-                }
-            }
-        }
-        self.put("\n");
+    if changes.is_empty() {
+        printer
+            .put("\nApplying this plan records that in the state, and changes no real object.\n");
     }
+}
 
-    fn remarks(&mut self, change: &Change) {
-        if let Some(reason) = because(change) {
-            self.sink.show(format_args!("  # (because {reason})\n"));
-        }
-        if let Some(previous) = change.moved_from().filter(|_| change.action != Action::NoOp) {
-            self.sink.show(format_args!("  # (moved from {previous})\n"));
-        }
-        if let Some(id) = change.import_id() {
-            self.sink.show(format_args!("  # (imported from {})\n", quoted(id)));
-            if change.action.deletes() {
-                self.paint(Color::Yellow, "  # Warning: this will destroy the imported object");
-                self.put("\n");
-            }
-        }
+/// Returns whether there was any.
+fn print_drift(printer: &mut Printer<'_>, plan: &Plan, changes: &[&Change]) -> bool {
+    let shows_all = plan.mode() == Mode::RefreshOnly;
+    let mut drift =
+        listed(plan.drift().iter().filter(|drift| shows_all || drift.action != Action::NoOp));
+    let found = drift.len();
+    if found > 0 && !shows_all {
+        let changed: Set<&ObjectAddr> = changes.iter().map(|change| &change.addr).collect();
+        let relevant: Set<InstanceAddr> =
+            relevant_attributes(plan).into_iter().map(|(instance, _)| instance).collect();
+        drift.retain(|drift| {
+            let instance = drift.addr.instance();
+            // A reference with no key is to all the instances.
+            let resource = instance.resource().instance(InstanceKey::None);
+            changed.contains(&drift.addr)
+                || relevant.contains(instance)
+                || relevant.contains(&resource)
+        });
     }
-
-    fn resource(&mut self, change: &Change) {
-        let is_forgotten = change.action == Action::Forget;
-        let after = if is_forgotten { &change.before } else { &change.after };
-        let diff = Pair::of(&change.before, after)
-            .forced_by(change.replace_paths())
-            .diff_block(&change.schema);
-        self.symbol(change.action);
-        self.block_header(change.addr.instance());
-        self.diff(
-            &diff,
-            Place::default().unfolded_if(is_forgotten || change.import_id().is_some()),
+    if !drift.is_empty() {
+        printer.paint(Color::Cyan, "Note:");
+        printer.put(" objects have changed since the last apply:\n");
+    }
+    for drift in &drift {
+        print_heading(
+            printer,
+            drift,
+            if drift.action == Action::Delete { "has been deleted" } else { "has changed" },
         );
-        self.put("\n");
+        print_resource(printer, drift);
     }
+    let rest = found - drift.len();
+    if rest > 0 {
+        printer.put(if drift.is_empty() { "" } else { "\n" });
+        printer.paint(Color::Cyan, "Note:");
+        printer.sink.show(format_args!(
+            " {rest} object{} that this plan leaves alone changed since the last apply. \
+                 A refresh-only plan shows how.\n",
+            plural(rest)
+        ));
+    }
+    found > 0
+}
 
-    pub(super) fn block_header(&mut self, address: &InstanceAddr) {
-        self.put(if address.mode() == ResourceMode::Managed { "resource " } else { "data " });
-        for label in [address.type_name(), address.name()] {
-            self.sink.quoted(label);
-            self.put(" ");
+fn print_changes(printer: &mut Printer<'_>, plan: &Plan, changes: &[&Change]) {
+    let is_used =
+        |(action, _): &&(Action, &str)| changes.iter().any(|change| change.action == *action);
+    let legend: Vec<_> = LEGEND.iter().filter(is_used).collect();
+    if !legend.is_empty() {
+        printer.put("Actions are marked with these symbols:\n");
+        for (action, meaning) in legend {
+            printer.symbol(*action);
+            printer.sink.show(format_args!("{meaning}\n"));
+        }
+        printer.put("\n");
+    }
+    printer.put("The following actions will be performed:\n");
+    for change in changes {
+        print_heading(printer, change, predicate(change));
+        print_remarks(printer, change);
+        print_resource(printer, change);
+    }
+    printer.put("\n");
+    printer.paint(Color::Bold, "Plan:");
+    printer.sink.show(format_args!(" {}.\n", plan.summary()));
+}
+
+fn print_heading(printer: &mut Printer<'_>, change: &Change, predicate: &str) {
+    printer.put("\n  # ");
+    match change.moved_from() {
+        Some(previous) if change.action == Action::NoOp => {
+            printer.paint(Color::Bold, previous);
+            printer.put(" has moved to ");
+            printer.paint(Color::Bold, &change.addr);
+        }
+        _ => {
+            printer.paint(Color::Bold, &change.addr);
+            printer.put(" ");
+            if change.action.deletes() {
+                printer.paint(Color::Red, predicate)
+            } else {
+                printer.put(predicate)
+            }
         }
     }
+    printer.put("\n");
+}
 
-    fn outputs(&mut self, outputs: &[&OutputChange]) {
-        let width =
-            outputs.iter().map(|output| Key::name(output.name()).width()).max().unwrap_or(0);
-        self.put("Changes to Outputs:");
-        for output in outputs {
-            let diff = output_diff(output);
-            self.part(&diff, 0);
-            self.key(Key::name(output.name()), width);
-            self.diff(&diff, Place { says_null: true, ..Place::default() });
-        }
-        self.put("\n");
+fn print_remarks(printer: &mut Printer<'_>, change: &Change) {
+    if let Some(reason) = because(change) {
+        printer.sink.show(format_args!("  # (because {reason})\n"));
     }
+    if let Some(previous) = change.moved_from()
+        && change.action != Action::NoOp
+    {
+        printer.sink.show(format_args!("  # (moved from {previous})\n"));
+    }
+    if let Some(id) = change.import_id() {
+        printer.sink.show(format_args!("  # (imported from {})\n", quoted(id)));
+        if change.action.deletes() {
+            printer.paint(Color::Yellow, "  # Warning: this will destroy the imported object");
+            printer.put("\n");
+        }
+    }
+}
+
+fn print_resource(printer: &mut Printer<'_>, change: &Change) {
+    let is_forgotten = change.action == Action::Forget;
+    let after = if is_forgotten { &change.before } else { &change.after };
+    let diff = Pair::of(&change.before, after)
+        .forced_by(change.replace_paths())
+        .diff_block(&change.schema);
+    printer.symbol(change.action);
+    print_block_header(printer, change.addr.instance());
+    print_diff(
+        printer,
+        &diff,
+        Position::default().unfolded_if(is_forgotten || change.import_id().is_some()),
+    );
+    printer.put("\n");
+}
+
+pub(super) fn print_block_header(printer: &mut Printer<'_>, address: &InstanceAddr) {
+    printer.put(if address.mode() == ResourceMode::Managed { "resource " } else { "data " });
+    for label in [address.type_name(), address.name()] {
+        printer.sink.quoted(label);
+        printer.put(" ");
+    }
+}
+
+fn print_outputs(printer: &mut Printer<'_>, outputs: &[&OutputChange]) {
+    let width = outputs.iter().map(|output| Key::name(output.name()).width()).max().unwrap_or(0);
+    printer.put("Changes to Outputs:");
+    for output in outputs {
+        let diff = output_diff(output);
+        begin_part(printer, &diff, 0);
+        printer.key(Key::name(output.name()), width);
+        print_diff(printer, &diff, Position { says_null: true, ..Position::default() });
+    }
+    printer.put("\n");
 }
 
 fn output_diff(output: &OutputChange) -> Diff<'_> {

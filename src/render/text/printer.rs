@@ -68,7 +68,9 @@ impl<'w> Printer<'w> {
 
     /// Takes four columns.
     pub fn symbol(&mut self, action: Action) {
-        let (create, delete, forget) = ((Color::Green, "+"), (Color::Red, "-"), (Color::Red, "."));
+        let create = (Color::Green, "+");
+        let delete = (Color::Red, "-");
+        let forget = (Color::Red, ".");
         let (first, (color, last)) = match action {
             Action::NoOp => return self.put("    "),
             Action::Create => (None, create),

@@ -1,7 +1,8 @@
 //! Stored objects, as blocks.
 
+use super::plan::print_block_header;
 use super::printer::{Key, Printer};
-use super::tree::Place;
+use super::tree::{Position, print_diff};
 use crate::addr::{InstanceAddr, ObjectAddr};
 use crate::render::diff::Pair;
 use crate::render::{StateView, is_empty, stored_value};
@@ -9,7 +10,7 @@ use crate::state::Object;
 use crate::value::Value;
 use std::fmt;
 
-const WHOLE: Place = Place { depth: 0, unfolded: true, says_null: false };
+const WHOLE: Position = Position { depth: 0, unfolded: true, says_null: false };
 
 /// Every object and then the outputs, as `show` prints them. Sensitive values are hidden.
 impl fmt::Display for StateView {
@@ -23,11 +24,11 @@ impl fmt::Display for StateView {
         }
         for (index, (name, value)) in self.state.outputs().enumerate() {
             if index == 0 {
-                printer.paragraph();
+                begin_paragraph(&mut printer);
                 printer.put("Outputs:\n\n");
             }
             printer.key(Key::name(name), 0);
-            printer.diff(&unchanged(value).diff(&value.ty()), WHOLE);
+            print_diff(&mut printer, &unchanged(value).diff(&value.ty()), WHOLE);
             printer.put("\n");
         }
         f.write_str(&printer.sink.text)
@@ -44,26 +45,26 @@ impl StateView {
     }
 
     fn print_object(&self, printer: &mut Printer<'_>, addr: &ObjectAddr, object: &Object) {
-        printer.paragraph();
+        begin_paragraph(printer);
         printer.sink.show(format_args!("# {}:", addr.instance()));
         match addr.deposed() {
             Some(key) => printer.sink.show(format_args!(" (deposed object {key})\n")),
             None => printer.put(if object.tainted { " (tainted)\n" } else { "\n" }),
         }
-        printer.block_header(addr.instance());
+        print_block_header(printer, addr.instance());
         match stored_value(addr, object, &self.schemas) {
-            Ok((schema, value)) => printer.diff(&unchanged(&value).diff_block(schema), WHOLE),
+            Ok((schema, value)) => {
+                print_diff(printer, &unchanged(&value).diff_block(schema), WHOLE)
+            }
             Err(why) => printer.put(&format!("{{\n    # (not shown: {why})\n}}")),
         }
         printer.put("\n");
     }
 }
 
-impl Printer<'_> {
-    fn paragraph(&mut self) {
-        if !self.sink.text.is_empty() {
-            self.put("\n");
-        }
+fn begin_paragraph(printer: &mut Printer<'_>) {
+    if !printer.sink.text.is_empty() {
+        printer.put("\n");
     }
 }
 

@@ -8,7 +8,7 @@ use crate::value::{Entries, Marks, Type, Value, View};
 /// escaped, and what is sensitive is hidden.
 pub fn value_text(value: &Value) -> String {
     let mut sink = Sink::in_memory();
-    sink.value(value, 0);
+    write_value(&mut sink, value, 0);
     sink.text
 }
 
@@ -17,81 +17,89 @@ pub fn revealed_value_text(value: &Value) -> String {
     value_text(&value.without_deep(Marks::SENSITIVE))
 }
 
-impl Sink<'_> {
-    fn value(&mut self, value: &Value, indent: usize) {
-        match value.view() {
-            _ if value.marks().has(Marks::SENSITIVE) => self.put("(sensitive value)"),
-            _ if value.marks().has(Marks::EPHEMERAL) => self.put("(ephemeral value)"),
-            View::Unknown => self.put("(known after apply)"),
-            View::Null => self.null(&value.ty()),
-            View::Bool(value) => self.show(value),
-            View::Number(number) => self.show(number),
-            View::String(text) if text.contains('\n') => self.heredoc(text, indent),
-            View::String(text) => self.quoted(text),
-            View::Tuple(elements) => self.elements(["[", "]"], elements, indent),
-            View::List(elements) => self.elements(["tolist([", "])"], elements, indent),
-            View::Set(elements) => self.elements(["toset([", "])"], elements, indent),
-            View::Object(entries) => self.entries(["{", "}"], entries, indent),
-            View::Map(entries) => self.entries(["tomap({", "})"], entries, indent),
-        }
+fn write_value(sink: &mut Sink<'_>, value: &Value, indent: usize) {
+    match value.view() {
+        _ if value.marks().has(Marks::SENSITIVE) => sink.put("(sensitive value)"),
+        _ if value.marks().has(Marks::EPHEMERAL) => sink.put("(ephemeral value)"),
+        View::Unknown => sink.put("(known after apply)"),
+        View::Null => write_null(sink, &value.ty()),
+        View::Bool(value) => sink.show(value),
+        View::Number(number) => sink.show(number),
+        View::String(text) if text.contains('\n') => write_heredoc(sink, text, indent),
+        View::String(text) => sink.quoted(text),
+        View::Tuple(elements) => write_elements(sink, ["[", "]"], elements, indent),
+        View::List(elements) => write_elements(sink, ["tolist([", "])"], elements, indent),
+        View::Set(elements) => write_elements(sink, ["toset([", "])"], elements, indent),
+        View::Object(entries) => write_entries(sink, ["{", "}"], entries, indent),
+        View::Map(entries) => write_entries(sink, ["tomap({", "})"], entries, indent),
     }
+}
 
-    fn null(&mut self, ty: &Type) {
-        match ty {
-            Type::Dynamic => self.put("null"),
-            Type::Bool | Type::Number | Type::String => self.show(format_args!("to{ty}(null)")),
-            Type::List(element) => self.show(format_args!("tolist(null) /* of {element} */")),
-            Type::Set(element) => self.show(format_args!("toset(null) /* of {element} */")),
-            Type::Map(element) => self.show(format_args!("tomap(null) /* of {element} */")),
-            Type::Tuple(_) | Type::Object(_) => self.show(format_args!("null /* {ty} */")),
-        }
+fn write_null(sink: &mut Sink<'_>, ty: &Type) {
+    match ty {
+        Type::Dynamic => sink.put("null"),
+        Type::Bool | Type::Number | Type::String => sink.show(format_args!("to{ty}(null)")),
+        Type::List(element) => sink.show(format_args!("tolist(null) /* of {element} */")),
+        Type::Set(element) => sink.show(format_args!("toset(null) /* of {element} */")),
+        Type::Map(element) => sink.show(format_args!("tomap(null) /* of {element} */")),
+        Type::Tuple(_) | Type::Object(_) => sink.show(format_args!("null /* {ty} */")),
     }
+}
 
-    fn heredoc(&mut self, text: &str, indent: usize) {
-        // The delimiter is longer than any line that could be taken for it.
-        let lookalikes = text.lines().filter_map(|line| line.trim().strip_prefix("EOT"));
-        let padding = lookalikes
-            .filter(|rest| rest.bytes().all(|byte| byte == b'_'))
-            .map(|rest| rest.len() + 1)
-            .max();
-        let delimiter = format!("EOT{}", "_".repeat(padding.unwrap_or(0)));
-        self.put(if indent > 0 { "<<-" } else { "<<" });
-        self.put(&delimiter);
-        for line in text.split('\n').chain([&*delimiter]) {
-            self.new_line(indent);
-            self.put(&line_text(line));
-        }
+fn write_heredoc(sink: &mut Sink<'_>, text: &str, indent: usize) {
+    // The delimiter is longer than any line that could be taken for it.
+    let lookalikes = text.lines().filter_map(|line| line.trim().strip_prefix("EOT"));
+    let padding = lookalikes
+        .filter(|rest| rest.bytes().all(|byte| byte == b'_'))
+        .map(|rest| rest.len() + 1)
+        .max();
+    let delimiter = format!("EOT{}", "_".repeat(padding.unwrap_or(0)));
+    sink.put(if indent > 0 { "<<-" } else { "<<" });
+    sink.put(&delimiter);
+    for line in text.split('\n').chain([&*delimiter]) {
+        write_new_line(sink, indent);
+        sink.put(&line_text(line));
     }
+}
 
-    fn elements(&mut self, [open, close]: [&str; 2], elements: &[Value], indent: usize) {
-        self.put(open);
-        for element in elements {
-            self.new_line(indent + 2);
-            self.value(element, indent + 2);
-            self.put(",");
-        }
-        if !elements.is_empty() {
-            self.new_line(indent);
-        }
-        self.put(close);
+fn write_elements(
+    sink: &mut Sink<'_>,
+    [open, close]: [&str; 2],
+    elements: &[Value],
+    indent: usize,
+) {
+    sink.put(open);
+    for element in elements {
+        write_new_line(sink, indent + 2);
+        write_value(sink, element, indent + 2);
+        sink.put(",");
     }
+    if !elements.is_empty() {
+        write_new_line(sink, indent);
+    }
+    sink.put(close);
+}
 
-    fn entries(&mut self, [open, close]: [&str; 2], entries: Entries<'_>, indent: usize) {
-        self.put(open);
-        for (key, entry) in entries.iter() {
-            self.new_line(indent + 2);
-            self.quoted(key);
-            self.put(" = ");
-            self.value(entry, indent + 2);
-        }
-        if !entries.is_empty() {
-            self.new_line(indent);
-        }
-        self.put(close);
+fn write_entries(
+    sink: &mut Sink<'_>,
+    [open, close]: [&str; 2],
+    entries: Entries<'_>,
+    indent: usize,
+) {
+    sink.put(open);
+    for (key, entry) in entries.iter() {
+        write_new_line(sink, indent + 2);
+        sink.quoted(key);
+        sink.put(" = ");
+        write_value(sink, entry, indent + 2);
     }
+    if !entries.is_empty() {
+        write_new_line(sink, indent);
+    }
+    sink.put(close);
+}
 
-    fn new_line(&mut self, indent: usize) {
-        self.put("\n");
-        self.spaces(indent);
-    }
+fn write_new_line(sink: &mut Sink<'_>, indent: usize) {
+    sink.put("\n");
+    sink.spaces(indent);
 }

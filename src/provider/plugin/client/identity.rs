@@ -17,7 +17,7 @@ impl Client {
         sent: Option<wire::IdentityData>,
     ) -> Option<Arc<Identity>> {
         let data = sent?.data?;
-        let (schema_version, ty) = self.catalog.get()?.identity(type_name)?;
+        let (schema_version, ty) = self.schemas.get()?.identity(type_name)?;
         let value = value_from_wire(Some(data), &ty).ok().filter(|value| !value.is_null())?;
         let mut json = String::new();
         value.write_json(&ty, &mut json).ok()?;

@@ -4,9 +4,9 @@ mod identity;
 mod objects;
 mod values;
 
-use super::catalog::{Catalog, Described, Environment};
-use super::connection::{Connection, Failure};
+use super::connection::{Connection, NoReply};
 use super::convert::{problems_from_wire, value_from_wire, value_to_wire};
+use super::described::{Described, Environment, PluginSchemas};
 use super::protocol::Method;
 use super::{FileId, Plugin, wire};
 use crate::addr::Name;
@@ -33,7 +33,7 @@ pub(super) struct Client {
     /// The file that the process runs, if that is certain.
     program: Option<FileId>,
     environment: Environment,
-    catalog: OnceCell<Arc<Catalog>>,
+    schemas: OnceCell<Arc<PluginSchemas>>,
     /// What the configured provider offers, which may be more than its schema lists.
     functions: OnceCell<BTreeMap<Name, Signature>>,
 }
@@ -58,11 +58,11 @@ impl From<Diagnostic> for Refusal {
     }
 }
 
-impl From<Failure> for Refusal {
-    fn from(failure: Failure) -> Self {
+impl From<NoReply> for Refusal {
+    fn from(failure: NoReply) -> Self {
         match failure {
-            Failure::Unimplemented(error) | Failure::NotSent(error) => error.into(),
-            Failure::Lost(error) => Self { diagnostics: error.into(), outcome_unknown: true },
+            NoReply::Unimplemented(error) | NoReply::NotSent(error) => error.into(),
+            NoReply::Lost(error) => Self { diagnostics: error.into(), outcome_unknown: true },
         }
     }
 }
@@ -95,22 +95,22 @@ impl Client {
             plugin,
             program,
             environment,
-            catalog: OnceCell::new(),
+            schemas: OnceCell::new(),
             functions: OnceCell::new(),
         }
     }
 
     /// Nothing has been asked of the provider yet, so a failure here leaves no outcome unknown.
-    async fn catalog(&self) -> Result<&Catalog, Diagnostics> {
-        let load = || Box::pin(self.load_catalog());
-        self.catalog
+    async fn schemas(&self) -> Result<&PluginSchemas, Diagnostics> {
+        let load = || Box::pin(self.load_schemas());
+        self.schemas
             .get_or_try_init(load)
             .await
             .map(Arc::as_ref)
             .map_err(|refusal| refusal.diagnostics)
     }
 
-    async fn load_catalog(&self) -> Result<Arc<Catalog>, Refusal> {
+    async fn load_schemas(&self) -> Result<Arc<PluginSchemas>, Refusal> {
         let earlier = match &self.program {
             Some(program) => self.plugin.recall(program).await,
             None => None,
@@ -124,13 +124,13 @@ impl Client {
         if let Some(earlier) = &earlier {
             described.add_environments_of(earlier);
         }
-        let catalog = Arc::new(Catalog::new(&self.connection.name, described.clone())?);
+        let schemas = Arc::new(PluginSchemas::new(&self.connection.name, described.clone())?);
         if let Some(program) = &self.program
-            && catalog.reusable
+            && schemas.reusable
         {
-            self.plugin.remember(program, &catalog, described).await;
+            self.plugin.remember(program, &schemas, described).await;
         }
-        Ok(catalog)
+        Ok(schemas)
     }
 
     async fn describe(&self) -> Result<Described, Refusal> {
@@ -145,9 +145,9 @@ impl Client {
     }
 
     /// A listing that older providers do not have, and that is then empty.
-    async fn entries(&self, method: Method) -> Result<wire::EntriesReply, Failure> {
+    async fn entries(&self, method: Method) -> Result<wire::EntriesReply, NoReply> {
         match self.connection.call(method, ()).await {
-            Err(Failure::Unimplemented(_)) => Ok(wire::EntriesReply::default()),
+            Err(NoReply::Unimplemented(_)) => Ok(wire::EntriesReply::default()),
             result => result,
         }
     }
@@ -158,7 +158,7 @@ impl Client {
         method: Method,
         request: impl Message,
     ) -> Result<A, Refusal> {
-        self.catalog().await?;
+        self.schemas().await?;
         Ok(self.connection.call(method, request).await?)
     }
 
@@ -201,7 +201,7 @@ impl Client {
     }
 
     async fn meta(&self, resource: &ResourceType) -> Result<Option<wire::Dynamic>, Refusal> {
-        let Some(schema) = &self.catalog().await?.schema.meta else { return Ok(None) };
+        let Some(schema) = &self.schemas().await?.schema.meta else { return Ok(None) };
         let meta = resource.meta.clone().unwrap_or_else(|| Value::null(schema.ty().clone()));
         Ok(self.encode(&meta, schema.ty())?)
     }
@@ -209,7 +209,7 @@ impl Client {
 
 impl Provider for Client {
     fn schema(&self) -> Call<'_, Arc<ProviderSchema>> {
-        boxed(async { Ok(Reply::ok(Arc::clone(&self.catalog().await?.schema))) })
+        boxed(async { Ok(Reply::ok(Arc::clone(&self.schemas().await?.schema))) })
     }
 
     fn validate_provider(&self, config: Value) -> Call<'_, ()> {

@@ -6,7 +6,7 @@ use super::super::convert::{
 use super::super::protocol::Method;
 use super::super::wire;
 use super::{Answer, CAPABILITIES, Client, Refusal, warnings};
-use crate::diag::Diagnostic;
+use crate::diag::{Code, Diagnostic};
 use crate::provider::{
     ApplyRequest, ImportRequest, MoveRequest, PlanRequest, PlannedObject, ReadRequest,
     RemoteObject, Reply, ResourceType, UpgradeRequest,
@@ -84,7 +84,7 @@ impl Client {
 
     pub(super) async fn send_plan(&self, request: PlanRequest) -> Answer<PlannedObject> {
         let PlanRequest { resource, mut prior, proposed, config, .. } = request;
-        if proposed.is_null() && !self.catalog().await?.schema.plans_deletes {
+        if proposed.is_null() && !self.schemas().await?.schema.plans_deletes {
             let object = RemoteObject { value: proposed, ..prior };
             return Ok(Reply::ok(PlannedObject { object, replace: Vec::new() }));
         }
@@ -159,7 +159,7 @@ impl Client {
                 "The provider also found a related {}, which needs its own import.",
                 other.type_name
             );
-            Diagnostic::warning("Related object not imported").with_detail(detail)
+            Code::Provider.warning("Related object not imported").with_detail(detail)
         }));
         let found = wanted.pop().unwrap_or_default();
         Ok(Reply::partial(

@@ -1,13 +1,13 @@
 //! The calls that store nothing: configuration, data sources, ephemeral resources and functions.
 
-use super::super::catalog::invalid_schema;
 use super::super::convert::{lease_from_wire, private_to_wire};
+use super::super::described::invalid_schema;
 use super::super::protocol::Method;
 use super::super::schema::{functions_from_wire, parameter_types};
 use super::super::wire;
 use super::{Answer, CAPABILITIES, Client, Refusal, warnings};
 use crate::addr::ResourceMode;
-use crate::diag::Diagnostic;
+use crate::diag::{Code, Diagnostic};
 use crate::provider::{ConfigRequest, FunctionRequest, Lease, LeaseRequest, Opened, Reply};
 use crate::schema::Signature;
 use crate::value::Value;
@@ -23,7 +23,7 @@ fn lease_message(request: LeaseRequest) -> wire::LeaseRequest {
 
 impl Client {
     pub(super) async fn send_validate_provider(&self, config: Value) -> Answer<()> {
-        let config = self.encode(&config, self.catalog().await?.schema.config.ty())?;
+        let config = self.encode(&config, self.schemas().await?.schema.config.ty())?;
         let message = wire::ValidateProviderRequest { config };
         let reply: wire::ValidateProviderReply =
             self.call(Method::ValidateProvider, message).await?;
@@ -33,7 +33,7 @@ impl Client {
     pub(super) async fn send_configure(&self, config: Value) -> Answer<()> {
         let message = wire::ConfigureRequest {
             engine_version: COMPATIBLE_WITH.to_owned(),
-            config: self.encode(&config, self.catalog().await?.schema.config.ty())?,
+            config: self.encode(&config, self.schemas().await?.schema.config.ty())?,
             capabilities: CAPABILITIES,
         };
         let reply: wire::PlainReply = self.call(Method::Configure, message).await?;
@@ -101,7 +101,7 @@ impl Client {
     }
 
     pub(super) async fn find_signature(&self, name: Arc<str>) -> Answer<Option<Signature>> {
-        if let Some(signature) = self.catalog().await?.schema.functions.get(&name) {
+        if let Some(signature) = self.schemas().await?.schema.functions.get(&name) {
             return Ok(Reply::ok(Some(signature.clone())));
         }
         let list = || async {
@@ -133,6 +133,6 @@ impl Client {
             }
             None => format!("The function {name} failed"),
         };
-        Err(Diagnostic::error(summary).with_detail(error.text).into())
+        Err(Code::Provider.error(summary).with_detail(error.text).into())
     }
 }

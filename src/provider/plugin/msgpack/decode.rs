@@ -170,7 +170,8 @@ impl<'a> Reader<'a> {
     }
 
     fn object(&mut self, length: usize, object: &ObjectType, depth: usize) -> Result<Value> {
-        let (names, types) = (object.names(), object.types());
+        let names = object.names();
+        let types = object.types();
         if length != names.len() {
             return Err(expected(format_args!(
                 "an object of {} attributes, not {length}",
@@ -284,7 +285,10 @@ fn sequence(ty: &Type, element: &Type, items: Vec<Value>) -> Result<Value> {
 
 /// The one type of the elements, which they choose themselves where the declared type is dynamic.
 fn common_type<'v>(declared: &Type, mut elements: impl Iterator<Item = &'v Value>) -> Option<Type> {
-    let Some(first) = elements.next().filter(|_| declared.has_dynamic()) else {
+    if !declared.has_dynamic() {
+        return Some(declared.clone());
+    }
+    let Some(first) = elements.next() else {
         return Some(declared.clone());
     };
     let ty = first.ty();

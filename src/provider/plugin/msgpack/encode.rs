@@ -37,7 +37,8 @@ impl Writer {
         }
         match (value.view(), ty) {
             (View::Null, _) => _ = pack::write_nil(&mut self.0),
-            (View::Unknown, _) => self.unknown(value.refinement().filter(|_| value.ty() == *ty)),
+            (View::Unknown, _) if value.ty() == *ty => self.unknown(value.refinement()),
+            (View::Unknown, _) => self.unknown(None),
             (View::Bool(flag), Type::Bool) => _ = pack::write_bool(&mut self.0, flag),
             (View::Number(number), Type::Number) => self.number(number),
             (View::String(text), Type::String) => _ = pack::write_str(&mut self.0, text),
@@ -152,7 +153,7 @@ fn refinement_map(refinement: &Refinement) -> Vec<u8> {
         map.number(number);
         _ = pack::write_bool(&mut map.0, *inclusive);
     }
-    let min_length = Some(refinement.min_length).filter(|length| *length > 0);
+    let min_length = if refinement.min_length > 0 { Some(refinement.min_length) } else { None };
     for (key, bound) in [(MIN_LENGTH, min_length), (MAX_LENGTH, refinement.max_length)] {
         if let Some(length) = bound.and_then(|length| i64::try_from(length).ok()) {
             _ = pack::write_sint(map.entry(key), length);

@@ -7,7 +7,8 @@ fn number(text: &str) -> Value {
 }
 
 fn random_type(rng: &mut Rng, depth: usize) -> Type {
-    let (kind, size) = (rng.u8(..if depth == 0 { 3 } else { 8 }), rng.usize(..4));
+    let kind = rng.u8(..if depth == 0 { 3 } else { 8 });
+    let size = rng.usize(..4);
     let mut inner = || random_type(rng, depth - 1);
     match kind {
         0 => Type::Bool,

@@ -7,7 +7,7 @@ use super::super::schema::parameter_types;
 use super::super::wire;
 use super::served::{Answer, Served, Unanswered, split};
 use crate::addr::ResourceMode::{self, Data, Ephemeral, Managed};
-use crate::diag::Diagnostic;
+use crate::diag::Code;
 use crate::provider::{
     ApplyRequest, ConfigRequest, FunctionRequest, ImportRequest, LeaseRequest, MoveRequest,
     PlanRequest, ReadRequest, RemoteObject, ResourceType, UpgradeRequest,
@@ -91,7 +91,8 @@ impl Served {
     pub async fn move_object(&self, message: wire::MoveRequest) -> Answer<wire::MoveReply> {
         let resource = self.resource(Managed, &message.type_name, None).await?;
         let invalid = |_| {
-            Diagnostic::error(format!("{:?} is not the name of a provider", message.from_provider))
+            Code::Provider
+                .error(format!("{:?} is not the name of a provider", message.from_provider))
         };
         let request = MoveRequest {
             resource: Arc::clone(&resource),
@@ -124,8 +125,8 @@ impl Served {
             config: decode(&resource, message.config)?,
         };
         let (planned, problems) = split(self.provider.plan(request).await)?;
-        let (legacy, replace) =
-            (planned.object.legacy, planned.replace.iter().map(path_to_wire).collect());
+        let legacy = planned.object.legacy;
+        let replace = planned.replace.iter().map(path_to_wire).collect();
         let (state, private) = encode_object(&resource, planned.object)?;
         Ok(wire::PlanReply { state, private, problems, replace, legacy, ..Default::default() })
     }
@@ -204,11 +205,14 @@ impl Served {
     ) -> Answer<wire::FunctionReply> {
         let name: Arc<str> = message.name.into();
         let signature = self.schema().await?.functions.get(&name);
-        let signature =
-            signature.ok_or_else(|| Diagnostic::error(format!("There is no function {name:?}")))?;
-        let (given, fixed) = (message.arguments.len(), signature.parameters.len());
+        let signature = signature
+            .ok_or_else(|| Code::Provider.error(format!("There is no function {name:?}")))?;
+        let given = message.arguments.len();
+        let fixed = signature.parameters.len();
         if given < fixed || (given > fixed && signature.variadic.is_none()) {
-            return Err(Diagnostic::error(format!("{name} does not take {given} arguments")).into());
+            return Err(Code::Provider
+                .error(format!("{name} does not take {given} arguments"))
+                .into());
         }
         let arguments = message.arguments.into_iter().zip(parameter_types(signature));
         let arguments = arguments

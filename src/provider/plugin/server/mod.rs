@@ -10,7 +10,7 @@ use super::handshake::Handshake;
 use super::process::socket_dir;
 use super::protocol::{CLIENT_CERTIFICATE, COOKIE, SOCKET_DIR};
 use super::tls::Credentials;
-use crate::diag::Diagnostic;
+use crate::diag::{Code, Diagnostic};
 use crate::provider::{ProviderFactory, StartRequest};
 use served::Served;
 use service::Service;
@@ -56,9 +56,11 @@ impl ServeOptions {
 
     fn check_caller(&self) -> Result<(), Diagnostic> {
         if self.variable(COOKIE.0) != Some(OsStr::new(COOKIE.1)) {
-            return Err(Diagnostic::error("This program is a provider plugin").with_detail(
-                "It is started by opgraph or OpenTofu, and does nothing when run by hand.",
-            ));
+            return Err(Code::ProviderUnavailable
+                .error("This program is a provider plugin")
+                .with_detail(
+                    "It is started by opgraph or OpenTofu, and does nothing when run by hand.",
+                ));
         }
         Ok(())
     }
@@ -71,7 +73,7 @@ impl std::fmt::Debug for ServeOptions {
 }
 
 fn cannot_serve(error: impl std::fmt::Display) -> Diagnostic {
-    Diagnostic::error("Cannot serve the provider").with_detail(error.to_string())
+    Code::ProviderUnavailable.error("Cannot serve the provider").with_detail(error.to_string())
 }
 
 /// Starts one provider and serves it as a plugin, until the engine that started this process says to end.

@@ -4,7 +4,7 @@ use super::super::convert::{problems_to_wire, value_from_wire};
 use super::super::schema::{functions_to_wire, schema_to_wire};
 use super::super::{Protocol, wire};
 use crate::addr::ResourceMode;
-use crate::diag::{Diagnostic, Diagnostics};
+use crate::diag::{Code, Diagnostic, Diagnostics};
 use crate::provider::{Provider, Reply, ResourceType};
 use crate::schema::{ProviderSchema, Schema};
 use crate::value::ValueError;
@@ -27,7 +27,8 @@ impl From<Diagnostic> for Unanswered {
 
 impl From<ValueError> for Unanswered {
     fn from(error: ValueError) -> Self {
-        Diagnostic::error("A value does not fit the provider's schema")
+        Code::ProviderContract
+            .error("A value does not fit the provider's schema")
             .with_detail(error.to_string())
             .into()
     }
@@ -39,7 +40,7 @@ pub(super) fn split<T>(reply: Reply<T>) -> Answer<(T, Vec<wire::Problem>)> {
         _ if reply.outcome_unknown => Err(Unanswered::Lost(reply.diagnostics)),
         Some(value) => Ok((value, problems_to_wire(&reply.diagnostics))),
         None if reply.diagnostics.has_errors() => Err(Unanswered::Refused(reply.diagnostics)),
-        None => Err(Diagnostic::error("The provider failed without saying why").into()),
+        None => Err(Code::ProviderContract.error("The provider failed without saying why").into()),
     }
 }
 
@@ -70,8 +71,9 @@ impl Served {
     ) -> Answer<Arc<ResourceType>> {
         let offered = self.schema().await?;
         let schema = offered.get(mode, name)?;
-        let schema = schema
-            .ok_or_else(|| Diagnostic::error(format!("The provider has no type {name:?}")))?;
+        let schema = schema.ok_or_else(|| {
+            Code::ProviderContract.error(format!("The provider has no type {name:?}"))
+        })?;
         let meta =
             offered.meta.as_ref().map(|schema| value_from_wire(meta, schema.ty())).transpose()?;
         let meta = meta.filter(|meta| !meta.is_null());
@@ -82,7 +84,8 @@ impl Served {
         let offered = self.schema().await?;
         let encode = |what: &str, schema: &Schema| {
             schema_to_wire(schema, self.protocol).map_err(|error| {
-                Diagnostic::error(format!("The schema of {what} cannot be served"))
+                Code::ProviderContract
+                    .error(format!("The schema of {what} cannot be served"))
                     .with_detail(error.to_string())
             })
         };

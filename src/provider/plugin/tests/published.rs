@@ -10,8 +10,8 @@ use crate::value::Path;
 async fn configured(folder: &Folder, name: &str) -> Arc<dyn Provider> {
     let mirror =
         std::env::var_os("OPGRAPH_TEST_MIRROR").expect("OPGRAPH_TEST_MIRROR should name a mirror");
-    let (installed, source) =
-        (Installed::new(folder.0.path(), folder.path(".terraform")), name.parse().unwrap());
+    let installed = Installed::new(folder.0.path(), folder.path(".terraform"));
+    let source = name.parse().unwrap();
     let required = [(Clone::clone(&source), Vec::new())].into();
     installed.install(&required, &Sources::from_dirs([mirror]), LockMode::Keep).unwrap();
     let provider =
@@ -90,7 +90,8 @@ async fn time_calls_a_function_and_ends_a_sleep_when_aborted() {
     let provider = configured(&folder, "time").await;
     let signature = ok(provider.unlisted_function("rfc3339_parse".into()).await).unwrap();
     let call = |text: &str| {
-        let (name, signature) = ("rfc3339_parse".into(), signature.clone());
+        let name = "rfc3339_parse".into();
+        let signature = signature.clone();
         provider.call_function(FunctionRequest { name, arguments: vec![text.into()], signature })
     };
     assert_eq!(ok(call("2020-02-03T00:00:00Z").await).get("month"), Some(&2.into()));

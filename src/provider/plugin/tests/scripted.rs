@@ -1,7 +1,7 @@
 //! The client against replies that are written out by hand.
 
-use super::super::catalog::Catalog;
 use super::super::codec::Verbatim;
+use super::super::described::PluginSchemas;
 use super::super::protocol::Method;
 use super::super::schema::{functions_to_wire, schema_to_wire};
 use super::super::{FileId, Protocol, SchemaCache, cache, wire};
@@ -195,7 +195,8 @@ async fn an_apply_is_lost_exactly_when_its_outcome_is_unknown() {
         ..Default::default()
     }];
     for state in [None, json(r#"{"id":"a"}"#), json(r#"{"id":[]}"#)] {
-        let (problems, private) = (problems.clone(), Bytes::from_static(&[7]));
+        let problems = problems.clone();
+        let private = Bytes::from_static(&[7]);
         mock.reply(
             Method::Apply,
             wire::ApplyReply { state, problems, private, legacy: true, identity: None },
@@ -330,7 +331,9 @@ fn nested_attributes_cross_protocol_6_only() {
 
 #[tokio::test]
 async fn copies_of_one_package_share_a_schema() {
-    let (first, second, cache) = (Folder::new(), Folder::new(), SchemaCache::new());
+    let first = Folder::new();
+    let second = Folder::new();
+    let cache = SchemaCache::new();
     let in_package =
         |plugin: Plugin, hash: &str| plugin.schema_cache(&cache).in_package(Some(hash.into()));
     thing(&*first.start(&in_package(Mock::serve(&first, true).1, "h1:a")).await).await;
@@ -382,11 +385,11 @@ fn each_format_of_the_cache_is_read_and_only_for_its_own_program() {
         let program = FileId { path: "/plugins/example".into(), stamp: "1 2 3 4 5 6".into() };
         let described = cache::read(&file, &program).unwrap();
         assert_eq!(described.environments, environments);
-        let catalog = Catalog::new(&"example".into(), described).unwrap();
-        let thing = catalog.schema.get(ResourceMode::Managed, "example_thing").unwrap().unwrap();
+        let schemas = PluginSchemas::new(&"example".into(), described).unwrap();
+        let thing = schemas.schema.get(ResourceMode::Managed, "example_thing").unwrap().unwrap();
         assert_eq!(thing.version, 3);
         assert!(thing.attributes["secret"].write_only);
-        assert_eq!(catalog.identity("example_thing").unwrap().0, 2);
+        assert_eq!(schemas.identity("example_thing").unwrap().0, 2);
         assert!(cache::read(&file, &FileId { stamp: "1 2 3 4 5 7".into(), ..program }).is_none());
     }
 }

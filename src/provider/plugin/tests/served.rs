@@ -12,7 +12,8 @@ use crate::value::Path;
 /// Runs a test against a cloud that is served over each protocol.
 async fn on_both_protocols(test: impl AsyncFn(&Cloud, &dyn Provider)) {
     for protocol in [Protocol::V5, Protocol::V6] {
-        let (folder, cloud) = (Folder::new(), Cloud::new());
+        let folder = Folder::new();
+        let cloud = Cloud::new();
         let handshake = std::fs::File::create(folder.path("handshake")).unwrap();
         let server = async {
             let options = ServeOptions::new([COOKIE]).protocol(protocol);

@@ -49,7 +49,7 @@ impl Described {
     }
 
     /// If earlier processes said the same, this holds in their environments too.
-    pub fn add_environments_of(&mut self, earlier: &Catalog) {
+    pub fn add_environments_of(&mut self, earlier: &PluginSchemas) {
         if earlier.digest == self.digest {
             self.environments.extend(&earlier.environments);
         }
@@ -79,7 +79,7 @@ impl Environment {
     }
 }
 
-pub(super) struct Catalog {
+pub(super) struct PluginSchemas {
     pub schema: Arc<ProviderSchema>,
     /// Whether other processes may do without asking.
     pub reusable: bool,
@@ -94,7 +94,7 @@ pub(super) fn invalid_schema(provider: &str, what: &str, error: &Error) -> Diagn
         .with_detail(format!("The provider {provider} describes {what} wrongly: {error}."))
 }
 
-impl Catalog {
+impl PluginSchemas {
     pub fn new(provider: &Arc<str>, described: Described) -> Result<Self, Diagnostic> {
         Self::decode(provider, described)
             .map_err(|error| invalid_schema(provider, "itself", &error))
@@ -120,7 +120,8 @@ impl Catalog {
             (ResourceMode::Ephemeral, reply.ephemeral),
         ] {
             for wire::Entry { name, message } in entries {
-                let (provider, type_name) = (Arc::clone(provider), name.as_str().into());
+                let provider = Arc::clone(provider);
+                let type_name = name.as_str().into();
                 let decode = move || {
                     let schema = wire::Schema::decode(message.clone()).map_err(Error::from);
                     schema
