@@ -123,3 +123,21 @@ async fn a_deposed_object_is_named_by_its_key() {
     "#]]
     .assert_eq(&(plan.to_string() + &explain(&plan, "sim_object.a")).replace(&key, "KEY"));
 }
+
+#[tokio::test]
+async fn drift_is_shown_where_a_change_refers_to_it() {
+    let config = r#"
+        resource "sim_object" "source" {
+          name  = "source"
+          value = "old"
+          lifecycle { ignore_changes = [value] }
+        }
+        resource "sim_object" "copy" {
+          name  = "copy"
+          value = sim_object.source.value
+        }"#;
+    let stack = Stack::applied(config).await;
+    stack.cloud.update("source", "new");
+    let text = stack.plan(config).await.to_string();
+    assert!(text.contains("# sim_object.source has changed"), "{text}");
+}

@@ -8,7 +8,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use p521::ecdsa::signature::Verifier;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::crypto::{self, WebPkiSupportedAlgorithms, ring};
+use rustls::crypto::{self, CryptoProvider, WebPkiSupportedAlgorithms};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{
     AlgorithmIdentifier, CertificateDer, InvalidSignature, PrivateKeyDer, ServerName,
@@ -27,6 +27,14 @@ use tokio_rustls::{TlsAcceptor, TlsConnector, client};
 /// The name that an engine written in Go expects a plugin's certificate to have.
 const HOST: &str = "localhost";
 const HTTP_2: &[u8] = b"h2";
+
+#[allow(
+    deprecated,
+    reason = "ring has no post-quantum key exchange, which a local socket does not need"
+)]
+fn cryptography() -> CryptoProvider {
+    crypto::ring::default_provider()
+}
 
 /// One side's certificate and key.
 pub(super) struct Credentials {
@@ -58,7 +66,7 @@ impl Credentials {
 
     /// For an engine, whose plugin gave this certificate.
     pub fn connector(self, plugin: Vec<u8>) -> io::Result<Connector> {
-        let mut config = ClientConfig::builder_with_provider(ring::default_provider().into())
+        let mut config = ClientConfig::builder_with_provider(cryptography().into())
             .with_safe_default_protocol_versions()
             .map_err(io::Error::other)?
             .dangerous()
@@ -73,7 +81,7 @@ impl Credentials {
     pub fn acceptor(self, engine_pem: &[u8]) -> io::Result<TlsAcceptor> {
         let engine = CertificateDer::from_pem_slice(engine_pem)
             .map_err(|_| io::Error::other("the engine's certificate is not in PEM form"))?;
-        let mut config = ServerConfig::builder_with_provider(ring::default_provider().into())
+        let mut config = ServerConfig::builder_with_provider(cryptography().into())
             .with_safe_default_protocol_versions()
             .map_err(io::Error::other)?
             .with_client_cert_verifier(Arc::new(Pinned(engine)))
@@ -135,13 +143,13 @@ fn algorithms_for(signature: &DigitallySignedStruct) -> WebPkiSupportedAlgorithm
     if signature.scheme == SCHEME {
         WebPkiSupportedAlgorithms { all: &[&P521], mapping: &[(SCHEME, &[&P521])] }
     } else {
-        ring::default_provider().signature_verification_algorithms
+        cryptography().signature_verification_algorithms
     }
 }
 
 /// P-521 comes first, since in TLS 1.2 a peer takes the first ECDSA scheme whatever its curve.
 fn schemes() -> Vec<SignatureScheme> {
-    let others = ring::default_provider().signature_verification_algorithms.supported_schemes();
+    let others = cryptography().signature_verification_algorithms.supported_schemes();
     [vec![SignatureScheme::ECDSA_NISTP521_SHA512], others].concat()
 }
 

@@ -45,7 +45,9 @@ pub(super) fn write(json: &mut Writer<'_>, plan: &Plan) {
                 .object(|json| super::state::write_members(json, &prior, &parts.schemas));
         }
         Configuration::new(&parts.config, &parts.schemas).write(json.key("configuration"));
-        json.optional_array("relevant_attributes", relevant_attributes(plan), write_relevant);
+        let mut relevant = Vec::from_iter(relevant_attributes(plan));
+        relevant.sort_by_cached_key(|(resource, _)| resource.to_string());
+        json.optional_array("relevant_attributes", relevant, write_relevant);
         super::checks::write(json, plan.prior_state().check_results());
         json.key("timestamp").string_of(parts.timestamp.strftime("%Y-%m-%dT%H:%M:%SZ"));
         json.key("errored").bool(false);
