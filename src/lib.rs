@@ -42,6 +42,7 @@
 //! | `functions` | yes | The built-in functions that need further crates: regular expressions, hashes, YAML |
 //! | `hcl` | yes | Loading folders and variable files |
 //! | `plugin` | yes | Running, installing and serving provider plugins |
+//! | `download` | yes | Downloading providers and modules |
 //! | `sim` | yes | A simulated cloud, for tests |
 //! | `cli` | yes | The `opgraph` command |
 //! | `postgres`, `s3` | no | State in PostgreSQL or in S3 |
@@ -90,6 +91,9 @@ mod manual {
     mod embedding {}
     #[doc = include_str!("../docs/providers.md")]
     mod providers {}
+    #[cfg(feature = "download")]
+    #[doc = include_str!("../docs/installing.md")]
+    mod installing {}
     #[doc = include_str!("../docs/ordering.md")]
     mod ordering {}
 }

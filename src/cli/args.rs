@@ -4,7 +4,7 @@ use crate::flags::{
     DisplayFlags, InputFlag, LockFlags, RunFlags, StateFlags, VariableFlags, address,
 };
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use opgraph::addr::{InstanceAddr, Target};
+use opgraph::addr::{InstanceAddr, ProviderSource, Target};
 use std::path::PathBuf;
 
 /// Plans and applies OpenTofu configurations, with their providers and their state
@@ -32,12 +32,21 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Install providers and set up the backend
+    /// Install modules and providers, and set up the backend
     #[command(after_help = "Examples:
   opgraph init
+  opgraph init -from-module='git::https://example.com/stacks.git//network?ref=v2'
   opgraph init -plugin-dir=/opt/providers -lockfile=readonly
   opgraph init -backend-config=prod.tfbackend -backend-config=key=network.tfstate")]
     Init(Init),
+    /// Install modules
+    Get(Get),
+    /// List the providers that are needed, or lock or mirror them
+    #[command(after_help = "Examples:
+  opgraph providers
+  opgraph providers lock -platform=linux_amd64 -platform=darwin_arm64
+  opgraph providers mirror /opt/providers")]
+    Providers(Providers),
     /// Check the configuration, without variables or state
     #[command(after_help = "Examples:
   opgraph init -backend=false && opgraph validate -json")]
@@ -124,7 +133,7 @@ pub enum Command {
 
 #[derive(Args)]
 pub struct Init {
-    /// Choose the newest providers that the constraints allow, whatever the lock file says
+    /// Choose the newest providers and modules that the constraints allow, whatever the lock file says
     #[arg(long)]
     pub upgrade: bool,
     /// Install providers from this folder alone
@@ -142,15 +151,79 @@ pub struct Init {
     /// Take the backend as it is now, forgetting earlier settings and leaving their state where it is
     #[arg(long)]
     pub reconfigure: bool,
-    /// Has no effect, since modules are never downloaded
-    #[arg(long, require_equals = true, value_name = "BOOL", hide = true)]
+    /// Install modules [default: true]
+    #[arg(long, require_equals = true, value_name = "BOOL", hide_possible_values = true)]
     pub get: Option<bool>,
+    /// First copy this module into the folder, which must have no configuration
+    #[arg(long, value_name = "SOURCE")]
+    pub from_module: Option<String>,
+    /// Print one JSON message on each line
+    #[arg(long)]
+    pub json: bool,
     #[command(flatten)]
     pub variables: VariableFlags,
     #[command(flatten)]
     pub lock: LockFlags,
     #[command(flatten)]
     pub input: InputFlag,
+}
+
+#[derive(Args)]
+pub struct Get {
+    /// Fetch every module again, at the newest version that is allowed
+    #[arg(long)]
+    pub update: bool,
+    /// Print one JSON message on each line
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    pub variables: VariableFlags,
+}
+
+#[derive(Args)]
+#[command(args_conflicts_with_subcommands = true)]
+pub struct Providers {
+    #[command(subcommand)]
+    pub command: Option<ProvidersCommand>,
+    #[command(flatten)]
+    pub variables: VariableFlags,
+}
+
+#[derive(Subcommand)]
+pub enum ProvidersCommand {
+    /// Add the checksums of other platforms to .terraform.lock.hcl
+    Lock(ProvidersLock),
+    /// Save the providers in a folder that can serve as a mirror
+    Mirror(ProvidersMirror),
+}
+
+#[derive(Args)]
+pub struct ProvidersLock {
+    /// The providers to lock [default: all]
+    #[arg(value_name = "PROVIDER", value_parser = address::<ProviderSource>)]
+    pub providers: Vec<ProviderSource>,
+    /// A platform to lock them for [default: this one]
+    #[arg(long, value_name = "OS_ARCH")]
+    pub platform: Vec<String>,
+    /// Take them from this folder, not from their registries
+    #[arg(long, value_name = "DIR", conflicts_with = "net_mirror")]
+    pub fs_mirror: Option<PathBuf>,
+    /// Take them from this network mirror, not from their registries
+    #[arg(long, value_name = "URL")]
+    pub net_mirror: Option<String>,
+    #[command(flatten)]
+    pub variables: VariableFlags,
+}
+
+#[derive(Args)]
+pub struct ProvidersMirror {
+    /// The mirror's folder
+    pub dir: PathBuf,
+    /// A platform to save them for [default: this one]
+    #[arg(long, value_name = "OS_ARCH")]
+    pub platform: Vec<String>,
+    #[command(flatten)]
+    pub variables: VariableFlags,
 }
 
 #[derive(Args)]
@@ -318,6 +391,8 @@ pub enum State {
         #[command(flatten)]
         edit: EditFlags,
     },
+    /// Hand every object of one provider to another
+    ReplaceProvider(ReplaceProvider),
     /// List the calls whose outcome is unknown, since a run died during them
     Pending {
         /// Drop this entry, once its object is known not to exist or is dealt with
@@ -326,6 +401,21 @@ pub enum State {
         #[command(flatten)]
         edit: EditFlags,
     },
+}
+
+#[derive(Args)]
+pub struct ReplaceProvider {
+    /// The provider that the objects have, such as hashicorp/aws
+    #[arg(value_parser = address::<ProviderSource>)]
+    pub from: ProviderSource,
+    /// The provider that they are to have
+    #[arg(value_parser = address::<ProviderSource>)]
+    pub to: ProviderSource,
+    /// Do not ask first
+    #[arg(long)]
+    pub auto_approve: bool,
+    #[command(flatten)]
+    pub edit: EditFlags,
 }
 
 #[derive(Args)]

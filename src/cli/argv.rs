@@ -3,32 +3,21 @@
 use crate::args::Cli;
 use crate::environment;
 use clap::{Arg, ArgAction, Command, CommandFactory, FromArgMatches};
-use opgraph::diag::Diagnostic;
+use opgraph::diag::{Code, Diagnostic};
 use std::ffi::OsString;
 
 /// OpenTofu's commands that this one lacks.
-const UNSUPPORTED_COMMANDS: [&str; 10] = [
-    "console",
-    "env",
-    "fmt",
-    "get",
-    "login",
-    "logout",
-    "metadata",
-    "providers",
-    "replace-provider",
-    "test",
-];
+const UNSUPPORTED_COMMANDS: &[&str] =
+    &["console", "env", "fmt", "login", "logout", "metadata", "schema", "test"];
 
 /// OpenTofu's flags that some or all commands lack, with what to do instead.
-const UNSUPPORTED_FLAGS: [(&str, &str); 17] = [
+const UNSUPPORTED_FLAGS: &[(&str, &str)] = &[
     ("backup", "The previous state is always kept beside a local state file."),
     ("backup-out", "The previous state is always kept beside a local state file."),
     ("config", "Use -chdir=DIR before the command to name the configuration's folder."),
     ("deprecation", "Deprecation warnings are always shown."),
     ("draw-cycles", "A plan's graph has no cycles."),
     ("force-copy", MOVE_STATE),
-    ("from-module", "Copy the module into this folder yourself."),
     ("generate-config-out", "Write a resource block for each import block."),
     ("ignore-remote-version", "There is no remote or cloud backend."),
     ("install-autocomplete", "See `opgraph completions -help`."),
@@ -70,11 +59,19 @@ pub fn parse(arguments: impl Iterator<Item = OsString>) -> Result<Cli, NotRun> {
         .map_err(explain)
 }
 
+fn invalid(summary: impl Into<String>) -> Diagnostic {
+    Diagnostic::error(summary).with_code(Code::InvalidOption)
+}
+
+fn unsupported(summary: String) -> Diagnostic {
+    Diagnostic::error(summary).with_code(Code::Unsupported)
+}
+
 fn not_text(word: OsString) -> Diagnostic {
     // What follows a name may be a secret.
     let word = word.to_string_lossy();
     let name = word.split('=').next().unwrap_or_default();
-    Diagnostic::error("Invalid argument")
+    invalid("Invalid argument")
         .with_detail(format!("The argument that begins {name:?} is not UTF-8."))
 }
 
@@ -82,7 +79,8 @@ fn not_text(word: OsString) -> Diagnostic {
 fn respell(root: &Command, words: Vec<String>) -> Result<Vec<String>, Diagnostic> {
     let mut rest: Vec<String> = words.into_iter().rev().collect();
     let mut respelled = vec![root.get_name().to_owned()];
-    let (mut command, mut path) = (root, Vec::new());
+    let mut command = root;
+    let mut path = Vec::new();
     while let Some(word) = rest.pop() {
         if word == "--" {
             respelled.push(word);
@@ -96,7 +94,7 @@ fn respell(root: &Command, words: Vec<String>) -> Result<Vec<String>, Diagnostic
                 Some(arg) => push_flag(&mut respelled, arg, name, value, &mut rest)?,
                 None if matches!(name, "h" | "help") => respelled.push("--help".into()),
                 None if matches!(name, "v" | "version") && path.is_empty() => {
-                    rest.push("version".into())
+                    rest.push("version".into());
                 }
                 None => respelled.push(unknown_flag(name, &path)?),
             }
@@ -104,13 +102,14 @@ fn respell(root: &Command, words: Vec<String>) -> Result<Vec<String>, Diagnostic
             if let Some(inner) = command.find_subcommand(&word) {
                 command = inner;
                 path.push(inner.get_name());
-                if !inner.has_subcommands() {
+                let goes_on = rest.last().is_some_and(|next| inner.find_subcommand(next).is_some());
+                if !goes_on && !inner.is_subcommand_required_set() {
                     rest.extend(from_environment(&path)?.into_iter().rev());
                 }
             } else if command.has_subcommands() && UNSUPPORTED_COMMANDS.contains(&word.as_str()) {
                 path.push(&word);
                 let name = path.join(" ");
-                return Err(Diagnostic::error(format!("The command \"{name}\" is not supported"))
+                return Err(unsupported(format!("The command \"{name}\" is not supported"))
                     .with_detail(format!("`tofu {name}` can be run in the same folder.")));
             }
             respelled.push(word);
@@ -129,7 +128,9 @@ fn push_flag(
     let flag = format!("--{name}");
     if matches!(arg.get_action(), ArgAction::SetTrue) {
         respelled.retain(|earlier| *earlier != flag);
-        respelled.extend(boolean(name, value)?.then_some(flag));
+        if boolean(name, value)? {
+            respelled.push(flag);
+        }
     } else if arg.is_require_equals_set() {
         // Only switches that are on by default are declared so.
         respelled.push(format!("{flag}={}", boolean(name, value)?));
@@ -143,7 +144,7 @@ fn push_flag(
 fn boolean(name: &str, value: Option<&str>) -> Result<bool, Diagnostic> {
     let Some(value) = value else { return Ok(true) };
     environment::boolean(value).ok_or_else(|| {
-        Diagnostic::error(format!("Invalid value for -{name}"))
+        invalid(format!("Invalid value for -{name}"))
             .with_detail(format!("It must be true or false, not {value:?}."))
     })
 }
@@ -154,10 +155,9 @@ fn unknown_flag(name: &str, path: &[&str]) -> Result<String, Diagnostic> {
         std::iter::once("opgraph").chain(path.iter().copied()).collect::<Vec<_>>().join(" ");
     match UNSUPPORTED_FLAGS.iter().find(|(flag, _)| *flag == name) {
         Some((_, advice)) => {
-            Err(Diagnostic::error(format!("`{command}` does not support -{name}"))
-                .with_detail(*advice))
+            Err(unsupported(format!("`{command}` does not support -{name}")).with_detail(*advice))
         }
-        None if name == "chdir" => Err(Diagnostic::error("-chdir must come before the command")
+        None if name == "chdir" => Err(invalid("-chdir must come before the command")
             .with_detail(format!("For example: opgraph -chdir=DIR {}", path.join(" ")))),
         None => Ok(format!("--{name}")),
     }
@@ -170,8 +170,7 @@ fn from_environment(path: &[&str]) -> Result<Vec<String>, Diagnostic> {
     for name in [specific.as_str(), "TF_CLI_ARGS"] {
         let Some(text) = environment::text(name)? else { continue };
         words.extend(shlex::split(&text).ok_or_else(|| {
-            Diagnostic::error(format!("Invalid {name}"))
-                .with_detail("It has a quote that is never closed.")
+            invalid(format!("Invalid {name}")).with_detail("It has a quote that is never closed.")
         })?);
     }
     Ok(words)
@@ -183,11 +182,11 @@ fn explain(error: clap::Error) -> NotRun {
     match error.kind() {
         DisplayHelp => NotRun::Help(text),
         DisplayHelpOnMissingArgumentOrSubcommand => {
-            Diagnostic::error("Name a command").with_detail(text).into()
+            invalid("Name a command").with_detail(text).into()
         }
         _ => {
             let text = text.strip_prefix("error: ").unwrap_or(&text);
-            Diagnostic::error("Invalid command line").with_detail(text).into()
+            invalid("Invalid command line").with_detail(text).into()
         }
     }
 }
@@ -202,9 +201,9 @@ fn with_single_dashes(text: &str) -> String {
         let is_flag = !name.is_empty() && !respelled.ends_with(char::is_alphanumeric);
         respelled += if is_flag { "-" } else { "--" };
         respelled += name;
-        match after_name.strip_prefix(" <").filter(|_| is_flag) {
-            Some(value) => respelled.extend(["=<", value]),
-            None => respelled += after_name,
+        match after_name.strip_prefix(" <") {
+            Some(value) if is_flag => respelled.extend(["=<", value]),
+            _ => respelled += after_name,
         }
     }
     respelled

@@ -1,14 +1,16 @@
 //! The environment variables that steer the command.
 
-use opgraph::diag::Diagnostic;
+use opgraph::diag::{Code, Diagnostic};
 use std::env;
 
 /// A variable's value; an empty one counts as unset.
 pub fn text(name: &str) -> Result<Option<String>, Diagnostic> {
     match env::var(name) {
-        Ok(text) => Ok(Some(text).filter(|text| !text.is_empty())),
+        Ok(text) if text.is_empty() => Ok(None),
+        Ok(text) => Ok(Some(text)),
         Err(env::VarError::NotPresent) => Ok(None),
         Err(env::VarError::NotUnicode(_)) => Err(Diagnostic::error(format!("Invalid {name}"))
+            .with_code(Code::InvalidOption)
             .with_detail("This environment variable is not UTF-8.")),
     }
 }
@@ -50,9 +52,9 @@ pub fn refuse_unsupported() -> Result<(), Diagnostic> {
         .into_iter()
         .find(|(name, _)| env::var_os(name).is_some_and(|value| !value.is_empty()))
     {
-        Some((name, why)) => {
-            Err(Diagnostic::error(format!("{name} is not supported")).with_detail(why))
-        }
+        Some((name, why)) => Err(Diagnostic::error(format!("{name} is not supported"))
+            .with_code(Code::Unsupported)
+            .with_detail(why)),
         None => Ok(()),
     }
 }

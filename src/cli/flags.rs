@@ -180,14 +180,14 @@ fn duration(text: &str) -> Result<Duration, &'static str> {
 }
 
 fn deadline(text: &str) -> Result<Duration, &'static str> {
-    Some(duration(text)?)
-        .filter(|duration| !duration.is_zero())
-        .ok_or("no call could end in no time")
+    let duration = duration(text)?;
+    if duration.is_zero() { Err("no call could end in no time") } else { Ok(duration) }
 }
 
 fn limit(text: &str) -> Result<(String, NonZeroUsize), &'static str> {
-    let parts = text.split_once('=').filter(|(name, _)| !name.is_empty());
-    parts
-        .and_then(|(name, calls)| Some((name.to_owned(), calls.parse().ok()?)))
-        .ok_or("give a provider or a resource type and a number above zero, such as aws=4 or aws_instance=2")
+    const FORM: &str = "give a provider or a resource type and a number above zero, such as aws=4 or aws_instance=2";
+    match text.split_once('=') {
+        None | Some(("", _)) => Err(FORM),
+        Some((name, calls)) => Ok((name.to_owned(), calls.parse().map_err(|_| FORM)?)),
+    }
 }

@@ -8,6 +8,7 @@ mod environment;
 mod failure;
 mod files;
 mod flags;
+mod install;
 mod locking;
 mod logging;
 mod project;

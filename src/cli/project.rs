@@ -28,6 +28,8 @@ pub struct Project<'a> {
     pub dir: PathBuf,
     /// `.terraform`, or what `TF_DATA_DIR` says.
     pub data_dir: PathBuf,
+    /// The same as the user wrote it, which is how `path.module` has it.
+    spelled_data_dir: String,
     original_dir: PathBuf,
 }
 
@@ -41,9 +43,9 @@ impl<'a> Project<'a> {
                 .map_err(|error| files::error("work in", &dir, &error))?,
             _ => original_dir.clone(),
         };
-        let data_dir =
-            dir.join(environment::text("TF_DATA_DIR")?.as_deref().unwrap_or(".terraform"));
-        Ok(Self { ui, signals, dir, data_dir, original_dir })
+        let spelled_data_dir = environment::text("TF_DATA_DIR")?.unwrap_or(".terraform".into());
+        let data_dir = dir.join(&spelled_data_dir);
+        Ok(Self { ui, signals, dir, data_dir, spelled_data_dir, original_dir })
     }
 
     /// A path from the command line.
@@ -61,7 +63,11 @@ impl<'a> Project<'a> {
                 Setting::Text(text) => {
                     // The text may be a secret, so the error leaves it out.
                     let malformed = || {
-                        Failure::new("Invalid -var", "It takes NAME=VALUE, as in -var region=eu.")
+                        Failure::coded(
+                            Code::InvalidOption,
+                            "Invalid -var",
+                            "It takes NAME=VALUE, as in -var region=eu.",
+                        )
                     };
                     let (name, value) = text.split_once('=').ok_or_else(malformed)?;
                     variables.set_text(name, value)
@@ -100,7 +106,13 @@ impl<'a> Project<'a> {
     }
 
     pub fn load_options(&self, variables: &Variables) -> LoadOptions {
-        LoadOptions::new().data_dir(&self.data_dir).variables(variables.clone())
+        let options =
+            LoadOptions::new().data_dir(&self.spelled_data_dir).variables(variables.clone());
+        // A workspace that cannot be read is reported where the state is opened.
+        match self.workspace() {
+            Ok(name) => options.workspace(&name),
+            Err(_) => options,
+        }
     }
 
     pub fn config(&self, options: &LoadOptions) -> Result<&'static Config> {
@@ -153,7 +165,11 @@ impl<'a> Project<'a> {
                     "This configuration keeps its state in the {:?} backend.",
                     backend.kind()
                 );
-                return Err(Failure::new("-state works only with the local backend", detail));
+                return Err(Failure::coded(
+                    Code::InvalidOption,
+                    "-state works only with the local backend",
+                    detail,
+                ));
             }
         };
         Ok(self.engine().store(store).workspace(workspace))

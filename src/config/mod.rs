@@ -8,7 +8,7 @@ mod early;
 #[cfg(feature = "hcl")]
 mod files;
 #[cfg(feature = "hcl")]
-mod installed;
+pub(crate) mod installed;
 mod links;
 #[cfg(feature = "hcl")]
 mod load;

@@ -75,8 +75,14 @@ pub enum Code {
     InvalidSettings,
     /// A provider that `dev_overrides` replaces.
     ProviderOverridden,
-    /// A registry, mirror or source that could not be reached, or that lacks what was asked for.
+    /// A registry, mirror or source that fails, or that lacks what was asked for.
     Download,
+    /// A host that cannot be connected to, or that stays silent.
+    Unreachable,
+    /// A server that wants credentials, or other ones.
+    Unauthorized,
+    /// Something that the host does not allow, or that is never safe.
+    Forbidden,
     /// A checksum, signature or archive that cannot be trusted.
     Verification,
     /// A provider configuration that is needed, and is not there.
@@ -144,6 +150,9 @@ impl Code {
             Self::InvalidSettings => "invalid_settings",
             Self::ProviderOverridden => "provider_overridden",
             Self::Download => "download",
+            Self::Unreachable => "unreachable",
+            Self::Unauthorized => "unauthorized",
+            Self::Forbidden => "forbidden",
             Self::Verification => "verification",
             Self::MissingProviderConfig => "missing_provider_config",
             Self::Provider => "provider",

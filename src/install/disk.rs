@@ -1,5 +1,6 @@
 //! File operations that others may be doing at the same time.
 
+use crate::Stop;
 use crate::diag::{Code, Diagnostic};
 use std::fs::{self, File};
 use std::io;
@@ -8,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 /// How often a lock that is held is tried again.
-pub(super) const LOCK_INTERVAL: Duration = Duration::from_millis(25);
+const LOCK_INTERVAL: Duration = Duration::from_millis(25);
 
 /// The sole right to change one path, among threads and processes, OpenTofu's included.
 /// It ends when this is dropped, or with the process.
@@ -18,8 +19,8 @@ pub(super) struct PathLock {
 }
 
 impl PathLock {
-    /// `None` if another holds it. Makes the folders above the path.
-    pub fn try_take(path: &Path) -> io::Result<Option<Self>> {
+    /// `None` if another holds it.
+    fn try_take(path: &Path) -> io::Result<Option<Self>> {
         fs::create_dir_all(path.parent().unwrap_or(path))?;
         let lock_file = path.with_added_extension("lock");
         let file = File::options().write(true).create(true).truncate(false).open(lock_file)?;
@@ -38,14 +39,15 @@ impl PathLock {
         }
     }
 
-    /// Blocks until it is free.
-    pub fn take(path: &Path) -> io::Result<Self> {
-        loop {
+    /// Blocks until it is free, or the stop is requested. Makes the folders above the path.
+    pub fn take(path: &Path, stop: &Stop) -> io::Result<Self> {
+        while !stop.is_requested() {
             if let Some(lock) = Self::try_take(path)? {
                 return Ok(lock);
             }
             std::thread::sleep(LOCK_INTERVAL);
         }
+        Err(io::Error::other("it was stopped"))
     }
 
     pub fn path(&self) -> &Path {
@@ -78,7 +80,8 @@ impl Drop for Scratch {
 
 /// Moves a folder or a link over another, so that `to` is never seen with only part of its content.
 pub(super) fn replace(from: &Path, to: &Path) -> io::Result<()> {
-    let old = Scratch(from.with_added_extension("old"));
+    // No module's key has a tilde.
+    let old = Scratch(from.with_added_extension("~old"));
     remove(old.path())?;
     if to.symlink_metadata().is_ok() {
         fs::rename(to, old.path())?;

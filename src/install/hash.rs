@@ -1,10 +1,11 @@
 //! The hashes of a lock file: `zh:` of an archive's bytes, and `h1:` of a package's content.
 
 use super::unpack::Budget;
+use crate::Stop;
 use crate::provider::plugin::FileId;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use sha2::{Digest, Sha256};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::io::{self, BufReader, Read, Seek, Write};
 use std::os::unix::ffi::OsStrExt;
@@ -13,6 +14,11 @@ use zip::ZipArchive;
 
 pub(super) fn hex(digest: &[u8]) -> String {
     digest.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+#[cfg(feature = "download")]
+pub(super) fn is_sha256(text: &str) -> bool {
+    text.len() == 64 && text.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
 }
 
 /// Hashes what is written to it.
@@ -45,7 +51,8 @@ pub(super) fn of_archive(mut archive: &File) -> io::Result<String> {
 
 /// The `h1:` hash that an archive will have once it is unpacked, and the one that counts its folders too.
 /// OpenTofu's releases have recorded both.
-pub(super) fn of_archive_content(archive: &File, mut budget: Budget) -> io::Result<[String; 2]> {
+pub(super) fn of_archive_content(archive: &File, stop: &Stop) -> io::Result<[String; 2]> {
+    let mut budget = Budget::for_archive(archive, stop)?;
     let mut archive = ZipArchive::new(BufReader::new(archive))?;
     let mut digests = BTreeMap::new();
     for index in 0..archive.len() {
@@ -57,6 +64,18 @@ pub(super) fn of_archive_content(archive: &File, mut budget: Budget) -> io::Resu
     let with_folders = of_listing(&digests);
     digests.retain(|name, _| !name.ends_with(b"/"));
     Ok([of_listing(&digests), with_folders])
+}
+
+/// Whether an archive's content has one of these hashes. Nothing is unpacked.
+pub(super) fn has_content(
+    archive: &File,
+    hashes: &BTreeSet<String>,
+    stop: &Stop,
+) -> io::Result<bool> {
+    if !hashes.iter().any(|hash| hash.starts_with("h1:")) {
+        return Ok(false);
+    }
+    Ok(of_archive_content(archive, stop)?.iter().any(|hash| hashes.contains(hash)))
 }
 
 /// The `h1:` hash of files with these digests, as Go modules have it.

@@ -16,13 +16,20 @@ pub(super) struct Provided {
     pub source: ProviderSource,
     pub locked: Locked,
     pub reused: bool,
+    pub signed_by: Option<String>,
     pub warnings: Diagnostics,
 }
 
 impl Provided {
     /// The package was in place already.
     pub fn reused(source: &ProviderSource, locked: Locked) -> Self {
-        Self { source: source.clone(), locked, reused: true, warnings: Diagnostics::new() }
+        Self {
+            source: source.clone(),
+            locked,
+            reused: true,
+            signed_by: None,
+            warnings: Diagnostics::new(),
+        }
     }
 
     /// A package with this `h1:` hash has been put in place.
@@ -98,22 +105,43 @@ impl LockUpdate {
     }
 
     pub fn add(&mut self, outcome: Result<Provided, Diagnostic>) {
-        let Provided { source, locked, reused, warnings } = match outcome {
+        let Provided { source, locked, reused, signed_by, warnings } = match outcome {
             Ok(provided) => provided,
             Err(error) => return self.errors.push(error),
         };
         let version = locked.version.to_string();
-        self.report.providers.push(InstalledProvider { source: source.clone(), version, reused });
+        self.report.providers.push(InstalledProvider {
+            source: source.clone(),
+            version,
+            reused,
+            signed_by,
+        });
         self.report.warnings.extend(warnings);
         self.new.0.insert(source, locked);
+    }
+
+    /// Keeps the entries of providers that were not asked for, which are otherwise dropped.
+    #[cfg(feature = "download")]
+    pub fn keep_other_entries(&mut self) {
+        for (source, locked) in &self.old.0 {
+            self.new.0.entry(source.clone()).or_insert_with(|| locked.clone());
+        }
+    }
+
+    /// The outcome, with the lock file left alone.
+    pub fn finish_unwritten(mut self) -> Result<InstallReport, Diagnostics> {
+        if self.errors.is_empty() {
+            return Ok(self.report);
+        }
+        // A CLI configuration that was not read may well be the cause.
+        self.errors.extend(self.report.warnings);
+        Err(self.errors)
     }
 
     /// Writes the lock file, if every provider was installed and the selection has changed.
     pub fn finish(mut self) -> Result<InstallReport, Diagnostics> {
         if !self.errors.is_empty() {
-            // A CLI configuration that was not read may well be the cause.
-            self.errors.extend(self.report.warnings);
-            return Err(self.errors);
+            return self.finish_unwritten();
         }
         if self.new.selects_the_same_as(&self.old) {
             return Ok(self.report);

@@ -4,10 +4,11 @@ use super::cli_config::Table;
 use super::literal::{self, invalid};
 use crate::addr::ProviderSource;
 use crate::diag::{Code, Diagnostic, Diagnostics};
+use crate::syntax::Expr;
 use std::path::{Path, PathBuf};
 
 /// One place that providers come from, and which of them do.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub(super) struct Method {
     pub origin: Origin,
     /// Empty means every provider.
@@ -15,11 +16,30 @@ pub(super) struct Method {
     exclude: Vec<Pattern>,
 }
 
-#[derive(Clone, Debug)]
+/// `retries` is how often a package's download is tried again, in place of the usual number.
+#[derive(Clone)]
+#[cfg_attr(not(feature = "download"), allow(dead_code))]
 pub(super) enum Origin {
     Folder(PathBuf),
-    /// A registry, a network mirror or an OCI mirror.
-    Remote,
+    /// The registry that each provider's own address names.
+    Registry {
+        retries: Option<u32>,
+    },
+    NetworkMirror {
+        url: String,
+        retries: Option<u32>,
+        trust: HashTrust,
+    },
+    OciMirror {
+        template: Expr,
+    },
+}
+
+/// Which of a network mirror's hashes go into the lock file.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum HashTrust {
+    Checked,
+    All,
 }
 
 impl Method {
@@ -34,15 +54,23 @@ impl Method {
         root: &Path,
         warnings: &mut Diagnostics,
     ) -> Result<Self, Diagnostic> {
+        let retries = block.number("download_retry_count")?;
         let (origin, settings): (Origin, &[&str]) = match kind {
             "filesystem_mirror" => {
                 (Origin::Folder(root.join(literal::string(block.required("path")?)?)), &["path"])
             }
-            "direct" => (Origin::Remote, &["download_retry_count"]),
+            "direct" => (Origin::Registry { retries }, &["download_retry_count"]),
             "network_mirror" => {
-                (Origin::Remote, &["url", "download_retry_count", "trust_all_hashes"])
+                let url = literal::string(block.required("url")?)?.to_owned();
+                let trusts_all = block.flag("trust_all_hashes")? == Some(true);
+                let trust = if trusts_all { HashTrust::All } else { HashTrust::Checked };
+                let settings = &["url", "download_retry_count", "trust_all_hashes"];
+                (Origin::NetworkMirror { url, retries, trust }, settings)
             }
-            "oci_mirror" => (Origin::Remote, &["repository_template"]),
+            "oci_mirror" => {
+                let template = block.required("repository_template")?.clone();
+                (Origin::OciMirror { template }, &["repository_template"])
+            }
             _ => {
                 let detail = format!("{kind:?} is not a way to install providers.");
                 return Err(invalid(block.span, detail));
@@ -81,7 +109,7 @@ fn patterns(block: Table<'_>, setting: &str) -> Result<Vec<Pattern>, Diagnostic>
 }
 
 /// A provider's full name, of which the last parts may be `*`.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 struct Pattern([String; 3]);
 
 impl Pattern {

@@ -32,6 +32,11 @@ pub(super) fn package_dir(base: &Path, source: &ProviderSource, version: &Versio
     provider_dir(base, source).join(version.to_string()).join(platform())
 }
 
+/// Whether it has anything of a provider, for any platform.
+pub(super) fn knows(mirror: &Path, source: &ProviderSource) -> bool {
+    list(mirror, source).is_ok_and(|paths| !paths.is_empty())
+}
+
 /// A provider's packages for one platform, each an archive or a folder.
 pub(super) fn search(
     mirror: &Path,

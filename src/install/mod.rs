@@ -1,11 +1,17 @@
-//! Installing provider plugins for a folder, and finding those that are installed.
+//! Installing a folder's providers and modules, and finding those that are installed.
 //!
-//! The lock file, `.terraform.lock.hcl`, and the layout of `.terraform/providers` are OpenTofu's, so either
-//! tool accepts what the other installed. Packages come from local folders: nothing is downloaded.
+//! The lock file, `.terraform.lock.hcl`, and the layout of `.terraform` are OpenTofu's, so either tool
+//! accepts what the other installed.
+//!
+//! [`Sources`] says where packages come from, and [`Installed`] is what an engine takes its plugins from.
+//! With the feature `download`, an `Installer` fetches from the first into the second. Without it,
+//! [`Installed::install`] takes providers from local mirrors.
 
 mod cli_config;
 mod data_dir;
 mod disk;
+#[cfg(feature = "download")]
+mod download;
 mod environment;
 mod hash;
 mod installed;
@@ -23,6 +29,10 @@ mod sources;
 mod tests;
 mod unpack;
 
+#[cfg(feature = "download")]
+pub use download::{
+    Dependency, InstallEvent, Installer, ModuleLocation, ModuleRequest, ModuleResolver, SourceKind,
+};
 pub use installed::Installed;
 pub use lock::LockMode;
 pub use mirror::platform;

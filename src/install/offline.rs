@@ -7,7 +7,7 @@ use super::placement::Placement;
 use super::requirement::Requirement;
 use super::sources::Sources;
 use crate::Stop;
-use crate::diag::{Code, Diagnostic};
+use crate::diag::Diagnostic;
 
 pub(super) fn provide(
     requirement: &Requirement,
@@ -30,8 +30,7 @@ pub(super) fn provide(
     if installed.as_ref() == Some(&version) {
         let mut provided = Provided::reused(source, locked);
         if packages.is_empty() {
-            let warning = Code::Download.warning(format!("The provider {source} was not upgraded"));
-            provided.warnings.push(warning.with_detail("No local mirror has it."));
+            provided.warnings.push(requirement.not_upgraded());
         }
         return Ok(provided);
     }

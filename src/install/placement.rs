@@ -83,7 +83,8 @@ impl Placement {
             return Ok(hash);
         }
         let dir = self.unpacked_dir();
-        let lock = PathLock::take(&dir).map_err(|error| disk::cannot_write(&dir, &error))?;
+        let lock =
+            PathLock::take(&dir, &self.stop).map_err(|error| disk::cannot_write(&dir, &error))?;
         match self.link_cached_under(&lock)? {
             Some(hash) => Ok(hash),
             None => self.install_archive(&lock, &File::open(package).map_err(unusable)?, &name),
@@ -98,14 +99,20 @@ impl Placement {
         name: &str,
     ) -> Result<String, Diagnostic> {
         let unusable = |error| unusable(&self.source, name, &error);
-        if self.locked.is_checkable()
-            && !has_one_of(archive, &self.locked.hashes, &self.stop).map_err(unusable)?
-        {
+        if !self.is_vouched_for(archive).map_err(unusable)? {
             return Err(self.mismatch(name));
         }
         let hash = self.unpack(lock, archive).map_err(unusable)?;
         self.link(lock.path())?;
         Ok(hash)
+    }
+
+    /// A lock file that has no hash yet vouches for anything.
+    fn is_vouched_for(&self, archive: &File) -> io::Result<bool> {
+        let hashes = &self.locked.hashes;
+        Ok(!self.locked.is_checkable()
+            || hashes.contains(&hash::of_archive(archive)?)
+            || hash::has_content(archive, hashes, &self.stop)?)
     }
 
     fn unpack(&self, lock: &PathLock, archive: &File) -> io::Result<String> {
@@ -134,7 +141,7 @@ impl Placement {
             if installed.exists() && installed.canonicalize()? == dir.canonicalize()? {
                 return Ok(());
             }
-            let lock = PathLock::take(&installed)?;
+            let lock = PathLock::take(&installed, &self.stop)?;
             let scratch = lock.scratch()?;
             std::os::unix::fs::symlink(std::path::absolute(dir)?, scratch.path())?;
             disk::replace(scratch.path(), &installed)
@@ -151,17 +158,4 @@ impl Placement {
                 platform()
             ))
     }
-}
-
-/// Whether an archive has one of these hashes, of either scheme. Nothing is unpacked.
-pub(super) fn has_one_of(
-    archive: &File,
-    hashes: &std::collections::BTreeSet<String>,
-    stop: &Stop,
-) -> io::Result<bool> {
-    if hashes.contains(&hash::of_archive(archive)?) {
-        return Ok(true);
-    }
-    let content = hash::of_archive_content(archive, Budget::for_archive(archive, stop)?)?;
-    Ok(content.iter().any(|hash| hashes.contains(hash)))
 }

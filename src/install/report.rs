@@ -25,4 +25,6 @@ pub struct InstalledProvider {
     pub version: String,
     /// Whether it was there already.
     pub reused: bool,
+    /// The id of the OpenPGP key that signed it, if it has just come from a registry that lists one.
+    pub signed_by: Option<String>,
 }

@@ -72,6 +72,12 @@ impl Requirement {
         Locked { version, constraints: self.constraints.clone(), hashes }
     }
 
+    /// The warning when only the installed version was found.
+    pub fn not_upgraded(&self) -> Diagnostic {
+        let summary = format!("The provider {} was not upgraded", self.source);
+        Code::Download.warning(summary).with_detail("None of the places that were searched has it.")
+    }
+
     /// The error when none of the versions that were found in these places will do.
     pub fn not_found<'a>(
         &self,

@@ -11,16 +11,19 @@ use crate::diag::{Diagnostic, Diagnostics};
 use crate::version::Version;
 use std::collections::BTreeMap;
 use std::ffi::OsString;
+use std::fmt::{self, Debug};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-/// Where provider packages are looked for.
+/// Where packages come from, with the credentials and the environment to fetch them with.
 ///
-/// A mirror is a folder that holds `HOST/NAMESPACE/NAME/VERSION/PLATFORM/` folders, or
+/// A local mirror is a folder that holds `HOST/NAMESPACE/NAME/VERSION/PLATFORM/` folders, or
 /// `HOST/NAMESPACE/NAME/terraform-provider-NAME_VERSION_PLATFORM.zip` files.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub struct Sources {
     methods: Vec<Method>,
+    /// Whether a provider that no method's folder knows is asked of its registry.
+    falls_back_to_registry: bool,
     pub(super) overrides: BTreeMap<ProviderSource, PathBuf>,
     pub(super) cache: Option<PluginCache>,
     pub(super) config: Arc<CliConfig>,
@@ -29,14 +32,14 @@ pub struct Sources {
 impl Sources {
     /// Only these mirrors. The first that has a version provides it.
     pub fn from_dirs(dirs: impl IntoIterator<Item = impl Into<PathBuf>>) -> Self {
-        let methods = dirs.into_iter().map(|dir| Method::for_all(Origin::Folder(dir.into())));
-        Self { methods: methods.collect(), ..Self::default() }
+        Self::default().only_dirs(dirs)
     }
 
     /// What OpenTofu would use for the folder `root` in this environment.
     ///
     /// That is what the CLI configuration says (`TF_CLI_CONFIG_FILE`, `~/.tofurc` or `~/.terraformrc`), or
-    /// else the implied mirrors, such as `terraform.d/plugins` and `~/.terraform.d/plugins`.
+    /// else the implied mirrors, such as `terraform.d/plugins` and `~/.terraform.d/plugins`, and for a
+    /// provider that is in none of them its registry.
     pub fn from_env(
         root: impl AsRef<Path>,
         env: impl IntoIterator<Item = (impl Into<OsString>, impl Into<OsString>)>,
@@ -62,7 +65,10 @@ impl Sources {
         let mut warnings = Diagnostics::new();
         let mut sources = match config.only_block(INSTALLATION)? {
             Some(block) => Self::listed(block, root, &mut warnings)?,
-            None => Self::from_dirs(config.env.implied_mirrors()),
+            None => Self {
+                falls_back_to_registry: true,
+                ..Self::from_dirs(config.env.implied_mirrors())
+            },
         };
         sources.cache = plugin_cache(&config, root)?;
         config.warnings.extend(warnings);
@@ -88,20 +94,53 @@ impl Sources {
         Ok(sources)
     }
 
+    /// Takes providers from these mirrors alone, and overrides none. All other settings stay.
+    #[must_use]
+    pub fn only_dirs(self, dirs: impl IntoIterator<Item = impl Into<PathBuf>>) -> Self {
+        self.only(dirs.into_iter().map(|dir| Origin::Folder(dir.into())))
+    }
+
+    /// Takes each provider from its own registry, and overrides none. All other settings stay.
+    #[cfg(feature = "download")]
+    #[must_use]
+    pub fn only_registries(self) -> Self {
+        self.only([Origin::Registry { retries: None }])
+    }
+
+    /// Takes providers from this network mirror alone, and overrides none. All other settings stay.
+    #[cfg(feature = "download")]
+    #[must_use]
+    pub fn only_network_mirror(self, url: impl Into<String>) -> Self {
+        let trust = super::method::HashTrust::Checked;
+        self.only([Origin::NetworkMirror { url: url.into(), retries: None, trust }])
+    }
+
+    fn only(self, origins: impl IntoIterator<Item = Origin>) -> Self {
+        let methods = origins.into_iter().map(Method::for_all).collect();
+        Self { methods, cache: self.cache, config: self.config, ..Self::default() }
+    }
+
     /// The providers that `dev_overrides` replaces, with the folder of each one's program.
     pub fn overrides(&self) -> impl Iterator<Item = (&ProviderSource, &Path)> {
         self.overrides.iter().map(|(source, dir)| (source, dir.as_path()))
     }
 
     /// The places that a provider may come from, in order.
-    pub(super) fn origins(&self, source: &ProviderSource) -> impl Iterator<Item = &Origin> {
-        self.methods.iter().filter(|method| method.offers(source)).map(|method| &method.origin)
+    pub(super) fn origins(&self, source: &ProviderSource) -> Vec<&Origin> {
+        let methods = self.methods.iter().filter(|method| method.offers(source));
+        let mut origins: Vec<&Origin> = methods.map(|method| &method.origin).collect();
+        let knows_it =
+            |origin: &&Origin| matches!(origin, Origin::Folder(dir) if mirror::knows(dir, source));
+        if self.falls_back_to_registry && !origins.iter().any(knows_it) {
+            origins.push(&Origin::Registry { retries: None });
+        }
+        origins
     }
 
     pub(super) fn folders(&self, source: &ProviderSource) -> impl Iterator<Item = &Path> {
-        self.origins(source).filter_map(|origin| match origin {
+        self.origins(source).into_iter().filter_map(|origin| match origin {
             Origin::Folder(dir) => Some(dir.as_path()),
-            Origin::Remote => None,
+            _ => None,
         })
     }
 
@@ -117,6 +156,16 @@ impl Sources {
             }
         }
         Ok(packages)
+    }
+}
+
+/// Leaves out the methods, since a mirror's URL may hold a password.
+impl Debug for Sources {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Sources")
+            .field("overrides", &self.overrides)
+            .field("cache", &self.cache)
+            .finish_non_exhaustive()
     }
 }
 

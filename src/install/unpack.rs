@@ -29,13 +29,22 @@ impl Budget {
         Ok(Self { limit: limit.clamp(ALWAYS_ALLOWED, MAX_BYTES), spent: 0, stop: stop.clone() })
     }
 
+    #[cfg(feature = "download")]
+    pub fn limit(&self) -> u64 {
+        self.limit
+    }
+
+    pub fn exceeded(&self) -> io::Error {
+        refusal(format!("it unpacks to more than {} bytes", self.limit))
+    }
+
     fn spend(&mut self, bytes: u64) -> io::Result<()> {
         self.spent += bytes;
         if self.stop.is_requested() {
             return Err(io::Error::other("it was stopped"));
         }
         if self.spent > self.limit {
-            return Err(refusal(format!("it unpacks to more than {} bytes", self.limit)));
+            return Err(self.exceeded());
         }
         Ok(())
     }
@@ -53,12 +62,12 @@ impl Budget {
 }
 
 /// An error that is the archive's fault, and not the disk's.
-fn refusal(why: String) -> io::Error {
+pub(super) fn refusal(why: String) -> io::Error {
     io::Error::new(io::ErrorKind::InvalidData, why)
 }
 
 /// An entry's name as a path within the package.
-fn enclosed(name: &Path) -> io::Result<PathBuf> {
+pub(super) fn enclosed(name: &Path) -> io::Result<PathBuf> {
     let mut path = PathBuf::new();
     for component in name.components() {
         match component {
@@ -70,7 +79,7 @@ fn enclosed(name: &Path) -> io::Result<PathBuf> {
     Ok(path)
 }
 
-fn create_file(path: &Path, mode: u32) -> io::Result<File> {
+pub(super) fn create_file(path: &Path, mode: u32) -> io::Result<File> {
     if let Some(parent) = path.parent() {
         fs::create_dir_all(parent)?;
     }

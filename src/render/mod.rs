@@ -12,6 +12,7 @@
 mod diff;
 mod json;
 mod relevance;
+mod requirements;
 mod sink;
 mod snippet;
 mod summary;
@@ -20,6 +21,7 @@ mod timeline;
 mod view;
 
 pub use json::outputs_json;
+pub use requirements::requirements_text;
 pub use snippet::Snippet;
 pub use summary::Summary;
 pub use text::{revealed_value_text, value_text};

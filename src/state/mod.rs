@@ -15,6 +15,7 @@ mod model;
 mod object;
 mod objects;
 mod pending;
+mod replace_provider;
 mod store;
 #[cfg(all(test, feature = "hcl", feature = "sim"))]
 mod tests;

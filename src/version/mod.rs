@@ -18,6 +18,15 @@ pub(crate) fn meets(version: &str, constraint: &str) -> Result<bool, String> {
     Ok(parse_terms(constraint)?.iter().all(|term| term.holds_loosely_for(&version)))
 }
 
+/// Whether a module's version may be installed. A prerelease must be asked for exactly.
+#[cfg(feature = "download")]
+pub(crate) fn suits_module(version: &Version, constraint: Option<&str>) -> Result<bool, String> {
+    let terms = constraint.map(parse_terms).transpose()?.unwrap_or_default();
+    let is_exact = terms.iter().any(|term| term.operator == Operator::Exactly);
+    Ok((version.prerelease.is_empty() || is_exact)
+        && terms.iter().all(|term| term.holds_loosely_for(version)))
+}
+
 fn parse_terms(text: &str) -> Result<Vec<Term>, String> {
     let terms: Option<Vec<Term>> = text.split(',').map(|term| Term::parse(term.trim())).collect();
     terms.ok_or_else(|| format!("{text:?} is not a version constraint such as \">= 1.2, < 2.0\""))

@@ -76,7 +76,6 @@ fn usage_errors_exit_with_one_and_name_the_cause() {
         ("", "Name a command"),
         ("plna", "'plan'"),
         ("fmt", "\"fmt\" is not supported"),
-        ("state replace-provider a b", "\"state replace-provider\" is not supported"),
         (
             "plan -detailed-exitcode -generate-config-out=x.tf",
             "does not support -generate-config-out",

@@ -81,6 +81,8 @@ impl Folder {
         command
             .env("PATH", std::env::var_os("PATH").unwrap())
             .env("HOME", self.dir.path())
+            // Nothing can listen on port 0, so no download leaves the machine.
+            .env("HTTPS_PROXY", "http://127.0.0.1:0")
             .envs(self.env.clone());
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command

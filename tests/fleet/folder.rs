@@ -24,7 +24,9 @@ impl Folder {
         let own = [("PATH", &*path), ("HOME", home), ("TMPDIR", home)];
         let quiet =
             [("TF_INPUT", "0"), ("TF_DISABLE_PLUGIN_TLS", "1"), ("CHECKPOINT_DISABLE", "1")];
-        let env = own.into_iter().chain(quiet).chain(servers::aws_env());
+        // Nothing can listen on port 0, so no download leaves the machine.
+        let offline = [("HTTPS_PROXY", "http://127.0.0.1:0")];
+        let env = own.into_iter().chain(quiet).chain(offline).chain(servers::aws_env());
         Self { dir, env: env.map(|(name, value)| (name.into(), value.into())).collect() }
     }
 

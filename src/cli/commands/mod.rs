@@ -6,6 +6,8 @@ mod init;
 mod inspect;
 mod output;
 mod plan;
+mod providers;
+mod replace_provider;
 mod state;
 mod validate;
 mod version;
@@ -21,6 +23,8 @@ use opgraph::plan::Mode;
 /// Whether all that the command says, errors included, is JSON messages.
 pub fn streams_json(command: &Command) -> bool {
     match command {
+        Command::Init(init) => init.json,
+        Command::Get(get) => get.json,
         Command::Plan(plan) => plan.run.json,
         Command::Apply(apply) | Command::Destroy(apply) | Command::Refresh(apply) => apply.run.json,
         _ => false,
@@ -30,6 +34,8 @@ pub fn streams_json(command: &Command) -> bool {
 pub async fn run(command: Command, project: &Project<'_>) -> Result<Status> {
     match command {
         Command::Init(args) => init::run(project, &args).await?,
+        Command::Get(args) => init::get(project, &args).await?,
+        Command::Providers(args) => providers::run(project, args).await?,
         Command::Validate(args) => validate::run(project, &args).await?,
         Command::Plan(args) => return plan::run(project, &args).await,
         Command::Apply(args) => apply::run(project, &args).await?,
@@ -53,7 +59,8 @@ pub async fn run(command: Command, project: &Project<'_>) -> Result<Status> {
             clap_complete::generate(shell, &mut Cli::command(), "opgraph", out);
             Ok(())
         }),
-        Command::Version { json } => version::run(project, json),
+        Command::Version { json: true } => version::print_json(project),
+        Command::Version { json: false } => version::print(project),
     }
     Ok(Status::Success)
 }

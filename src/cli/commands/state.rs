@@ -16,7 +16,7 @@ use std::io::Read;
 use std::path::Path;
 
 pub async fn run(project: &Project<'_>, command: args::State) -> Result {
-    use args::State::{List, Mv, Pending, Pull, Push, Rm, Show};
+    use args::State::{List, Mv, Pending, Pull, Push, ReplaceProvider, Rm, Show};
     match command {
         List { addresses, id, state } => list(project, &addresses, id.as_deref(), &state).await,
         Show { address, state } => show(project, &address, &state).await,
@@ -28,6 +28,7 @@ pub async fn run(project: &Project<'_>, command: args::State) -> Result {
         Rm { addresses, dry_run, edit } => {
             remove(project, &addresses, Run::of(dry_run), &edit).await
         }
+        ReplaceProvider(args) => super::replace_provider::run(project, &args).await,
         Pending { clear, edit } if clear.is_empty() => pending(project, &edit.state).await,
         Pending { clear, edit } => clear_pending(project, &clear, &edit).await,
     }

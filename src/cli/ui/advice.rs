@@ -25,6 +25,13 @@ fn advice(diagnostic: &Diagnostic) -> Option<String> {
             "Give a value with -var, with -var-file, or in a TF_VAR_ environment variable."
         }
         Code::ModuleNotInstalled | Code::ProviderNotInstalled => "Run `opgraph init`.",
+        Code::LockedVersion => "Run `opgraph init -upgrade` to select another version.",
+        Code::LockFileOutdated => "Run `opgraph init` without -lockfile=readonly to record that.",
+        Code::LockMismatch => "`opgraph providers lock` records this platform's checksums.",
+        Code::Unreachable if mentions("filesystem_mirror") => {
+            "`opgraph providers mirror DIR` fills a folder where there is a network, for \
+             `opgraph init -plugin-dir=DIR`."
+        }
         Code::PendingOperation => {
             return Some(format!(
                 "`opgraph state pending` lists such calls, `opgraph import {address} ID` imports an object, \

@@ -3,6 +3,8 @@
 mod advice;
 mod console;
 mod diagnostics;
+#[cfg(feature = "download")]
+pub mod downloads;
 pub mod json;
 mod progress;
 pub mod prompt;

@@ -11,7 +11,6 @@ use crate::diag::{Code, Diagnostic, Diagnostics, Source};
 use crate::limits::Limits;
 use crate::syntax::json;
 use crate::syntax::{Expr, ExprKind};
-use std::fmt;
 use std::path::PathBuf;
 
 /// The block that every command needs, for its `dev_overrides`.
@@ -64,6 +63,16 @@ impl CliConfig {
         Ok(blocks)
     }
 
+    /// The blocks of a kind that has one label, each after its label.
+    #[cfg(feature = "download")]
+    pub fn labelled_blocks(&self, kind: &str) -> Result<Vec<(&str, Table<'_>)>, Diagnostic> {
+        let mut blocks = Vec::new();
+        for (label, value) in self.blocks(kind)?.into_iter().flat_map(Table::entries) {
+            blocks.extend(Table::all_in(value)?.into_iter().map(|block| (label, block)));
+        }
+        Ok(blocks)
+    }
+
     /// The block of a kind of which there may be only one.
     pub fn only_block(&self, kind: &str) -> Result<Option<Table<'_>>, Diagnostic> {
         match self.blocks(kind)?[..] {
@@ -75,13 +84,6 @@ impl CliConfig {
                 Err(literal::invalid(second.span, detail))
             }
         }
-    }
-}
-
-/// Shows nothing, since both the files and the environment hold secrets.
-impl fmt::Debug for CliConfig {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("CliConfig").finish_non_exhaustive()
     }
 }
 

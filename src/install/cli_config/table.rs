@@ -61,6 +61,13 @@ impl<'a> Table<'a> {
         literal::list(self.get(setting))
     }
 
+    pub fn number(self, setting: &str) -> Result<Option<u32>, Diagnostic> {
+        let Some(expr) = self.get(setting) else { return Ok(None) };
+        let number = literal::converted(expr, &Type::Number).and_then(|value| value.as_i64());
+        let number = number.and_then(|number| number.try_into().ok());
+        number.map(Some).ok_or_else(|| invalid(&expr.span, "This must be a whole number."))
+    }
+
     pub fn flag(self, setting: &str) -> Result<Option<bool>, Diagnostic> {
         let Some(expr) = self.get(setting) else { return Ok(None) };
         let flag = literal::converted(expr, &Type::Bool).and_then(|value| value.as_bool());
