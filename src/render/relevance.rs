@@ -79,6 +79,10 @@ impl<'a> Search<'a> {
         Some(&node.module)
     }
 
+    fn declares(&self, module: &ModuleAddr, name: &ResourceName) -> bool {
+        self.module(module).is_some_and(|module| module.resources.contains_key(name))
+    }
+
     /// Queues what the origin's expressions refer to. `None` if the configuration does not have it.
     fn follow(&mut self, addr: &ModuleAddr, origin: &Origin) -> Option<()> {
         let module = self.module(addr)?;
@@ -164,13 +168,11 @@ impl<'a> Search<'a> {
                     self.add(module, Origin::Repetition(owner.clone()));
                 }
             }
-            Reference::Resource { name, .. } => {
-                // The iterator of a `for` or a `dynamic` block is spelled like a resource.
-                if self.module(module).is_some_and(|it| it.resources.contains_key(&name)) {
-                    let instance = ResourceAddr::new(module.clone(), name.clone()).instance(key);
-                    self.found.insert((instance, path.to_vec()));
-                    self.add(module, Origin::Arguments(name, attribute));
-                }
+            // The iterator of a `for` or a `dynamic` block is spelled like a resource.
+            Reference::Resource { name, .. } if self.declares(module, &name) => {
+                let instance = ResourceAddr::new(module.clone(), name.clone()).instance(key);
+                self.found.insert((instance, path.to_vec()));
+                self.add(module, Origin::Arguments(name, attribute));
             }
             _ => {}
         }

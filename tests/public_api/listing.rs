@@ -35,7 +35,9 @@ impl<'a> Api<'a> {
         };
         let mut exports = exports(tree, &["crate".into()], &["opgraph".into()]);
         exports.sort_by_key(|export| std::cmp::Reverse(export.public.len()));
-        exports.iter().for_each(|export| api.add_export(export));
+        for export in &exports {
+            api.add_export(export);
+        }
         for (path, module) in &tree.0 {
             for item in &module.items {
                 if let Item::Impl(block) = item {

@@ -3,11 +3,9 @@
 use crate::support::{Stack, explain};
 use expect_test::expect;
 
-#[tokio::test]
-async fn explanations_name_causes_waits_and_rules() {
-    let config = |rev| {
-        format!(
-            r#"
+fn config(rev: u32) -> String {
+    format!(
+        r#"
             resource "sim_object" "network" {{
               name = "network"
               rev  = {rev}
@@ -33,8 +31,11 @@ async fn explanations_name_causes_waits_and_rules() {
               value = local.uses[0]
             }}
             resource "sim_object" "idle" {{ name = "idle" }}"#
-        )
-    };
+    )
+}
+
+#[tokio::test]
+async fn explanations_name_causes_waits_and_rules() {
     let plan = Stack::applied(&config(1)).await.plan(&config(2)).await;
     expect![[r#"
         sim_object.network must be replaced.
