@@ -45,7 +45,8 @@
 //! | `download` | yes | Downloading providers and modules |
 //! | `sim` | yes | A simulated cloud, for tests |
 //! | `cli` | yes | The `opgraph` command |
-//! | `postgres`, `s3` | no | State in PostgreSQL or in S3 |
+//! | `encryption` | yes | Encrypted states and plans |
+//! | `postgres`, `s3`, `gcs`, `azurerm`, `http` | no | State in each of these backends |
 
 pub mod addr;
 pub mod apply;

@@ -1,6 +1,6 @@
 //! The `backend` block of a configuration.
 
-use super::Backend;
+use super::{Backend, Backends};
 use crate::addr::Name;
 use crate::config::{self, Body, Config, Early, Variables};
 use crate::diag::{Diagnostic, Diagnostics};
@@ -81,10 +81,13 @@ impl BackendBlock {
         base_dir: impl AsRef<Path>,
         env: impl IntoIterator<Item = (impl Into<OsString>, impl Into<OsString>)>,
     ) -> Result<Backend, Diagnostic> {
-        Backend::new(&self.kind, settings, base_dir, env).map_err(|error| {
-            let argument = error.attribute().and_then(|name| self.body.argument(name));
-            error.at(argument.map_or(&self.body.span, |argument| &argument.name_span))
-        })
+        Backends::new().open_block(self, settings, base_dir, env)
+    }
+
+    /// Points an error at the setting that it is about.
+    pub(super) fn locate(&self, error: Diagnostic) -> Diagnostic {
+        let argument = error.attribute().and_then(|name| self.body.argument(name));
+        error.at(argument.map_or(&self.body.span, |argument| &argument.name_span))
     }
 }
 

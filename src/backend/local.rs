@@ -19,9 +19,10 @@ impl Local {
     pub fn new(settings: &mut Settings<'_>) -> Result<Self, Diagnostic> {
         let path = settings.string("path", &[])?;
         let dir = settings.string("workspace_dir", &[])?;
+        let base_dir = settings.surroundings.process.base_dir();
         Ok(Self {
-            default_state: settings.path(path.as_deref().unwrap_or(STATE_FILE)),
-            workspace_dir: settings.path(dir.as_deref().unwrap_or("terraform.tfstate.d")),
+            default_state: base_dir.join(path.as_deref().unwrap_or(STATE_FILE)),
+            workspace_dir: base_dir.join(dir.as_deref().unwrap_or("terraform.tfstate.d")),
         })
     }
 }

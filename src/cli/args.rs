@@ -151,6 +151,12 @@ pub struct Init {
     /// Take the backend as it is now, forgetting earlier settings and leaving their state where it is
     #[arg(long)]
     pub reconfigure: bool,
+    /// If the backend has changed, offer to copy every workspace's state to the new one
+    #[arg(long, conflicts_with = "reconfigure")]
+    pub migrate_state: bool,
+    /// As -migrate-state, without asking
+    #[arg(long, conflicts_with = "reconfigure")]
+    pub force_copy: bool,
     /// Install modules [default: true]
     #[arg(long, require_equals = true, value_name = "BOOL", hide_possible_values = true)]
     pub get: Option<bool>,

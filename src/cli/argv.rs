@@ -17,21 +17,16 @@ const UNSUPPORTED_FLAGS: &[(&str, &str)] = &[
     ("config", "Use -chdir=DIR before the command to name the configuration's folder."),
     ("deprecation", "Deprecation warnings are always shown."),
     ("draw-cycles", "A plan's graph has no cycles."),
-    ("force-copy", MOVE_STATE),
     ("generate-config-out", "Write a resource block for each import block."),
     ("ignore-remote-version", "There is no remote or cloud backend."),
     ("install-autocomplete", "See `opgraph completions -help`."),
     ("json", "This command has no JSON form."),
-    ("migrate-state", MOVE_STATE),
     ("module-depth", "The graph always shows every module."),
     ("show-sensitive", "Sensitive values are shown by `output` and by `show -json`."),
     ("state-out", "The state is written where it was read. To copy it, use `opgraph state pull`."),
     ("test-directory", "Test files are never read."),
     ("type", "The graph is always that of a saved plan's apply."),
 ];
-
-const MOVE_STATE: &str = "To move a state, save it with `opgraph state pull > FILE` before changing the backend, \
-                          then run `opgraph init -reconfigure` and `opgraph state push FILE`.";
 
 /// Why no command is run.
 pub enum NotRun {

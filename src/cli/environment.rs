@@ -41,13 +41,10 @@ pub fn boolean(text: &str) -> Option<bool> {
 
 /// Refuses the variables that would change what OpenTofu does, and that cannot be honoured.
 pub fn refuse_unsupported() -> Result<(), Diagnostic> {
-    let unsupported = [
-        ("TF_ENCRYPTION", "State cannot be encrypted, and is never written in clear in its place."),
-        (
-            "TF_REATTACH_PROVIDERS",
-            "To run a provider of your own, use dev_overrides in the CLI configuration.",
-        ),
-    ];
+    let unsupported = [(
+        "TF_REATTACH_PROVIDERS",
+        "To run a provider of your own, use dev_overrides in the CLI configuration.",
+    )];
     match unsupported
         .into_iter()
         .find(|(name, _)| env::var_os(name).is_some_and(|value| !value.is_empty()))

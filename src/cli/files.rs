@@ -27,6 +27,7 @@ pub fn check_output(path: &Path) -> Result<(), Diagnostic> {
     let holds_state = || {
         let bytes = std::fs::read(path).unwrap_or_default();
         State::from_tfstate(&bytes).is_ok_and(|state| !state.is_empty())
+            || crate::backend::encryption::is_encrypted_state(&bytes)
     };
     if path.extension().is_some_and(|end| end == "journal") || (path.is_file() && holds_state()) {
         return Err(Diagnostic::error(format!("Cannot write {}", path.display()))

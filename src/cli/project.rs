@@ -124,8 +124,9 @@ impl<'a> Project<'a> {
         backend::Block::load(self, flags)?.backend(self)
     }
 
-    pub fn saved_plan(&self, path: &Path) -> Result<&'static Plan> {
-        Ok(crate::keep(Plan::from_bytes(&files::read(&self.path(path))?)?))
+    pub async fn saved_plan(&self, path: &Path, flags: &VariableFlags) -> Result<&'static Plan> {
+        let bytes = files::read(&self.path(path))?;
+        Ok(crate::keep(backend::encryption::plan(self, flags, bytes).await?))
     }
 
     /// The workspace that `TF_WORKSPACE` names, or else the selected one.
@@ -145,7 +146,7 @@ impl<'a> Project<'a> {
 
     /// An engine with no store and no plugins yet.
     pub fn engine(&self) -> Engine {
-        Engine::new().base_dir(&self.dir).path_cwd(&self.original_dir)
+        Engine::new().base_dir(&self.dir).path_cwd(&self.original_dir).backends(backend::backends())
     }
 
     /// An engine on a workspace's state, or on the file that `-state` names.
@@ -172,7 +173,7 @@ impl<'a> Project<'a> {
                 ));
             }
         };
-        Ok(self.engine().store(store).workspace(workspace))
+        Ok(self.engine().store(store).encryption(backend.encryption()).workspace(workspace))
     }
 
     /// An engine on the current state, for a command that needs no configuration.

@@ -23,6 +23,8 @@ pub(crate) struct Module {
     pub removed: Vec<Removed>,
     pub imports: Vec<Import>,
     pub backend: Option<Backend>,
+    /// As they were written: that of the ordinary files, and then those of override files.
+    pub encryption: Vec<Body>,
 }
 
 #[derive(Debug)]

@@ -13,7 +13,7 @@ use crate::exec::SharedLimit;
 use crate::limits::Limits;
 use crate::provider::{ProviderFactory, StartRequest};
 use crate::runtime::{Calls, Limit, Settings};
-use crate::state::{MemoryStore, Store};
+use crate::state::{Backends, Codec, MemoryStore, Plain, Store};
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -31,6 +31,8 @@ pub struct Engine {
     store: Arc<dyn Store>,
     /// Whether the embedder named the store, and so has dealt with any `backend` block.
     has_chosen_store: bool,
+    /// `None` until the embedder has dealt with any `encryption` block.
+    codec: Option<Arc<dyn Codec>>,
     lock_timeout: Duration,
     is_locking: bool,
 }
@@ -59,6 +61,7 @@ impl Engine {
             settings: Arc::default(),
             store,
             has_chosen_store: false,
+            codec: None,
             lock_timeout: Duration::ZERO,
             is_locking: true,
         }
@@ -72,6 +75,23 @@ impl Engine {
     /// Keeps the state in this store, whatever `backend` block a configuration has.
     pub fn store(self, store: impl Store) -> Self {
         Self { store: Arc::new(store), has_chosen_store: true, ..self }
+    }
+
+    /// The backends that `terraform_remote_state` may read from, in place of the built-in ones alone.
+    pub fn backends(self, backends: Backends) -> Self {
+        self.with(|settings| settings.remote_states.backends = backends)
+    }
+
+    /// Encrypts the state, its journal and any rescue file, and decrypts what `terraform_remote_state`
+    /// reads. A configuration with an `encryption` block is refused without this.
+    #[cfg(feature = "encryption")]
+    pub fn encryption(self, encryption: &crate::state::Encryption) -> Self {
+        Self { codec: Some(encryption.state_codec()), ..self }
+            .with(|settings| settings.remote_states.codec = encryption.remote_state_codec())
+    }
+
+    fn codec(&self) -> Arc<dyn Codec> {
+        self.codec.clone().unwrap_or_else(|| Arc::new(Plain))
     }
 
     /// Registers a provider, ahead of any plugin of that name. `source` is as `required_providers` spells

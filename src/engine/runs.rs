@@ -66,7 +66,7 @@ impl Engine {
     /// # Cancel safety
     /// Dropping the future has no effect.
     pub async fn state(&self) -> Result<(State, Diagnostics), Error> {
-        state::read(&*self.store).await.map_err(Error::store)
+        state::read_with(&*self.store, &*self.codec()).await.map_err(Error::store)
     }
 
     /// Joins a state to the schemas of its providers, which say how to show it and what to hide.
@@ -97,7 +97,8 @@ impl Engine {
             lock_timeout,
             rescue_dir: self.settings.process.base_dir.to_path_buf(),
         };
-        let (ledger, warnings) = Ledger::open(Arc::clone(&self.store), options).await?;
+        let (ledger, warnings) =
+            Ledger::open_with(Arc::clone(&self.store), self.codec(), options).await?;
         Ok(Session::new(self, ledger, warnings))
     }
 

@@ -24,6 +24,7 @@ pub struct Session {
 pub(super) struct Shared {
     settings: Arc<Settings>,
     has_chosen_store: bool,
+    has_chosen_encryption: bool,
     providers: Arc<Providers>,
     ledger: Ledger,
     warnings: Diagnostics,
@@ -61,6 +62,7 @@ impl Session {
             shared: Arc::new(Shared {
                 settings,
                 has_chosen_store,
+                has_chosen_encryption: engine.codec.is_some(),
                 providers,
                 ledger,
                 warnings,
@@ -233,6 +235,14 @@ impl Shared {
 
     /// A stack that has its state elsewhere must never be run against an empty one by accident.
     fn check_store(&self, config: &Config) -> Result<(), Diagnostic> {
+        if let Some(block) = config.root().encryption.first()
+            && !self.has_chosen_encryption
+        {
+            let detail = "The state would be written in the clear. Give the engine a state::Encryption, \
+                          which needs the \"encryption\" feature.";
+            let error = crate::diag::Code::InvalidBackend.error("No encryption was chosen");
+            return Err(error.with_detail(detail).at(&block.span));
+        }
         if self.has_chosen_store {
             return Ok(());
         }

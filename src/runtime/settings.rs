@@ -23,6 +23,7 @@ pub(crate) struct Settings {
     pub input_limits: Limits,
     pub functions: Arc<Map<Name, Function>>,
     pub factories: Map<ProviderSource, Arc<dyn ProviderFactory>>,
+    pub remote_states: crate::backend::RemoteStates,
     #[cfg(feature = "plugin")]
     pub installed: Option<crate::install::Installed>,
     /// Mistakes in the settings themselves, which every run reports.
@@ -44,6 +45,7 @@ impl Default for Settings {
             input_limits: Limits::default(),
             functions: Arc::default(),
             factories: Map::default(),
+            remote_states: Default::default(),
             #[cfg(feature = "plugin")]
             installed: None,
             faults: Diagnostics::new(),

@@ -11,11 +11,17 @@ pub(crate) struct Backoff {
     started: Instant,
     limit: Duration,
     pause: Duration,
+    longest_pause: Duration,
 }
 
 impl Backoff {
     pub fn new(limit: Duration) -> Self {
-        Self { started: Instant::now(), limit, pause: FIRST_PAUSE }
+        Self { started: Instant::now(), limit, pause: FIRST_PAUSE, longest_pause: LONGEST_PAUSE }
+    }
+
+    #[cfg(feature = "_web")]
+    pub fn with_pauses(self, first: Duration, longest: Duration) -> Self {
+        Self { pause: first.min(longest), longest_pause: longest, ..self }
     }
 
     /// Waits until it is time for the next attempt. False, at once, if the time is up.
@@ -25,7 +31,7 @@ impl Backoff {
             return false;
         }
         sleep(self.pause.mul_f64(0.5 + fastrand::f64() / 2.0).min(left)).await;
-        self.pause = (self.pause * 2).min(LONGEST_PAUSE);
+        self.pause = (self.pause * 2).min(self.longest_pause);
         true
     }
 }

@@ -1,10 +1,13 @@
 //! The seam for encryption: every text that may hold a secret passes a codec on its way to be stored.
 
-use super::State;
-use crate::diag::Diagnostic;
+use super::{State, StoreError};
+use crate::diag::{Code, Diagnostic};
 use bytes::Bytes;
 use futures::future::{BoxFuture, ready};
 use std::sync::Arc;
+
+/// How an encrypted line of a journal begins. An encrypted state is told by the reader of states.
+const ENCRYPTED_LINE: &str = r#"{"meta":"#;
 
 /// Turns a state file, or one line of a journal, into what is stored, and back.
 pub(crate) trait Codec: Send + Sync {
@@ -17,14 +20,20 @@ pub(crate) trait Codec: Send + Sync {
         &'a self,
         stored: Bytes,
         subject: &'a str,
-    ) -> BoxFuture<'a, Result<Bytes, Diagnostic>>;
+    ) -> BoxFuture<'a, Result<Decoded, Diagnostic>>;
+}
+
+pub(crate) struct Decoded {
+    pub text: Bytes,
+    /// Whether it was stored in another way than it would be now, such as under an older key.
+    pub is_outdated: bool,
 }
 
 pub(crate) trait Encoder: Send + Sync {
-    fn state(&self, state: &State) -> String;
+    fn state(&self, state: &State) -> Result<String, StoreError>;
 
     /// The result has no line feed.
-    fn line(&self, text: String) -> String;
+    fn line(&self, text: String) -> Result<String, StoreError>;
 }
 
 /// Stores text as it is.
@@ -35,17 +44,27 @@ impl Codec for Plain {
         Box::pin(ready(Ok(Arc::new(Self) as Arc<dyn Encoder>)))
     }
 
-    fn decode<'a>(&'a self, stored: Bytes, _: &'a str) -> BoxFuture<'a, Result<Bytes, Diagnostic>> {
-        Box::pin(ready(Ok(stored)))
+    fn decode<'a>(
+        &'a self,
+        stored: Bytes,
+        subject: &'a str,
+    ) -> BoxFuture<'a, Result<Decoded, Diagnostic>> {
+        if stored.starts_with(ENCRYPTED_LINE.as_bytes()) {
+            let detail = format!("{subject} is encrypted, and no encryption is configured.");
+            return Box::pin(ready(Err(Code::StateUnreadable
+                .error("Cannot decrypt")
+                .with_detail(detail))));
+        }
+        Box::pin(ready(Ok(Decoded { text: stored, is_outdated: false })))
     }
 }
 
 impl Encoder for Plain {
-    fn state(&self, state: &State) -> String {
-        state.to_tfstate()
+    fn state(&self, state: &State) -> Result<String, StoreError> {
+        Ok(state.to_tfstate())
     }
 
-    fn line(&self, text: String) -> String {
-        text
+    fn line(&self, text: String) -> Result<String, StoreError> {
+        Ok(text)
     }
 }

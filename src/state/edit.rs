@@ -2,8 +2,9 @@
 
 use super::{Object, Operation, Pending, State};
 use crate::addr::{
-    BlockAddr, InstanceAddr, Map, ModuleAddr, ObjectAddr, ResourceAddr, ResourceMode, Set, Target,
+    BlockAddr, InstanceAddr, ModuleAddr, ObjectAddr, ResourceAddr, ResourceMode, Target,
 };
+use crate::collections::{Map, Set};
 use crate::diag::{Code, Diagnostic};
 use std::sync::Arc;
 

@@ -3,6 +3,7 @@
 use super::objects::Objects;
 use super::{Dependencies, Object, State, tfstate};
 use crate::addr::{BlockAddr, StableHash};
+use crate::json::{Escaping, Writer};
 use crate::value::{Path, PathStep};
 use std::sync::Arc;
 
@@ -13,7 +14,7 @@ impl State {
         let mut hash = StableHash(self.objects.remembered_hash(|| of_objects(&self.objects)));
         for (name, value) in self.outputs.iter() {
             let mut json = String::new();
-            tfstate::write_output(value, &mut json);
+            tfstate::write_output(value, &mut Writer::new(&mut json, Escaping::Go));
             hash.text(name).text(&json);
         }
         hash.0

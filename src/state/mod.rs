@@ -21,7 +21,9 @@ mod store;
 mod tests;
 mod tfstate;
 
-pub use crate::backend::{Backend, BackendBlock};
+pub use crate::backend::{Backend, BackendBlock, Backends, Workspaces};
+#[cfg(feature = "encryption")]
+pub use crate::backend::{DataKey, Encryption, KeyProvider};
 /// Shared bytes, as a [`StoreSession`] is given them.
 pub use bytes::Bytes;
 pub use model::State;
@@ -32,14 +34,16 @@ pub use store::{
     check_store,
 };
 
-// CORE: use `backend::store_for`.
-pub(crate) use crate::backend::store_for;
 pub(crate) use backoff::Backoff;
 pub(crate) use blocking::blocking;
 pub(crate) use checks::{CheckResult, CheckResults, CheckStatus, CheckableAddr, ObjectCheck};
+#[cfg(feature = "encryption")]
+pub(crate) use codec::Decoded;
 pub(crate) use codec::{Codec, Encoder, Plain};
 pub(crate) use journal::Record;
-pub(crate) use ledger::{Ledger, LedgerOptions, OpenError, Ticket, read};
+#[allow(unused_imports)] // CORE
+pub(crate) use ledger::read;
+pub(crate) use ledger::{Ledger, LedgerOptions, OpenError, Ticket, read_with};
 pub(crate) use object::{Dependencies, Extra};
 #[allow(unused_imports)] // CORE
 pub(crate) use store::store_identity;

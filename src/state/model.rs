@@ -3,7 +3,8 @@
 use super::objects::Objects;
 use super::pending::Unsettled;
 use super::{CheckResults, Extra, Object, Pending};
-use crate::addr::{InstanceAddr, Map, Name, ObjectAddr, ResourceAddr};
+use crate::addr::{InstanceAddr, Name, ObjectAddr, ResourceAddr};
+use crate::collections::Map;
 use crate::value::Value;
 use std::collections::BTreeMap;
 use std::fmt;
@@ -159,6 +160,12 @@ impl State {
     /// The same, with the pending operations of `other`. A state read from tfstate text has none.
     pub(crate) fn with_pending_of(&self, other: &Self) -> Self {
         Self { unsettled: other.unsettled.clone(), running: other.running.clone(), ..self.clone() }
+    }
+
+    /// The same, with the pending operations of `other` beside its own. Those that both have count once.
+    pub(crate) fn with_added_pending_of(mut self, other: &Self) -> Self {
+        self.edit_unsettled(|unsettled| unsettled.merge(&other.unsettled));
+        self
     }
 
     pub(crate) fn set(&mut self, addr: ObjectAddr, object: Option<Arc<Object>>) {

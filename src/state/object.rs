@@ -31,13 +31,13 @@ pub(crate) struct Extra(Option<Arc<Unread>>);
 
 #[derive(Debug, PartialEq, Eq)]
 struct Unread {
-    /// JSON members that each begin with a comma.
-    members: String,
+    /// Each field's name, and its value as JSON.
+    members: Vec<(String, String)>,
     is_flatmap: bool,
 }
 
 impl Extra {
-    pub(super) fn new(members: String) -> Self {
+    pub(super) fn new(members: Vec<(String, String)>) -> Self {
         if members.is_empty() {
             return Self(None);
         }
@@ -49,8 +49,8 @@ impl Extra {
         Self(Some(Arc::new(Unread { members: self.members().to_owned(), is_flatmap: true })))
     }
 
-    pub(super) fn members(&self) -> &str {
-        self.0.as_ref().map_or("", |unread| &unread.members)
+    pub(super) fn members(&self) -> &[(String, String)] {
+        self.0.as_ref().map_or(&[], |unread| &unread.members)
     }
 
     pub(super) fn is_flatmap(&self) -> bool {

@@ -1,7 +1,8 @@
 //! Calls whose outcome nobody knows.
 
 use super::Object;
-use crate::addr::{ObjectAddr, Set};
+use crate::addr::ObjectAddr;
+use crate::collections::Set;
 use std::fmt;
 use std::sync::Arc;
 
@@ -72,6 +73,22 @@ impl Unsettled {
         self.pending.sort();
         // One refresh settles any number of updates or deletes of an object.
         self.pending.dedup_by(|a, b| a == b && a.operation != Operation::Create);
+    }
+
+    /// Adds what `other` has and this lacks, so that merging twice changes nothing.
+    pub fn merge(&mut self, other: &Self) {
+        let mut missing = Vec::new();
+        for equal in other.pending.chunk_by(|a, b| a == b) {
+            let first = self.pending.partition_point(|call| *call < equal[0]);
+            let known = self.pending[first..].iter().take_while(|call| **call == equal[0]).count();
+            missing.extend(equal.iter().skip(known).cloned());
+        }
+        self.add(missing);
+        for made in &other.unrecorded {
+            if !self.unrecorded.contains(made) {
+                self.unrecorded.push(made.clone());
+            }
+        }
     }
 
     /// Forgets every call that is selected.

@@ -80,7 +80,6 @@ fn usage_errors_exit_with_one_and_name_the_cause() {
             "plan -detailed-exitcode -generate-config-out=x.tf",
             "does not support -generate-config-out",
         ),
-        ("init -migrate-state", "state push"),
         ("plan -lok=false", "'-lock'"),
         ("plan -lock=maybe", "true or false"),
         ("plan -lock-timeout=5", "a duration has a unit"),

@@ -60,13 +60,13 @@ fn backend_config_is_remembered_in_private() {
 fn a_state_is_never_left_behind_unasked() {
     let folder = Folder::applied(PAIR);
     set_backend(&folder, "local", "path = \"one.tfstate\"");
-    folder.refuses("init", "opgraph state push terraform.tfstate");
+    folder.refuses("init", "opgraph init -migrate-state");
     folder.ok("init -reconfigure");
     folder.ok("state push terraform.tfstate");
 
     set_backend(&folder, "local", "path = \"two.tfstate\"");
     folder.refuses("plan", "has changed");
-    folder.refuses("init", "opgraph state pull > moved.tfstate");
+    folder.refuses("init", "one.tfstate");
     folder.write("moved.tfstate", &folder.ok("state pull"));
     folder.ok("init -reconfigure");
     folder.ok("state push moved.tfstate");
@@ -77,6 +77,60 @@ fn a_state_is_never_left_behind_unasked() {
     folder.ok("init");
     std::fs::remove_file(folder.path("backend.tf")).unwrap();
     folder.refuses("state list", "has changed");
+}
+
+#[test]
+fn init_copies_every_workspace_when_asked() {
+    let folder = Folder::applied(PAIR);
+    folder.ok("workspace new empty");
+    folder.ok("workspace new second");
+    folder.ok("apply -auto-approve");
+    set_backend(&folder, "local", "path = \"new.tfstate\"\nworkspace_dir = \"new\"");
+    folder.refuses("init -migrate-state -input=false", "-force-copy");
+    folder.refuses("init -migrate-state -reconfigure", "reconfigure");
+    folder.refuses("plan", "not initialized");
+
+    assert_eq!(folder.answer("init -migrate-state", "yes\n").status, Some(0));
+    assert_eq!(folder.ok("workspace list"), "  default\n  empty\n* second\n");
+    assert_eq!(folder.ok("state list"), BOTH);
+    assert_eq!(folder.read("new.tfstate"), folder.read("terraform.tfstate"));
+
+    // Back again, over the older states that were left there.
+    folder.ok("state rm terraform_data.b");
+    std::fs::remove_file(folder.path("backend.tf")).unwrap();
+    folder.ok("init -force-copy");
+    assert_eq!(folder.ok("state list"), "terraform_data.a\n");
+}
+
+#[test]
+fn encryption_covers_the_files_that_commands_write_and_read() {
+    let mut folder = Folder::new("resource \"terraform_data\" \"a\" { input = upper(\"hush\") }");
+    let block = r#"
+        variable "passphrase" { sensitive = true }
+        terraform {
+          encryption {
+            key_provider "pbkdf2" "k" {
+              passphrase = var.passphrase
+              iterations = 200000
+            }
+            method "aes_gcm" "m" { keys = key_provider.pbkdf2.k }
+            state { method = method.aes_gcm.m }
+            plan { method = method.aes_gcm.m }
+          }
+        }"#;
+    folder.write("encryption.tf", block);
+    folder.set_env("TF_VAR_passphrase", "a passphrase for tests only");
+    folder.ok("plan -out=saved");
+    assert_has(&folder.ok("show saved"), "HUSH");
+    folder.ok("apply saved");
+    assert!(!(folder.read("saved") + &folder.read("terraform.tfstate")).contains("HUSH"));
+    assert_has(&folder.ok("state pull"), "HUSH");
+    folder.refuses("plan -out=terraform.tfstate", "It is a state");
+    folder.ok("workspace new -state=terraform.tfstate copy");
+    assert_has(&folder.read("terraform.tfstate.d/copy/terraform.tfstate"), "encrypted_data");
+
+    folder.set_env("TF_VAR_passphrase", "another passphrase altogether");
+    folder.refuses("state list", "the key is wrong");
 }
 
 #[test]

@@ -141,7 +141,6 @@ fn providers_and_settings() {
             language {;compatible_with { opentofu = "< 1.0" };};newer_block {}
               main.tf:2 Error: Unsupported OpenTofu version. The module requires < 1.0, and is read as by OpenTofu 1.12.6.
             terraform {;cloud {};encryption {};experiments = [x];}
-              main.tf:3 Error: State encryption is not supported. The "encryption" block cannot be honoured, and state is never written unencrypted in its place.
               main.tf:2 Error: The "cloud" block is not supported. Use a backend block.
               main.tf:4 Warning: Language experiments are ignored. They are Terraform's, and have no effect here.
             terraform {;backend s3 {};backend pg {};provider_meta a { x = var.v };}

@@ -7,12 +7,13 @@ use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 on_both_stores!(twenty_kills_lose_no_object, a_server_restart_loses_no_object);
+on_other_stores!(twenty_kills_lose_no_object);
 
 /// Does as an operator would, and leaves no lock.
 fn break_dead_lock(site: &Site, folder: &Folder) {
     if site.keeps_dead_locks() {
         let refusal = folder.opgraph("plan").fails(LOCKED);
-        let id = &refusal.split_once("lock ID ").unwrap().1[..36];
+        let id = refusal.split_once("lock ID ").unwrap().1.split('.').next().unwrap();
         folder.opgraph(&format!("force-unlock -force {id}")).succeeds();
     } else {
         // The server needs a moment to see that a connection has ended.

@@ -29,7 +29,7 @@ fn a_bad_server_is_named_before_any_change(site: &Site) {
     };
     let (folder, closed) = (site.initialized_folder(), servers::free_port());
     match &site.server {
-        Server::None => panic!("there is no server"),
+        Server::None | Server::Other { .. } => panic!("there is no such server"),
         Server::Postgres(server) => {
             let url =
                 |from: &str, to: &str| changed(site, "conn_str", server.url().replace(from, to));

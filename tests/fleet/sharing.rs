@@ -6,6 +6,7 @@ use crate::site::Site;
 use std::collections::BTreeSet;
 
 on_both_stores!(tofu_and_opgraph_take_turns, racing_workers_create_each_object_once);
+on_other_stores!(tofu_and_opgraph_take_turns);
 
 type Tool = fn(&Folder, &str) -> Run;
 

@@ -127,14 +127,14 @@ fn bad_files_are_refused_with_the_cause() {
         .collect();
     expect![[r#"
         The state file is truncated: it ends unexpectedly at line 11.
-        The state file has the UTF-16 encoding; save it as UTF-8.
-        The state file has invalid UTF-8 at byte 13.
+        The state file is not text: line 1 is not valid UTF-8; save it as UTF-8.
+        The state file is not text: line 1 is not valid UTF-8; save it as UTF-8.
         The state file has invalid JSON syntax: expected value at line 1 column 1.
         The state file is not a valid state file: it has no numeric "version" field.
         The state file has format version 5, and only 4 is supported.
         The state file has format version 5, and only 4 is supported.
         The state file has format version 3, and only 4 is supported; an apply with OpenTofu upgrades it.
-        The state file is encrypted, and state encryption is not supported.
+        The state file is encrypted, and no encryption is configured.
         The state file is malformed: duplicate field `resources` at line 1 column 48.
         The state file has duplicate objects: aws_instance.web[0] appears more than once.
         The state file has an invalid resource at line 1: aws_instance.web has an index_key that is neither a string nor a whole number.

@@ -86,7 +86,7 @@ async fn local_workspaces_are_made_listed_and_deleted() {
 #[test]
 fn what_is_not_supported_is_refused_by_name() {
     let refusal = |kind, settings| backend(kind, settings, Path::new(".")).unwrap_err().to_string();
-    assert!(refusal("gcs", json!({})).contains("Unsupported backend \"gcs\""));
+    assert!(refusal("consul", json!({})).contains("Unsupported backend \"consul\""));
     assert!(refusal("local", json!({"paht": "x"})).contains("Did you mean \"path\"?"));
     assert!(refusal("local", json!({"path": []})).contains("must be a string"));
     #[cfg(not(feature = "postgres"))]

@@ -1,4 +1,4 @@
-//! PostgreSQL and S3 servers on loopback, each started from programs on `PATH` and stopped when dropped.
+//! PostgreSQL, S3 and Azure servers on loopback, each started from programs on `PATH` and stopped when dropped.
 #![allow(dead_code, reason = "each test file uses some of it")]
 
 use serde_json::{Value as Json, json};
@@ -95,6 +95,23 @@ impl Postgres {
         command
     }
 
+    /// Runs statements as the owner, and gives what they print.
+    pub fn sql(&self, statements: &str) -> String {
+        run(Command::new("psql").args([&self.url(), "-qAtXc", statements]))
+    }
+
+    /// A server whose certificate `openssl` has made as `data/server.crt`, and the path of that.
+    pub fn start_with_certificate(commands: &[&str]) -> (Self, PathBuf) {
+        let server = Self::create();
+        for arguments in commands {
+            run(server.command("openssl").args(arguments.split(' ')));
+        }
+        server.configure("ssl = on");
+        server.resume();
+        let certificate = server.dir.path().join("data/server.crt");
+        (server, certificate)
+    }
+
     /// Stops without warning, as a crash would.
     pub fn halt(&self) {
         _ = self.command("pg_ctl").args(["stop", "-D", "data", "-m", "immediate"]).output();
@@ -146,24 +163,51 @@ impl S3 {
 
     /// Creates an object behind the backend's back. The key must need no escaping.
     pub fn put(&self, key: &str, body: &[u8]) {
-        self.request(&format!("PUT /{}/{key}", Self::BUCKET), body);
+        self.request(&format!("PUT /{}/{key}", Self::BUCKET), &Self::signed_for("s3"), body);
+    }
+
+    /// Calls DynamoDB or KMS. `target` is such as `TrentService.CreateKey`.
+    pub fn call(&self, service: &str, target: &str, input: &Json) -> Json {
+        let headers =
+            format!("X-Amz-Target: {target}\r\nContent-Type: application/x-amz-json-1.0\r\n")
+                + &Self::signed_for(service);
+        serde_json::from_str(&self.request("POST /", &headers, input.to_string().as_bytes()))
+            .unwrap()
+    }
+
+    /// moto reads the service from this header, and checks nothing.
+    fn signed_for(service: &str) -> String {
+        format!(
+            "Authorization: AWS4-HMAC-SHA256 Credential=testing/20260101/us-east-1/{service}/aws4_request\r\n"
+        )
+    }
+
+    /// Makes the table `locks`.
+    pub fn create_lock_table(&self) {
+        let table = json!({
+            "TableName": "locks", "BillingMode": "PAY_PER_REQUEST",
+            "KeySchema": [{"AttributeName": "LockID", "KeyType": "HASH"}],
+            "AttributeDefinitions": [{"AttributeName": "LockID", "AttributeType": "S"}],
+        });
+        self.call("dynamodb", "DynamoDB_20120810.CreateTable", &table);
     }
 
     /// From now on the server checks access keys, and it knows none.
     pub fn refuse_credentials(&self) {
-        self.request("POST /moto-api/reset-auth", b"0");
+        self.request("POST /moto-api/reset-auth", "", b"0");
     }
 
-    fn request(&self, line: &str, body: &[u8]) {
+    fn request(&self, line: &str, headers: &str, body: &[u8]) -> String {
         let mut stream = TcpStream::connect(("127.0.0.1", self.port)).unwrap();
         let length = body.len();
         let head = format!(
-            "{line} HTTP/1.1\r\nHost: 127.0.0.1\r\nConnection: close\r\nContent-Length: {length}\r\n\r\n"
+            "{line} HTTP/1.1\r\nHost: 127.0.0.1\r\nConnection: close\r\n{headers}Content-Length: {length}\r\n\r\n"
         );
         stream.write_all(&[head.as_bytes(), body].concat()).unwrap();
         let mut answer = String::new();
         stream.read_to_string(&mut answer).unwrap();
         assert!(answer.starts_with("HTTP/1.1 200"), "{answer}");
+        answer.split_once("\r\n\r\n").unwrap().1.to_owned()
     }
 
     /// The settings of an `s3` backend.
@@ -181,9 +225,10 @@ impl Drop for S3 {
 
 /// Settings with which neither tool talks to anything but this loopback port.
 pub fn s3_settings(port: u16, key: &str) -> Json {
+    let url = format!("http://127.0.0.1:{port}");
     json!({
         "bucket": S3::BUCKET, "key": key, "region": "us-east-1", "use_lockfile": true,
-        "endpoints": {"s3": format!("http://127.0.0.1:{port}")}, "use_path_style": true,
+        "endpoints": {"s3": url, "dynamodb": url, "sts": url, "iam": url}, "use_path_style": true,
         "access_key": "testing", "secret_key": SECRET,
         "skip_credentials_validation": true, "skip_metadata_api_check": true, "skip_requesting_account_id": true,
     })
@@ -196,6 +241,134 @@ pub fn aws_env() -> [(&'static str, &'static str); 3] {
         ("AWS_SECRET_ACCESS_KEY", SECRET),
         ("AWS_EC2_METADATA_DISABLED", "true"),
     ]
+}
+
+/// Needs `azurite-blob`, `python3`, `openssl` and `curl`. It has the container `states` of the account `acct`,
+/// behind a proxy that stands for Azure's hosts.
+pub struct Azure {
+    processes: Vec<Child>,
+    dir: tempfile::TempDir,
+    proxy_port: u16,
+}
+
+impl Azure {
+    /// The account's key, which is `SECRET` in base64.
+    pub const KEY: &str = "aHVudGVyMi1zZWNyZXQ=";
+
+    pub fn start() -> Self {
+        let dir = tempfile::tempdir().unwrap();
+        let request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -subj /CN=azure \
+                       -keyout key -out certificate -addext \
+                       subjectAltName=DNS:*.azure.localhost,DNS:acct.blob.azure.localhost";
+        run(Command::new("openssl").args(request.split(' ')).current_dir(&dir));
+        let port = free_port().to_string();
+        let mut server = Self { processes: Vec::new(), dir, proxy_port: free_port() };
+        let mut azurite = Command::new("azurite-blob");
+        azurite
+            .args(["--blobHost", "127.0.0.1", "--blobPort", &port, "--inMemoryPersistence"])
+            .args(["--disableTelemetry", "--skipApiVersionCheck", "--silent"])
+            .env("AZURITE_ACCOUNTS", format!("acct:{}", Self::KEY));
+        let mut front = Command::new("python3");
+        front
+            .args(["-c", include_str!("azure_front.py"), &server.proxy_port.to_string(), &port])
+            .args(["certificate", "key", Self::KEY, SECRET]);
+        for (mut command, port) in [(azurite, port.parse().unwrap()), (front, server.proxy_port)] {
+            command.current_dir(&server.dir).stdout(Stdio::null()).stderr(Stdio::null());
+            server.processes.push(command.spawn().unwrap());
+            wait_until("it listens", || TcpStream::connect(("127.0.0.1", port)).is_ok());
+        }
+        let url =
+            format!("http://127.0.0.1:{port}/acct/states?restype=container&{}", Self::sas_token());
+        run(Command::new("curl").args(["-sSf", "--noproxy", "*", "-X", "PUT", "-d", "", &url]));
+        server
+    }
+
+    /// Grants everything on the account's blobs.
+    pub fn sas_token() -> String {
+        let script = "import base64, hmac, sys, urllib.parse\n\
+                      text = b'acct\\nrwdlac\\nb\\nsco\\n\\n2100-01-01\\n\\n\\n2019-12-12\\n'\n\
+                      signed = hmac.digest(sys.argv[1].encode(), text, 'sha256')\n\
+                      print(urllib.parse.quote(base64.b64encode(signed), ''), end='')";
+        let signature = run(Command::new("python3").args(["-c", script, SECRET]));
+        format!("sv=2019-12-12&ss=b&srt=sco&sp=rwdlac&se=2100-01-01&sig={signature}")
+    }
+
+    /// The settings of an `azurerm` backend, which needs [`Azure::env`] too.
+    pub fn settings(key: &str) -> Json {
+        json!({
+            "storage_account_name": "acct", "container_name": "states", "key": key,
+            "metadata_host": "meta.azure.localhost", "access_key": Self::KEY,
+        })
+    }
+
+    pub fn env(&self) -> Vec<(&'static str, String)> {
+        vec![
+            ("HTTPS_PROXY", format!("http://127.0.0.1:{}", self.proxy_port)),
+            ("SSL_CERT_FILE", self.dir.path().join("certificate").display().to_string()),
+        ]
+    }
+}
+
+impl Drop for Azure {
+    fn drop(&mut self) {
+        for process in &mut self.processes {
+            _ = process.kill();
+            _ = process.wait();
+        }
+    }
+}
+
+/// Needs `weed`. SeaweedFS speaks S3 and, unlike moto, checks signatures.
+pub struct Seaweed {
+    process: Child,
+    _dir: tempfile::TempDir,
+    pub port: u16,
+}
+
+impl Seaweed {
+    pub fn start() -> Self {
+        let dir = tempfile::tempdir().unwrap();
+        let keys = json!([{"accessKey": "testing", "secretKey": SECRET}]);
+        let identity = json!({"name": "t", "credentials": keys, "actions": ["Admin", "Read", "Write", "List"]});
+        std::fs::write(dir.path().join("s3.json"), json!({"identities": [identity]}).to_string())
+            .unwrap();
+        let port = free_port();
+        let mut command = Command::new("weed");
+        command.args(
+            "server -dir=. -ip=127.0.0.1 -ip.bind=127.0.0.1 -master.telemetry=false -volume.max=30 \
+             -master.volumeSizeLimitMB=16 -filer.localSocket=f -s3 -s3.localSocket=s -s3.port.iceberg=0 \
+             -s3.config=s3.json"
+                .split(' '),
+        );
+        for part in ["master", "volume", "filer", "s3"] {
+            let main = if part == "s3" { port } else { free_port() };
+            command
+                .arg(format!("-{part}.port={main}"))
+                .arg(format!("-{part}.port.grpc={}", free_port()));
+        }
+        let process =
+            command.current_dir(&dir).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+        let server = Self { process, _dir: dir, port };
+        let mut create = Command::new("curl");
+        create
+            .args(["-sf", "--noproxy", "*", "-X", "PUT", "--aws-sigv4", "aws:amz:us-east-1:s3"])
+            .args([
+                "-u",
+                &format!("testing:{SECRET}"),
+                "-H",
+                "x-amz-content-sha256: UNSIGNED-PAYLOAD",
+            ])
+            .arg(format!("http://127.0.0.1:{port}/{}", S3::BUCKET));
+        wait_until("SeaweedFS has a bucket", || create.output().unwrap().status.success());
+        server
+    }
+}
+
+impl Drop for Seaweed {
+    fn drop(&mut self) {
+        _ = self.process.kill();
+        _ = self.process.wait();
+    }
 }
 
 /// Writes a `backend` block into a configuration's folder.

@@ -1,8 +1,8 @@
 //! Connection strings in both of libpq's forms. No error quotes one, since it may hold a password.
 
 use super::connection::Server;
-use super::security::{Checks, Security};
 use crate::backend::Settings;
+use crate::backend::tls::{Checks, Pem, Tls};
 use crate::diag::Diagnostic;
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -26,6 +26,27 @@ const PARAMETERS: [(&str, &str); 12] = [
     ("sslkey", "PGSSLKEY"),
 ];
 
+/// What a client would have to honour, and this one does not. Any other name is a setting of the server's.
+const UNSUPPORTED: [&str; 13] = [
+    "channel_binding",
+    "gssencmode",
+    "gsslib",
+    "hostaddr",
+    "krbspn",
+    "krbsrvname",
+    "passfile",
+    "require_auth",
+    "service",
+    "sslcrl",
+    "sslinline",
+    "sslpassword",
+    "target_session_attrs",
+];
+
+/// These tune OpenTofu's driver, and change no result.
+const MOOT: [&str; 3] =
+    ["binary_parameters", "disable_prepared_binary_result", "fallback_application_name"];
+
 pub(super) fn server(settings: &mut Settings<'_>) -> Result<Server, Diagnostic> {
     let text = settings.string("conn_str", &["PG_CONN_STR"])?.unwrap_or_default();
     let server =
@@ -38,15 +59,14 @@ pub(super) fn server(settings: &mut Settings<'_>) -> Result<Server, Diagnostic> 
 fn parameters(text: &str, settings: &Settings<'_>) -> Result<Parameters, String> {
     let url = text.strip_prefix("postgres://").or_else(|| text.strip_prefix("postgresql://"));
     let mut parameters = url.map_or_else(|| from_pairs(text), from_url).ok_or(MALFORMED)?;
-    if let Some(name) =
-        parameters.keys().find(|name| PARAMETERS.iter().all(|(known, _)| known != name))
-    {
-        let is_plain = name.chars().all(|c| c.is_ascii_lowercase() || c == '_');
-        return Err(if is_plain {
-            format!("has the unsupported parameter {name:?}")
-        } else {
-            MALFORMED.into()
-        });
+    let is_plain = |name: &String| {
+        !name.is_empty() && name.chars().all(|c| c.is_ascii_alphabetic() || "_.".contains(c))
+    };
+    if !parameters.keys().all(is_plain) {
+        return Err(MALFORMED.into());
+    }
+    if let Some(name) = UNSUPPORTED.iter().find(|name| parameters.contains_key(**name)) {
+        return Err(format!("has the unsupported parameter {name:?}"));
     }
     parameters.retain(|_, value| !value.is_empty());
     for (name, variable) in PARAMETERS {
@@ -74,23 +94,28 @@ fn from_url(url: &str) -> Option<Parameters> {
         ("port", port),
         ("dbname", dbname),
     ];
-    let further = query.split('&').filter(|pair| !pair.is_empty()).map(|pair| pair.split_once('='));
-    let decode =
-        |text| percent_encoding::percent_decode_str(text).decode_utf8().ok().map(String::from);
-    fixed
-        .map(Some)
-        .into_iter()
-        .chain(further)
-        .map(|pair| Some((pair?.0.to_owned(), decode(pair?.1)?)))
-        .collect()
+    let decode = |text: &str| {
+        percent_encoding::percent_decode_str(text).decode_utf8().ok().map(String::from)
+    };
+    let mut parameters = Parameters::new();
+    for (name, text) in fixed {
+        parameters.insert(name.to_owned(), decode(text)?);
+    }
+    for pair in query.split('&').filter(|pair| !pair.is_empty()) {
+        let (name, text) = pair.split_once('=')?;
+        parameters.insert(name.to_owned(), decode(&text.replace('+', " "))?);
+    }
+    Some(parameters)
 }
 
 fn from_pairs(text: &str) -> Option<Parameters> {
-    let (mut parameters, mut rest) = (Parameters::new(), text.trim());
+    let mut parameters = Parameters::new();
+    let mut rest = text.trim();
     while !rest.is_empty() {
         let (name, after) = rest.split_once('=')?;
         let quoted = after.trim_start().strip_prefix('\'');
-        let (mut chars, mut value) = (quoted.unwrap_or(after.trim_start()).chars(), String::new());
+        let mut chars = quoted.unwrap_or(after.trim_start()).chars();
+        let mut value = String::new();
         loop {
             match (chars.next(), quoted) {
                 (Some('\\'), _) => value.push(chars.next()?),
@@ -129,16 +154,11 @@ fn configure(parameters: &Parameters, settings: &Settings<'_>) -> Result<Server,
             );
         }
     };
-    let file =
-        |name: &str| get(name).filter(|path| *path != "system").map(|path| settings.path(path));
-    if file("sslcert").is_some() != file("sslkey").is_some() {
-        return Err("has only one of sslcert and sslkey".into());
-    }
-    let security = Security {
-        checks,
-        roots: file("sslrootcert"),
-        identity: file("sslcert").zip(file("sslkey")),
+    let authorities = match get("sslrootcert") {
+        None | Some("system") => None,
+        Some(path) => Some(Pem::File(settings.path(path))),
     };
+    let security = Tls { checks, authorities, identity: identity(parameters, settings)? };
 
     let mut config = tokio_postgres::Config::new();
     config
@@ -146,11 +166,62 @@ fn configure(parameters: &Parameters, settings: &Settings<'_>) -> Result<Server,
         .port(port)
         .ssl_mode(mode)
         .application_name(get("application_name").unwrap_or("opgraph"));
-    get("user").map(|user| config.user(user));
-    get("password").map(|password| config.password(password));
-    get("dbname").map(|dbname| config.dbname(dbname));
-    get("options").map(|options| config.options(options));
+    if let Some(user) = get("user") {
+        config.user(user);
+    }
+    if let Some(password) = get("password") {
+        config.password(password);
+    }
+    if let Some(dbname) = get("dbname") {
+        config.dbname(dbname);
+    }
+    let options = server_options(parameters);
+    if !options.is_empty() {
+        config.options(options);
+    }
     let name = format!("{host}:{port}/{}", get("dbname").or(get("user")).unwrap_or_default());
     let timeout = if seconds == 0 { Duration::MAX } else { Duration::from_secs(seconds) };
     Ok(Server::new(name, config, security, timeout))
+}
+
+/// The client's certificate and key: those that are named, or else the pair in its usual place.
+fn identity(
+    parameters: &Parameters,
+    settings: &Settings<'_>,
+) -> Result<Option<(Pem, Pem)>, String> {
+    let file = |name: &str, usual: &str| match parameters.get(name) {
+        Some(path) => Some(settings.path(path)),
+        None => {
+            let path = settings.path(usual);
+            if path.is_file() { Some(path) } else { None }
+        }
+    };
+    let certificate = file("sslcert", "~/.postgresql/postgresql.crt");
+    match (certificate, file("sslkey", "~/.postgresql/postgresql.key")) {
+        (Some(certificate), Some(key)) => Ok(Some((Pem::File(certificate), Pem::File(key)))),
+        _ if parameters.contains_key("sslcert") || parameters.contains_key("sslkey") => {
+            Err("has only one of sslcert and sslkey".into())
+        }
+        _ => Ok(None),
+    }
+}
+
+/// `options`, followed by each of the server's own settings, such as `search_path`.
+fn server_options(parameters: &Parameters) -> String {
+    let mut options = parameters.get("options").cloned().unwrap_or_default();
+    for (name, value) in parameters {
+        let is_ours =
+            PARAMETERS.iter().any(|(known, _)| known == name) || MOOT.contains(&name.as_str());
+        if is_ours {
+            continue;
+        }
+        options += &format!(" -c {name}=");
+        for c in value.chars() {
+            if c == '\\' || c.is_whitespace() {
+                options.push('\\');
+            }
+            options.push(c);
+        }
+    }
+    options
 }

@@ -2,7 +2,6 @@
 
 mod conn_str;
 mod connection;
-mod security;
 mod store;
 mod tables;
 
@@ -12,7 +11,7 @@ use crate::state::{Store, StoreCall, StoreError};
 use connection::Server;
 use std::sync::Arc;
 use store::PostgresStore;
-use tables::Tables;
+use tables::{JournalTable, Tables};
 
 #[derive(Clone)]
 pub(super) struct Postgres {
@@ -53,15 +52,12 @@ impl Workspaces for Postgres {
     fn delete<'a>(&'a self, workspace: &'a str) -> StoreCall<'a, ()> {
         Box::pin(async move {
             let Tables { states, journal, .. } = &*self.tables;
-            let query = format!(
-                "WITH gone AS (DELETE FROM {journal} WHERE name = $1) DELETE FROM {states} WHERE name = $1"
-            );
-            self.server
-                .connect(None)
-                .await?
-                .query(&query, &[connection::text(&workspace)])
-                .await
-                .map(drop)
+            let mut connection = self.server.connect(None).await?;
+            let mut query = format!("DELETE FROM {states} WHERE name = $1");
+            if self.tables.find(&mut connection).await?.journal != JournalTable::Missing {
+                query = format!("WITH gone AS (DELETE FROM {journal} WHERE name = $1) {query}");
+            }
+            connection.query(&query, &[connection::text(&workspace)]).await.map(drop)
         })
     }
 }

@@ -26,8 +26,16 @@ pub(super) struct Tables {
 
 pub(super) struct Found {
     pub has_states: bool,
-    pub has_journal: bool,
+    pub journal: JournalTable,
     has_schema: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum JournalTable {
+    Missing,
+    /// This role may not read it.
+    Denied,
+    Readable,
 }
 
 impl Tables {
@@ -58,48 +66,78 @@ impl Tables {
     }
 
     pub async fn find(&self, connection: &mut Connection) -> Result<Found, StoreError> {
-        let query = "SELECT to_regclass($1) IS NOT NULL, to_regclass($2) IS NOT NULL, to_regnamespace($3) IS NOT NULL";
-        let rows = connection
-            .query(query, &[text(&self.states), text(&self.journal), text(&self.schema)])
-            .await?;
-        let has = |index| column(rows.first(), index);
-        Ok(Found { has_states: has(0)?, has_journal: has(1)?, has_schema: has(2)? })
+        let query = "SELECT to_regclass($1) IS NOT NULL, has_table_privilege(to_regclass($2), 'SELECT'), \
+                     to_regnamespace($3) IS NOT NULL";
+        let names = [text(&self.states), text(&self.journal), text(&self.schema)];
+        let rows = connection.query(query, &names).await?;
+        let journal = match column(rows.first(), 1)? {
+            None => JournalTable::Missing,
+            Some(false) => JournalTable::Denied,
+            Some(true) => JournalTable::Readable,
+        };
+        Ok(Found {
+            has_states: column(rows.first(), 0)?,
+            journal,
+            has_schema: column(rows.first(), 2)?,
+        })
     }
 
-    /// Makes only what is missing, so that a role with no right to create can use tables that exist.
-    pub async fn create(&self, connection: &mut Connection) -> Result<(), StoreError> {
-        let (Self { states, journal, schema, index, .. }, found) =
-            (self, self.find(connection).await?);
+    /// Makes OpenTofu's table if it is missing, so that a role with no right to create can use one that exists.
+    pub async fn create_states(&self, connection: &mut Connection) -> Result<(), StoreError> {
+        let Self { states, schema, index, .. } = self;
+        let found = self.find(connection).await?;
+        if found.has_states {
+            return Ok(());
+        }
         let mut script = String::new();
         if !found.has_schema && !self.skips_schema {
             script += &format!("CREATE SCHEMA IF NOT EXISTS {schema}; ");
         }
-        if !found.has_states {
-            script += &format!(
-                "CREATE SEQUENCE IF NOT EXISTS public.global_states_id_seq AS bigint; \
-                 CREATE TABLE IF NOT EXISTS {states} (id bigint NOT NULL \
-                 DEFAULT nextval('public.global_states_id_seq') PRIMARY KEY, name text UNIQUE, data text); "
-            );
-        }
-        if !found.has_states && !self.skips_index {
+        script += &format!(
+            "CREATE SEQUENCE IF NOT EXISTS public.global_states_id_seq AS bigint; \
+             CREATE TABLE IF NOT EXISTS {states} (id bigint NOT NULL \
+             DEFAULT nextval('public.global_states_id_seq') PRIMARY KEY, name text UNIQUE, data text); "
+        );
+        if !self.skips_index {
             script += &format!("CREATE UNIQUE INDEX IF NOT EXISTS {index} ON {states} (name); ");
         }
-        if !found.has_journal {
-            script += &format!(
-                "CREATE TABLE IF NOT EXISTS {journal} (name text, position bigint GENERATED ALWAYS AS IDENTITY, \
-                 data bytea NOT NULL, PRIMARY KEY (name, position))"
-            );
+        self.create(connection, &script).await
+    }
+
+    /// Makes the journal's table. Whoever may read or write the states gets that right to it too, since a
+    /// new table has none of another's grants.
+    pub async fn create_journal(&self, connection: &mut Connection) -> Result<(), StoreError> {
+        let journal = &self.journal;
+        let mut script = format!(
+            "CREATE TABLE IF NOT EXISTS {journal} (name text, position bigint GENERATED ALWAYS AS IDENTITY, \
+             data bytea NOT NULL, PRIMARY KEY (name, position)); "
+        );
+        let grants = "SELECT CASE a.privilege_type WHEN 'SELECT' THEN 'SELECT' ELSE 'INSERT, DELETE' END, \
+                      CASE a.grantee WHEN 0 THEN 'PUBLIC' ELSE a.grantee::regrole::text END \
+                      FROM pg_class c, aclexplode(coalesce(c.relacl, acldefault('r', c.relowner))) a \
+                      WHERE c.oid = to_regclass($1) AND a.privilege_type IN ('SELECT', 'UPDATE')";
+        for grant in connection.query(grants, &[text(&self.states)]).await? {
+            let rights: &str = column(Some(&grant), 0)?;
+            let role: &str = column(Some(&grant), 1)?;
+            script += &format!("GRANT {rights} ON {journal} TO {role}; ");
         }
-        match (script.is_empty(), self.skips_tables) {
-            (true, _) => Ok(()),
-            (false, true) => Err(StoreError::failed(format!(
-                "a table is missing and skip_table_creation is set; have someone run: {script}"
-            ))),
-            (false, false) => {
-                connection
-                    .script(&format!("SELECT pg_advisory_xact_lock({SETUP_LOCK}); {script}"))
-                    .await
-            }
+        self.create(connection, &script).await
+    }
+
+    async fn create(&self, connection: &mut Connection, script: &str) -> Result<(), StoreError> {
+        let missing = |why: &dyn std::fmt::Display| {
+            let script = script.trim_end_matches([';', ' ']);
+            StoreError::failed(format!("a table is missing and {why}; have someone run: {script}"))
+        };
+        if self.skips_tables {
+            return Err(missing(&"skip_table_creation is set"));
+        }
+        match connection
+            .script(&format!("SELECT pg_advisory_xact_lock({SETUP_LOCK}); {script}"))
+            .await
+        {
+            Err(error) if error.is_denied() => Err(missing(&format!("cannot be made ({error})"))),
+            outcome => outcome,
         }
     }
 }

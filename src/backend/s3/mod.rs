@@ -1,57 +1,89 @@
-//! The `s3` backend: OpenTofu's keys and lock file, with conditional writes and a journal beside the state.
+//! The `s3` backend: OpenTofu's keys and locks, with conditional writes and a journal beside the state.
 
 mod bucket;
-mod config;
-mod credentials;
-mod journal;
-mod store;
+mod dynamodb;
+mod headers;
+mod object;
 
+pub(crate) use object::read_s3_object;
+
+use super::aws::Account;
+use super::objects::{Bucket, LockFile, ObjectStore, ShownId};
 use super::{DEFAULT_WORKSPACE, Settings, Workspaces};
 use crate::diag::Diagnostic;
 use crate::state::{Store, StoreCall, StoreError};
-use bucket::Bucket;
+use bucket::S3Bucket;
+use dynamodb::Table;
 use std::sync::Arc;
-use store::S3Store;
+
+const LONGEST_KEY: usize = 1024;
 
 pub(super) struct S3 {
-    bucket: Arc<Bucket>,
+    account: Arc<Account>,
+    bucket: Arc<S3Bucket>,
     key: String,
-    /// Empty, or ends in a slash.
     workspace_prefix: String,
-    uses_lock: bool,
+    uses_lock_file: bool,
+    table: Option<String>,
 }
 
 impl S3 {
     pub fn new(settings: &mut Settings<'_>) -> Result<Self, Diagnostic> {
-        let uses_lock = settings.flag("use_lockfile", &[])?;
-        if settings.string("dynamodb_table", &[])?.is_some() && !uses_lock {
-            let advice = "Locking through DynamoDB alone is not supported. Add \"use_lockfile = true\": OpenTofu \
-                          then takes both locks, so the two tools keep each other out.";
-            return Err(settings.error(advice).with_attribute("dynamodb_table"));
-        }
         let key = settings.required("key", &[])?;
         let prefix =
             settings.string_or_empty("workspace_key_prefix")?.unwrap_or_else(|| "env:".into());
         for (name, text) in [("key", &key), ("workspace_key_prefix", &prefix)] {
-            bucket::path(text).map_err(|error| {
-                settings.error(format!("In {name:?}, {error}.")).with_attribute(name)
-            })?;
+            let last = text.rsplit('/').next().unwrap_or_default();
+            if text.starts_with('/') || text.ends_with('/') || [".", ".."].contains(&last) {
+                return Err(settings.invalid(name, "must not begin or end with a slash, or end with a part that is \".\" or \"..\""));
+            }
+            if text.len() > LONGEST_KEY || text.contains(char::is_control) {
+                return Err(settings.invalid(name, "is too long, or has a control character"));
+            }
         }
-        let workspace_prefix = if prefix.is_empty() { prefix } else { prefix + "/" };
+        let account = Arc::new(Account::new(settings)?);
         Ok(Self {
-            bucket: Arc::new(Bucket::new(config::Access::new(settings)?)),
+            bucket: Arc::new(S3Bucket::new(settings, account.clone())?),
+            account,
             key,
-            workspace_prefix,
-            uses_lock,
+            workspace_prefix: prefix,
+            uses_lock_file: settings.flag("use_lockfile", &[])?,
+            table: settings.string("dynamodb_table", &[])?,
         })
     }
 
-    fn workspace(&self, name: &str) -> S3Store {
-        let key = match name {
+    fn state_key(&self, workspace: &str) -> String {
+        match workspace {
             DEFAULT_WORKSPACE => self.key.clone(),
-            _ => format!("{}{name}/{}", self.workspace_prefix, self.key),
+            _ => super::objects::joined(&[&self.workspace_prefix, workspace, &self.key]),
+        }
+    }
+
+    fn workspace(&self, name: &str) -> ObjectStore {
+        let key = self.state_key(name);
+        let path = format!("{}/{key}", self.bucket.name);
+        let mut store = ObjectStore {
+            bucket: self.bucket.clone(),
+            journal_key: format!("{key}.journal"),
+            identity: self.bucket.identity(&key),
+            state_key: key.clone(),
+            locks: Vec::new(),
+            digest: None,
         };
-        S3Store { bucket: self.bucket.clone(), key, uses_lock: self.uses_lock }
+        if self.uses_lock_file {
+            store.locks.push(Arc::new(LockFile {
+                bucket: self.bucket.clone(),
+                key: format!("{key}.tflock"),
+                path: path.clone(),
+                shown_id: ShownId::OfNote,
+            }));
+        }
+        if let Some(name) = &self.table {
+            let table = Arc::new(Table { account: self.account.clone(), name: name.clone(), path });
+            store.locks.push(table.clone());
+            store.digest = Some(table);
+        }
+        store
     }
 }
 
@@ -62,25 +94,20 @@ impl Workspaces for S3 {
 
     fn list(&self) -> StoreCall<'_, Vec<String>> {
         Box::pin(async {
-            let name = |key: &String| {
-                let (name, rest) = key.strip_prefix(&self.workspace_prefix)?.split_once('/')?;
-                (rest == self.key).then(|| name.to_owned())
+            let mut prefix = super::objects::joined(&[&self.workspace_prefix]);
+            if !prefix.is_empty() {
+                prefix.push('/');
+            }
+            let name_in = |key: &String| {
+                let (name, _) = key.strip_prefix(&prefix)?.split_once('/')?;
+                if self.state_key(name) == *key { Some(name.to_owned()) } else { None }
             };
-            Ok(self
-                .bucket
-                .list(self.workspace_prefix.trim_end_matches('/'))
-                .await?
-                .iter()
-                .filter_map(name)
-                .collect())
+            let bucket: &dyn Bucket = &*self.bucket;
+            Ok(bucket.keys(&prefix).await?.iter().filter_map(name_in).collect())
         })
     }
 
     fn delete<'a>(&'a self, workspace: &'a str) -> StoreCall<'a, ()> {
-        Box::pin(async move {
-            let key = self.workspace(workspace).key;
-            journal::delete(&self.bucket, &key).await?;
-            self.bucket.delete(&key).await
-        })
+        Box::pin(async move { self.workspace(workspace).delete().await })
     }
 }

@@ -1,36 +1,46 @@
 //! Which backend a command uses. A backend other than the one that `init` set up is an error, since its
 //! state would not know the objects that exist.
 
+pub mod encryption;
+mod migrate;
 mod record;
 mod tofu;
 
+use crate::args::Init;
 use crate::failure::{Failure, Result};
 use crate::flags::VariableFlags;
 use crate::project::Project;
 use opgraph::config::{LoadOptions, Variables};
 use opgraph::diag::Diagnostic;
-use opgraph::state::{Backend, BackendBlock, State};
+use opgraph::state::{Backend, BackendBlock, Backends, Encryption};
 use opgraph::{Config, Value};
 use record::{Record, Settings};
 use std::env::vars_os;
 
 pub const LOCAL: &str = "local";
 
+/// The command acts as the machine that it runs on where it has no other credentials, as OpenTofu does.
+pub fn backends() -> Backends {
+    Backends::new().allow_instance_identity()
+}
+
 /// A configuration's backend block, if it has one, and what that sets.
 pub struct Block {
     written: Option<BackendBlock>,
     settings: Settings,
+    encryption: Encryption,
 }
 
 impl Block {
     pub fn of(project: &Project<'_>, config: &Config, variables: &Variables) -> Result<Self> {
-        Self::new(project, BackendBlock::of(config), Some(variables))
+        let encryption = encryption::of(project, config, variables)?;
+        Self::new(project, BackendBlock::of(config), Some(variables), encryption)
     }
 
     /// Reads no more of the folder than it must, so that the state can be reached while the rest is broken.
     pub fn load(project: &Project<'_>, flags: &VariableFlags) -> Result<Self> {
         let written = BackendBlock::load(&project.dir, &LoadOptions::new())?;
-        Self::new(project, written, None).or_else(|_| {
+        Self::new(project, written, None, encryption::load(project, flags)?).or_else(|_| {
             let variables = project.variables(flags)?;
             Self::of(project, project.config(&project.load_options(&variables))?, &variables)
         })
@@ -40,12 +50,13 @@ impl Block {
         project: &Project<'_>,
         written: Option<BackendBlock>,
         variables: Option<&Variables>,
+        encryption: Encryption,
     ) -> Result<Self> {
         let settings = match &written {
             Some(block) => from_value(&block.settings(variables, &project.dir)?)?,
             None => Settings::new(),
         };
-        Ok(Self { written, settings })
+        Ok(Self { written, settings, encryption })
     }
 
     fn kind(&self) -> Option<&str> {
@@ -75,16 +86,13 @@ impl Block {
         project.ui.diagnostics(&[
             Diagnostic::warning("The backend configuration has changed").with_detail(detail)
         ]);
-        open(project, earlier)
+        self.open(project, earlier)
     }
 
     /// Sets the backend up for later commands, unless that would leave a state behind.
-    pub async fn initialize(
-        &self,
-        project: &Project<'_>,
-        arguments: &[String],
-        reconfigure: bool,
-    ) -> Result<Backend> {
+    pub async fn initialize(&self, project: &Project<'_>, args: &Init) -> Result<Backend> {
+        let arguments = &args.backend_config;
+        let reconfigure = args.reconfigure;
         let has_block = self.written.is_some();
         if !has_block && !arguments.is_empty() {
             let detail = "The configuration has no backend block for it to add to.";
@@ -92,16 +100,18 @@ impl Block {
                 Diagnostic::warning("-backend-config is ignored").with_detail(detail)
             ]);
         }
-        let given = (has_block && !arguments.is_empty())
-            .then(|| overrides(project, arguments))
-            .transpose()?;
+        let mut given = None;
+        if has_block && !arguments.is_empty() {
+            given = Some(overrides(project, arguments)?);
+        }
         let earlier =
             if reconfigure { None } else { Record::load(&project.data_dir, &self.settings)? };
         let found = self.find(project, earlier, given)?;
         // An unreachable backend is better found out now than remembered.
         found.backend.workspaces().await?;
         if !reconfigure && found.has_changed() {
-            check_nothing_is_left(project, &found).await?;
+            let old = self.open(project, found.earlier.as_ref().unwrap_or(&Record::local()));
+            migrate::carry_over(project, old, &found.backend, args).await?;
         }
         if has_block || found.has_changed() || (reconfigure && project.data_dir.exists()) {
             found.now.save(&project.data_dir)?;
@@ -138,24 +148,40 @@ impl Block {
         let overrides = given.or_else(remembered).unwrap_or_default();
         let all = self.settings.clone().into_iter().chain(overrides.clone()).collect();
         let backend = match &self.written {
-            Some(block) => block.backend(&to_value(&all), &project.dir, vars_os())?,
-            None => open(project, &Record::local())?,
+            Some(block) => backends()
+                .open_block(block, &to_value(&all), &project.dir, vars_os())?
+                .with_encryption(self.encryption.clone()),
+            None => self.open(project, &Record::local())?,
         };
         Ok(Found { backend, now: Record::new(kind.unwrap_or(LOCAL), all, overrides), earlier })
+    }
+
+    fn open(&self, project: &Project<'_>, record: &Record) -> Result<Backend> {
+        let backend =
+            backends().open(&record.kind, &to_value(&record.settings), &project.dir, vars_os())?;
+        Ok(backend.with_encryption(self.encryption.clone()))
     }
 }
 
 /// The backend of a saved plan's own configuration, whatever the files say by now.
-pub fn of_saved_plan(project: &Project<'_>, config: &Config) -> Result<Backend> {
-    // If the block refers to variables, the plan was made with the values that `init` had.
+pub fn of_saved_plan(
+    project: &Project<'_>,
+    config: &Config,
+    flags: &VariableFlags,
+) -> Result<Backend> {
+    let encryption = encryption::of(project, config, &project.variables(flags)?)?;
     let written = BackendBlock::of(config);
-    let block = Block::new(project, written.clone(), None).or_else(|failure| {
-        let earlier = Record::load(&project.data_dir, &Settings::new())?;
-        let earlier = earlier
-            .filter(|earlier| Some(&*earlier.kind) == written.as_ref().map(BackendBlock::kind));
-        earlier.map(|earlier| Block { written, settings: earlier.settings }).ok_or(failure)
-    });
-    Ok(block?.find_initialized(project)?.backend)
+    let block = match Block::new(project, written.clone(), None, encryption.clone()) {
+        Ok(block) => block,
+        // If the block refers to variables, the plan was made with the values that `init` had.
+        Err(failure) => match Record::load(&project.data_dir, &Settings::new())? {
+            Some(earlier) if Some(&*earlier.kind) == written.as_ref().map(BackendBlock::kind) => {
+                Block { written, settings: earlier.settings, encryption }
+            }
+            _ => return Err(failure),
+        },
+    };
+    Ok(block.find_initialized(project)?.backend)
 }
 
 /// The backend as it is configured now, and as it was at the last `init` by either tool.
@@ -169,56 +195,6 @@ impl Found {
     fn has_changed(&self) -> bool {
         !self.now.is_same_backend(self.earlier.as_ref().unwrap_or(&Record::local()))
     }
-}
-
-async fn check_nothing_is_left(project: &Project<'_>, found: &Found) -> Result {
-    let unreadable = |failure: Failure| {
-        let detail = "To take the new backend without looking into the old one, run `opgraph init -reconfigure`.";
-        failure.and(Failure::new("The backend has changed, and the old one cannot be read", detail))
-    };
-    let old =
-        open(project, found.earlier.as_ref().unwrap_or(&Record::local())).map_err(unreadable)?;
-    let left = states_left(project, &old, &found.backend).await.map_err(unreadable)?;
-    if left.is_empty() {
-        return Ok(());
-    }
-    let steps = match found.earlier {
-        Some(_) => {
-            "opgraph state pull > moved.tfstate\n  opgraph init -reconfigure\n  opgraph state push moved.tfstate"
-        }
-        None => "opgraph init -reconfigure\n  opgraph state push terraform.tfstate",
-    };
-    let detail = format!(
-        "The new backend would not know of the objects in:\n  {}\n\nTo move the state, run these, giving init any \
-         -backend-config flags again:\n  {steps}\n\nEach workspace has a state of its own to move. To leave the \
-         state where it is, run only the init.",
-        left.join("\n  ")
-    );
-    Err(Failure::new("The backend has changed, and the old one holds state", detail))
-}
-
-/// The places of the old backend's states that are in use and that the new one does not have too.
-async fn states_left(project: &Project<'_>, old: &Backend, new: &Backend) -> Result<Vec<String>> {
-    let mut left = Vec::new();
-    for workspace in old.workspaces().await? {
-        let (state, _) = project.engine_on(old, &workspace, None)?.state().await?;
-        if state.is_empty() && state.pending().next().is_none() {
-            continue;
-        }
-        let is_as_good = |(other, _): (State, _)| {
-            other.lineage() == state.lineage()
-                && other.serial() >= state.serial()
-                && other.pending().eq(state.pending())
-        };
-        if !project.engine_on(new, &workspace, None)?.state().await.is_ok_and(is_as_good) {
-            left.push(old.store(&workspace)?.location());
-        }
-    }
-    Ok(left)
-}
-
-fn open(project: &Project<'_>, record: &Record) -> Result<Backend> {
-    Ok(Backend::new(&record.kind, &to_value(&record.settings), &project.dir, vars_os())?)
 }
 
 /// The `-backend-config` flags, of which the later wins.

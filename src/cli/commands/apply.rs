@@ -85,14 +85,14 @@ async fn apply_saved(
     applied: &mut Option<Applied>,
 ) -> Result {
     let flags = &args.run;
-    let plan = project.saved_plan(path)?;
+    let plan = project.saved_plan(path, &flags.state.variables).await?;
     check_goal(&flags.goal, plan)?;
     if plan.workspace() != project.workspace()? {
         project
             .ui
             .note(&format!("The plan is applied in its own workspace, {:?}.", plan.workspace()));
     }
-    let backend = backend::of_saved_plan(project, plan.config())?;
+    let backend = backend::of_saved_plan(project, plan.config(), &flags.state.variables)?;
     let engine = project.engine_on(&backend, plan.workspace(), flags.state.state.as_deref())?;
     let engine = with_call_flags(project.with_plugins(engine)?, &flags.calls, plan.config())?;
     warn_of_idle_limits(project, flags, plan)?;

@@ -73,7 +73,7 @@ async fn set_up_backend(
 ) -> Result<Option<Backend>> {
     let block = backend::Block::of(project, config, variables);
     if args.backend.unwrap_or(true) {
-        return Ok(Some(block?.initialize(project, &args.backend_config, args.reconfigure).await?));
+        return Ok(Some(block?.initialize(project, args).await?));
     }
     // The lock file should keep what a local state needs, which takes no setting up to read.
     match block.and_then(|block| block.backend(project)) {

@@ -1,26 +1,31 @@
 //! `show`, `graph` and `explain`.
 
 use crate::args::{Explain, Graph, GraphFormat, Show};
+use crate::backend::encryption;
 use crate::failure::{Failure, Result};
 use crate::files;
-use crate::flags::StateFlags;
+use crate::flags::{StateFlags, VariableFlags};
 use crate::project::Project;
 use opgraph::Plan;
 use opgraph::diag::Code;
 
 pub async fn show(project: &Project<'_>, args: Show) -> Result {
     if let Some(path) = &args.plan {
-        show_plan(project, project.saved_plan(path)?, args.json);
+        show_plan(project, project.saved_plan(path, &args.variables).await?, args.json);
         return Ok(());
     }
     let state = match &args.file {
         Some(path) => {
             let bytes = files::read(&project.path(path))?;
-            if Plan::is_saved_plan(&bytes) {
-                show_plan(project, crate::keep(Plan::from_bytes(&bytes)?), args.json);
+            if encryption::is_plan(&bytes) {
+                show_plan(
+                    project,
+                    crate::keep(encryption::plan(project, &args.variables, bytes).await?),
+                    args.json,
+                );
                 return Ok(());
             }
-            crate::keep(files::state(path, &bytes)?)
+            crate::keep(encryption::state(project, &args.variables, path, bytes).await?)
         }
         None => {
             let flags = StateFlags { variables: args.variables, state: None };
@@ -41,8 +46,8 @@ fn show_plan(project: &Project<'_>, plan: &Plan, json: bool) {
     if json { project.ui.stream(|out| plan.write_json(out)) } else { project.ui.plan(plan) }
 }
 
-pub fn graph(project: &Project<'_>, args: &Graph) -> Result {
-    let graph = project.saved_plan(&args.plan)?.graph();
+pub async fn graph(project: &Project<'_>, args: &Graph) -> Result {
+    let graph = project.saved_plan(&args.plan, &VariableFlags::default()).await?.graph();
     project.ui.data(match args.format {
         GraphFormat::Dot => graph.to_dot(),
         GraphFormat::Listing => graph.to_string(),
@@ -50,8 +55,8 @@ pub fn graph(project: &Project<'_>, args: &Graph) -> Result {
     Ok(())
 }
 
-pub fn explain(project: &Project<'_>, args: &Explain) -> Result {
-    let plan = project.saved_plan(&args.plan)?;
+pub async fn explain(project: &Project<'_>, args: &Explain) -> Result {
+    let plan = project.saved_plan(&args.plan, &VariableFlags::default()).await?;
     let address = &args.address;
     let Some(explanation) = plan.explain(address) else {
         let resource = opgraph::addr::Target::from(address.clone());

@@ -47,8 +47,8 @@ pub async fn run(command: Command, project: &Project<'_>) -> Result<Status> {
         }
         Command::Show(args) => inspect::show(project, args).await?,
         Command::Output(args) => output::run(project, &args).await?,
-        Command::Explain(args) => inspect::explain(project, &args)?,
-        Command::Graph(args) => inspect::graph(project, &args)?,
+        Command::Explain(args) => inspect::explain(project, &args).await?,
+        Command::Graph(args) => inspect::graph(project, &args).await?,
         Command::State(command) => state::run(project, command).await?,
         Command::Import(args) => import::run(project, &args).await?,
         Command::Taint(args) => state::set_tainted(project, &args, true).await?,

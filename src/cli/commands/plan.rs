@@ -22,7 +22,7 @@ pub async fn run(project: &Project<'_>, args: &args::Plan) -> Result<Status> {
     project.ui.plan(plan);
     warn_of_idle_limits(project, &args.run, plan)?;
     if let Some(path) = &args.out {
-        plan.save(project.path(path))?;
+        backend::encryption::save_plan(plan, &planner.encryption, &project.path(path)).await?;
         if !args.run.json {
             let quoted =
                 path.to_str().and_then(|path| shlex::try_quote(path).ok()).unwrap_or("FILE".into());
@@ -38,6 +38,7 @@ pub async fn run(project: &Project<'_>, args: &args::Plan) -> Result<Status> {
 pub struct Planner<'a> {
     pub engine: Engine,
     pub variables: Variables,
+    encryption: opgraph::state::Encryption,
     project: &'a Project<'a>,
     config: &'a Config,
     options: PlanOptions,
@@ -57,7 +58,8 @@ impl<'a> Planner<'a> {
         if may_ask(flags) {
             project.ask_for_missing(config, &mut variables, |_| true).await;
         }
-        Ok(Self { engine, variables, project, config, options, concise: flags.concise })
+        let encryption = backend.encryption().clone();
+        Ok(Self { engine, variables, encryption, project, config, options, concise: flags.concise })
     }
 
     pub async fn plan(&self, session: &mut Session) -> Result<&'static Plan> {

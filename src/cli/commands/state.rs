@@ -2,7 +2,7 @@
 
 use crate::args::{self, EditFlags, ForceUnlock, Taint};
 use crate::failure::{Failure, Result};
-use crate::flags::StateFlags;
+use crate::flags::{StateFlags, VariableFlags};
 use crate::locking::with_session;
 use crate::project::Project;
 use crate::ui::count;
@@ -97,7 +97,7 @@ async fn pull(project: &Project<'_>, flags: &StateFlags) -> Result {
 }
 
 async fn push(project: &Project<'_>, file: &Path, force: bool, flags: &EditFlags) -> Result {
-    let state = read_file(project, file)?;
+    let state = read_file(project, file, &flags.state.variables).await?;
     let objects = count(state.objects().len(), "object");
     let work = async |session: &mut Session| {
         project.ui.diagnostics(session.warnings());
@@ -126,7 +126,7 @@ pub fn with_advice_to_force(failure: Failure, advice: &str) -> Failure {
 }
 
 /// A state file from the command line, where `-` is standard input.
-pub fn read_file(project: &Project<'_>, file: &Path) -> Result<State> {
+pub async fn read_file(project: &Project<'_>, file: &Path, flags: &VariableFlags) -> Result<State> {
     let mut bytes = Vec::new();
     if file == Path::new("-") {
         std::io::stdin()
@@ -139,7 +139,7 @@ pub fn read_file(project: &Project<'_>, file: &Path) -> Result<State> {
     if bytes.trim_ascii().is_empty() {
         return Err(Failure::new("Not a state file", format!("{} is empty.", file.display())));
     }
-    Ok(files::state(file, &bytes)?)
+    backend::encryption::state(project, flags, file, bytes).await
 }
 
 /// Whether an edit is stored, or only shown.

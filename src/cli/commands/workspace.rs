@@ -7,8 +7,7 @@ use crate::locking::with_session;
 use crate::project::Project;
 use crate::{environment, files};
 use opgraph::Session;
-use opgraph::state::Backend;
-use std::path::Path;
+use opgraph::state::{Backend, State};
 
 pub async fn run(project: &Project<'_>, command: Workspace) -> Result {
     match command {
@@ -20,7 +19,11 @@ pub async fn run(project: &Project<'_>, command: Workspace) -> Result {
             project.ui.list(names.iter().map(|name| format!("{} {name}", mark(name))));
         }
         Workspace::New { name, state, variables, lock } => {
-            create(project, &project.backend(&variables)?, &name, state.as_deref(), &lock).await?;
+            let seed = match state {
+                Some(file) => Some(super::state::read_file(project, &file, &variables).await?),
+                None => None,
+            };
+            create(project, &project.backend(&variables)?, &name, seed, &lock).await?;
         }
         Workspace::Select { name, or_create, variables } => {
             select(project, &project.backend(&variables)?, &name, or_create).await?;
@@ -36,11 +39,10 @@ async fn create(
     project: &Project<'_>,
     backend: &Backend,
     name: &str,
-    seed: Option<&Path>,
+    seed: Option<State>,
     lock: &LockFlags,
 ) -> Result {
     check_selectable(name)?;
-    let seed = seed.map(|file| super::state::read_file(project, file)).transpose()?;
     let _shield = project.signals.shield();
     backend.create_workspace(name).await?;
     if let Some(state) = seed {

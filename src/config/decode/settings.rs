@@ -61,6 +61,11 @@ impl Decoder<'_> {
                 }
             }
             for block in self.blocks(&mut body, "encryption", 0) {
+                if let Some(earlier) = self.module.encryption.first()
+                    && origin == Origin::Ordinary
+                {
+                    self.duplicate("block", &block.kind, earlier.span.clone(), &block.body.span);
+                }
                 self.storage(block);
             }
             for block in self.blocks(&mut body, "provider_meta", 1) {
@@ -76,18 +81,22 @@ impl Decoder<'_> {
     fn storage(&mut self, Block { kind, labels, mut body }: Block) {
         match &*kind {
             _ if !self.is_root => {
-                self.warn(&body.span, format!("Ignored {kind} block"), "Only the root module decides how state is kept.");
+                self.warn(
+                    &body.span,
+                    format!("Ignored {kind} block"),
+                    "Only the root module decides how state is kept.",
+                );
             }
             "backend" => {
                 self.read_all_templates(&mut body);
                 self.module.backend = Some(Backend { kind: labels[0].clone(), body });
             }
-            "cloud" => self.unsupported(&body.span, "The \"cloud\" block is not supported", "Use a backend block."),
-            _ => self.unsupported(
-&body.span,
-"State encryption is not supported",
-                "The \"encryption\" block cannot be honoured, and state is never written unencrypted in its place.",
+            "cloud" => self.unsupported(
+                &body.span,
+                "The \"cloud\" block is not supported",
+                "Use a backend block.",
             ),
+            _ => self.module.encryption.push(body),
         }
     }
 

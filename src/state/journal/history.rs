@@ -2,9 +2,10 @@
 
 use super::entry::{Base, Entry, Record, digest};
 use super::heartbeat::Heartbeat;
-use super::json::Decoder;
 use super::live_state::LiveState;
-use crate::addr::{Name, ObjectAddr, ResourceMode, Set};
+use super::read::Decoder;
+use crate::addr::{Name, ObjectAddr, ResourceMode};
+use crate::collections::Set;
 use crate::state::{Object, Operation, Pending, State};
 use bytes::Bytes;
 

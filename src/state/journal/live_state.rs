@@ -1,7 +1,8 @@
 //! A state in mid-run, and what each record does to it.
 
 use super::entry::{Base, Call, Record, digest};
-use crate::addr::{DeposedKey, InstanceAddr, Map, Name, ObjectAddr};
+use crate::addr::{DeposedKey, InstanceAddr, Name, ObjectAddr};
+use crate::collections::Map;
 use crate::state::{Pending, State};
 
 /// A state, and the calls that are running against it.

@@ -8,15 +8,16 @@ mod entry;
 mod frame;
 mod heartbeat;
 mod history;
-mod json;
 mod live_state;
+mod read;
 mod recover;
+mod write;
 
 pub(super) use difference::difference;
 pub(super) use entry::Entry;
 pub(crate) use entry::Record;
 pub(super) use frame::seal;
 pub(super) use heartbeat::{Heartbeat, Process};
-pub(super) use json::to_json;
 pub(super) use live_state::LiveState;
 pub(super) use recover::{Recovered, recover};
+pub(super) use write::to_json;

@@ -5,7 +5,7 @@ use super::history::History;
 use crate::addr::Name;
 use crate::diag::{Code, Diagnostic, Diagnostics};
 use crate::state::blocking::compute;
-use crate::state::{Codec, Object, State, Stored, tfstate};
+use crate::state::{Codec, Object, State, StoreError, Stored, tfstate};
 use bytes::Bytes;
 
 /// Turns a size in bytes into the objects that [`compute`] counts.
@@ -28,6 +28,8 @@ pub(in crate::state) struct Recovered {
     pub mended_journal: Option<Bytes>,
     /// Whether the journal's records were made against some other state.
     pub is_overtaken: bool,
+    /// Whether the codec would now store some of it in another way.
+    pub is_outdated: bool,
     pub warnings: Diagnostics,
 }
 
@@ -41,13 +43,23 @@ pub(in crate::state) async fn recover(
     let frames = compute(journal.len() / BYTES_PER_OBJECT, move || frame::split(&journal)).await;
     let mut frames = frames.map_err(|fault| unreadable_journal(&location, &fault))?;
     let mut state = Bytes::from(found.state);
+    let mut is_outdated = false;
     if !state.trim_ascii().is_empty() {
-        state = codec.decode(state, &format!("The state in {location}")).await?;
+        let decoded = codec.decode(state, &format!("The state in {location}")).await?;
+        state = decoded.text;
+        is_outdated = decoded.is_outdated;
     }
+    let subject = format!("The journal of {location}");
     for payload in &mut frames.payloads {
-        *payload = codec.decode(payload.clone(), &format!("The journal of {location}")).await?;
+        let decoded = codec.decode(payload.clone(), &subject).await?;
+        *payload = decoded.text;
+        is_outdated |= decoded.is_outdated;
     }
-    compute(size, move || interpret(&state, frames, &location)).await
+    let warning = found.journal_denied.map(|cause| unread_journal(&location, &cause));
+    let mut recovered = compute(size, move || interpret(&state, frames, &location)).await?;
+    recovered.warnings.extend(warning);
+    recovered.is_outdated = is_outdated;
+    Ok(recovered)
 }
 
 fn interpret(state: &[u8], frames: frame::Frames, location: &str) -> Result<Recovered, Diagnostic> {
@@ -102,6 +114,13 @@ fn unreadable_journal(location: &str, fault: &str) -> Diagnostic {
     Code::StateUnreadable.error("Cannot read the state's journal").with_detail(format!(
         "The journal of {location} {fault}. Nothing was changed. The journal may be the only record of \
          objects that an interrupted run made: set it aside to go on, and import those that it names."
+    ))
+}
+
+fn unread_journal(location: &str, cause: &StoreError) -> Diagnostic {
+    Code::StateUnreadable.warning("The state's journal could not be read").with_detail(format!(
+        "For {location}, {cause}. The state is used alone, so it lacks whatever an interrupted run has \
+         left in the journal."
     ))
 }
 

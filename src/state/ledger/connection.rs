@@ -13,6 +13,7 @@ use std::time::Duration;
 #[derive(Clone)]
 pub(super) enum Write {
     Append(Bytes),
+    Backup(Bytes),
     Checkpoint { state: Option<Bytes>, journal: Bytes },
 }
 
@@ -23,14 +24,14 @@ pub(super) struct Connection {
 }
 
 impl Connection {
-    pub async fn encode_frame(&self, entries: Vec<Entry>) -> Bytes {
+    pub async fn encode_frame(&self, entries: Vec<Entry>) -> Result<Bytes, StoreError> {
         let encoder = self.encoder.clone();
-        compute(entries.len(), move || seal(&encoder.line(to_json(&entries)))).await
+        compute(entries.len(), move || Ok(seal(&encoder.line(to_json(&entries))?))).await
     }
 
-    pub async fn encode_state(&self, state: State) -> Bytes {
+    pub async fn encode_state(&self, state: State) -> Result<Bytes, StoreError> {
         let encoder = self.encoder.clone();
-        compute(state.objects.len(), move || encoder.state(&state).into()).await
+        compute(state.objects.len(), move || encoder.state(&state).map(Bytes::from)).await
     }
 
     /// A write that might yet succeed is tried again for as long as `patience` lasts.
@@ -49,6 +50,7 @@ impl Connection {
         let call = async {
             match write {
                 Write::Append(frame) => self.session.append(frame).await,
+                Write::Backup(state) => self.session.set_backup(state).await,
                 Write::Checkpoint { state, journal } => {
                     self.session.checkpoint(state, journal).await
                 }

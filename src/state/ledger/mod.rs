@@ -11,7 +11,7 @@ mod tests;
 mod writer;
 
 pub(crate) use memory::Ticket;
-pub(crate) use open::{LedgerOptions, OpenError, read};
+pub(crate) use open::{LedgerOptions, OpenError, read, read_with};
 
 use super::blocking::compute;
 use super::journal::{Entry, Record, difference};

@@ -45,6 +45,7 @@ type Opened = Result<(Ledger, Diagnostics), OpenError>;
 
 impl Ledger {
     /// As [`Ledger::open_with`], for a state that is not encrypted.
+    #[allow(dead_code)] // CORE: the engine calls `open_with`, and then this is for tests alone.
     pub async fn open(store: Arc<dyn Store>, options: LedgerOptions) -> Opened {
         Self::open_with(store, Arc::new(Plain), options).await
     }
@@ -140,6 +141,7 @@ fn cannot_open(store: &dyn Store, error: &StoreError) -> Diagnostic {
 }
 
 /// As [`read_with`], for a state that is not encrypted.
+#[allow(dead_code)] // CORE: the engine calls `read_with`, and then this is for tests alone.
 pub(crate) async fn read(store: &dyn Store) -> Result<(State, Diagnostics), Diagnostic> {
     read_with(store, &Plain).await
 }

@@ -1,7 +1,7 @@
 //! Saves a state on the local disk when its store cannot be written.
 
 use crate::diag::Diagnostic;
-use crate::state::{State, blocking};
+use crate::state::{State, StoreError, blocking};
 use bytes::Bytes;
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -12,9 +12,17 @@ use std::path::{Path, PathBuf};
 const OTHER_DIRS: [&str; 3] = ["/var/tmp", "/tmp", "/dev/shm"];
 
 /// Saves `text`, the stored form of `state`. Returns the error with the name of the file.
-pub(super) async fn save(state: &State, text: Bytes, dir: &Path, error: Diagnostic) -> Diagnostic {
+pub(super) async fn save(
+    state: &State,
+    text: Result<Bytes, StoreError>,
+    dir: &Path,
+    error: Diagnostic,
+) -> Diagnostic {
     let places = places(dir);
-    let saved = blocking(move || places.into_iter().find(|path| write_new(path, &text).is_ok()));
+    let saved = blocking(move || {
+        let text = text.ok()?;
+        places.into_iter().find(|path| write_new(path, &text).is_ok())
+    });
     let outcome = match saved.await {
         Some(path) => format!(
             "All that this run knew is saved in {}. When the store works again, push that state to it \

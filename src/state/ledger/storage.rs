@@ -48,6 +48,8 @@ pub(super) struct Storage {
     journal: Journal,
     /// Whether recovering the journal would change the state, and so raise its serial.
     has_journaled_change: bool,
+    /// Whether the state must be written even if it is the same, because its encryption has changed.
+    is_outdated: bool,
 }
 
 impl Storage {
@@ -62,6 +64,7 @@ impl Storage {
         Self {
             connection,
             has_journaled_change: found.state.serial != found.stored.serial,
+            is_outdated: found.is_outdated,
             stored: LiveState::new(found.stored.with_pending_of(&found.state)),
             lineage: found.lineage,
             journal,
@@ -72,13 +75,19 @@ impl Storage {
         &self.lineage
     }
 
-    pub fn is_inherited(&self) -> bool {
-        matches!(self.journal, Journal::Inherited { .. })
+    /// Whether a checkpoint has work to do even if nothing was recorded.
+    pub fn wants_checkpoint(&self) -> bool {
+        self.is_outdated || matches!(self.journal, Journal::Inherited { .. })
     }
 
     /// If not, the next write must be a checkpoint.
     pub fn can_append(&self) -> bool {
-        matches!(self.journal, Journal::Empty | Journal::Settled | Journal::Growing)
+        !self.is_one_document()
+            && matches!(self.journal, Journal::Empty | Journal::Settled | Journal::Growing)
+    }
+
+    pub fn is_one_document(&self) -> bool {
+        self.connection.store.is_one_document()
     }
 
     /// Whether a reader would find a run of ours unfinished, and so look for its heartbeat.
@@ -113,7 +122,7 @@ impl Storage {
             entries.insert(0, Entry::Base(base));
         }
         let is_change = entries.iter().any(Entry::changes_state);
-        let frame = self.connection.encode_frame(entries).await;
+        let frame = self.connection.encode_frame(entries).await?;
         self.write(Write::Append(frame), patience).await?;
         self.journal = Journal::Growing;
         self.has_journaled_change |= is_change;
@@ -129,46 +138,73 @@ impl Storage {
         heartbeat: Heartbeat,
         patience: Duration,
     ) -> Result<State, StoreError> {
-        let writes_state = self.number(&mut live.state, numbering).await;
-        let has_same_journal = self.needs_base() && live.same_calls(&self.stored);
-        if writes_state || !has_same_journal {
+        // Calls that are running need a new heartbeat.
+        let writes_journal =
+            !self.needs_base() || !live.same_calls(&self.stored) || !live.running.is_empty();
+        let writes_state = match numbering {
+            Numbering::Given => {
+                self.lineage = live.state.lineage.clone();
+                true
+            }
+            Numbering::Next if writes_journal && self.is_one_document() => {
+                self.number_as_next(&mut live.state);
+                true
+            }
+            Numbering::Next => self.number(&mut live.state).await,
+        };
+        if writes_state || writes_journal {
             let mut state = None;
             if writes_state {
-                state = Some(self.connection.encode_state(live.state.clone()).await);
+                state = Some(self.connection.encode_state(live.state.clone()).await?);
+                self.back_up_anew(patience).await?;
                 self.announce(&live, patience).await?;
             }
-            let journal = self.remainder(&live, heartbeat).await;
+            let journal = self.remainder(&live, heartbeat).await?;
             let after = if journal.is_empty() { Journal::Empty } else { Journal::Settled };
             self.write(Write::Checkpoint { state, journal }, patience).await?;
             self.journal = after;
         }
         self.has_journaled_change = false;
+        self.is_outdated = false;
         self.stored = live;
         Ok(self.stored.state.clone())
     }
 
     /// Gives a state its serial and lineage, and says whether the state file must be written.
-    async fn number(&mut self, state: &mut State, numbering: Numbering) -> bool {
-        if let Numbering::Given = numbering {
-            self.lineage = state.lineage.clone();
-            return true;
-        }
+    async fn number(&self, state: &mut State) -> bool {
         let old = self.stored.state.clone();
         state.serial = old.serial;
         state.lineage = old.lineage.clone();
         let new = state.clone();
-        let has_changed = matches!(self.journal, Journal::Unknown)
+        let has_changed = self.is_outdated
+            || matches!(self.journal, Journal::Unknown)
             || compute(new.objects.len(), move || !new.same_content(&old)).await;
         if has_changed {
-            state.serial = state.serial.saturating_add(1);
-            state.lineage = self.lineage.clone();
+            self.number_as_next(state);
         }
         has_changed
+    }
+
+    fn number_as_next(&self, state: &mut State) {
+        state.serial = self.stored.state.serial.saturating_add(1);
+        state.lineage = self.lineage.clone();
+    }
+
+    /// A copy of the stored bytes would keep what the new encryption is meant to hide.
+    async fn back_up_anew(&mut self, patience: Duration) -> Result<(), StoreError> {
+        if !self.is_outdated {
+            return Ok(());
+        }
+        let backup = self.connection.encode_state(self.stored.state.clone()).await?;
+        self.connection.write(Write::Backup(backup), patience).await
     }
 
     /// Says in the journal which state is about to be written, so that a crash just after that write does
     /// not make it look like another tool's.
     async fn announce(&mut self, live: &LiveState, patience: Duration) -> Result<(), StoreError> {
+        if self.is_one_document() {
+            return Ok(());
+        }
         match &mut self.journal {
             Journal::Unknown => return Ok(()),
             Journal::Empty if live.is_settled() => return Ok(()),
@@ -187,9 +223,9 @@ impl Storage {
     }
 
     /// The journal that goes with a state file: what that cannot hold.
-    async fn remainder(&self, live: &LiveState, heartbeat: Heartbeat) -> Bytes {
+    async fn remainder(&self, live: &LiveState, heartbeat: Heartbeat) -> Result<Bytes, StoreError> {
         if live.is_settled() {
-            return Bytes::new();
+            return Ok(Bytes::new());
         }
         let is_in_mid_run = !live.running.is_empty();
         let live = live.clone();

@@ -175,6 +175,9 @@ impl Writer {
             self.schedule.stop_beating();
             return Ok(());
         }
+        if self.storage.is_one_document() {
+            return self.checkpoint(Numbering::Next).await;
+        }
         let entries = vec![Entry::Heartbeat(self.heartbeat())];
         match self.storage.append(entries, self.patience()).await {
             // No record is at stake, and the store may be back by the time that one is.
@@ -251,7 +254,7 @@ impl Writer {
             memory.live.end_run();
             memory.has_issued_any()
         };
-        if !has_recorded && !self.storage.is_inherited() {
+        if !has_recorded && !self.storage.wants_checkpoint() {
             return Ok(());
         }
         self.checkpoint_or_rescue(Numbering::Next).await

@@ -11,6 +11,7 @@ pub struct StoreError(Kind);
 enum Kind {
     Locked(Option<Box<LockInfo>>),
     Unavailable(String),
+    Denied(String),
     Failed(String),
 }
 
@@ -30,6 +31,16 @@ impl StoreError {
         Self(Kind::Failed(cause.to_string()))
     }
 
+    /// The server knows who is asking, and does not let them do this.
+    pub fn denied(cause: impl fmt::Display) -> Self {
+        Self(Kind::Denied(cause.to_string()))
+    }
+
+    /// Whether a right is missing.
+    pub fn is_denied(&self) -> bool {
+        matches!(self.0, Kind::Denied(_))
+    }
+
     /// Whether another run holds the lock.
     pub fn is_locked(&self) -> bool {
         matches!(self.0, Kind::Locked(_))
@@ -40,6 +51,25 @@ impl StoreError {
         match &self.0 {
             Kind::Locked(holder) => holder.as_deref(),
             _ => None,
+        }
+    }
+
+    /// Says what failed, such as "reading s3://bucket/key".
+    #[cfg(feature = "_web")]
+    pub(crate) fn during(mut self, action: impl fmt::Display) -> Self {
+        if let Kind::Unavailable(cause) | Kind::Denied(cause) | Kind::Failed(cause) = &mut self.0 {
+            *cause = format!("{action} failed: {cause}");
+        }
+        self
+    }
+
+    /// As [`during`](Self::during), for getting credentials. A denial there is not about any object, so
+    /// it must not pass for a journal or a listing that can be done without.
+    #[cfg(feature = "_cloud")]
+    pub(crate) fn while_signing_in(self, action: impl fmt::Display) -> Self {
+        match self.during(action).0 {
+            Kind::Denied(cause) => Self(Kind::Failed(cause)),
+            other => Self(other),
         }
     }
 
@@ -55,7 +85,7 @@ impl fmt::Display for StoreError {
             Kind::Locked(None) => {
                 f.write_str("it is locked by another run, which left no note of itself")
             }
-            Kind::Unavailable(cause) | Kind::Failed(cause) => {
+            Kind::Unavailable(cause) | Kind::Denied(cause) | Kind::Failed(cause) => {
                 f.write_str(&crate::diag::printable(cause))
             }
         }

@@ -1,6 +1,7 @@
 //! The note that says who holds a lock.
 
 use crate::diag::printable;
+use crate::json::{Escaping, Writer};
 use std::fmt;
 
 /// Who holds a lock, and why.
@@ -42,11 +43,23 @@ impl LockInfo {
 
     /// The note as OpenTofu writes it, for the state at `path`.
     pub fn to_json(&self, path: &str) -> String {
-        let note = serde_json::json!({
-            "ID": self.id, "Operation": self.operation, "Info": self.info, "Who": self.who,
-            "Version": crate::version::COMPATIBLE_WITH, "Created": self.created, "Path": path,
+        // OpenTofu removes a DynamoDB lock only if its own form of the note is the stored one, byte for byte.
+        let fields = [
+            ("ID", self.id.as_str()),
+            ("Operation", &self.operation),
+            ("Info", &self.info),
+            ("Who", &self.who),
+            ("Version", crate::version::COMPATIBLE_WITH),
+            ("Created", &self.created),
+            ("Path", path),
+        ];
+        let mut note = String::new();
+        Writer::new(&mut note, Escaping::Go).object(|json| {
+            for (name, text) in fields {
+                json.key(name).string(text);
+            }
         });
-        note.to_string()
+        note
     }
 
     /// Reads a note that either tool wrote.

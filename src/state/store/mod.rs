@@ -59,6 +59,12 @@ pub trait Store: Send + Sync + 'static {
         true
     }
 
+    /// Whether the state and the journal are one document, so that an append would cost as much as a
+    /// checkpoint. The engine then only checkpoints, each time with a state whose serial is higher.
+    fn is_one_document(&self) -> bool {
+        false
+    }
+
     /// For how long a write that fails with [`StoreError::unavailable`] is tried again.
     fn patience(&self) -> Duration {
         Duration::from_secs(30)
@@ -81,6 +87,13 @@ pub trait StoreSession: Send + Sync + 'static {
     /// must leave each whole, either old or new. The state is UTF-8 text.
     fn checkpoint(&mut self, state: Option<Bytes>, journal: Bytes) -> StoreCall<'_, ()>;
 
+    /// For a store that keeps a copy of the state from before a session: keep this one instead of the
+    /// stored bytes. It is the same state, under the encryption that is to be used from now on.
+    fn set_backup(&mut self, state: Bytes) -> StoreCall<'_, ()> {
+        drop(state);
+        Box::pin(async { Ok(()) })
+    }
+
     /// Releases the lock.
     fn close(self: Box<Self>) -> StoreCall<'static, ()>;
 }
@@ -93,12 +106,20 @@ pub struct Stored {
     pub state: Vec<u8>,
     /// The journal of the last checkpoint, followed by all that was appended since.
     pub journal: Vec<u8>,
+    /// Why the journal was left out, if the reader has no right to it.
+    pub(crate) journal_denied: Option<StoreError>,
 }
 
 impl Stored {
     /// A state and its journal.
     pub fn new(state: Vec<u8>, journal: Vec<u8>) -> Self {
-        Self { state, journal }
+        Self { state, journal, journal_denied: None }
+    }
+
+    /// A state whose journal the reader has no right to. It is used, with a warning. A session that loads
+    /// this must not write over a journal that it has not seen.
+    pub fn without_journal(state: Vec<u8>, cause: StoreError) -> Self {
+        Self { state, journal: Vec::new(), journal_denied: Some(cause) }
     }
 }
 
@@ -131,6 +152,10 @@ impl<S: Store + ?Sized> Store for Arc<S> {
 
     fn can_lock(&self) -> bool {
         S::can_lock(self)
+    }
+
+    fn is_one_document(&self) -> bool {
+        S::is_one_document(self)
     }
 
     fn patience(&self) -> Duration {

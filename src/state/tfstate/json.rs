@@ -1,10 +1,9 @@
-//! JSON without a tree: borrowed pieces in, text out.
+//! Reads JSON without a tree, as pieces borrowed from the text.
 
 use crate::state::Extra;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use std::borrow::Cow;
-use std::fmt::Write;
 
 /// A string, borrowed unless it has escapes.
 #[derive(Deserialize, PartialEq, Eq, PartialOrd, Ord)]
@@ -60,14 +59,9 @@ macro_rules! open_struct {
 pub(super) use open_struct;
 
 pub(super) fn extra(unknown: &[(Text<'_>, &RawValue)]) -> Extra {
-    let mut members = String::new();
-    for (name, value) in unknown {
-        members.push(',');
-        push_string(&name.0, &mut members);
-        members.push(':');
-        members.push_str(&compact(value));
-    }
-    Extra::new(members)
+    let members =
+        unknown.iter().map(|(name, value)| (name.0.to_string(), compact(value).into_owned()));
+    Extra::new(members.collect())
 }
 
 /// The value without the white space between its tokens.
@@ -93,25 +87,6 @@ pub(super) fn compact(value: &RawValue) -> Cow<'_, str> {
         }
     }
     Cow::Owned(out + &json[kept_from..])
-}
-
-/// Writes a JSON string.
-pub(in crate::state) fn push_string(text: &str, out: &mut String) {
-    out.push('"');
-    let mut kept_from = 0;
-    for (at, byte) in
-        text.bytes().enumerate().filter(|(_, byte)| matches!(byte, ..b' ' | b'"' | b'\\'))
-    {
-        out.push_str(&text[kept_from..at]);
-        kept_from = at + 1;
-        match byte {
-            b'"' => out.push_str("\\\""),
-            b'\\' => out.push_str("\\\\"),
-            _ => _ = write!(out, "\\u{byte:04x}"),
-        }
-    }
-    out.push_str(&text[kept_from..]);
-    out.push('"');
 }
 
 /// An error's message without its position, which would be relative to a piece of the file.

@@ -6,7 +6,6 @@ mod read;
 mod read_object;
 mod write;
 
-pub(super) use json::push_string;
 pub(super) use read::{parse, read_output};
 pub(super) use read_object::ObjectReader;
 pub(super) use write::{ObjectWriter, write_output};

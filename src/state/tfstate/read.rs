@@ -4,9 +4,11 @@ use super::checks;
 use super::json::{Text, cause, extra, open_struct, text};
 use super::read_object::{ObjectReader, RawObject};
 use crate::addr::{
-    InstanceKey, ModuleAddr, Name, ObjectAddr, ResourceAddr, ResourceMode, ResourceName, Set,
+    InstanceKey, ModuleAddr, Name, ObjectAddr, ResourceAddr, ResourceMode, ResourceName,
 };
+use crate::collections::Set;
 use crate::diag::{Code, Diagnostic};
+use crate::files::text_of;
 use crate::state::model::{Annotations, Extras};
 use crate::state::objects::Objects;
 use crate::state::{Extra, Object, State};
@@ -59,14 +61,14 @@ pub(in crate::state) fn parse(bytes: &[u8], subject: &str) -> Result<State, Diag
 }
 
 fn read_file(bytes: &[u8]) -> Result<State, String> {
-    let json = decode(bytes)?;
+    let json = text_of(bytes).map_err(|error| format!("is not text: {error}"))?;
     if json.trim_ascii().is_empty() {
         return Ok(State::default());
     }
     let file: RawFile<'_> =
         serde_json::from_str(json).map_err(|error| syntax_fault(json, &error))?;
     if file.unknown.iter().any(|(name, _)| name.0 == "encrypted_data") {
-        return Err("is encrypted, and state encryption is not supported".into());
+        return Err("is encrypted, and no encryption is configured".into());
     }
     check_version(file.version)?;
     let mut reader = Reader::default();
@@ -103,17 +105,6 @@ fn read_file(bytes: &[u8]) -> Result<State, String> {
         running: Arc::default(),
         extras: Arc::new(reader.extras),
     })
-}
-
-fn decode(bytes: &[u8]) -> Result<&str, String> {
-    if matches!(bytes, [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [b'{', 0, ..] | [0, b'{', ..]) {
-        return Err("has the UTF-16 encoding; save it as UTF-8".into());
-    }
-    match std::str::from_utf8(bytes) {
-        Ok(json) => Ok(json.strip_prefix('\u{feff}').unwrap_or(json)),
-        Err(error) if error.error_len().is_none() => Err("is truncated".into()),
-        Err(error) => Err(format!("has invalid UTF-8 at byte {}", error.valid_up_to())),
-    }
 }
 
 fn syntax_fault(json: &str, error: &serde_json::Error) -> String {

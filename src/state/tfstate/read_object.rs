@@ -1,7 +1,8 @@
 //! Reads one entry of a resource's `instances`, sharing what repeats between entries.
 
 use super::json::{Text, cause, compact, extra, open_struct, text};
-use crate::addr::{BlockAddr, Map, ProviderAddr, ProviderSource};
+use crate::addr::{BlockAddr, ProviderAddr, ProviderSource};
+use crate::collections::Map;
 use crate::provider::{Identity, Private};
 use crate::state::{Dependencies, Object};
 use crate::value::{Path, PathStep};

@@ -124,6 +124,10 @@ impl Files {
         backup.map_or(Ok(()), |file| file.set_len(length))
     }
 
+    pub fn write_backup(&self, state: &[u8]) -> io::Result<()> {
+        self.write(&self.backup, state).map(drop)
+    }
+
     fn save_copy(&self, new: &[u8]) -> io::Result<()> {
         let copy = self.disk.open(&self.copy)?;
         let mut header = Header::new(new);

@@ -115,6 +115,10 @@ impl StoreSession for FileSession {
         self.run(move |files| files.checkpoint(state.as_deref(), &journal))
     }
 
+    fn set_backup(&mut self, state: Bytes) -> StoreCall<'_, ()> {
+        self.run(move |files| files.set_backup(&state))
+    }
+
     fn close(self: Box<Self>) -> StoreCall<'static, ()> {
         self.run(|files| {
             files.unlock();

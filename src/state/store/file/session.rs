@@ -99,6 +99,12 @@ impl OpenFiles {
         Ok(())
     }
 
+    pub fn set_backup(&mut self, state: &[u8]) -> io::Result<()> {
+        self.files.write_backup(state)?;
+        self.is_backed_up = true;
+        Ok(())
+    }
+
     pub fn unlock(&mut self) {
         if let Some(lock) = self.lock.take() {
             self.files.remove_lock_notes();
