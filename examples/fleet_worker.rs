@@ -2,7 +2,7 @@
 //!
 //! ```sh
 //! export PG_CONN_STR='postgres://opgraph@localhost/states?sslmode=disable' FLEET_STACKS=stacks
-//! cargo run --features postgres --example fleet_worker
+//! cargo run --example fleet_worker
 //! ```
 //!
 //! Each folder in `FLEET_STACKS` is a stack, and its name is its workspace. One that uses plugins must have

@@ -46,7 +46,7 @@
 //! | `sim` | yes | A simulated cloud, for tests |
 //! | `cli` | yes | The `opgraph` command |
 //! | `encryption` | yes | Encrypted states and plans |
-//! | `postgres`, `s3`, `gcs`, `azurerm`, `http` | no | State in each of these backends |
+//! | `postgres`, `s3`, `gcs`, `azurerm`, `http` | yes | State in each of these backends |
 
 pub mod addr;
 pub mod apply;
