@@ -13,12 +13,18 @@
 //! that it makes and deletes. Peak memory is the whole process's, so each run takes one name.
 //! `OPGRAPH_BENCH_PARALLELISM` sets the parallelism of `million` and `chain`, which is otherwise 10.
 
+#[allow(dead_code, reason = "only the scheduler is measured")]
+#[path = "../src/digraph.rs"]
+mod digraph;
 #[allow(dead_code, unused_imports, reason = "only the scheduler is measured")]
 #[path = "../src/exec/mod.rs"]
 mod exec;
+#[allow(dead_code, reason = "only the scheduler is measured")]
+#[path = "../src/ids.rs"]
+mod ids;
 mod support;
 
-use exec::{Scheduler, Task, Turn};
+use exec::{Ending, LimitSet, OwnLimit, Scheduler, Task, Turn, Vacancies};
 use opgraph::state::{Backend, FileStore};
 use opgraph::{ApplyOptions, Config, Engine, PlanOptions, Value};
 use std::collections::VecDeque;
@@ -144,23 +150,22 @@ async fn bare_tasks(calls: usize, at_once: usize) -> Result {
 }
 
 async fn scheduled_tasks(calls: usize, at_once: usize) -> Result {
-    let mut scheduler = Scheduler::new(exec::Stop::new());
-    let pool = scheduler.lanes().pool(at_once);
-    let lane = Some(scheduler.lanes().lane(vec![pool]));
-    for _ in 0..calls {
-        scheduler.add(Task { lane, ..Task::default() });
-    }
+    let vacancies = Vacancies::default();
+    let limits = LimitSet::new(vec![OwnLimit::new(at_once)], Vec::new(), vacancies.clone());
+    let tasks = (0..calls).map(|_| Task { limits: Some(limits.clone()), ..Task::default() });
+    let mut scheduler = Scheduler::new(tasks, &[], vacancies, exec::Stop::new());
     let mut returned = 0;
-    while let Some(turn) = scheduler.next().await {
-        match turn {
-            Turn::Start { node, .. } => {
-                scheduler.spawn(node, async move { black_box(node.index()) })
+    loop {
+        match scheduler.next().await {
+            Turn::Start { step, admitted } => {
+                scheduler.spawn(step, async move { drop(black_box(admitted)) });
             }
-            Turn::Returned(node, result) => {
+            Turn::Returned(step, _) => {
                 returned += 1;
-                scheduler.finish(node, result.is_ok());
+                scheduler.finish(step, Ending::Succeeded);
             }
-            Turn::Skipped(..) => return Err("a call was skipped".into()),
+            Turn::Skipped(..) | Turn::Stuck(_) => return Err("a call did not run".into()),
+            Turn::Finished => break,
         }
     }
     assert_eq!(returned, calls);

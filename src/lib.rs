@@ -49,20 +49,25 @@
 //! | `postgres`, `s3`, `gcs`, `azurerm`, `http` | yes | State in each of these backends |
 
 pub mod addr;
+mod analysis;
 pub mod apply;
 mod backend;
+mod changes;
 mod collections;
 pub mod config;
 pub mod diag;
+mod digraph;
 mod engine;
 mod eval;
 mod exec;
 mod files;
 pub mod graph;
+mod ids;
 #[cfg(feature = "plugin")]
 pub mod install;
 mod json;
 mod limits;
+mod lower;
 pub mod plan;
 pub mod provider;
 pub mod render;

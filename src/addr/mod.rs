@@ -31,6 +31,3 @@ pub(crate) use visible::{Escaped, is_visible};
 
 /// An identifier or key, shared instead of copied.
 pub(crate) type Name = std::sync::Arc<str>;
-
-// CORE: goes once nothing imports these from here.
-pub(crate) use crate::collections::{Map, OrderedMap, Set};

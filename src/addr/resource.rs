@@ -230,8 +230,15 @@ impl fmt::Display for InstanceAddr {
 pub struct DeposedKey(pub(super) u32);
 
 impl DeposedKey {
-    pub(crate) fn random() -> Self {
-        Self(fastrand::u32(..))
+    /// The lowest key that is not among these, which are in order.
+    pub(crate) fn first_unused(used: impl Iterator<Item = Self>) -> Self {
+        let mut free = 1;
+        for Self(key) in used {
+            if key == free {
+                free += 1;
+            }
+        }
+        Self(free)
     }
 }
 

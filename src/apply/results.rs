@@ -1,91 +1,122 @@
-//! The results of steps, kept until the steps that take them have started.
+//! What steps yield, and the table that keeps it for the steps that take it as an operand.
 
-use super::changes::{Desired, FinalPlan, Stored};
-use crate::addr::DeposedKey;
-use crate::diag::Diagnostic;
+use super::final_plan::{Desired, FinalPlan, Prior};
+use crate::addr::{DeposedKey, Name};
+use crate::analysis::Declaration;
+use crate::diag::{Code, Diagnostic};
+use crate::exec::StepId;
 use crate::graph::{Graph, ResultRef, yields};
-use crate::runtime::{Client, OpenLease};
-use crate::state::Ticket;
+use crate::ids::IdVec;
+use crate::runtime::{Client, Instance, OpenLease, Scope};
+use crate::value::Value;
 use std::sync::Arc;
 
+/// The result of a step.
 #[derive(Default)]
-pub(super) enum Yielded {
-    #[default]
-    Nothing,
+pub(super) struct Yielded {
+    pub operand: Option<Operand>,
+    pub published: Option<Box<Published>>,
+}
+
+pub(super) enum Operand {
     Client(Arc<Client>),
-    Object(Stored),
+    Object(Arc<Prior>),
     Deposed(DeposedKey),
     Desired(Box<Desired>),
-    FinalPlan(FinalPlan),
+    FinalPlan(Box<FinalPlan>),
     Lease(Arc<OpenLease>),
-    /// An outcome that must be on disk before any dependent starts.
-    Recorded(Ticket),
 }
 
-/// Ties a kind of result to what it is at run time.
-pub(super) trait Kind {
-    type Value;
-
-    fn extract(yielded: &mut Yielded) -> Option<Self::Value>;
+/// A value for expressions to read, and where it belongs.
+pub(super) enum Published {
+    Instance(Instance, Value),
+    Declaration(Arc<Scope>, Declaration, Value),
+    /// It goes into the state.
+    RootOutput(Name, Value),
+    /// The values of the `for_each` of a resource or of a module call.
+    EachValues(Arc<Scope>, Declaration, Box<[Value]>),
 }
 
-/// Results with several takers are cloned. The large ones have one taker, and are freed when it ends.
-macro_rules! kinds {
-    ($($kind:ident => $value:ty, $take:expr;)*) => {$(
-        impl Kind for yields::$kind {
-            type Value = $value;
-
-            fn extract(yielded: &mut Yielded) -> Option<$value> {
-                let take: fn(&mut Yielded) -> Yielded = $take;
-                if let Yielded::$kind(value) = take(yielded) { Some(value) } else { None }
-            }
-        }
-    )*};
-}
-
-kinds! {
-    Client => Arc<Client>, share;
-    Object => Stored, share;
-    Deposed => DeposedKey, share;
-    Lease => Arc<OpenLease>, std::mem::take;
-    Desired => Box<Desired>, std::mem::take;
-    FinalPlan => FinalPlan, std::mem::take;
-}
-
-fn share(yielded: &mut Yielded) -> Yielded {
-    match yielded {
-        Yielded::Client(client) => Yielded::Client(Arc::clone(client)),
-        Yielded::Object(object) => Yielded::Object(object.clone()),
-        Yielded::Deposed(key) => Yielded::Deposed(*key),
-        _ => Yielded::Nothing,
+impl From<Operand> for Yielded {
+    fn from(operand: Operand) -> Self {
+        Self { operand: Some(operand), published: None }
     }
 }
 
+impl From<Published> for Yielded {
+    fn from(published: Published) -> Self {
+        Self { operand: None, published: Some(Box::new(published)) }
+    }
+}
+
+/// Ties a kind of result to what it is at run time. A result with several takers is shared. One with a
+/// single taker is moved, and so is freed when that ends.
+pub(super) trait Kind {
+    type Value;
+
+    fn take(slot: &mut Option<Operand>) -> Option<Self::Value>;
+}
+
+macro_rules! kind {
+    ($kind:ident, $value:ty, shared) => {
+        impl Kind for yields::$kind {
+            type Value = $value;
+
+            fn take(slot: &mut Option<Operand>) -> Option<$value> {
+                if let Some(Operand::$kind(value)) = &*slot {
+                    Some(Clone::clone(value))
+                } else {
+                    None
+                }
+            }
+        }
+    };
+    ($kind:ident, $value:ty, moved) => {
+        impl Kind for yields::$kind {
+            type Value = $value;
+
+            fn take(slot: &mut Option<Operand>) -> Option<$value> {
+                if let Some(Operand::$kind(value)) = slot.take() { Some(value) } else { None }
+            }
+        }
+    };
+}
+
+kind!(Client, Arc<Client>, shared);
+kind!(Object, Arc<Prior>, shared);
+kind!(Deposed, DeposedKey, shared);
+kind!(Desired, Box<Desired>, moved);
+kind!(FinalPlan, Box<FinalPlan>, moved);
+kind!(Lease, Arc<OpenLease>, moved);
+
 pub(super) struct Results<'a> {
     graph: &'a Graph,
-    slots: Vec<Yielded>,
+    operands: IdVec<StepId, Option<Operand>>,
 }
 
 impl<'a> Results<'a> {
     pub fn new(graph: &'a Graph) -> Self {
-        Self { graph, slots: graph.steps().map(|_| Yielded::Nothing).collect() }
+        Self { graph, operands: graph.steps().map(|_| None).collect() }
     }
 
-    pub fn set(&mut self, step: usize, yielded: Yielded) {
-        self.slots[step] = yielded;
+    pub fn set(&mut self, step: StepId, operand: Option<Operand>) {
+        self.operands[step] = operand;
     }
 
-    /// Fails if the operand's step did not succeed, which only a closer can meet.
-    pub fn get<T: Kind>(&mut self, operand: ResultRef<T>) -> Result<T::Value, Diagnostic> {
-        let value =
-            self.graph.step(operand).and_then(|step| T::extract(&mut self.slots[step.index()]));
-        value.ok_or_else(|| super::setup::mismatch(&"an operand"))
+    /// `None` if the operand's step did not succeed, which only a closer can meet.
+    pub fn take_if_any<T: Kind>(&mut self, operand: ResultRef<T>) -> Option<T::Value> {
+        T::take(&mut self.operands[self.graph.step(operand)?.id()])
     }
 
-    pub fn get_optional<T: Kind>(
+    pub fn take<T: Kind>(&mut self, operand: ResultRef<T>) -> Result<T::Value, Diagnostic> {
+        self.take_if_any(operand)
+            .ok_or_else(|| Code::Internal.error("A step started without its operand"))
+    }
+
+    pub fn take_optional<T: Kind>(
         &mut self,
         operand: Option<ResultRef<T>>,
     ) -> Result<Option<T::Value>, Diagnostic> {
-        operand.map(|operand| self.get(operand)).transpose()
+        operand.map(|operand| self.take(operand)).transpose()
     }
 }

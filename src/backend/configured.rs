@@ -203,7 +203,7 @@ async fn open(
 }
 
 async fn check_unused(store: &dyn Store, codec: &dyn Codec, name: &str) -> Result<(), Diagnostic> {
-    let (state, _) = state::read_with(store, codec).await?;
+    let (state, _) = state::read(store, codec).await?;
     let objects =
         state.objects().filter(|(addr, _)| addr.instance.mode() == ResourceMode::Managed).count();
     match (objects, state.pending().count()) {

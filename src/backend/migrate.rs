@@ -65,7 +65,7 @@ impl Backend {
             lock_timeout,
             rescue_dir: self.base_dir.to_path_buf(),
         };
-        match Ledger::open_with(self.store(name)?, self.codec(), options).await {
+        match Ledger::open(self.store(name)?, self.codec(), options).await {
             Ok((ledger, _)) => Ok(ledger),
             Err(OpenError::Locked(error) | OpenError::Unusable(error)) => Err(error),
         }

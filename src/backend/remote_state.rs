@@ -31,8 +31,7 @@ impl RemoteStates {
     ) -> Result<Value, Diagnostic> {
         let backends = self.backends;
         let backend = blocking(move || backends.open_in(&kind, &settings, process)).await?;
-        let (state, warnings) =
-            state::read_with(&*backend.store(&workspace)?, &*self.codec).await?;
+        let (state, warnings) = state::read(&*backend.store(&workspace)?, &*self.codec).await?;
         for warning in &warnings {
             tracing::warn!(%warning, "while reading a remote state");
         }

@@ -3,7 +3,8 @@
 use super::{
     Config, Early, Module, ModuleCall, ModuleId, ModuleNode, Snapshot, Variables, decode, links,
 };
-use crate::addr::{InstanceKey, Map, ModuleAddr, Set};
+use crate::addr::{InstanceKey, ModuleAddr};
+use crate::collections::{Map, Set};
 use crate::diag::{Code, Diagnostic, Diagnostics, Source, Span};
 use crate::eval::Environment;
 use crate::limits::Limits;

@@ -3,7 +3,8 @@
 //! These may use functions, variables, locals, `path` and `terraform.workspace`.
 
 use super::{Expr, LocalProvider, Module, ModuleCall, Reference, Snapshot, Variable, Variables};
-use crate::addr::{Map, Name, Set};
+use crate::addr::Name;
+use crate::collections::{Map, Set};
 use crate::diag::{Code, Diagnostic, Diagnostics, Span};
 use crate::eval::{Environment, Evaluated, Evaluator, NoReferences, Scope};
 use crate::schema::Signature;

@@ -3,7 +3,8 @@
 use super::{
     Config, Import, LocalProvider, Module, ModuleCall, ModuleId, ProviderBlock, Removed, Repetition,
 };
-use crate::addr::{Map, ProviderSource};
+use crate::addr::ProviderSource;
+use crate::collections::Map;
 use crate::diag::{Code, Diagnostic, Diagnostics, Span, did_you_mean};
 
 fn error(span: &Span, summary: &str, detail: String) -> Diagnostic {
@@ -165,6 +166,6 @@ fn import_problem(
     if block.module().is_root() && *provider == resource.provider.provider {
         return None;
     }
-    let detail = "It is allowed only for a resource of the root module, and must be the same as that resource's.";
+    let detail = "It is allowed only for a resource of the same module, and must be the same as that resource's.";
     Some(error(span, "Invalid import provider argument", detail.into()))
 }

@@ -1,7 +1,8 @@
 //! One module's declarations, checked for shape but not evaluated.
 
 use super::{Argument, Body, Expr, LocalProvider, Mention, TypeExpr};
-use crate::addr::{BlockAddr, Name, OrderedMap, ProviderSource, ResourceName, Target};
+use crate::addr::{BlockAddr, Name, ProviderSource, ResourceName, Target};
+use crate::collections::OrderedMap;
 use crate::diag::Span;
 use crate::schema::Ignored;
 
@@ -99,7 +100,6 @@ pub(crate) struct Lifecycle {
     pub create_before_destroy: bool,
     pub prevent_destroy: bool,
     /// A `prevent_destroy` that has to be evaluated in its module. It refers to no `count`, `each` or `self`.
-    #[allow(dead_code)] // CORE
     pub prevent_destroy_if: Option<Expr>,
     /// Written `destroy = false`: forget the object instead of deleting it.
     pub forget: bool,
@@ -109,11 +109,14 @@ pub(crate) struct Lifecycle {
     pub postconditions: Vec<Condition>,
     pub provisioners: Vec<Provisioner>,
     /// Never evaluated, but what it refers to comes first.
-    #[allow(dead_code)] // CORE
     pub connection: Option<Body>,
 }
 
 impl Lifecycle {
+    pub fn may_prevent_destroy(&self) -> bool {
+        self.prevent_destroy || self.prevent_destroy_if.is_some()
+    }
+
     pub fn has_conditions(&self) -> bool {
         !self.preconditions.is_empty() || !self.postconditions.is_empty()
     }
@@ -153,7 +156,6 @@ pub(crate) struct Provisioner {
     /// `path` and `terraform`.
     pub body: Body,
     /// Never evaluated, but at create what it refers to comes first.
-    #[allow(dead_code)] // CORE
     pub connection: Option<Body>,
     pub at_destroy: bool,
     pub continue_on_failure: bool,
@@ -233,7 +235,6 @@ pub(crate) struct Import {
     pub keys: Vec<Option<Expr>>,
     /// The `id` or the `identity`, as `by` says.
     pub id: Expr,
-    #[allow(dead_code)] // CORE
     pub by: ImportBy,
     /// `Once` or `ForEach`.
     pub repetition: Repetition,

@@ -125,13 +125,6 @@ impl Config {
         &self.0.modules
     }
 
-    pub(crate) fn has_provisioners(&self) -> bool {
-        self.modules().iter().any(|ModuleNode { module, .. }| {
-            module.resources.values().any(|resource| !resource.lifecycle().provisioners.is_empty())
-                || module.removed.iter().any(|removed| !removed.provisioners.is_empty())
-        })
-    }
-
     pub(crate) fn module(&self, id: ModuleId) -> &ModuleNode {
         &self.modules()[id.0]
     }

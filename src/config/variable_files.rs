@@ -1,7 +1,7 @@
 //! Reading `.tfvars` files.
 
 use super::{Input, Variables, files};
-use crate::addr::Map;
+use crate::collections::Map;
 use crate::diag::{Code, Diagnostics, Source};
 use crate::limits::Limits;
 use crate::syntax;

@@ -1,7 +1,8 @@
 //! The values given for a root module's input variables.
 
 use super::{Expr, TypeExpr, Variable};
-use crate::addr::{Name, OrderedMap};
+use crate::addr::Name;
+use crate::collections::OrderedMap;
 use crate::diag::{Code, Diagnostic, Diagnostics, Source};
 use crate::eval::{Environment, Evaluator, NoReferences};
 use crate::syntax::parse_expression;

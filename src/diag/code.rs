@@ -111,6 +111,26 @@ pub enum Code {
     InvalidBackend,
 }
 
+/// The codes that a plan's warnings can have.
+const SAVED: [Code; 16] = [
+    Code::Unsupported,
+    Code::InvalidOption,
+    Code::InvalidAddress,
+    Code::InvalidConfig,
+    Code::Evaluation,
+    Code::UndeclaredVariable,
+    Code::ConditionFailed,
+    Code::Deprecated,
+    Code::InvalidMove,
+    Code::PartialPlan,
+    Code::OrderRelaxed,
+    Code::ProviderOverridden,
+    Code::Provider,
+    Code::ProviderContract,
+    Code::PendingOperation,
+    Code::StateUnreadable,
+];
+
 impl Code {
     /// The code's name in JSON, such as `"unknown_instances"`.
     pub fn as_str(self) -> &'static str {
@@ -169,13 +189,17 @@ impl Code {
         }
     }
 
+    /// The code of a warning that was saved by name. Any other is [`Code::Other`].
+    pub(crate) fn named(name: &str) -> Self {
+        SAVED.into_iter().find(|code| code.as_str() == name).unwrap_or(Self::Other)
+    }
+
     /// An error of this kind.
     pub(crate) fn error(self, summary: impl Into<String>) -> Diagnostic {
         Diagnostic::error(summary).with_code(self)
     }
 
     /// A warning of this kind.
-    #[allow(dead_code)] // CORE
     pub(crate) fn warning(self, summary: impl Into<String>) -> Diagnostic {
         Diagnostic::warning(summary).with_code(self)
     }

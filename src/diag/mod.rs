@@ -74,7 +74,6 @@ impl Diagnostic {
 
     /// Gives a code to a diagnostic that has none, where it leaves the part that it came from.
     #[must_use]
-    #[allow(dead_code)] // CORE
     pub(crate) fn or_code(self, code: Code) -> Self {
         if self.0.code == Code::Other { self.with_code(code) } else { self }
     }

@@ -129,16 +129,3 @@ impl ToSubject for fmt::Arguments<'_> {
         Subject::Other(self.to_string())
     }
 }
-
-// CORE: these two go once the core passes `&dyn ToSubject` instead.
-impl ToSubject for dyn fmt::Display + '_ {
-    fn to_subject(&self) -> Subject {
-        Subject::from_text(&self.to_string())
-    }
-}
-
-impl ToSubject for dyn fmt::Display + Sync + '_ {
-    fn to_subject(&self) -> Subject {
-        Subject::from_text(&self.to_string())
-    }
-}

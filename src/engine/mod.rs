@@ -8,6 +8,8 @@ pub use error::{Error, ErrorKind};
 pub use session::Session;
 
 use crate::addr::ProviderSource;
+use crate::config::Config;
+use crate::diag::{Code, Diagnostic};
 use crate::eval::Function;
 use crate::exec::SharedLimit;
 use crate::limits::Limits;
@@ -15,7 +17,7 @@ use crate::provider::{ProviderFactory, StartRequest};
 use crate::runtime::{Calls, Limit, Settings};
 use crate::state::{Backends, Codec, MemoryStore, Plain, Store};
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -88,6 +90,36 @@ impl Engine {
     pub fn encryption(self, encryption: &crate::state::Encryption) -> Self {
         Self { codec: Some(encryption.state_codec()), ..self }
             .with(|settings| settings.remote_states.codec = encryption.remote_state_codec())
+    }
+
+    /// A stack that has its state elsewhere must never be run against an empty one by accident.
+    fn check_store(&self, config: &Config) -> Result<(), Diagnostic> {
+        if let Some(block) = config.root().encryption.first()
+            && self.codec.is_none()
+        {
+            let detail = "The state would be written in the clear. Give the engine a state::Encryption, \
+                          which needs the \"encryption\" feature.";
+            let error = Code::InvalidBackend.error("No encryption was chosen");
+            return Err(error.with_detail(detail).at(&block.span));
+        }
+        if self.has_chosen_store {
+            return Ok(());
+        }
+        let error =
+            |detail: String| Code::InvalidBackend.error("No store was chosen").with_detail(detail);
+        let base_dir = &self.settings.process.base_dir;
+        let advice = "Give the engine that store, from state::Backend, or another.";
+        let local = base_dir.join("terraform.tfstate");
+        match &config.root().backend {
+            Some(backend) => {
+                Err(error(format!("The state is in a {:?} backend. {advice}", backend.kind))
+                    .at(&backend.body.span))
+            }
+            None if **base_dir != *Path::new(".") && local.exists() => {
+                Err(error(format!("There is a state in {}. {advice}", local.display())))
+            }
+            None => Ok(()),
+        }
     }
 
     fn codec(&self) -> Arc<dyn Codec> {

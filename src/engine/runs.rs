@@ -2,14 +2,18 @@
 
 use super::session::supervised;
 use super::{Engine, Error, ErrorKind, Session};
+use crate::addr::{ProviderSource, Target};
 use crate::apply::{ApplyOptions, Report};
 use crate::config::Config;
-use crate::diag::{Diagnostic, Diagnostics};
+use crate::diag::{Code, Diagnostics};
 use crate::exec::Stop;
 use crate::plan::{self, Plan, PlanOptions};
 use crate::render::StateView;
-use crate::runtime::{Providers, Schemas};
+use crate::runtime::{ProviderPool, Schemas, Services};
+use crate::schema::ProviderSchema;
 use crate::state::{self, Ledger, LedgerOptions, State};
+use crate::value::Value;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 impl Engine {
@@ -19,13 +23,9 @@ impl Engine {
     /// # Cancel safety
     /// If the future is dropped, the check ends in the background and its providers are shut down.
     pub async fn validate(&self, config: &Config) -> Result<Diagnostics, Error> {
-        self.settings.faults.clone().or_ok(())?;
-        let (settings, config) = (Arc::clone(&self.settings), config.clone());
-        supervised(&Stop::new(), async move {
-            let providers = Arc::new(Providers::new(Arc::clone(&settings)));
-            let found = plan::validate(&settings, &providers, &config).await;
-            providers.shut_down().await;
-            Ok(found?)
+        let config = config.clone();
+        self.with_providers(Stop::new(), |services| async move {
+            plan::validate(&services, &config).await
         })
         .await
     }
@@ -35,7 +35,9 @@ impl Engine {
     /// # Cancel safety
     /// Dropping the future stops the planning; what it opened is closed in the background.
     pub async fn plan(&self, config: &Config, options: PlanOptions) -> Result<Plan, Error> {
-        let (engine, config, stop) = (self.clone(), config.clone(), options.stop.child());
+        let engine = self.clone();
+        let config = config.clone();
+        let stop = options.stop.child();
         supervised(&stop.clone(), async move {
             let session = engine.lock_unless(&stop, "plan").await?;
             let plan = session.shared.plan(config, options.stop(stop)).await;
@@ -51,7 +53,9 @@ impl Engine {
     /// Dropping the future is the same as [`Stop::request`]: a task of its own starts nothing new, records
     /// the running calls, closes everything and unlocks. If the runtime ends first, those calls stay pending.
     pub async fn apply(&self, plan: &Plan, options: ApplyOptions) -> Result<Report, Error> {
-        let (engine, plan, stop) = (self.clone(), plan.clone(), options.stop.child());
+        let engine = self.clone();
+        let plan = plan.clone();
+        let stop = options.stop.child();
         supervised(&stop.clone(), async move {
             let session = engine.lock_unless(&stop, "apply").await?;
             let report = session.shared.apply(plan, options.stop(stop)).await;
@@ -66,7 +70,7 @@ impl Engine {
     /// # Cancel safety
     /// Dropping the future has no effect.
     pub async fn state(&self) -> Result<(State, Diagnostics), Error> {
-        state::read_with(&*self.store, &*self.codec()).await.map_err(Error::store)
+        state::read(&*self.store, &*self.codec()).await.map_err(Error::store)
     }
 
     /// Joins a state to the schemas of its providers, which say how to show it and what to hide.
@@ -74,12 +78,84 @@ impl Engine {
     /// # Cancel safety
     /// If the future is dropped, any provider that it started is shut down in the background.
     pub async fn view(&self, state: &State) -> Result<StateView, Error> {
-        let (settings, state) = (Arc::clone(&self.settings), state.clone());
-        supervised(&Stop::new(), async move {
-            let providers = Providers::new(settings);
-            let schemas = Schemas::of_state(&state, &providers).await;
-            providers.shut_down().await;
-            Ok(StateView { state, schemas: schemas? })
+        let state = state.clone();
+        self.with_providers(Stop::new(), |services| async move {
+            let schemas = Schemas::of_state(&state, &services.pool).await?;
+            Ok(StateView { state, schemas })
+        })
+        .await
+    }
+
+    /// The value of an expression in the root module, as the state stands. It takes no lock, reads no
+    /// object and writes nothing. What has no value yet, such as a variable that is not set, is unknown.
+    /// Of the options it uses the variables and the stop handle.
+    ///
+    /// # Cancel safety
+    /// As for [`Engine::validate`].
+    pub async fn evaluate(
+        &self,
+        config: &Config,
+        expression: &str,
+        options: PlanOptions,
+    ) -> Result<Value, Error> {
+        self.check_store(config)?;
+        let (state, _) = self.state().await?;
+        let config = config.clone();
+        let expression = expression.to_owned();
+        self.with_providers(options.stop.child(), |services| async move {
+            let request = plan::Request { services, config, state, store: None, options };
+            plan::evaluate(request, &expression).await
+        })
+        .await
+    }
+
+    /// The schemas of the providers that a configuration requires, and of those that this state uses.
+    ///
+    /// # Cancel safety
+    /// As for [`Engine::validate`].
+    pub async fn schemas(
+        &self,
+        config: &Config,
+        state: &State,
+    ) -> Result<BTreeMap<ProviderSource, Arc<ProviderSchema>>, Error> {
+        let config = config.clone();
+        let state = state.clone();
+        self.with_providers(Stop::new(), |services| async move {
+            plan::schemas(&services, &config, state).await
+        })
+        .await
+    }
+
+    /// Each `resource`, `data` and `ephemeral` block in address order, with all the blocks that it depends
+    /// on, directly or not. It needs no state and no variables.
+    ///
+    /// # Cancel safety
+    /// As for [`Engine::validate`].
+    pub async fn dependencies(&self, config: &Config) -> Result<Vec<(Target, Vec<Target>)>, Error> {
+        let config = config.clone();
+        self.with_providers(Stop::new(), |services| async move {
+            plan::dependencies(&services, &config).await
+        })
+        .await
+    }
+
+    /// Runs work that needs providers and no lock, and then shuts them down.
+    async fn with_providers<T, Work>(
+        &self,
+        stop: Stop,
+        work: impl FnOnce(Services) -> Work,
+    ) -> Result<T, Error>
+    where
+        T: Send + 'static,
+        Work: Future<Output = Result<T, Diagnostics>> + Send + 'static,
+    {
+        self.settings.faults.clone().or_ok(())?;
+        let pool = Arc::new(ProviderPool::new(Arc::clone(&self.settings)));
+        let work = work(Services::new(&self.settings, &pool, &stop, None));
+        supervised(&stop, async move {
+            let result = work.await;
+            pool.shut_down().await;
+            Ok(result?)
         })
         .await
     }
@@ -98,7 +174,7 @@ impl Engine {
             rescue_dir: self.settings.process.base_dir.to_path_buf(),
         };
         let (ledger, warnings) =
-            Ledger::open_with(Arc::clone(&self.store), self.codec(), options).await?;
+            Ledger::open(Arc::clone(&self.store), self.codec(), options).await?;
         Ok(Session::new(self, ledger, warnings))
     }
 
@@ -109,7 +185,7 @@ impl Engine {
         }
         tokio::select! {
             biased;
-            () = stop.requested() => Err(Error::new(ErrorKind::Stopped, Diagnostic::error("Stopped before the state was locked"))),
+            () = stop.requested() => Err(Error::new(ErrorKind::Stopped, Code::Stopped.error("Stopped before the state was locked"))),
             session = self.lock(operation) => session,
         }
     }

@@ -2,14 +2,13 @@
 
 use super::{Engine, Error, ErrorKind};
 use crate::addr::InstanceAddr;
-use crate::apply::{self, ApplyOptions, Report, Shortfall};
+use crate::apply::{self, ApplyError, ApplyOptions, Report};
 use crate::config::Config;
-use crate::diag::{Diagnostic, Diagnostics};
+use crate::diag::{Code, Diagnostics};
 use crate::exec::Stop;
 use crate::plan::{self, Plan, PlanOptions};
-use crate::runtime::{Providers, Settings};
-use crate::state::{Ledger, Operation, State};
-use std::path::Path;
+use crate::runtime::{ProviderPool, Services};
+use crate::state::{self, Ledger, Operation, State};
 use std::sync::Arc;
 use tokio::sync::Mutex;
 use tracing::Instrument;
@@ -22,10 +21,9 @@ pub struct Session {
 }
 
 pub(super) struct Shared {
-    settings: Arc<Settings>,
-    has_chosen_store: bool,
-    has_chosen_encryption: bool,
-    providers: Arc<Providers>,
+    engine: Engine,
+    providers: Arc<ProviderPool>,
+    store_identity: Option<String>,
     ledger: Ledger,
     warnings: Diagnostics,
     /// An operation whose future was dropped runs on for a while, and the next must wait for it.
@@ -47,7 +45,7 @@ pub(super) async fn supervised<T: Send + 'static>(
 
     let _guard = StopOnDrop(stop);
     let ended = |error: tokio::task::JoinError| {
-        Diagnostic::error("Internal error").with_detail(format!("The run ended early: {error}."))
+        Code::Internal.error("Internal error").with_detail(format!("The run ended early: {error}."))
     };
     tokio::spawn(work.in_current_span())
         .await
@@ -56,14 +54,14 @@ pub(super) async fn supervised<T: Send + 'static>(
 
 impl Session {
     pub(super) fn new(engine: &Engine, ledger: Ledger, warnings: Diagnostics) -> Self {
-        let (settings, has_chosen_store) = (Arc::clone(&engine.settings), engine.has_chosen_store);
-        let providers = Arc::new(Providers::new(Arc::clone(&settings)));
+        let settings = &engine.settings;
+        let store_identity = state::store_identity(&*engine.store, &settings.process.base_dir);
+        let providers = Arc::new(ProviderPool::new(Arc::clone(settings)));
         Self {
             shared: Arc::new(Shared {
-                settings,
-                has_chosen_store,
-                has_chosen_encryption: engine.codec.is_some(),
+                engine: engine.clone(),
                 providers,
+                store_identity,
                 ledger,
                 warnings,
                 turn: Mutex::new(()),
@@ -86,8 +84,9 @@ impl Session {
     /// # Cancel safety
     /// As for [`Engine::plan`]. The session's next operation waits for the stopped one to end.
     pub async fn plan(&mut self, config: &Config, options: PlanOptions) -> Result<Plan, Error> {
-        let (shared, config, stop) =
-            (Arc::clone(&self.shared), config.clone(), options.stop.child());
+        let shared = Arc::clone(&self.shared);
+        let config = config.clone();
+        let stop = options.stop.child();
         supervised(&stop.clone(), async move { shared.plan(config, options.stop(stop)).await })
             .await
     }
@@ -97,7 +96,9 @@ impl Session {
     /// # Cancel safety
     /// As for [`Engine::apply`]. The session's next operation waits for the stopped one to end.
     pub async fn apply(&mut self, plan: &Plan, options: ApplyOptions) -> Result<Report, Error> {
-        let (shared, plan, stop) = (Arc::clone(&self.shared), plan.clone(), options.stop.child());
+        let shared = Arc::clone(&self.shared);
+        let plan = plan.clone();
+        let stop = options.stop.child();
         supervised(&stop.clone(), async move { shared.apply(plan, options.stop(stop)).await }).await
     }
 
@@ -113,15 +114,18 @@ impl Session {
         id: &str,
         options: PlanOptions,
     ) -> Result<Diagnostics, Error> {
-        let (shared, config, id, stop) =
-            (Arc::clone(&self.shared), config.clone(), id.to_owned(), options.stop.child());
+        let shared = Arc::clone(&self.shared);
+        let config = config.clone();
+        let id = id.to_owned();
+        let stop = options.stop.child();
         supervised(&stop.clone(), async move {
             let _turn = shared.turn.lock().await;
             let (object, warnings) =
                 plan::import(shared.request(config, options.stop(stop))?, &address, &id).await?;
-            let (mut state, address) = (shared.ledger.state(), address.object(None));
-            state.retain_pending(|pending| {
-                (pending.operation, &pending.address) != (Operation::Create, &address)
+            let mut state = shared.ledger.state();
+            let address = address.object(None);
+            state.settle_pending(|pending| {
+                pending.operation == Operation::Create && pending.address == address
             });
             state.set(address, Some(object));
             shared.store(state).await.map(|()| warnings)
@@ -137,7 +141,8 @@ impl Session {
         let _turn = self.shared.turn.lock().await;
         let current = self.state();
         if (state.lineage(), state.serial()) != (current.lineage(), current.serial()) {
-            let error = Diagnostic::error("The edited state is out of date")
+            let error = Code::InvalidStateEdit
+                .error("The edited state is out of date")
                 .with_detail("It is not a copy of the session's current state.");
             return Err(Error::new(ErrorKind::StalePlan, error));
         }
@@ -190,7 +195,8 @@ impl std::fmt::Debug for Session {
 
 impl Shared {
     pub(super) async fn plan(&self, config: Config, options: PlanOptions) -> Result<Plan, Error> {
-        let (_turn, stop) = (self.turn.lock().await, options.stop.clone());
+        let _turn = self.turn.lock().await;
+        let stop = options.stop.clone();
         let planned = plan::plan(self.request(config, options)?)
             .instrument(tracing::info_span!("plan"))
             .await;
@@ -204,64 +210,43 @@ impl Shared {
 
     pub(super) async fn apply(&self, plan: Plan, options: ApplyOptions) -> Result<Report, Error> {
         let _turn = self.turn.lock().await;
-        self.check_store(plan.config())?;
-        apply::check_fresh(&plan.0, &self.settings, &self.ledger.state())
-            .map_err(|error| Error::new(ErrorKind::StalePlan, error))?;
-        let applied = apply::apply(&plan, &self.settings, &self.providers, &self.ledger, &options)
+        self.engine.check_store(plan.config())?;
+        plan.check_fresh(
+            &self.engine.settings.workspace,
+            &self.ledger.state(),
+            self.store_identity.clone(),
+        )
+        .map_err(|error| Error::new(ErrorKind::StalePlan, error))?;
+        let services = Services::new(
+            &self.engine.settings,
+            &self.providers,
+            &options.stop,
+            options.events.clone(),
+        );
+        let applied = apply::apply(&plan, services, &self.ledger, &options)
             .instrument(tracing::info_span!("apply"))
             .await;
         self.providers.shut_down().await;
-        applied.map_err(|shortfall| match shortfall {
-            Shortfall::Invalid(errors) => errors.into(),
-            Shortfall::Unrecorded(error) => Error::store(error),
-            Shortfall::Failed(report) => Error::with_report(ErrorKind::Failed, *report),
-            Shortfall::Stopped(report) => Error::with_report(ErrorKind::Stopped, *report),
-            Shortfall::StoreFailed(report) => Error::with_report(ErrorKind::Store, *report),
+        applied.map_err(|error| match error {
+            ApplyError::Invalid(errors) => errors.into(),
+            ApplyError::Unrecorded(error) => Error::store(error),
+            ApplyError::Failed(report) => Error::with_report(ErrorKind::Failed, *report),
+            ApplyError::Stopped(report) => Error::with_report(ErrorKind::Stopped, *report),
+            ApplyError::StoreFailed(report) => Error::with_report(ErrorKind::Store, *report),
         })
     }
 
     fn request(&self, config: Config, options: PlanOptions) -> Result<plan::Request, Error> {
-        self.check_store(&config)?;
-        let (settings, providers) = (Arc::clone(&self.settings), Arc::clone(&self.providers));
-        Ok(plan::Request {
-            settings,
-            providers,
-            config,
-            state: self.ledger.state(),
-            options,
-            warnings: self.warnings.clone(),
-        })
-    }
-
-    /// A stack that has its state elsewhere must never be run against an empty one by accident.
-    fn check_store(&self, config: &Config) -> Result<(), Diagnostic> {
-        if let Some(block) = config.root().encryption.first()
-            && !self.has_chosen_encryption
-        {
-            let detail = "The state would be written in the clear. Give the engine a state::Encryption, \
-                          which needs the \"encryption\" feature.";
-            let error = crate::diag::Code::InvalidBackend.error("No encryption was chosen");
-            return Err(error.with_detail(detail).at(&block.span));
-        }
-        if self.has_chosen_store {
-            return Ok(());
-        }
-        let error = |detail: String| Diagnostic::error("No store was chosen").with_detail(detail);
-        let (base_dir, advice) = (
-            &self.settings.process.base_dir,
-            "Give the engine that store, from state::Backend, or another.",
+        self.engine.check_store(&config)?;
+        let services = Services::new(
+            &self.engine.settings,
+            &self.providers,
+            &options.stop,
+            options.events.clone(),
         );
-        let local = base_dir.join("terraform.tfstate");
-        match &config.root().backend {
-            Some(backend) => {
-                Err(error(format!("The state is in a {:?} backend. {advice}", backend.kind))
-                    .at(&backend.body.span))
-            }
-            None if **base_dir != *Path::new(".") && local.exists() => {
-                Err(error(format!("There is a state in {}. {advice}", local.display())))
-            }
-            None => Ok(()),
-        }
+        services.reporter.warn(self.warnings.clone());
+        let store = self.store_identity.clone();
+        Ok(plan::Request { services, config, state: self.ledger.state(), store, options })
     }
 
     async fn store(&self, state: State) -> Result<(), Error> {
@@ -272,8 +257,8 @@ impl Shared {
 
 impl Drop for Shared {
     fn drop(&mut self) {
-        if let Some(runtime) =
-            tokio::runtime::Handle::try_current().ok().filter(|_| self.providers.has_any())
+        if self.providers.has_any()
+            && let Ok(runtime) = tokio::runtime::Handle::try_current()
         {
             let providers = Arc::clone(&self.providers);
             runtime.spawn(async move { providers.shut_down().await });

@@ -2,7 +2,8 @@
 
 use super::dynamic::{Instances, Written};
 use super::walk::{Walk, anything};
-use crate::addr::{Name, OrderedMap, Set};
+use crate::addr::Name;
+use crate::collections::{OrderedMap, Set};
 use crate::diag::{Span, did_you_mean};
 use crate::schema::{Attribute, NestedBlock, Nesting, Schema};
 use crate::syntax::{Argument, Body};

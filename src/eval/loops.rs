@@ -1,7 +1,8 @@
 //! `for` expressions.
 
 use super::walk::{Walk, anything};
-use crate::addr::{Name, OrderedMap};
+use crate::addr::Name;
+use crate::collections::OrderedMap;
 use crate::diag::Span;
 use crate::syntax::{Expr, For};
 use crate::value::{Marks, Type, Value, View};

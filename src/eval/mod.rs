@@ -15,7 +15,8 @@ mod template;
 mod tests;
 mod walk;
 
-use crate::addr::{InstanceKey, Map, Name, ResourceName};
+use crate::addr::{InstanceKey, Name, ResourceName};
+use crate::collections::Map;
 use crate::diag::{Code, Diagnostic, Diagnostics};
 use crate::limits::Limits;
 use crate::schema::{Schema, Signature};

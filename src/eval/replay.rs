@@ -3,7 +3,7 @@
 //! An evaluation that needs a provider's function is run again once there is an answer. Without this,
 //! `provider::x::f(uuid())` would ask a new question in every pass.
 
-use crate::addr::Map;
+use crate::collections::Map;
 use crate::diag::Span;
 use crate::value::Value;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -22,7 +22,6 @@ struct Results {
 
 impl Replay {
     /// Starts another pass.
-    #[allow(dead_code)] // CORE
     pub fn rewind(&self) {
         for results in self.calls().values_mut() {
             results.taken = 0;

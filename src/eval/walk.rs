@@ -4,7 +4,8 @@
 //! independent errors together, and lets the failing arm of a conditional still decide the result's type.
 
 use super::{Evaluated, Evaluator, Failure, Replay, Scope};
-use crate::addr::{Name, OrderedMap};
+use crate::addr::Name;
+use crate::collections::OrderedMap;
 use crate::diag::{Code, Diagnostic, Diagnostics, Span};
 use crate::schema::Signature;
 use crate::syntax::{Expr, ExprKind, LocalProvider, Reference};

@@ -60,8 +60,11 @@ impl Stop {
 
     /// Whether `request` or `abort` has been called.
     pub fn is_requested(&self) -> bool {
-        self.own.has_reached(REQUESTED)
-            || self.parent.as_ref().is_some_and(|parent| parent.has_reached(REQUESTED))
+        self.has_reached(REQUESTED)
+    }
+
+    pub(crate) fn is_aborted(&self) -> bool {
+        self.has_reached(ABORTED)
     }
 
     /// One run's handle: it follows this one, but stopping it leaves this one alone.
@@ -75,6 +78,31 @@ impl Stop {
 
     pub(crate) async fn aborted(&self) {
         self.reached(ABORTED).await;
+    }
+
+    /// The output of `work`, unless a stop is requested before it ends.
+    pub(crate) async fn unless_requested<T>(&self, work: impl Future<Output = T>) -> Option<T> {
+        self.unless(REQUESTED, work).await
+    }
+
+    pub(crate) async fn unless_aborted<T>(&self, work: impl Future<Output = T>) -> Option<T> {
+        self.unless(ABORTED, work).await
+    }
+
+    async fn unless<T>(&self, level: u8, work: impl Future<Output = T>) -> Option<T> {
+        if self.has_reached(level) {
+            return None;
+        }
+        tokio::select! {
+            biased;
+            output = work => Some(output),
+            () = self.reached(level) => None,
+        }
+    }
+
+    fn has_reached(&self, level: u8) -> bool {
+        self.own.has_reached(level)
+            || self.parent.as_ref().is_some_and(|parent| parent.has_reached(level))
     }
 
     async fn reached(&self, level: u8) {

@@ -1,51 +1,46 @@
 //! Building a graph. Each method fixes the kinds of an opcode's operands and of its result.
 
-use super::digraph::Digraph;
-use super::op::{Op, OpId, ResultRef, ValueAddr};
-use super::yields::{Client, Deposed, Desired, FinalPlan, Lease, Object};
-use super::{Graph, Rule, verify};
+use super::op::yields::{Client, Deposed, Desired, FinalPlan, Lease, Object};
+use super::op::{Op, OpId, ResultRef};
+use super::rule::Rule;
+use super::step::Graph;
+use super::value_addr::ValueAddr;
+use super::verify;
 use crate::addr::{DeposedKey, InstanceAddr, ProviderAddr};
+use crate::changes::{ChangeRef, Changes, OutputChange};
 use crate::diag::Diagnostics;
+use crate::digraph::Digraph;
+use crate::exec::StepId;
+use crate::ids::{IdVec, id_type};
 use slotmap::{SecondaryMap, SlotMap};
-
-/// A shared waiter that can still grow.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Waiter(OpId);
-
-impl Waiter {
-    pub fn id(self) -> OpId {
-        self.0
-    }
-}
 
 #[derive(Default)]
 pub(crate) struct Builder {
     ops: SlotMap<OpId, Op>,
-    /// In the order of insertion, which `serials` inverts.
-    ids: Vec<OpId>,
-    serials: SecondaryMap<OpId, u32>,
-    /// The serials of a step and of one that it waits for.
-    waits: Vec<(u32, u32, Rule)>,
+    /// A step, one that it waits for, and why.
+    waits: Vec<(OpId, OpId, Rule)>,
 }
 
 impl Builder {
     pub(super) fn push(&mut self, op: Op) -> OpId {
-        let id = self.ops.insert(op);
-        self.serials.insert(id, self.ids.len() as u32);
-        self.ids.push(id);
-        id
+        self.ops.insert(op)
     }
 
     pub fn open_provider(&mut self, addr: ProviderAddr) -> ResultRef<Client> {
         ResultRef::new(self.push(Op::OpenProvider { addr }))
     }
 
-    pub fn prior(&mut self, addr: InstanceAddr) -> ResultRef<Object> {
-        ResultRef::new(self.push(Op::Prior { addr }))
+    pub fn prior(&mut self, addr: InstanceAddr, change: ChangeRef) -> ResultRef<Object> {
+        ResultRef::new(self.push(Op::Prior { addr, change }))
     }
 
-    pub fn already_deposed(&mut self, addr: InstanceAddr, key: DeposedKey) -> ResultRef<Object> {
-        ResultRef::new(self.push(Op::AlreadyDeposed { addr, key }))
+    pub fn already_deposed(
+        &mut self,
+        addr: InstanceAddr,
+        key: DeposedKey,
+        change: ChangeRef,
+    ) -> ResultRef<Object> {
+        ResultRef::new(self.push(Op::AlreadyDeposed { addr, key, change }))
     }
 
     pub fn change_addr(
@@ -56,8 +51,8 @@ impl Builder {
         ResultRef::new(self.push(Op::ChangeAddr { object, to }))
     }
 
-    pub fn desired(&mut self, addr: InstanceAddr) -> ResultRef<Desired> {
-        ResultRef::new(self.push(Op::Desired { addr }))
+    pub fn desired(&mut self, addr: InstanceAddr, change: Option<ChangeRef>) -> ResultRef<Desired> {
+        ResultRef::new(self.push(Op::Desired { addr, change }))
     }
 
     pub fn final_plan(
@@ -65,8 +60,9 @@ impl Builder {
         client: ResultRef<Client>,
         desired: Option<ResultRef<Desired>>,
         prior: Option<ResultRef<Object>>,
+        change: ChangeRef,
     ) -> ResultRef<FinalPlan> {
-        ResultRef::new(self.push(Op::FinalPlan { client, desired, prior }))
+        ResultRef::new(self.push(Op::FinalPlan { client, desired, prior, change }))
     }
 
     pub fn apply(
@@ -74,12 +70,12 @@ impl Builder {
         client: ResultRef<Client>,
         plan: ResultRef<FinalPlan>,
         deposed: Option<ResultRef<Deposed>>,
-    ) -> ResultRef<Object> {
-        ResultRef::new(self.push(Op::Apply { client, plan, deposed }))
+    ) -> OpId {
+        self.push(Op::Apply { client, plan, deposed })
     }
 
-    pub fn depose(&mut self, object: ResultRef<Object>) -> ResultRef<Deposed> {
-        ResultRef::new(self.push(Op::Depose { object }))
+    pub fn depose(&mut self, object: ResultRef<Object>, key: DeposedKey) -> ResultRef<Deposed> {
+        ResultRef::new(self.push(Op::Depose { object, key }))
     }
 
     pub fn forget(&mut self, object: ResultRef<Object>) -> OpId {
@@ -99,16 +95,13 @@ impl Builder {
     }
 
     /// Adds the step that closes what this one opens, if it opens anything.
-    pub fn closer_of(&mut self, serial: usize) -> Option<OpId> {
-        match self.get(serial) {
-            (id, Op::OpenProvider { .. }) => {
-                Some(self.push(Op::CloseProvider { client: ResultRef::new(id) }))
-            }
-            (id, Op::OpenEphemeral { .. }) => {
-                Some(self.push(Op::CloseEphemeral { lease: ResultRef::new(id) }))
-            }
-            _ => None,
-        }
+    pub fn closer_of(&mut self, opener: OpId) -> Option<OpId> {
+        let closer = match self.op(opener) {
+            Op::OpenProvider { .. } => Op::CloseProvider { client: ResultRef::new(opener) },
+            Op::OpenEphemeral { .. } => Op::CloseEphemeral { lease: ResultRef::new(opener) },
+            _ => return None,
+        };
+        Some(self.push(closer))
     }
 
     pub fn evaluate(&mut self, subject: ValueAddr) -> OpId {
@@ -119,75 +112,80 @@ impl Builder {
         self.push(Op::Check { subject })
     }
 
-    pub fn growable_waiter(&mut self) -> Waiter {
-        Waiter(self.push(Op::Wait))
+    /// A step that only waits. It is dropped if nothing comes to wait for it.
+    pub fn waiter(&mut self) -> OpId {
+        self.push(Op::Wait)
     }
 
-    /// One step that stands for all these: nothing for none, and the member itself for one.
-    pub fn fixed_waiter(&mut self, members: &[OpId], rule: Rule) -> Option<OpId> {
-        if members.len() < 2 {
-            return members.first().copied();
-        }
-        let waiter = self.growable_waiter().id();
-        members.iter().for_each(|member| self.wait(waiter, *member, rule));
-        Some(waiter)
-    }
-
-    /// Adds `before` to the waiter of `step`.
+    /// Makes `step` wait for `before`.
     pub fn wait(&mut self, step: OpId, before: OpId, rule: Rule) {
-        self.waits.push((self.serials[step], self.serials[before], rule));
+        self.waits.push((step, before, rule));
     }
 
-    pub fn len(&self) -> usize {
-        self.ids.len()
+    pub fn op(&self, id: OpId) -> &Op {
+        &self.ops[id]
     }
 
-    /// Steps are numbered from zero as they are added.
-    pub fn serial(&self, id: OpId) -> usize {
-        self.serials[id] as usize
+    /// Numbers the steps that there are so far, so that graph algorithms can run on them.
+    pub fn numbering(&self) -> Numbering {
+        let ops: IdVec<Vertex, OpId> = self.ops.keys().collect();
+        let vertices = ops.iter().map(|(vertex, op)| (*op, vertex)).collect();
+        Numbering { ops, vertices }
     }
 
-    pub fn get(&self, serial: usize) -> (OpId, &Op) {
-        (self.ids[serial], &self.ops[self.ids[serial]])
-    }
-
-    /// The serials of each step and of each operand or waiter member of it.
-    pub fn edges(&self) -> impl Iterator<Item = (usize, usize)> {
-        let operands = self.ids.iter().enumerate().flat_map(move |(serial, id)| {
-            self.ops[*id].operands().map(move |operand| (serial, self.serial(operand)))
-        });
-        self.waits
+    /// From each step to each that it waits for or takes as an operand.
+    pub fn edges<'a>(&'a self, numbering: &'a Numbering) -> impl Iterator<Item = (Vertex, Vertex)> {
+        let waits = self.waits.iter().map(|(step, before, _)| (*step, *before));
+        let operands = self
+            .ops
             .iter()
-            .map(|(step, before, _)| (*step as usize, *before as usize))
+            .flat_map(|(step, op)| op.operands().map(move |operand| (step, operand)));
+        waits
             .chain(operands)
+            .map(|(step, before)| (numbering.vertices[step], numbering.vertices[before]))
     }
 
-    /// Drops the waiters that nothing waits on, numbers the rest, and verifies the result.
-    pub fn finish(mut self) -> Result<Graph, Diagnostics> {
-        let roots = (0..self.len()).filter(|serial| !matches!(self.get(*serial).1, Op::Wait));
-        let sorted = Digraph::new(self.len(), || self.edges()).post_order(roots);
-        let sorted = sorted
-            .map_err(|cycle| verify::cycle(cycle.iter().map(|serial| self.get(*serial).1)))?;
+    /// Puts the steps in order, and verifies that they make just these changes.
+    pub fn finish(
+        mut self,
+        changes: &Changes,
+        outputs: &[OutputChange],
+    ) -> Result<Graph, Diagnostics> {
+        let order = self.sort()?;
+        let numbers: SecondaryMap<OpId, StepId> = order.iter().map(|(id, op)| (*op, id)).collect();
+        self.ops.retain(|op, _| numbers.contains_key(op));
 
-        let order: Vec<OpId> = sorted.into_iter().map(|serial| self.ids[serial]).collect();
-        let positions: SecondaryMap<OpId, u32> = order.iter().copied().zip(0..).collect();
-        self.ops.retain(|id, _| positions.contains_key(id));
+        let numbered =
+            |(step, before, rule)| Some((*numbers.get(step)?, *numbers.get(before)?, rule));
+        let mut waits: Vec<(StepId, StepId, Rule)> =
+            self.waits.into_iter().filter_map(numbered).collect();
+        waits.sort_unstable();
+        waits.dedup_by_key(|(step, before, _)| (*step, *before));
 
-        let position = |serial: u32| positions.get(self.ids[serial as usize]).copied();
-        self.waits.retain_mut(|(step, before, _)| {
-            position(*step)
-                .zip(position(*before))
-                .map(|numbered| (*step, *before) = numbered)
-                .is_some()
-        });
-        self.waits.sort_unstable();
-        self.waits.dedup_by_key(|(step, before, _)| (*step, *before));
-        let mut wait_starts = vec![0; order.len() + 1];
-        self.waits.iter().for_each(|(step, ..)| wait_starts[*step as usize + 1] += 1);
-        (1..wait_starts.len()).for_each(|index| wait_starts[index] += wait_starts[index - 1]);
-        let waits = self.waits.into_iter().map(|(_, before, rule)| (before, rule)).collect();
-
-        let graph = Graph { ops: self.ops, order, positions, wait_starts, waits };
-        verify::verify(&graph).or_ok(graph)
+        let graph =
+            Graph { waits: Digraph::labelled(order.len(), &waits), ops: self.ops, order, numbers };
+        verify::verify(&graph, changes, outputs)?;
+        Ok(graph)
     }
+
+    /// Each step after all that it needs, without the waiters that nothing waits for.
+    fn sort(&self) -> Result<IdVec<StepId, OpId>, Diagnostics> {
+        let numbering = self.numbering();
+        let op = |vertex: &Vertex| self.op(numbering.ops[*vertex]);
+        let roots = numbering.ops.ids().filter(|vertex| !matches!(op(vertex), Op::Wait));
+        match Digraph::new(numbering.ops.len(), self.edges(&numbering)).post_order(roots) {
+            Ok(sorted) => Ok(sorted.into_iter().map(|vertex| numbering.ops[vertex]).collect()),
+            Err(cycle) => Err(verify::cycle(cycle.iter().map(op)).into()),
+        }
+    }
+}
+
+id_type! {
+    /// A vertex of a [`Digraph`] over an unfinished graph.
+    pub(crate) struct Vertex;
+}
+
+pub(crate) struct Numbering {
+    pub ops: IdVec<Vertex, OpId>,
+    pub vertices: SecondaryMap<OpId, Vertex>,
 }

@@ -1,95 +1,169 @@
 //! A graph as a saved plan holds it: one row for each step, naming earlier rows by number.
+//!
+//! Rows name changes by address, and hold no deposed keys. Both are resolved once, on loading.
 
-use super::op::{OpId, ValueName};
-use super::{Builder, Graph, Op, ResultRef, Rule, ValueAddr};
-use crate::addr::{ModuleAddr, ObjectAddr};
-use crate::diag::{Diagnostic, Diagnostics};
+use super::builder::Builder;
+use super::op::{Op, OpId, ResultRef};
+use super::rule::Rule;
+use super::step::{Graph, Step};
+use super::value_addr::{ValueAddr, ValueName};
+use super::verify;
+use crate::addr::{InstanceAddr, ModuleAddr, ObjectAddr, ResourceMode};
+use crate::changes::{ChangeRef, Changes, OutputChange};
+use crate::collections::Map;
+use crate::diag::Diagnostics;
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
 
-/// The opcode's name, its addresses, its operands (null where one is absent), and its waiter.
+/// The opcode's name, its addresses, its operands (null where one is absent), and its waits.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Row(
-    Cow<'static, str>,
-    Vec<String>,
-    Vec<Option<usize>>,
-    Vec<(usize, Cow<'static, str>)>,
+    pub(super) Cow<'static, str>,
+    pub(super) Vec<String>,
+    pub(super) Vec<Option<usize>>,
+    pub(super) Vec<(usize, Cow<'static, str>)>,
 );
 
 pub(crate) fn rows(graph: &Graph) -> impl Iterator<Item = Row> {
     graph.steps().map(|step| {
-        let row = |id: Option<OpId>| Some(graph.find(id?)?.index());
-        let operands = match step.op() {
-            Op::FinalPlan { client, desired, prior } => {
-                [Some(client.id()), desired.map(ResultRef::id), prior.map(ResultRef::id)]
-                    .map(row)
-                    .to_vec()
-            }
-            op => op.operands().map(Some).map(row).collect(),
+        let operands = match *step.op() {
+            Op::FinalPlan { client, desired, prior, .. } => vec![
+                graph.step(client).map(Step::index),
+                desired.and_then(|desired| graph.step(desired)).map(Step::index),
+                prior.and_then(|prior| graph.step(prior)).map(Step::index),
+            ],
+            _ => step.operands().map(|operand| Some(operand.index())).collect(),
         };
         let addresses = match step.op() {
             Op::Evaluate { subject } | Op::Check { subject } => write_subject(subject),
             _ => step.argument().into_iter().collect(),
         };
-        let waits =
-            step.waits_for().map(|(before, rule)| (before.index(), rule.name().into())).collect();
-        Row(step.op().name().into(), addresses, operands, waits)
+        let waits = step.waits_for().map(|(before, rule)| (before.index(), rule.name().into()));
+        Row(step.op().name().into(), addresses, operands, waits.collect())
     })
 }
 
-pub(crate) fn from_rows(rows: Vec<Row>) -> Result<Graph, Diagnostics> {
-    let mut builder = Builder::default();
-    let mut ids = Vec::with_capacity(rows.len());
-    for row in rows {
-        let id = read_row(&row, &ids, &mut builder).ok_or_else(|| {
-            Diagnostic::error("Invalid opcode graph")
-                .with_detail(format!("Step %{} is malformed.", ids.len()))
-        })?;
-        ids.push(id);
+pub(crate) fn from_rows(
+    rows: Vec<Row>,
+    changes: &Changes,
+    outputs: &[OutputChange],
+) -> Result<Graph, Diagnostics> {
+    let moves = changes.iter().filter(|(_, change)| change.addr.deposed.is_none());
+    let moves = moves.filter_map(|(id, change)| Some((change.moved_from()?, id)));
+    let mut reader = Reader {
+        builder: Builder::default(),
+        changes,
+        moved: moves.collect(),
+        earlier: Vec::new(),
+    };
+    for (index, row) in rows.into_iter().enumerate() {
+        if reader.read(&row).is_none() {
+            return Err(
+                verify::fault(index, "is malformed, or is about an object with no change").into()
+            );
+        }
     }
-    builder.finish()
+    reader.builder.finish(changes, outputs)
 }
 
-fn read_row(
-    Row(name, addresses, operands, waits): &Row,
-    earlier: &[OpId],
-    builder: &mut Builder,
-) -> Option<OpId> {
-    fn at<T>(operands: &[Option<OpId>], index: usize) -> Option<ResultRef<T>> {
-        operands.get(index).copied().flatten().map(ResultRef::new)
-    }
-    let resolve =
-        |row: &Option<usize>| row.map_or(Some(None), |row| earlier.get(row).copied().map(Some));
-    let ids = &operands.iter().map(resolve).collect::<Option<Vec<Option<OpId>>>>()?;
-    let address = addresses.first().map_or("", String::as_str);
-    let id = builder.push(match &**name {
-        "open_provider" => Op::OpenProvider { addr: address.parse().ok()? },
-        "close_provider" => Op::CloseProvider { client: at(ids, 0)? },
-        "prior" => Op::Prior { addr: address.parse().ok()? },
-        "already_deposed" => {
-            let ObjectAddr { instance, deposed } = address.parse().ok()?;
-            Op::AlreadyDeposed { addr: instance, key: deposed? }
+struct Reader<'a> {
+    builder: Builder,
+    changes: &'a Changes,
+    /// The changes of the instances that move, by their old addresses.
+    moved: Map<&'a InstanceAddr, ChangeRef>,
+    /// The rows read so far, each with the change that it names.
+    earlier: Vec<(OpId, Option<ChangeRef>)>,
+}
+
+impl Reader<'_> {
+    fn read(&mut self, Row(name, addresses, operands, waits): &Row) -> Option<()> {
+        let mut ids = Vec::new();
+        let mut change = None;
+        for operand in operands {
+            let earlier = match operand {
+                Some(row) => Some(*self.earlier.get(*row)?),
+                None => None,
+            };
+            ids.push(earlier.map(|(id, _)| id));
+            change = change.or(earlier.and_then(|(_, change)| change));
         }
-        "change_addr" => Op::ChangeAddr { object: at(ids, 0)?, to: address.parse().ok()? },
-        "desired" => Op::Desired { addr: address.parse().ok()? },
-        "final_plan" => {
-            Op::FinalPlan { client: at(ids, 0)?, desired: at(ids, 1), prior: at(ids, 2) }
+        let op = self.op(name, addresses, &ids, change)?;
+        match op {
+            Op::Prior { change: own, .. } | Op::AlreadyDeposed { change: own, .. } => {
+                change = Some(own)
+            }
+            Op::Desired { change: own, .. } => change = own,
+            _ => {}
         }
-        "apply" => Op::Apply { client: at(ids, 0)?, plan: at(ids, 1)?, deposed: at(ids, 2) },
-        "depose" => Op::Depose { object: at(ids, 0)? },
-        "forget" => Op::Forget { object: at(ids, 0)? },
-        "read_data" => Op::ReadData { client: at(ids, 0)?, desired: at(ids, 1)? },
-        "open_ephemeral" => Op::OpenEphemeral { client: at(ids, 0)?, desired: at(ids, 1)? },
-        "close_ephemeral" => Op::CloseEphemeral { lease: at(ids, 0)? },
-        "evaluate" => Op::Evaluate { subject: read_subject(addresses)? },
-        "check" => Op::Check { subject: read_subject(addresses)? },
-        "wait" => Op::Wait,
-        _ => return None,
-    });
-    for (before, rule) in waits {
-        builder.wait(id, *earlier.get(*before)?, Rule::from_name(rule)?);
+        let id = self.builder.push(op);
+        for (before, rule) in waits {
+            self.builder.wait(id, self.earlier.get(*before)?.0, Rule::from_name(rule)?);
+        }
+        self.earlier.push((id, change));
+        Some(())
     }
-    Some(id)
+
+    /// `change` is that of the operands. Their kinds are left to the verifier.
+    fn op(
+        &self,
+        name: &str,
+        addresses: &[String],
+        operands: &[Option<OpId>],
+        change: Option<ChangeRef>,
+    ) -> Option<Op> {
+        fn at<T>(operands: &[Option<OpId>], position: usize) -> Option<ResultRef<T>> {
+            Some(ResultRef::new((*operands.get(position)?)?))
+        }
+        let address = addresses.first().map_or("", String::as_str);
+        Some(match name {
+            "open_provider" => Op::OpenProvider { addr: address.parse().ok()? },
+            "close_provider" => Op::CloseProvider { client: at(operands, 0)? },
+            "prior" => {
+                let addr: InstanceAddr = address.parse().ok()?;
+                let moved = self.moved.get(&addr).copied();
+                Op::Prior { change: moved.or_else(|| self.changes.find(&addr.object(None)))?, addr }
+            }
+            "already_deposed" => {
+                let addr: ObjectAddr = address.parse().ok()?;
+                let change = self.changes.find(&addr)?;
+                Op::AlreadyDeposed { key: addr.deposed?, addr: addr.instance, change }
+            }
+            "change_addr" => Op::ChangeAddr { object: at(operands, 0)?, to: address.parse().ok()? },
+            "desired" => {
+                let addr: InstanceAddr = address.parse().ok()?;
+                let change = match addr.mode() {
+                    ResourceMode::Ephemeral => None,
+                    _ => Some(self.changes.find(&addr.object(None))?),
+                };
+                Op::Desired { addr, change }
+            }
+            "final_plan" => Op::FinalPlan {
+                client: at(operands, 0)?,
+                desired: at(operands, 1),
+                prior: at(operands, 2),
+                change: change?,
+            },
+            "apply" => Op::Apply {
+                client: at(operands, 0)?,
+                plan: at(operands, 1)?,
+                deposed: at(operands, 2),
+            },
+            "depose" => Op::Depose {
+                object: at(operands, 0)?,
+                key: self.changes.unused_deposed_key(change?),
+            },
+            "forget" => Op::Forget { object: at(operands, 0)? },
+            "read_data" => Op::ReadData { client: at(operands, 0)?, desired: at(operands, 1)? },
+            "open_ephemeral" => {
+                Op::OpenEphemeral { client: at(operands, 0)?, desired: at(operands, 1)? }
+            }
+            "close_ephemeral" => Op::CloseEphemeral { lease: at(operands, 0)? },
+            "evaluate" => Op::Evaluate { subject: read_subject(addresses)? },
+            "check" => Op::Check { subject: read_subject(addresses)? },
+            "wait" => Op::Wait,
+            _ => return None,
+        })
+    }
 }
 
 fn write_subject(subject: &ValueAddr) -> Vec<String> {

@@ -1,9 +1,10 @@
 //! The opcodes, and the typed references between them.
 
-use crate::addr::{DeposedKey, InstanceAddr, ModuleAddr, Name, ProviderAddr, ResourceAddr};
+use super::value_addr::ValueAddr;
+use crate::addr::{DeposedKey, InstanceAddr, ProviderAddr};
+use crate::changes::ChangeRef;
 use std::fmt;
 use std::marker::PhantomData;
-use std::sync::Arc;
 
 slotmap::new_key_type! {
     pub(crate) struct OpId;
@@ -13,9 +14,9 @@ slotmap::new_key_type! {
 pub mod yields {
     /// A configured provider.
     pub enum Client {}
-    /// A stored object, or none.
+    /// An object of the plan's prior state, at an address.
     pub enum Object {}
-    /// An object that has been set aside under a key.
+    /// An object, and the key that it is set aside under.
     pub enum Deposed {}
     /// An instance's evaluated configuration.
     pub enum Desired {}
@@ -60,6 +61,9 @@ impl<T> fmt::Debug for ResultRef<T> {
 }
 
 /// What one step of a graph does.
+///
+/// A value that a step yields is no operand. The driver publishes it to the module instance's scope,
+/// where the expressions of the steps that wait for this one read it.
 #[derive(Debug)]
 #[non_exhaustive]
 pub enum Op {
@@ -75,11 +79,13 @@ pub enum Op {
         /// The provider.
         client: ResultRef<yields::Client>,
     },
-    /// Yields an instance's current object from the prior state.
+    /// Yields the current object that a change starts from, at its address before any move.
     #[non_exhaustive]
     Prior {
-        /// Its address before any move.
+        /// That address.
         addr: InstanceAddr,
+        /// The change, which holds the object.
+        change: ChangeRef,
     },
     /// Yields an object that an earlier run deposed.
     #[non_exhaustive]
@@ -88,8 +94,10 @@ pub enum Op {
         addr: InstanceAddr,
         /// Its key.
         key: DeposedKey,
+        /// Its change, which holds the object.
+        change: ChangeRef,
     },
-    /// Yields the same object under its new address.
+    /// Yields the same object at its new address, where the state has had it since the apply began.
     #[non_exhaustive]
     ChangeAddr {
         /// The object.
@@ -102,8 +110,11 @@ pub enum Op {
     Desired {
         /// The instance.
         addr: InstanceAddr,
+        /// Its change. An ephemeral resource has none.
+        change: Option<ChangeRef>,
     },
-    /// Yields the provider's plan, checked against the plan that was approved.
+    /// Yields the provider's plan, checked against the change that was approved. A delete has nothing
+    /// left to learn, so there the approved plan is the final one.
     #[non_exhaustive]
     FinalPlan {
         /// The provider.
@@ -112,8 +123,11 @@ pub enum Op {
         desired: Option<ResultRef<yields::Desired>>,
         /// Absent for a create.
         prior: Option<ResultRef<yields::Object>>,
+        /// The change that was approved.
+        change: ChangeRef,
     },
-    /// Makes a change, with its provisioners and postconditions. Yields the new object, or none.
+    /// Makes a change, with its provisioners and postconditions. Yields the instance's new value,
+    /// unless it is a delete.
     #[non_exhaustive]
     Apply {
         /// The provider.
@@ -124,11 +138,14 @@ pub enum Op {
         /// For a delete, the object to delete.
         deposed: Option<ResultRef<yields::Deposed>>,
     },
-    /// Yields a key to set an object aside under. The create that follows records both in one step.
+    /// Yields an object with the key that it is to be set aside under. The create that follows does
+    /// that, in the record of its own outcome.
     #[non_exhaustive]
     Depose {
         /// The object.
         object: ResultRef<yields::Object>,
+        /// The key.
+        key: DeposedKey,
     },
     /// Drops an object from the state and leaves it alive.
     #[non_exhaustive]
@@ -136,7 +153,7 @@ pub enum Op {
         /// The object.
         object: ResultRef<yields::Object>,
     },
-    /// Reads a data source that could not be read while planning.
+    /// Reads a data source that could not be read while planning. Yields its value.
     #[non_exhaustive]
     ReadData {
         /// The provider.
@@ -144,7 +161,7 @@ pub enum Op {
         /// Its configuration.
         desired: ResultRef<yields::Desired>,
     },
-    /// Opens an ephemeral resource, which is renewed while it is open. Yields its lease.
+    /// Opens an ephemeral resource, which is renewed while it is open. Yields its lease and its value.
     #[non_exhaustive]
     OpenEphemeral {
         /// The provider.
@@ -158,7 +175,7 @@ pub enum Op {
         /// The resource.
         lease: ResultRef<yields::Lease>,
     },
-    /// Evaluates a variable, a local, an output, or a block's `for_each`.
+    /// Yields the value of a variable, a local, an output, or a block's `for_each`.
     #[non_exhaustive]
     Evaluate {
         /// Which.
@@ -178,10 +195,10 @@ impl Op {
     pub(crate) fn operands(&self) -> impl Iterator<Item = OpId> + use<> {
         let operands = match *self {
             Self::CloseProvider { client } => [Some(client.id), None, None],
-            Self::ChangeAddr { object, .. } | Self::Depose { object } | Self::Forget { object } => {
-                [Some(object.id), None, None]
-            }
-            Self::FinalPlan { client, desired, prior } => {
+            Self::ChangeAddr { object, .. }
+            | Self::Depose { object, .. }
+            | Self::Forget { object } => [Some(object.id), None, None],
+            Self::FinalPlan { client, desired, prior, .. } => {
                 [Some(client.id), desired.map(ResultRef::id), prior.map(ResultRef::id)]
             }
             Self::Apply { client, plan, deposed } => {
@@ -222,55 +239,5 @@ impl Op {
             Self::Check { .. } => "check",
             Self::Wait => "wait",
         }
-    }
-}
-
-/// Something in a module instance that is evaluated or checked, such as `module.net.local.cidr`.
-#[derive(Clone, Debug)]
-pub struct ValueAddr(Arc<(ModuleAddr, ValueName)>);
-
-#[derive(Clone, Debug)]
-pub(crate) enum ValueName {
-    Variable(Name),
-    Local(Name),
-    Output(Name),
-    Check(Name),
-    CallForEach(Name),
-    ResourceForEach(ResourceAddr),
-    Instance(InstanceAddr),
-}
-
-impl ValueAddr {
-    pub(crate) fn new(module: &ModuleAddr, name: ValueName) -> Self {
-        Self(Arc::new((module.clone(), name)))
-    }
-
-    /// The module instance that holds it.
-    pub fn module(&self) -> &ModuleAddr {
-        &self.0.0
-    }
-
-    pub(crate) fn name(&self) -> &ValueName {
-        &self.0.1
-    }
-
-    pub(crate) fn instance(&self) -> Option<&InstanceAddr> {
-        if let ValueName::Instance(addr) = self.name() { Some(addr) } else { None }
-    }
-}
-
-impl fmt::Display for ValueAddr {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (kind, name, suffix) = match self.name() {
-            ValueName::Variable(name) => ("var", name, ""),
-            ValueName::Local(name) => ("local", name, ""),
-            ValueName::Output(name) => ("output", name, ""),
-            ValueName::Check(name) => ("check", name, ""),
-            ValueName::CallForEach(name) => ("module", name, " for_each"),
-            ValueName::ResourceForEach(addr) => return write!(f, "{addr} for_each"),
-            ValueName::Instance(addr) => return addr.fmt(f),
-        };
-        self.module().write_prefix(f)?;
-        write!(f, "{kind}.{name}{suffix}")
     }
 }

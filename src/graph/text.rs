@@ -1,39 +1,8 @@
 //! The listing, and the DOT form.
 
-use super::{Graph, Op, Step};
+use super::op::Op;
+use super::step::{Graph, Step};
 use std::fmt::{self, Write};
-
-impl Step<'_> {
-    /// The address that the opcode itself holds.
-    pub(super) fn argument(self) -> Option<String> {
-        match self.op() {
-            Op::OpenProvider { addr } => Some(addr.to_string()),
-            Op::Prior { addr } | Op::Desired { addr } | Op::ChangeAddr { to: addr, .. } => {
-                Some(addr.to_string())
-            }
-            Op::AlreadyDeposed { addr, key } => Some(addr.object(Some(*key)).to_string()),
-            Op::Evaluate { subject } | Op::Check { subject } => Some(subject.to_string()),
-            _ => None,
-        }
-    }
-
-    /// The address of the object, value or provider that it is about.
-    pub(crate) fn subject(self) -> Option<String> {
-        let provider = || self.operands().next()?.argument();
-        self.argument().or_else(|| Some(self.address()?.to_string())).or_else(provider)
-    }
-
-    /// A few words for people, such as "create aws_vpc.main".
-    pub(crate) fn label(self) -> String {
-        let verb = self
-            .operation()
-            .map_or_else(|| self.op().name().to_owned(), |op| format!("{op:?}").to_lowercase());
-        match self.subject() {
-            Some(subject) => format!("{verb} {subject}"),
-            None => verb,
-        }
-    }
-}
 
 impl fmt::Display for Step<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -1,104 +1,106 @@
 //! The values of the root module's variables.
 
 use crate::addr::Name;
-use crate::config::{Input, ModuleId, Variables, syntax};
-use crate::diag::{Diagnostic, Diagnostics, Source, did_you_mean};
-use crate::eval::{Environment, Evaluator, NoReferences};
-use crate::runtime::{Catalog, prepare_variable, settle};
-use crate::value::{Type, Value};
+use crate::analysis::Catalog;
+use crate::config::{Input, ModuleId, Variables};
+use crate::diag::{Code, Diagnostic, Diagnostics, did_you_mean};
+use crate::eval::Environment;
+use crate::value::Value;
 use std::collections::BTreeMap;
 
-/// The converted and marked value of each variable that is given one, and warnings.
-pub(crate) fn given(
-    catalog: &Catalog,
-    inputs: &Variables,
-    env: &Environment,
-) -> Result<(BTreeMap<Name, Value>, Diagnostics), Diagnostics> {
-    let declared = &catalog.config.root().variables;
-    let (mut values, mut found) = (BTreeMap::new(), Diagnostics::new());
-    for (name, input) in inputs.iter() {
-        let Some((index, _, variable)) = declared.get_full(name) else {
-            let suggestion = did_you_mean(name, declared.keys().map(|name| &**name));
-            let undeclared = Diagnostic::error("Value for undeclared variable")
-                .with_detail(format!("The root module has no variable {name:?}.{suggestion}"));
-            found.extend(match input {
-                Input::Env(_) => None,
-                Input::File(expr) => Some(undeclared.at(&expr.span).into_warning()),
-                Input::Value(_) | Input::Flag(_) => Some(undeclared),
-            });
-            continue;
-        };
-        let ty = catalog.variable_type(ModuleId::ROOT, index);
-        let is_primitive = ty.constraint.as_ref().is_none_or(|constraint| {
-            matches!(constraint.ty(), Type::Bool | Type::Number | Type::String)
-        });
-        let span = if let Input::File(expr) = input { &expr.span } else { &variable.span };
-        let mut value = read(name, input, is_primitive, env);
-        if variable.sensitive || variable.ephemeral {
-            value = value.map_err(|errors| errors.map(|error| error.in_secret_value(name)));
+#[derive(Default)]
+pub(crate) struct Inputs {
+    /// Converted and marked.
+    pub values: BTreeMap<Name, Value>,
+    /// Those that are not ephemeral, as they were given.
+    pub as_given: BTreeMap<Name, Value>,
+    pub warnings: Diagnostics,
+}
+
+impl Inputs {
+    /// Has only the variables that are given a value.
+    pub fn read(
+        catalog: &Catalog,
+        given: &Variables,
+        env: &Environment,
+    ) -> Result<Self, Diagnostics> {
+        let declared = &catalog.config.root().variables;
+        let mut inputs = Self::default();
+        let mut found = Diagnostics::new();
+        for (name, input) in given.iter() {
+            let Some((position, _, variable)) = declared.get_full(name) else {
+                found.extend(undeclared(catalog, name, input));
+                continue;
+            };
+            let span = if let Input::File(expr) = input { &expr.span } else { &variable.span };
+            if let Err(errors) = inputs.add(catalog, position, input, env) {
+                found.extend(errors.map(|error| error.at(span)));
+            }
+            if let Some(message) = &variable.deprecated {
+                let warning = Code::Deprecated.warning(format!("Variable {name:?} is deprecated"));
+                found.push(warning.with_detail(message).at(span));
+            }
         }
-        let value = value.and_then(|value| {
-            Ok(prepare_variable(name, variable, ty, Some(value)).map_err(|error| error.at(span))?)
-        });
-        match value {
-            Ok(value) => drop(values.insert(name.clone(), value)),
-            Err(errors) => found.extend(errors),
-        }
-        let deprecated = |message: &String| {
-            Diagnostic::warning(format!("Variable {name:?} is deprecated"))
-                .with_detail(message)
-                .at(span)
-        };
-        found.extend(variable.deprecated.as_ref().map(deprecated));
+        if found.has_errors() { Err(found) } else { Ok(Self { warnings: found, ..inputs }) }
     }
-    if found.has_errors() { Err(found) } else { Ok((values, found)) }
-}
 
-/// Text is a string for a variable of a primitive type or none, and otherwise an expression.
-fn read(
-    name: &Name,
-    input: &Input,
-    is_primitive: bool,
-    env: &Environment,
-) -> Result<Value, Diagnostics> {
-    let constants = Evaluator { env, scope: &NoReferences };
-    let value = match input {
-        Input::Value(value) => value.clone(),
-        Input::Flag(text) | Input::Env(text) if is_primitive => text.as_str().into(),
-        Input::Flag(text) | Input::Env(text) => {
-            let expr = syntax::parse_expression(
-                &Source::secret(format!("<value for var.{name}>"), text),
-                &env.limits,
-            )?;
-            settle(constants.expr(&expr))?
-        }
-        Input::File(expr) => settle(constants.expr(expr))?,
-    };
-    let why = match value.is_wholly_known() {
-        true if value.depth() <= env.limits.nesting() => return Ok(value),
-        true => "is nested too deeply",
-        false => "is not wholly known",
-    };
-    Err(Diagnostic::error("Invalid value for variable")
-        .with_detail(format!("The value of var.{name} {why}."))
-        .into())
-}
-
-/// Adds the defaults, and gives an error for each variable that is left with no value.
-pub(super) fn add_defaults(catalog: &Catalog, values: &mut BTreeMap<Name, Value>) -> Diagnostics {
-    let mut missing = Diagnostics::new();
-    for (index, (name, variable)) in catalog.config.root().variables.iter().enumerate() {
-        if !values.contains_key(name) {
-            match prepare_variable(
-                name,
-                variable,
-                catalog.variable_type(ModuleId::ROOT, index),
-                None,
-            ) {
-                Ok(default) => drop(values.insert(name.clone(), default)),
+    /// Adds the defaults, and gives an error for each variable that is left with no value.
+    pub(super) fn add_defaults(&mut self, catalog: &Catalog) -> Diagnostics {
+        let declared = catalog.config.root().variables.iter();
+        let mut missing = Diagnostics::new();
+        for ((name, variable), ty) in declared.zip(&catalog.variables[ModuleId::ROOT]) {
+            if self.values.contains_key(name) {
+                continue;
+            }
+            match ty.prepare(None) {
+                Ok(default) => drop(self.values.insert(name.clone(), default)),
                 Err(error) => missing.push(error.at(&variable.span)),
             }
         }
+        missing
     }
-    missing
+
+    fn add(
+        &mut self,
+        catalog: &Catalog,
+        position: usize,
+        input: &Input,
+        env: &Environment,
+    ) -> Result<(), Diagnostics> {
+        let declared = &catalog.config.root().variables;
+        let name = &declared.keys()[position];
+        let ty = &catalog.variables[ModuleId::ROOT][position];
+        let variable = &declared[position];
+        let is_secret = variable.sensitive || variable.ephemeral;
+        let given = input.value(name, variable, env).map_err(|errors| {
+            errors.map(|error| if is_secret { error.in_secret_value(name) } else { error })
+        })?;
+        if !given.is_wholly_known() {
+            return Err(ty.invalid("is not wholly known").into());
+        }
+        if given.depth() > env.limits.nesting() {
+            return Err(ty.invalid("is nested too deeply").into());
+        }
+        self.values.insert(name.clone(), ty.prepare(Some(given.clone()))?);
+        if !variable.ephemeral {
+            self.as_given.insert(name.clone(), given);
+        }
+        Ok(())
+    }
+}
+
+/// A file may serve several configurations, and the environment any.
+fn undeclared(catalog: &Catalog, name: &Name, input: &Input) -> Option<Diagnostic> {
+    let error = || {
+        let suggestion =
+            did_you_mean(name, catalog.config.root().variables.keys().map(|name| &**name));
+        Code::UndeclaredVariable
+            .error("Value for undeclared variable")
+            .with_detail(format!("The root module has no variable {name:?}.{suggestion}"))
+    };
+    match input {
+        Input::Env(_) => None,
+        Input::File(expr) => Some(error().at(&expr.span).into_warning()),
+        Input::Value(_) | Input::Flag(_) => Some(error()),
+    }
 }

@@ -1,54 +1,47 @@
 //! A finished plan.
 
-use super::{Action, Change, OutputChange};
-use crate::addr::{ModuleAddr, Name, ResourceAddr};
+use super::binding::StateBinding;
+use crate::addr::{Name, ProviderSource};
+use crate::analysis::Analysis;
+use crate::changes::{Action, Change, Changes, Layout, Mode, OutputChange, Reason};
 use crate::config::Config;
-use crate::diag::Diagnostics;
+use crate::diag::{Code, Diagnostic, Diagnostics};
 use crate::graph::Graph;
-use crate::runtime::{Keys, Schemas};
+use crate::runtime::Schemas;
 use crate::state::{Pending, State};
 use crate::value::Value;
 use std::collections::BTreeMap;
 use std::sync::Arc;
-
-/// What a plan aims at.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Mode {
-    /// Making the objects match the configuration.
-    #[default]
-    Normal,
-    /// Deleting every object.
-    Destroy,
-    /// Making the state match the objects, and changing none of them.
-    RefreshOnly,
-}
 
 /// The changes to make and the graph that makes them, with all that the apply needs: the configuration,
 /// the variables and the refreshed state. Cheap to clone.
 ///
 /// `Display` gives the plan in the usual notation, with sensitive values hidden.
 #[derive(Clone)]
-pub struct Plan(pub(crate) Arc<Parts>);
+pub struct Plan(pub(crate) Arc<PlanData>);
 
-pub(crate) struct Parts {
+pub(crate) struct PlanData {
     pub mode: Mode,
     pub config: Config,
+    /// A saved plan has none, and its apply analyses the configuration again.
+    pub analysis: Option<Arc<Analysis>>,
     /// Of the root module, converted and marked. A saved plan has no ephemeral ones.
     pub variables: BTreeMap<Name, Value>,
+    /// Those that were given a value and are not ephemeral, before conversion.
+    pub variables_as_given: BTreeMap<Name, Value>,
     /// The ephemeral variables that were given a value, and so must be given one again.
     pub ephemeral_inputs: Vec<Name>,
     pub workspace: Name,
     pub timestamp: jiff::Timestamp,
     /// Whether targets or exclusions left something out.
     pub is_partial: bool,
-    pub base: Base,
-    /// Refreshed, with moves and imports made.
+    pub(super) binding: StateBinding,
+    pub provider_versions: BTreeMap<ProviderSource, String>,
+    /// Refreshed, with moves and imports made, and with what planning found of each condition.
     pub prior: State,
     /// The pending operations that the refresh, or an import, has accounted for.
     pub settled: Vec<Pending>,
-    /// In address order; every planned instance has one.
-    pub changes: Vec<Change>,
+    pub changes: Changes,
     /// In address order: `Update` and `Delete` for what the refresh found; in a refresh-only plan also
     /// `NoOp` for a move.
     pub drift: Vec<Change>,
@@ -59,30 +52,6 @@ pub(crate) struct Parts {
     pub warnings: Diagnostics,
 }
 
-/// The stored state that a plan was made from.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Base {
-    pub lineage: String,
-    pub serial: u64,
-    pub fingerprint: u64,
-}
-
-impl Base {
-    pub fn of(state: &State) -> Self {
-        // A call with no known outcome changes nothing else, yet the plan that made it must not run again.
-        let pending: String = state.pending().map(|pending| format!("{pending}\n")).collect();
-        let fingerprint = state.fingerprint() ^ u64::from(crc32fast::hash(pending.as_bytes()));
-        Self { lineage: state.lineage().to_owned(), serial: state.serial(), fingerprint }
-    }
-}
-
-/// The instances that each module call and resource was found to have. A call follows its caller.
-#[derive(Default)]
-pub(crate) struct Layout {
-    pub calls: Vec<(ModuleAddr, Name, Keys)>,
-    pub resources: Vec<(ResourceAddr, Keys)>,
-}
-
 impl Plan {
     /// What it aims at.
     pub fn mode(&self) -> Mode {
@@ -91,7 +60,7 @@ impl Plan {
 
     /// The change of every object in address order, with [`Action::NoOp`] for those that stay as they are.
     pub fn changes(&self) -> &[Change] {
-        &self.0.changes
+        self.0.changes.all()
     }
 
     /// What the refresh found to have been changed or deleted since the last apply.
@@ -133,13 +102,29 @@ impl Plan {
     /// found any drift.
     pub fn has_changes(&self) -> bool {
         let is_change = |change: &Change| {
-            let acts =
-                change.action != Action::NoOp && change.reason != Some(super::Reason::InCheck);
-            acts || change.moved_from().is_some() || change.import_id().is_some()
+            let acts = change.action != Action::NoOp && change.reason != Some(Reason::InCheck);
+            acts || change.moved_from().is_some() || change.is_import()
         };
         self.changes().iter().any(is_change)
             || self.output_changes().iter().any(|output| output.action != Action::NoOp)
             || (self.mode() == Mode::RefreshOnly && !self.drift().is_empty())
+    }
+
+    /// A plan holds only for the state that it was made from. `store` is the identity of this one's.
+    pub(crate) fn check_fresh(
+        &self,
+        workspace: &str,
+        state: &State,
+        store: Option<String>,
+    ) -> Result<(), Diagnostic> {
+        if self.workspace() != workspace {
+            let detail =
+                format!("It was made in {:?}, and this is {workspace:?}.", self.workspace());
+            return Err(Code::StalePlan
+                .error("The plan is for another workspace")
+                .with_detail(detail));
+        }
+        self.0.binding.check(&StateBinding::of(state, store))
     }
 }
 

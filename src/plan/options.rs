@@ -1,8 +1,10 @@
 //! What to plan.
 
-use super::Mode;
-use crate::addr::{InstanceAddr, Target};
+use super::targets::Targets;
+use crate::addr::{InstanceAddr, ResourceMode, Target};
+use crate::changes::Mode;
 use crate::config::Variables;
+use crate::diag::{Code, Diagnostic};
 use crate::exec::Stop;
 use crate::runtime::EventSender;
 use crate::value::Value;
@@ -14,11 +16,8 @@ pub struct PlanOptions {
     pub(crate) mode: Mode,
     pub(crate) variables: Variables,
     pub(crate) skip_refresh: bool,
-    pub(crate) targets: Vec<Target>,
-    pub(crate) excludes: Vec<Target>,
+    pub(super) targets: Targets,
     pub(crate) replace: Vec<InstanceAddr>,
-    /// Set for the walk that prepares the `import` command.
-    pub(super) is_import: bool,
     pub(crate) stop: Stop,
     pub(crate) events: Option<EventSender>,
 }
@@ -52,13 +51,13 @@ impl PlanOptions {
 
     /// Plans only the targets and what they depend on; in a destroy, the targets and what depends on them.
     pub fn target(mut self, target: Target) -> Self {
-        self.targets.push(target);
+        self.targets.included.push(target);
         self
     }
 
     /// Leaves this out with all that depends on it; in a destroy, with all that it depends on.
     pub fn exclude(mut self, excluded: Target) -> Self {
-        self.excludes.push(excluded);
+        self.targets.excluded.push(excluded);
         self
     }
 
@@ -76,5 +75,20 @@ impl PlanOptions {
     /// Reports progress to this channel.
     pub fn events(self, events: EventSender) -> Self {
         Self { events: Some(events), ..self }
+    }
+
+    pub(super) fn check(&self) -> Result<(), Diagnostic> {
+        let why = if !self.targets.included.is_empty() && !self.targets.excluded.is_empty() {
+            "Targets and exclusions cannot be used together."
+        } else if !self.replace.is_empty() && self.mode != Mode::Normal {
+            "Only a normal plan can replace instances."
+        } else if self.replace.iter().any(|addr| addr.mode() != ResourceMode::Managed) {
+            "Only managed resources can be replaced."
+        } else if self.skip_refresh && self.mode == Mode::RefreshOnly {
+            "A refresh-only plan cannot skip the refresh."
+        } else {
+            return Ok(());
+        };
+        Err(Code::InvalidOption.error("Incompatible plan options").with_detail(why))
     }
 }

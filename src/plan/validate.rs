@@ -1,200 +1,247 @@
 //! Checking every block once, with unknown inputs, so that mistakes show even where there are no instances.
 
-use super::moves::Moves;
-use super::references::{Kind, Node, References};
-use crate::addr::{InstanceKey, ProviderAddr, ProviderConfigAddr};
+use super::diff::fan_out;
+use crate::addr::{InstanceKey, ObjectAddr};
+use crate::analysis::{Analysis, BlockId, Declaration, ProviderId, analyse};
+use crate::changes::Keys;
+use crate::collections::Map;
 use crate::config::{Config, ModuleId, Repetition};
-use crate::diag::{Diagnostic, Diagnostics};
-use crate::eval::{Environment, Phase};
-use crate::exec::Stop;
-use crate::runtime::{
-    BlockId, Catalog, Instance, Keys, ProviderId, Providers, Run, Scope, Settings,
-};
+use crate::diag::{Code, Diagnostics};
+use crate::eval::{Environment, Phase, Replay};
+use crate::provider::local_exec;
+use crate::runtime::evaluate::{self, Context, Namespace, Pass, This};
+use crate::runtime::{Client, Instance, ObjectClient, Scope, Services};
 use crate::schema::Ignored;
 use crate::value::Value;
-use futures::StreamExt;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 /// The whole of `validate`: gives the warnings, or the errors with them.
 pub(crate) async fn validate(
-    settings: &Arc<Settings>,
-    providers: &Arc<Providers>,
+    services: &Services,
     config: &Config,
 ) -> Result<Diagnostics, Diagnostics> {
-    let env = settings.environment(Phase::Validate, jiff::Timestamp::default());
-    let catalog =
-        Arc::new(Catalog::new(config, BTreeSet::new(), providers, &env, &Stop::new()).await?);
-    let (references, warnings) = References::new(&catalog)?;
-    let mut errors = Moves::new(&catalog).err().unwrap_or_default();
-
-    let run = Run::new(settings, providers, catalog, env);
-    config.warnings().iter().cloned().chain(warnings).for_each(|warning| run.warn(warning));
-    let mut checker = Checker { run: &run, skip_certain: false, configs: Some(Vec::new()) };
-    errors.extend(checker.check_all(&references).await);
-    errors.extend(ask_providers(&run, checker.configs.unwrap_or_default()).await);
-    run.release_providers();
-    let found = run.conclude(errors);
+    let schemas = services.schemas(config, &BTreeSet::new()).await?;
+    let evaluating = {
+        let services = services.clone();
+        let config = config.clone();
+        move || {
+            let env = services.settings.environment(Phase::Validate, jiff::Timestamp::default());
+            let analysis = Arc::new(analyse(&config, schemas, &BTreeSet::new(), &env)?);
+            let checked = evaluate_all(&analysis, &services, &env, Coverage::Everything);
+            Ok::<_, Diagnostics>((analysis, checked))
+        }
+    };
+    let (analysis, Checked { configs, mut errors }) = services.workers.run(evaluating).await?;
+    services.reporter.warn(analysis.warnings.clone());
+    errors.extend(ask_providers(services, &analysis, configs).await);
+    let found = services.reporter.conclude(errors);
     if found.has_errors() { Err(found) } else { Ok(found) }
 }
 
-/// The check before a plan, which asks providers nothing. If the plan is sure to evaluate every plain
-/// block of the root module, those are left to it.
-pub(super) async fn check_before_plan(
-    planning: &Run,
-    references: &References,
-    plans_all: bool,
+/// Which blocks to check.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Coverage {
+    Everything,
+    /// A whole, normal plan is sure to evaluate the root module's plain resources, so they are left to it.
+    BeyondPlan,
+}
+
+/// The check before a plan, which asks providers nothing.
+pub(super) fn check_declarations(
+    analysis: &Arc<Analysis>,
+    services: &Services,
+    env: &Environment,
+    coverage: Coverage,
 ) -> Result<(), Diagnostics> {
-    let mut errors = Diagnostics::new();
-    // On a failure the first pass is repeated in full, so that all mistakes are reported together.
-    for skip_certain in [plans_all, false] {
-        let env = Environment { phase: Phase::Validate, ..planning.env.clone() };
-        let run =
-            Run::new(&planning.settings, &planning.providers, Arc::clone(&planning.catalog), env);
-        errors = Checker { run: &run, skip_certain, configs: None }.check_all(references).await;
-        if errors.is_empty() || !skip_certain {
+    let errors = evaluate_all(analysis, services, env, coverage).errors;
+    if errors.is_empty() || coverage == Coverage::Everything {
+        return errors.or_ok(());
+    }
+    // There will be no plan after all, so this is the one chance to report every mistake.
+    Err(evaluate_all(analysis, services, env, Coverage::Everything).errors)
+}
+
+/// A block's arguments, to show to its provider.
+enum BlockConfig {
+    Provider(ProviderId, Value),
+    Resource(BlockId, ObjectAddr, Value),
+}
+
+#[derive(Default)]
+struct Checked {
+    configs: Vec<BlockConfig>,
+    errors: Diagnostics,
+}
+
+/// Every module call and every resource gets one instance, which stands for any.
+fn evaluate_all(
+    analysis: &Arc<Analysis>,
+    services: &Services,
+    env: &Environment,
+    coverage: Coverage,
+) -> Checked {
+    let namespace = Namespace::for_validation(analysis, &services.settings, env);
+    let replay = Replay::default();
+    let is_stopped = || services.stop.is_requested();
+    let pass = Pass::new(&namespace, &replay, &is_stopped);
+    let mut checked = Checked::default();
+    for node in analysis.references.order.iter().map(|node| &analysis.references.nodes[*node]) {
+        let Some(scope) = namespace.values.scopes(node.module).pop() else { continue };
+        let result = match node.declaration {
+            Declaration::Resource(block) => {
+                check_resource(&pass, &scope, block, coverage, &mut checked)
+            }
+            Declaration::CallStart(call) => check_call(&pass, &scope, call),
+            Declaration::Provider(provider) => check_provider(&pass, provider, &mut checked),
+            declaration => {
+                let value = evaluate::declaration(&pass, &scope, declaration);
+                scope.publish(declaration, value.clone().ok().flatten());
+                value.map(drop)
+            }
+        };
+        checked.errors.extend(result.err().unwrap_or_default());
+        if checked.errors.last().is_some_and(|last| matches!(last.code(), Code::Stopped)) {
             break;
         }
     }
+    checked
+}
+
+fn check_call(pass: &Pass<'_>, scope: &Arc<Scope>, call: usize) -> Result<(), Diagnostics> {
+    let expanded = pass.namespace.values.expand_call(scope, call, Keys::One.into());
+    scope.calls[call].omit();
+    expanded?;
+    let repetition = &pass.catalog().module(scope.module).calls[call].repetition;
+    evaluate::expand(pass, scope, repetition, None).map(drop)
+}
+
+fn check_provider(
+    pass: &Pass<'_>,
+    id: ProviderId,
+    checked: &mut Checked,
+) -> Result<(), Diagnostics> {
+    let Some(block) = pass.catalog().provider(id).block(&pass.catalog().config) else {
+        return Ok(());
+    };
+    if pass.namespace.analysis.references.unused_providers.contains(&id) {
+        return Ok(());
+    }
+    evaluate::provider_expansion(pass, id)?;
+    // An empty block may be a placeholder for a configuration that a caller passes in.
+    if !block.body.arguments.is_empty() || !block.body.blocks.is_empty() {
+        let config = evaluate::provider_config(pass, id, &Keys::One.into(), 0)?;
+        checked.configs.extend(config.map(|config| BlockConfig::Provider(id, config)));
+    }
+    Ok(())
+}
+
+fn check_resource(
+    pass: &Pass<'_>,
+    scope: &Arc<Scope>,
+    block: BlockId,
+    coverage: Coverage,
+    checked: &mut Checked,
+) -> Result<(), Diagnostics> {
+    let catalog = pass.catalog();
+    let values = &pass.namespace.values;
+    let expanded = values.expand_resource(scope, block, Keys::One.into());
+    scope.resources[catalog.blocks[block].position].omit();
+    expanded?;
+    let addr = catalog.blocks[block].addr.within(&scope.addr).instance(InstanceKey::None);
+    let instance = Instance { scope: Arc::clone(scope), block, addr, position: 0 };
+    values.publish(&instance, None);
+
+    let resource = catalog.resource(block);
+    let is_plain = matches!(resource.repetition, Repetition::Once) && resource.lifecycle.is_none();
+    if coverage == Coverage::BeyondPlan && is_plain && scope.module == ModuleId::ROOT {
+        return Ok(());
+    }
+    let expanded = evaluate::expand(pass, scope, &resource.repetition, Some(catalog.mode(block)));
+    let mut errors = expanded.err().unwrap_or_default();
+    match evaluate::desired(pass, &instance) {
+        Ok(config) => {
+            checked.configs.push(BlockConfig::Resource(block, instance.addr.object(None), config))
+        }
+        Err(found) => errors.extend(found),
+    }
+    errors.extend(check_lifecycle(pass, &instance));
     errors.or_ok(())
 }
 
-enum Evaluated {
-    Provider(ProviderId, Value),
-    Resource(Instance, Value),
-}
-
-struct Checker<'a> {
-    run: &'a Run,
-    skip_certain: bool,
-    /// The configurations to show to providers afterwards, if they are to be asked.
-    configs: Option<Vec<Evaluated>>,
-}
-
-impl Checker<'_> {
-    async fn check_all(&mut self, references: &References) -> Diagnostics {
-        let mut errors = Diagnostics::new();
-        for node in references.order.iter().map(|node| &references.nodes[*node]) {
-            if let Some(scope) = self.run.scopes(node.module).first() {
-                errors.extend(self.check(node, scope).await.err().unwrap_or_default());
-            }
-        }
-        errors
+fn check_lifecycle(pass: &Pass<'_>, instance: &Instance) -> Diagnostics {
+    let catalog = pass.catalog();
+    let resource = catalog.resource(instance.block);
+    let schema = &catalog.blocks[instance.block].kind.schema;
+    let object = Value::unknown(schema.ty().clone());
+    let mut errors = evaluate::postconditions(pass, instance, &object).err().unwrap_or_default();
+    for provisioner in &resource.lifecycle().provisioners {
+        let context =
+            Context::of_instance(catalog, instance).with(This::Instance(instance, &object));
+        errors.extend(
+            pass.body(&context, &provisioner.body, &local_exec::schema()).err().unwrap_or_default(),
+        );
     }
-
-    async fn check(&mut self, node: &Node, scope: &Arc<Scope>) -> Result<(), Diagnostics> {
-        let run = self.run;
-        match node.kind {
-            Kind::Variable(index) => run.evaluate_variable(scope, index).await,
-            Kind::Local(index) => run.evaluate_local(scope, index).await,
-            Kind::Output(index) => run.evaluate_output(scope, index).await,
-            Kind::Check(index) => run.check_block(scope, index).await,
-            Kind::Resource(block) => self.check_resource(scope, block).await,
-            Kind::CallStart(index) => {
-                run.set_call(scope, index, Keys::Unknown.into())?;
-                run.expand(scope, &run.catalog.module(node.module).calls[index].repetition)
-                    .await
-                    .map(drop)
-            }
-            Kind::CallEnd(_) => Ok(()),
-            Kind::Provider(id) => {
-                let expansion = run.expand_provider(id).await?;
-                // An empty block may be a placeholder for a configuration that a caller passes in.
-                let block = run.catalog.provider_block(id);
-                if block.is_some_and(|block| {
-                    !block.body.arguments.is_empty() || !block.body.blocks.is_empty()
-                }) {
-                    let config = run.provider_config(id, &expansion, 0).await?;
-                    self.configs.iter_mut().for_each(|configs| {
-                        configs.extend(config.clone().map(|config| Evaluated::Provider(id, config)))
-                    });
-                }
-                Ok(())
-            }
-        }
-    }
-
-    async fn check_resource(
-        &mut self,
-        scope: &Arc<Scope>,
-        block: BlockId,
-    ) -> Result<(), Diagnostics> {
-        let (run, resource) = (self.run, self.run.catalog.resource(block));
-        let (schema, lifecycle) = (&run.catalog.block(block).kind.schema, resource.lifecycle());
-        let is_plain = matches!(resource.repetition, Repetition::Once);
-        let instances = run.set_instances(
-            scope,
-            block,
-            if is_plain { Keys::One } else { Keys::Unknown }.into(),
-        )?;
-        if self.skip_certain
-            && is_plain
-            && scope.module == ModuleId::ROOT
-            && resource.lifecycle.is_none()
-        {
-            return Ok(());
-        }
-        let instance = Instance {
-            scope: Arc::clone(scope),
-            block,
-            addr: instances.addr.instance(InstanceKey::None),
-            position: 0,
-        };
-        let mut errors = run.expand(scope, &resource.repetition).await.err().unwrap_or_default();
-        match run.desired(&instance).await {
-            Ok(config) => self.configs.iter_mut().for_each(|configs| {
-                configs.push(Evaluated::Resource(instance.clone(), config.clone()))
-            }),
-            Err(found) => errors.extend(found),
-        }
-        let this = Value::unknown(schema.ty().clone());
-        errors.extend(run.check_postconditions(&instance, &this).await.err().unwrap_or_default());
-        for provisioner in &lifecycle.provisioners {
-            errors.extend(
-                run.provisioner_config(&run.place(&instance).with_self(&this), provisioner)
-                    .await
-                    .err()
-                    .unwrap_or_default(),
+    if let Ignored::Paths(paths) = &resource.lifecycle().ignore_changes {
+        for why in paths.iter().filter_map(|path| schema.check_path(path).err()) {
+            errors.push(
+                Code::InvalidConfig
+                    .error("Invalid ignore_changes")
+                    .with_detail(why)
+                    .at(&resource.body.span),
             );
         }
-        if let Ignored::Paths(paths) = &lifecycle.ignore_changes {
-            let invalid = |why: String| {
-                Diagnostic::error("Invalid ignore_changes").with_detail(why).at(&resource.body.span)
-            };
-            errors
-                .extend(paths.iter().filter_map(|path| schema.check_path(path).err()).map(invalid));
-        }
-        errors.or_ok(())
     }
+    errors
 }
 
 /// One unconfigured process of each provider validates all its blocks.
-async fn ask_providers(run: &Run, configs: Vec<Evaluated>) -> Diagnostics {
-    let addr_of = |evaluated: &Evaluated| {
-        let provider = match evaluated {
-            Evaluated::Provider(provider, _) => *provider,
-            Evaluated::Resource(instance, _) => run.catalog.block(instance.block).binding.provider,
+async fn ask_providers(
+    services: &Services,
+    analysis: &Arc<Analysis>,
+    configs: Vec<BlockConfig>,
+) -> Diagnostics {
+    let catalog = &analysis.catalog;
+    let clients = services.new_clients(analysis);
+    let mut by_source = Map::default();
+    let mut calls = Vec::new();
+    for config in configs {
+        let provider = match &config {
+            BlockConfig::Provider(provider, _) => *provider,
+            BlockConfig::Resource(block, ..) => catalog.blocks[*block].binding.provider,
         };
-        let source = run.catalog.provider(provider).0.source.clone();
-        ProviderConfigAddr::default_for(source).instance(InstanceKey::None)
-    };
-    let addrs: BTreeSet<ProviderAddr> = configs.iter().map(addr_of).collect();
-    let started =
-        futures::future::join_all(addrs.iter().map(|addr| run.start_provider(addr, None))).await;
-    let failures: Diagnostics = started.into_iter().filter_map(Result::err).collect();
-    if !failures.is_empty() {
-        return failures;
-    }
-    let answers = futures::stream::iter(configs).map(|evaluated| async move {
-        let client = run.client(&addr_of(&evaluated))?;
-        match &evaluated {
-            Evaluated::Provider(provider, config) => {
-                run.validate_provider(*provider, &client, config).await
+        let first = *by_source.entry(&catalog.provider(provider).addr.source).or_insert(provider);
+        match clients.any_instance(first).await {
+            Ok(client) => calls.push(ask(Arc::clone(analysis), client, config)),
+            Err(error) => {
+                clients.release_all().await;
+                return error.into();
             }
-            Evaluated::Resource(instance, config) => run.validate(&client, instance, config).await,
         }
-    });
-    let answers: Vec<Result<(), Diagnostics>> =
-        answers.buffered(run.settings.parallelism).collect().await;
-    answers.into_iter().filter_map(Result::err).flatten().collect()
+    }
+    let mut errors = Diagnostics::new();
+    fan_out(services, calls.into_iter(), |answer| errors.extend(answer.err().unwrap_or_default()))
+        .await;
+    clients.release_all().await;
+    errors
+}
+
+async fn ask(
+    analysis: Arc<Analysis>,
+    client: Arc<Client>,
+    config: BlockConfig,
+) -> Result<(), Diagnostics> {
+    let catalog = &analysis.catalog;
+    match config {
+        BlockConfig::Provider(id, config) => {
+            let provider = catalog.provider(id);
+            let body = provider.block(&catalog.config).map(|block| &block.body);
+            let validated = client.validate_config(&client.admit(None).await?, &config, body).await;
+            validated.map_err(|errors| errors.map(|error| error.about_instead(&provider.addr)))
+        }
+        BlockConfig::Resource(block, addr, config) => {
+            let object = ObjectClient::of_block(catalog, block, &client, &addr);
+            object.validate(&client.admit(Some(&object.kind.name)).await?, &config).await
+        }
+    }
 }

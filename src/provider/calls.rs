@@ -214,6 +214,16 @@ pub struct ImportRequest {
     pub id: String,
 }
 
+/// Asks for an existing object by the attributes that identify it.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct IdentityImportRequest {
+    /// The object's type.
+    pub resource: Arc<ResourceType>,
+    /// The `identity` of an `import` block: an object or a map, as it was written.
+    pub identity: Value,
+}
+
 /// What keeps an ephemeral resource open.
 #[derive(Clone, Default)]
 #[non_exhaustive]

@@ -19,9 +19,9 @@ mod traits;
 
 pub(crate) use calls::Identity;
 pub use calls::{
-    ApplyRequest, ConfigRequest, FunctionRequest, ImportRequest, Lease, LeaseRequest, MoveRequest,
-    Opened, PlanRequest, PlannedObject, Private, ReadRequest, RemoteObject, ResourceType,
-    StartRequest, UpgradeRequest,
+    ApplyRequest, ConfigRequest, FunctionRequest, IdentityImportRequest, ImportRequest, Lease,
+    LeaseRequest, MoveRequest, Opened, PlanRequest, PlannedObject, Private, ReadRequest,
+    RemoteObject, ResourceType, StartRequest, UpgradeRequest,
 };
 pub use reply::{Call, Reply};
 pub use simple::{DataSource, Failure, Resource, SimpleProvider};

@@ -2,9 +2,9 @@
 
 use super::reply::ready;
 use super::{
-    ApplyRequest, Call, ConfigRequest, FunctionRequest, ImportRequest, Lease, LeaseRequest,
-    MoveRequest, Opened, PlanRequest, PlannedObject, ReadRequest, RemoteObject, Reply,
-    StartRequest, UpgradeRequest,
+    ApplyRequest, Call, ConfigRequest, FunctionRequest, IdentityImportRequest, ImportRequest,
+    Lease, LeaseRequest, MoveRequest, Opened, PlanRequest, PlannedObject, ReadRequest,
+    RemoteObject, Reply, StartRequest, UpgradeRequest,
 };
 use crate::diag::{Code, Diagnostic};
 use crate::schema::{ProviderSchema, Signature};
@@ -111,6 +111,11 @@ pub trait Provider: Send + Sync + 'static {
     /// Gives enough of an existing object for `read` to find the rest. The default refuses.
     fn import(&self, request: ImportRequest) -> Call<'_, RemoteObject> {
         ready(Err(unsupported(format_args!("importing {}", request.resource.name))))
+    }
+
+    /// As `import`, for an `import` block that has an `identity`. The default refuses.
+    fn import_by_identity(&self, request: IdentityImportRequest) -> Call<'_, RemoteObject> {
+        ready(Err(unsupported(format_args!("importing {} by identity", request.resource.name))))
     }
 
     /// Reads a data source. The default refuses.

@@ -34,7 +34,7 @@ impl Plan {
             summary.add += usize::from(change.action.creates());
             summary.change += usize::from(change.action == Action::Update);
             summary.destroy += usize::from(change.action.deletes());
-            summary.import += usize::from(change.import_id().is_some());
+            summary.import += usize::from(change.is_import());
             summary.forget +=
                 usize::from(matches!(change.action, Action::Forget | Action::ForgetThenCreate));
         }

@@ -1,50 +1,35 @@
-//! What plan and apply share: scopes of resolved values, provider clients, leases and conditions.
+//! What a plan and an apply share. Each part is a type of its own, and [`Runtime`] only holds them.
+//!
+//! | Type | Holds | Lives for |
+//! |---|---|---|
+//! | [`ProviderPool`] | Schemas, and providers that no run is using | A session |
+//! | `Clients` | The open providers, each behind a [`Client`] that makes all its calls | A run |
+//! | `Values` | What has been evaluated | A run |
+//! | `Evaluations` | The means to evaluate more, off the async threads | A run |
+//! | `Leases` | The open ephemeral resources | A run |
+//! | [`Reporter`] | Warnings and events | A run |
 
-mod builtin;
-mod calls;
-mod catalog;
-mod client;
-mod concurrency;
-mod conditions;
-mod configure;
+mod checks;
+pub(crate) mod evaluate;
 mod event;
-mod expansion;
-mod functions;
-mod keys;
-mod lease;
-mod locate;
-mod names;
+mod leases;
+mod objects;
 mod providers;
-mod provisioner;
+mod reporter;
 mod run;
 mod schemas;
-mod scope;
 mod settings;
 mod values;
 
-pub(crate) use calls::{Existing, broken_word, mark_like};
-pub(crate) use catalog::{BlockId, Catalog, ProviderId, VariableType};
-pub(crate) use client::Client;
-pub use concurrency::Calls;
-pub(crate) use concurrency::{Lanes, Limit};
 pub use event::{Activity, Event, EventSender, Events, events};
-pub(crate) use keys::{Keys, key_of};
-pub(crate) use lease::OpenLease;
-pub(crate) use locate::{locate, redact};
-pub(crate) use names::{reaches_output, settle};
-pub(crate) use providers::Providers;
-pub(crate) use run::Run;
-pub(crate) use schemas::{Schemas, decode, encode};
-pub(crate) use scope::{Each, Expansion, Instance, Instances, Place, Scope};
-pub(crate) use settings::Settings;
-pub(crate) use values::prepare_variable;
-
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
-/// Our concurrent maps are small, and a process may hold thousands of runs.
-pub(crate) const SHARDS: usize = 4;
-
-/// No code that runs under these locks can leave its data half changed, so poison means nothing.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
+pub(crate) use leases::OpenLease;
+pub(crate) use objects::{Existing, decode, mark_like};
+pub(crate) use providers::{
+    Client, ObjectClient, ProviderPool, Reuse, contract_violation, propose, redact,
+};
+pub(crate) use reporter::Reporter;
+pub(crate) use run::{Runtime, Services};
+pub(crate) use schemas::Schemas;
+pub use settings::Calls;
+pub(crate) use settings::{Limit, Settings};
+pub(crate) use values::{Expansion, Instance, Scope};

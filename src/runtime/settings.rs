@@ -1,15 +1,34 @@
 //! What the embedder has said about one stack.
 
-use super::{Calls, Limit};
-use crate::addr::{Map, Name, ProviderSource};
+use crate::addr::{Name, ProviderSource};
+use crate::collections::Map;
 use crate::diag::Diagnostics;
 use crate::eval::{Environment, Function, Phase};
+use crate::exec::SharedLimit;
 use crate::limits::Limits;
 use crate::provider::{ProviderFactory, StartRequest};
 use std::ffi::OsStr;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
+
+/// The provider calls that a limit applies to.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Calls {
+    /// All of them.
+    All,
+    /// Those to any configuration of this provider.
+    Provider(ProviderSource),
+    /// Those about resources of this type.
+    ResourceType(String),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Limit {
+    Own(usize),
+    Shared(SharedLimit),
+}
 
 #[derive(Clone)]
 pub(crate) struct Settings {

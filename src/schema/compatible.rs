@@ -5,7 +5,7 @@ use super::layout::Member;
 use super::placeholder::holds_placeholder;
 use super::walk::{Candidates, children, counterpart, step_to};
 use super::{Nesting, Schema, Violation};
-use crate::addr::Set;
+use crate::collections::Set;
 use crate::value::{PathStep, Type, Value, View};
 
 type Checked = Result<(), Violation>;

@@ -3,7 +3,7 @@
 use super::layout::Member;
 use super::walk::{children, counterpart, edit_objects, step_to};
 use super::{Nesting, Schema};
-use crate::addr::Set;
+use crate::collections::Set;
 use crate::value::{Path, Value};
 
 impl Schema {

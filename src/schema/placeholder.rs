@@ -17,7 +17,6 @@ impl Schema {
 
     /// A planned object in which collections that hold a placeholder are unknown, so that nothing comes to
     /// rely on their length.
-    #[allow(dead_code)] // CORE
     pub(crate) fn without_placeholders(&self, planned: &Value) -> Value {
         self.open_collections(planned).unwrap_or_else(|| planned.clone())
     }

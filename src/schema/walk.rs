@@ -3,7 +3,7 @@
 
 use super::layout::{Layout, Member};
 use super::{Nesting, Schema};
-use crate::addr::Map;
+use crate::collections::Map;
 use crate::value::{PathStep, Value};
 use std::hash::{BuildHasher, Hash, Hasher};
 

@@ -14,7 +14,6 @@ pub(crate) enum CheckableAddr {
 }
 
 impl CheckableAddr {
-    #[allow(dead_code)] // CORE
     pub fn module(&self) -> &ModuleAddr {
         match self {
             Self::Resource(instance) => instance.module(),
@@ -121,7 +120,6 @@ pub(crate) struct CheckResult {
     pub objects: BTreeMap<CheckableAddr, ObjectCheck>,
 }
 
-#[allow(dead_code)] // CORE
 impl CheckResult {
     /// The result of a block with just these instances. With none, nothing can fail.
     pub fn of(objects: impl IntoIterator<Item = (CheckableAddr, ObjectCheck)>) -> Self {

@@ -41,9 +41,6 @@ pub(crate) use checks::{CheckResult, CheckResults, CheckStatus, CheckableAddr, O
 pub(crate) use codec::Decoded;
 pub(crate) use codec::{Codec, Encoder, Plain};
 pub(crate) use journal::Record;
-#[allow(unused_imports)] // CORE
-pub(crate) use ledger::read;
-pub(crate) use ledger::{Ledger, LedgerOptions, OpenError, Ticket, read_with};
+pub(crate) use ledger::{Ledger, LedgerOptions, OpenError, Ticket, read};
 pub(crate) use object::{Dependencies, Extra};
-#[allow(unused_imports)] // CORE
 pub(crate) use store::store_identity;

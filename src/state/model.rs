@@ -115,13 +115,6 @@ impl State {
         self.unsettled.unrecorded.iter().map(|(addr, object)| (addr, &**object))
     }
 
-    /// Tells a state that no run has stored from one that is empty again. Some backends give a
-    /// workspace a lineage before that, so the lineage does not say.
-    #[allow(dead_code)] // CORE
-    pub(crate) fn was_never_written(&self) -> bool {
-        self.serial == 0 && self.is_empty()
-    }
-
     pub(crate) fn check_results(&self) -> &CheckResults {
         &self.annotations.checks
     }
@@ -194,11 +187,6 @@ impl State {
     /// Forgets the selected pending calls. Of several equal creates only one goes.
     pub(crate) fn settle_pending(&mut self, is_settled: impl FnMut(&Pending) -> bool) {
         self.edit_unsettled(|unsettled| unsettled.settle(is_settled));
-    }
-
-    // CORE: call `settle_pending` instead.
-    pub(crate) fn retain_pending(&mut self, mut keep: impl FnMut(&Pending) -> bool) {
-        self.settle_pending(|call| !keep(call));
     }
 
     pub(super) fn edit_unsettled(&mut self, change: impl FnOnce(&mut Unsettled)) {

@@ -91,8 +91,9 @@ impl Bench {
 
 /// The recovered state, once it is seen to account for every object.
 async fn check(disk: &FakeDisk, cloud: &Cloud, case: &str) -> State {
-    let (state, _) =
-        super::read(&disk.store()).await.unwrap_or_else(|error| panic!("{case}: {error}"));
+    let (state, _) = super::read(&disk.store(), &super::Plain)
+        .await
+        .unwrap_or_else(|error| panic!("{case}: {error}"));
     let id =
         |object: &super::Object| Some(object.attributes().ok()?.get("id")?.as_str()?.to_owned());
     let known: BTreeSet<String> = state.objects().filter_map(|(_, object)| id(object)).collect();

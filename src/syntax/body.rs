@@ -2,7 +2,8 @@
 
 use super::Parsed;
 use super::cursor::{Parser, leading_name};
-use crate::addr::{Map, Name};
+use crate::addr::Name;
+use crate::collections::Map;
 use crate::diag::{Diagnostic, Diagnostics};
 use crate::syntax::{Argument, Block, Body};
 

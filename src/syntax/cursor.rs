@@ -4,7 +4,8 @@
 //! which only the parser knows.
 
 use super::Parsed;
-use crate::addr::{Name, Set};
+use crate::addr::Name;
+use crate::collections::Set;
 use crate::diag::{Code, Diagnostic, Diagnostics, Source, Span};
 use crate::limits::Limits;
 use std::ops::Range;

@@ -154,7 +154,6 @@ pub(crate) struct Mention {
     /// For a resource, whether an index or splat follows it.
     pub indexed: bool,
     /// Whether it is in the content or labels of a `dynamic` block, which may never be evaluated.
-    #[allow(dead_code)] // CORE
     pub in_dynamic: bool,
     pub span: Span,
 }

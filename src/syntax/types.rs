@@ -1,7 +1,8 @@
 //! Type constraints, which are written as expressions.
 
 use super::{Expr, ExprKind, is_identifier};
-use crate::addr::{Name, Set};
+use crate::addr::Name;
+use crate::collections::Set;
 use crate::diag::{Code, Diagnostic, did_you_mean};
 use crate::value::Type;
 

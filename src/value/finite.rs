@@ -4,7 +4,6 @@ use super::{Value, ValueError};
 
 impl Value {
     /// Refuses a value with an infinity in it. The path is left out where a key in it could be secret.
-    #[allow(dead_code)] // CORE
     pub(crate) fn check_finite(&self) -> Result<(), ValueError> {
         if self.as_number().is_some_and(|number| number.is_infinite()) {
             return Err(ValueError::new(

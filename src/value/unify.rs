@@ -2,7 +2,7 @@
 
 use super::types::same_names;
 use super::{ObjectType, Type};
-use crate::addr::Set;
+use crate::collections::Set;
 use std::cmp::Ordering;
 
 /// Whether some value of one type converts to the other.

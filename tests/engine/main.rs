@@ -6,7 +6,6 @@
 mod conditions;
 mod controls;
 mod durability;
-mod early_intents;
 mod ephemeral;
 mod functions;
 mod listings;

@@ -271,6 +271,8 @@ fn change(change: &Change) -> Value {
     }
     if let Some(id) = change.import_id() {
         object["importing"] = json!({"id": id});
+    } else if let Some(Ok(identity)) = change.import_identity().map(opgraph::Value::to_json) {
+        object["importing"] = json!({"identity": identity});
     }
     if let Some(why) = change.reason() {
         object["reason"] = reason(why).into();
@@ -281,7 +283,7 @@ fn change(change: &Change) -> Value {
 fn action_of(change: &Change) -> &'static str {
     match change.action() {
         Action::NoOp if change.moved_from().is_some() => "move",
-        Action::NoOp if change.import_id().is_some() => "import",
+        Action::NoOp if change.is_import() => "import",
         other => action(other),
     }
 }

@@ -1,7 +1,7 @@
 //! `module` blocks.
 
 use super::Decoder;
-use crate::addr::Set;
+use crate::collections::Set;
 use crate::config::{Block, Body, Expr, ExprKind, LocalProvider, ModuleCall, ProviderChoice};
 
 impl Decoder<'_> {

@@ -1,7 +1,8 @@
 //! Taking arguments and blocks out of a body, alike for both syntaxes.
 
 use super::Decoder;
-use crate::addr::{Map, Name};
+use crate::addr::Name;
+use crate::collections::Map;
 use crate::config::{Argument, Block, Body, Expr, ExprKind, Repetition};
 use crate::diag::{Diagnostics, Span, did_you_mean};
 use crate::eval::{Evaluator, NoReferences};

@@ -16,7 +16,8 @@ mod settings;
 mod values;
 
 use super::{Block, Body, Module, syntax};
-use crate::addr::{ResourceMode, Set, Target};
+use crate::addr::{ResourceMode, Target};
+use crate::collections::Set;
 use crate::diag::{Code, Diagnostic, Diagnostics, Source, Span};
 use crate::eval::Environment;
 use crate::limits::Limits;

@@ -2,7 +2,8 @@
 
 use super::Decoder;
 use super::fields::take;
-use crate::addr::{Map, Name, Set};
+use crate::addr::Name;
+use crate::collections::{Map, Set};
 use crate::config::{Block, Body, Expr, ExprKind};
 use crate::diag::Span;
 

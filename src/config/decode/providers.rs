@@ -4,7 +4,8 @@ use super::Decoder;
 use super::addresses::keyword_as_name;
 use super::conditions::mentions;
 use super::fields::take;
-use crate::addr::{Map, Name, OrderedMap, ProviderSource, ResourceMode};
+use crate::addr::{Name, ProviderSource, ResourceMode};
+use crate::collections::{Map, OrderedMap};
 use crate::config::{
     Argument, Block, Body, Expr, ExprKind, LocalProvider, ProviderBlock, ProviderChoice,
     Repetition, RequiredProvider, Step, syntax,

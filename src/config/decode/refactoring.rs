@@ -73,14 +73,7 @@ impl Decoder<'_> {
     fn import_id(&mut self, body: &mut Body) -> Option<(ImportBy, Expr)> {
         match (self.expr(body, "id"), self.expr(body, "identity")) {
             (Some(id), None) => Some((ImportBy::Id, id)),
-            (None, Some(identity)) => {
-                self.unsupported(
-                    &identity.span,
-                    "Import by identity is not supported",
-                    "Give its \"id\".",
-                );
-                Some((ImportBy::Identity, identity))
-            }
+            (None, Some(identity)) => Some((ImportBy::Identity, identity)),
             (Some(_), Some(identity)) => {
                 self.error(
                     &identity.span,
@@ -97,10 +90,6 @@ impl Decoder<'_> {
     }
 
     pub(super) fn import(&mut self, mut body: Body) {
-        if !self.is_root {
-            let detail = "Only the root module may have import blocks.";
-            self.unsupported(&body.span, "Import in a child module is not supported", detail);
-        }
         self.require(&body, &["to"]);
         let to = self.syntax(&mut body, "to");
         let id = self.import_id(&mut body);

@@ -128,11 +128,6 @@ impl Decoder<'_> {
                 self.error(&span, "Invalid reference in prevent_destroy", detail);
             }
         }
-        self.unsupported(
-            &expr.span,
-            "A computed prevent_destroy is not supported",
-            "Write true or false.",
-        );
         lifecycle.prevent_destroy_if = Some(expr);
     }
 

@@ -1,7 +1,7 @@
 //! What the evaluator keeps for the length of a run.
 
 use super::memo::Memo;
-use crate::addr::Map;
+use crate::collections::Map;
 use crate::eval::splat_cache::SplatCache;
 use crate::value::Value;
 use std::sync::{Arc, PoisonError, RwLock};

@@ -2,7 +2,7 @@
 
 use super::args::{ANY, Args, Outcome, bad, check_elements, string};
 use super::{Builtin, builtin};
-use crate::addr::Set;
+use crate::collections::Set;
 use crate::eval::Evaluator;
 use crate::value::{Type, Value};
 

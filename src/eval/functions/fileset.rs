@@ -4,7 +4,7 @@
 use super::args::{Args, Outcome, bad, check_elements, failed, string};
 use super::regex::compile;
 use super::{Builtin, Kind, Returns, builtin};
-use crate::addr::Set;
+use crate::collections::Set;
 use crate::eval::Evaluator;
 use crate::files::clean;
 use crate::value::{Type, Value};

@@ -4,7 +4,8 @@ use super::args::{
     Args, Outcome, any, bad, check_elements, element_type, failed, mismatch, pending, string,
 };
 use super::{Builtin, Kind, Returns, builtin, param};
-use crate::addr::{Map, Name};
+use crate::addr::Name;
+use crate::collections::Map;
 use crate::eval::Evaluator;
 use crate::value::{Marks, Type, Value, View};
 

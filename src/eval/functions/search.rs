@@ -8,7 +8,7 @@ use super::args::{
     Args, BOOL, NUMBER, Outcome, any, bad, converted, element_type, failed, pending,
 };
 use super::{Builtin, Kind, Param, Returns, builtin, param};
-use crate::addr::{Map, Set};
+use crate::collections::{Map, Set};
 use crate::eval::Evaluator;
 use crate::value::{Type, Value, unify};
 use std::sync::Arc;

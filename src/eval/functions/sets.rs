@@ -9,7 +9,7 @@ use super::args::{
     known_length, length_bounds, mismatch, pending,
 };
 use super::{Builtin, Kind, Param, Returns, builtin, param};
-use crate::addr::Set;
+use crate::collections::Set;
 use crate::eval::Evaluator;
 use crate::value::{Refinement, Type, Value, unify};
 

@@ -8,7 +8,7 @@ use super::graphemes;
 #[cfg(feature = "functions")]
 use super::regex::replace_pattern;
 use super::{Builtin, Kind, Param, builtin, param};
-use crate::addr::Set;
+use crate::collections::Set;
 use crate::eval::Evaluator;
 use crate::value::{Type, Value};
 

@@ -1,7 +1,8 @@
 //! Finding a built-in function by name.
 
 use super::Builtin;
-use crate::addr::{Map, Name};
+use crate::addr::Name;
+use crate::collections::Map;
 use crate::diag::did_you_mean;
 use std::sync::LazyLock;
 

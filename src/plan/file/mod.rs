@@ -1,100 +1,63 @@
 //! Saved plans: a line with the format's version, a line with the length and checksum, and then JSON.
 
+mod envelope;
 mod read;
 mod rows;
 mod write;
 
-use super::Plan;
-use crate::diag::{Diagnostic, Diagnostics};
-use std::io::Write;
+use super::model::Plan;
+use crate::diag::{Code, Diagnostics};
+use std::fs::File;
+use std::io::{self, Write};
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 
-const MAGIC: &str = "opgraph plan ";
-const VERSION: &str = "1";
-/// OpenTofu's plans are zip archives.
-const ZIP_MAGIC: &[u8] = b"PK\x03\x04";
-
-fn damaged(why: impl std::fmt::Display) -> Diagnostic {
-    Diagnostic::error("The saved plan is damaged").with_detail(format!("{why}. Plan again."))
-}
+const OWNER_ONLY: u32 = 0o600;
 
 impl Plan {
     /// The saved form. It holds sensitive values in clear, as the state does, but no ephemeral ones.
     pub fn to_bytes(&self) -> Vec<u8> {
-        // The rows hold only strings, numbers and JSON that our own encoders wrote.
-        let body = serde_json::to_vec(&write::rows(&self.0)).unwrap_or_default();
-        [
-            format!("{MAGIC}{VERSION}\n{} {:08x}\n", body.len(), crc32fast::hash(&body)).as_bytes(),
-            &body,
-        ]
-        .concat()
+        envelope::seal(&write::rows(&self.0))
     }
 
-    /// Writes the saved form to a file that only its owner can read.
+    /// Writes the saved form to a file that only its owner can read. A file that is already there is
+    /// replaced whole or not at all.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<(), Diagnostics> {
-        let write = |path: &Path| {
-            let mut options = std::fs::File::options();
-            #[cfg(unix)]
-            std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-            let mut file = options.write(true).create(true).truncate(true).open(path)?;
-            #[cfg(unix)]
-            if file.metadata()?.is_file() {
-                file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o600))?;
-            }
-            file.write_all(&self.to_bytes())
-        };
-        let failed = |error: std::io::Error| {
-            Diagnostic::error("The plan could not be saved")
-                .with_detail(format!("{}: {error}.", path.as_ref().display()))
-        };
-        Ok(write(path.as_ref()).map_err(failed)?)
+        let path = path.as_ref();
+        write_private(path, &self.to_bytes()).map_err(|error| {
+            let detail = format!("{}: {error}.", path.display());
+            Code::Io.error("The plan could not be saved").with_detail(detail).into()
+        })
     }
 
-    /// Reads a saved plan, and verifies its graph again.
+    /// Reads a saved plan, and verifies its graph against its changes.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, Diagnostics> {
-        let refuse = |summary: &str, detail: String| {
-            Err(Diagnostic::error(summary).with_detail(detail).into())
-        };
-        let mut parts = bytes.splitn(3, |byte| *byte == b'\n');
-        let mut line = || String::from_utf8_lossy(parts.next().unwrap_or_default()).into_owned();
-        let (title, seal) = (line(), line());
-        let body = parts.next().unwrap_or_default();
-        match title.strip_prefix(MAGIC) {
-            Some(VERSION) => {}
-            Some(other) if other.parse::<u32>().is_ok() => {
-                return refuse(
-                    "The saved plan is from a later release",
-                    format!("It has format version {other}, and this release reads {VERSION}."),
-                );
-            }
-            _ if bytes.starts_with(ZIP_MAGIC) => {
-                return refuse(
-                    "The saved plan is not supported",
-                    "It was made by OpenTofu or Terraform. Plan again with opgraph.".into(),
-                );
-            }
-            _ => {
-                return refuse(
-                    "Invalid saved plan",
-                    "This is not a plan that opgraph saved.".into(),
-                );
-            }
-        }
-        if seal != format!("{} {:08x}", body.len(), crc32fast::hash(body)) {
-            return Err(damaged(
-                "It is truncated or has been changed: its length and checksum do not match",
-            )
-            .into());
-        }
-        read::plan(
-            serde_json::from_slice(body).map_err(|error| {
-                damaged(format!("It is malformed at column {}", error.column()))
-            })?,
-        )
+        read::plan(envelope::open(bytes)?)
     }
 
     /// Whether these bytes begin as a saved plan does, ours or OpenTofu's.
     pub fn is_saved_plan(bytes: &[u8]) -> bool {
-        bytes.starts_with(MAGIC.as_bytes()) || bytes.starts_with(ZIP_MAGIC)
+        envelope::is_plan(bytes)
     }
+}
+
+fn write_private(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let write = |path: &Path| {
+        let mut file =
+            File::options().write(true).create(true).truncate(true).mode(OWNER_ONLY).open(path)?;
+        if file.metadata()?.is_file() {
+            file.set_permissions(PermissionsExt::from_mode(OWNER_ONLY))?;
+        }
+        file.write_all(bytes)
+    };
+    // Only a plain file has anything to lose, and a link or a device must stay what it is.
+    if !path.symlink_metadata().is_ok_and(|existing| existing.is_file()) {
+        return write(path);
+    }
+    let beside = path.with_added_extension(format!("{:08x}.new", fastrand::u32(..)));
+    let replaced = write(&beside).and_then(|()| std::fs::rename(&beside, path));
+    if replaced.is_err() {
+        _ = std::fs::remove_file(&beside);
+    }
+    replaced
 }

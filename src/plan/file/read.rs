@@ -1,122 +1,58 @@
 //! Rows into a plan. The checksum guards against accidents only, so nothing here trusts the rows.
 
-use super::damaged;
+use super::envelope::damaged;
 use super::rows::{self, ACTIONS, Json, MODES, OPERATIONS, RESOURCE_MODES, named};
-use crate::addr::{BlockAddr, Name, ObjectAddr, ProviderAddr};
+use crate::addr::{BlockAddr, Name, ObjectAddr, ProviderAddr, ResourceMode};
+use crate::changes::{Change, Changes, Details, ImportKey, Keys, Layout, OutputChange, Reason};
 use crate::config::{Config, Snapshot};
-use crate::diag::{Diagnostic, Diagnostics, Source};
+use crate::diag::{Code, Diagnostic, Diagnostics, Source, Subject};
 use crate::graph;
 use crate::limits::Limits;
-use crate::plan::change::Details;
-use crate::plan::{Base, Change, Layout, OutputChange, Parts, Plan, Reason, lower};
-use crate::runtime::{Keys, Schemas};
+use crate::plan::binding::{StateBinding, StoreName};
+use crate::plan::model::{Plan, PlanData};
+use crate::runtime::{Schemas, decode};
 use crate::schema::Schema;
 use crate::state::{Dependencies, Pending, State};
 use crate::value::{PathStep, Type, Value};
 use base64::Engine;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 type Read<T> = Result<T, Diagnostic>;
 
-fn need<T>(found: Option<T>, what: &str) -> Read<T> {
-    found.ok_or_else(|| damaged(format!("It has an invalid {what}")))
-}
-
-fn parse<T: std::str::FromStr>(text: &str) -> Read<T> {
-    need(text.parse().ok(), "address")
-}
-
-fn each<A, B, C: FromIterator<B>>(
-    rows: impl IntoIterator<Item = A>,
-    read: impl FnMut(A) -> Read<B>,
-) -> Read<C> {
-    rows.into_iter().map(read).collect()
-}
-
-fn value(json: &Json, ty: &Type) -> Read<Value> {
-    need(Value::parse_stored(json.get(), ty).ok(), "value")
-}
-
-fn schema(json: &Json) -> Read<Arc<Schema>> {
-    need(Schema::parse_stored(json.get()).ok().map(Arc::new), "schema")
-}
-
-struct Tables {
-    schemas: Schemas,
-    providers: Vec<ProviderAddr>,
-    lists: Vec<Dependencies>,
-}
-
 pub(super) fn plan(file: rows::File) -> Result<Plan, Diagnostics> {
-    let files = file.sources.into_iter().map(|(dir, files)| {
-        (dir, files.into_iter().map(|(name, text)| Source::new(name, text)).collect())
-    });
-    let snapshot = Snapshot { dirs: file.module_dirs, files: files.collect() };
-    let blocks: Vec<BlockAddr> = each(&file.blocks, |text| parse(text))?;
-    let tables = Tables {
-        schemas: Schemas {
-            types: each(&file.schemas, |(name, mode, source, json)| {
-                Ok((
-                    (
-                        Name::from(name.as_str()),
-                        need(named(RESOURCE_MODES, mode), "mode")?,
-                        parse(source)?,
-                    ),
-                    schema(json)?,
-                ))
-            })?,
-            providers: each(&file.provider_schemas, |(source, json)| {
-                Ok((parse(source)?, schema(json)?))
-            })?,
-        },
-        providers: each(&file.providers, |text| parse(text))?,
-        lists: each(file.dependency_lists, |list| {
-            let mut list: Vec<BlockAddr> =
-                each(list, |block| need(blocks.get(block).cloned(), "dependency"))?;
-            list.sort();
-            Ok(list.into())
-        })?,
-    };
-    let mut changes: Vec<Change> = each(file.changes, |row| tables.change(row))?;
-    changes.iter().try_for_each(lower::check)?;
-    changes.sort_by(|a, b| a.addr.cmp(&b.addr));
+    let prior = State::from_tfstate(file.prior_state.as_bytes())?;
+    let tables = Tables::read(&file)?;
+    let changes = changes(file.changes, &tables, &prior)?;
+    let outputs: Vec<OutputChange> = each(file.outputs, output)?;
+    let graph = graph::file::from_rows(file.graph, &changes, &outputs)?;
 
+    let store = match &file.since_2 {
+        Some(since_2) => since_2.store.clone().map_or(StoreName::Nameless, StoreName::Known),
+        None => StoreName::Unrecorded,
+    };
+    let since_2 = file.since_2.unwrap_or_default();
     let (lineage, serial, fingerprint) = file.base;
-    Ok(Plan(Arc::new(Parts {
+    let (seconds, nanoseconds) = file.timestamp;
+    Ok(Plan(Arc::new(PlanData {
         mode: need(named(MODES, &file.mode), "mode")?,
-        config: Config::from_snapshot(
-            snapshot,
-            &Limits { file_size: u64::MAX, module_depth: usize::MAX, ..Limits::default() },
-        )?,
-        variables: each(&file.variables, |(name, json)| {
-            Ok((Name::from(name.as_str()), value(json, &Type::Dynamic)?))
-        })?,
+        config: config(file.module_dirs, file.sources)?,
+        analysis: None,
+        variables: variables(&file.variables)?,
+        variables_as_given: variables(&since_2.variables_as_given)?,
         ephemeral_inputs: file.ephemeral_inputs.into_iter().map(Name::from).collect(),
         workspace: file.workspace.into(),
-        timestamp: need(
-            jiff::Timestamp::new(file.timestamp.0, file.timestamp.1).ok(),
-            "timestamp",
-        )?,
+        timestamp: need(jiff::Timestamp::new(seconds, nanoseconds).ok(), "timestamp")?,
         is_partial: file.partial,
-        base: Base { lineage, serial, fingerprint },
-        prior: State::from_tfstate(file.prior_state.as_bytes())?,
-        settled: each(&file.settled, |(operation, addr)| {
-            Ok(Pending {
-                operation: need(named(OPERATIONS, operation), "operation")?,
-                address: parse(addr)?,
-            })
+        binding: StateBinding { lineage, serial, fingerprint, store },
+        provider_versions: each(since_2.provider_versions, |(source, version)| {
+            Ok((parse(&source)?, version))
         })?,
+        prior,
+        settled: each(file.settled, pending)?,
         changes,
         drift: each(file.drift, |row| tables.change(row))?,
-        outputs: each(file.outputs, |(name, action, before, after)| {
-            let (before, after) = (value(&before, &Type::Dynamic)?, value(&after, &Type::Dynamic)?);
-            Ok(OutputChange {
-                name: name.into(),
-                action: need(named(ACTIONS, &action), "action")?,
-                before,
-                after,
-            })
-        })?,
+        outputs,
         layout: Layout {
             calls: each(file.calls, |(module, name, of)| {
                 Ok((parse(&module)?, Name::from(name), keys(of)?))
@@ -124,29 +60,125 @@ pub(super) fn plan(file: rows::File) -> Result<Plan, Diagnostics> {
             resources: each(file.resources, |(addr, of)| Ok((parse(&addr)?, keys(of)?)))?,
         },
         schemas: tables.schemas,
-        graph: graph::file::from_rows(file.graph)?,
-        warnings: file
-            .warnings
-            .into_iter()
-            .map(|(summary, detail, subject)| {
-                subject
-                    .iter()
-                    .fold(Diagnostic::warning(summary).with_detail(detail), |warning, subject| {
-                        warning.about(subject)
-                    })
-            })
-            .collect(),
+        graph,
+        warnings: warnings(file.warnings, &since_2.warning_codes),
     })))
 }
 
+fn config(
+    dirs: BTreeMap<String, String>,
+    sources: BTreeMap<String, Vec<(String, String)>>,
+) -> Result<Config, Diagnostics> {
+    let mut snapshot = Snapshot { dirs, ..Snapshot::default() };
+    for (dir, files) in sources {
+        snapshot
+            .files
+            .insert(dir, files.into_iter().map(|(name, text)| Source::new(name, text)).collect());
+    }
+    // It was loaded once, under whatever limits its host had.
+    let limits = Limits { file_size: u64::MAX, module_depth: usize::MAX, ..Limits::default() };
+    Config::from_snapshot(snapshot, &limits)
+}
+
+/// Gives each change its stored object.
+fn changes(rows: Vec<rows::Change>, tables: &Tables, prior: &State) -> Read<Changes> {
+    let mut changes: Vec<Change> = each(rows, |row| tables.change(row))?;
+    for change in &mut changes {
+        if change.addr.instance().mode() == ResourceMode::Managed {
+            change.object = prior.get(&change.addr).cloned();
+        }
+        change.check()?;
+        if !is_of_its_object(change) {
+            return Err(damaged(format!(
+                "The change of {} is not that of its object",
+                change.addr
+            )));
+        }
+    }
+    changes.sort_by(|a, b| a.addr.cmp(&b.addr));
+    if !changes.is_sorted_by(|a, b| a.addr < b.addr) {
+        return Err(damaged("It has two changes of one object"));
+    }
+    Ok(Changes::from_sorted(changes))
+}
+
+/// A change that starts from another object's value would update or delete that one. Only ids are
+/// compared, since other values need not read back from a state just as a provider gave them.
+fn is_of_its_object(change: &Change) -> bool {
+    let id = |value: &Value| value.get("id").and_then(Value::as_name).cloned();
+    match &change.object {
+        Some(object) if change.action.makes() || change.action.deletes() => {
+            decode(object, &change.schema).is_ok_and(|stored| id(&stored) == id(&change.before))
+        }
+        _ => true,
+    }
+}
+
+fn output((name, action, before, after): (String, String, Json, Json)) -> Read<OutputChange> {
+    Ok(OutputChange {
+        name: name.into(),
+        action: need(named(ACTIONS, &action), "action")?,
+        before: value(&before, &Type::Dynamic)?,
+        after: value(&after, &Type::Dynamic)?,
+    })
+}
+
+fn variables(rows: &BTreeMap<String, Json>) -> Read<BTreeMap<Name, Value>> {
+    each(rows, |(name, json)| Ok((Name::from(name.as_str()), value(json, &Type::Dynamic)?)))
+}
+
+fn pending((operation, address): (String, String)) -> Read<Pending> {
+    Ok(Pending {
+        operation: need(named(OPERATIONS, &operation), "operation")?,
+        address: parse(&address)?,
+    })
+}
+
+fn warnings(rows: Vec<(String, String, Option<String>)>, codes: &[String]) -> Diagnostics {
+    let mut warnings = Diagnostics::new();
+    for (index, (summary, detail, subject)) in rows.into_iter().enumerate() {
+        let code = codes.get(index).map_or(Code::Other, |name| Code::named(name));
+        let warning = code.warning(summary).with_detail(detail);
+        warnings.push(match subject {
+            Some(subject) => warning.about(&Subject::from_text(&subject)),
+            None => warning,
+        });
+    }
+    warnings
+}
+
+/// What changes refer to by position or by type.
+struct Tables {
+    schemas: Schemas,
+    providers: Vec<ProviderAddr>,
+    lists: Vec<Dependencies>,
+}
+
 impl Tables {
+    fn read(file: &rows::File) -> Read<Self> {
+        let mut schemas = Schemas::default();
+        for (name, mode, source, json) in &file.schemas {
+            let mode = need(named(RESOURCE_MODES, mode), "mode")?;
+            schemas.types.insert((Name::from(name.as_str()), mode, parse(source)?), schema(json)?);
+        }
+        for (source, json) in &file.provider_schemas {
+            schemas.providers.insert(parse(source)?, schema(json)?);
+        }
+        let blocks: Vec<BlockAddr> = each(&file.blocks, |text| parse(text))?;
+        let lists = each(&file.dependency_lists, |positions| {
+            let mut list: Vec<BlockAddr> =
+                each(positions, |at| need(blocks.get(*at).cloned(), "dependency"))?;
+            list.sort();
+            Ok(list.into())
+        })?;
+        Ok(Self { schemas, providers: each(&file.providers, |text| parse(text))?, lists })
+    }
+
     fn change(&self, row: rows::Change) -> Read<Change> {
-        let (addr, provider): (ObjectAddr, _) =
-            (parse(&row.address)?, need(self.providers.get(row.provider), "provider")?);
-        let schema = need(
-            self.schemas.get(provider.source(), addr.instance().resource().name()),
-            "resource type",
-        )?;
+        let addr: ObjectAddr = parse(&row.address)?;
+        let provider = need(self.providers.get(row.provider), "provider")?;
+        let schema = self.schemas.get(provider.source(), addr.instance().resource().name());
+        let schema = need(schema, "resource type")?;
         Ok(Change {
             addr,
             action: need(named(ACTIONS, &row.action), "action")?,
@@ -158,6 +190,7 @@ impl Tables {
             after: value(&row.after, schema.ty())?,
             provider: provider.clone(),
             schema: Arc::clone(schema),
+            object: None,
             dependencies: Arc::clone(need(self.lists.get(row.dependencies), "dependency list")?),
             create_first: row.create_first,
             is_validated: row.validated,
@@ -180,9 +213,12 @@ fn details(row: rows::Details) -> Read<Details> {
         replace_paths: row
             .replace_paths
             .into_iter()
-            .map(|steps| steps.into_iter().map(step).collect())
+            .map(|path| path.into_iter().map(step).collect())
             .collect(),
-        import_id: row.import_id,
+        import_key: match row.import_identity {
+            Some(identity) => Some(ImportKey::Identity(value(&identity, &Type::Dynamic)?)),
+            None => row.import_id.map(ImportKey::Id),
+        },
         delete_private: row.delete_private.map(bytes).transpose()?,
         cause: row.cause,
         create_first_from: row.create_first_from.as_deref().map(parse).transpose()?,
@@ -190,15 +226,40 @@ fn details(row: rows::Details) -> Read<Details> {
 }
 
 fn keys(row: rows::Keys) -> Read<Keys> {
-    Ok(match row {
-        rows::Keys::One => Keys::One,
-        rows::Keys::Disabled => Keys::Disabled,
-        rows::Keys::Count(count) => Keys::Count(count),
-        rows::Keys::Names(names) => need(
-            names
-                .is_sorted_by(|a, b| a < b)
-                .then(|| Keys::Names(names.into_iter().map(Name::from).collect())),
-            "set of keys",
-        )?,
-    })
+    match row {
+        rows::Keys::One => Ok(Keys::One),
+        rows::Keys::Disabled => Ok(Keys::Disabled),
+        rows::Keys::Count(count) => Ok(Keys::Count(count)),
+        rows::Keys::Names(names) if names.is_sorted_by(|a, b| a < b) => {
+            Ok(Keys::Names(names.into_iter().map(Name::from).collect()))
+        }
+        rows::Keys::Names(_) => Err(invalid("set of keys")),
+    }
+}
+
+fn invalid(what: impl std::fmt::Display) -> Diagnostic {
+    damaged(format!("It has an invalid {what}"))
+}
+
+fn need<T>(found: Option<T>, what: &str) -> Read<T> {
+    found.ok_or_else(|| invalid(what))
+}
+
+fn parse<T: std::str::FromStr>(text: &str) -> Read<T> {
+    need(text.parse().ok(), "address")
+}
+
+fn each<A, B, C: FromIterator<B>>(
+    rows: impl IntoIterator<Item = A>,
+    read: impl FnMut(A) -> Read<B>,
+) -> Read<C> {
+    rows.into_iter().map(read).collect()
+}
+
+fn value(json: &Json, ty: &Type) -> Read<Value> {
+    need(Value::parse_stored(json.get(), ty).ok(), "value")
+}
+
+fn schema(json: &Json) -> Read<Arc<Schema>> {
+    need(Schema::parse_stored(json.get()).ok().map(Arc::new), "schema")
 }

@@ -1,8 +1,8 @@
-//! Format version 1. These types are the format: nothing else may change what is stored.
+//! Format versions 1 and 2. These types are the format: nothing else may change what is stored.
 
 use crate::addr::ResourceMode;
+use crate::changes::{Action, Mode};
 use crate::graph;
-use crate::plan::{Action, Mode};
 use crate::state::Operation;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
@@ -45,6 +45,20 @@ pub(super) struct File {
     pub graph: Vec<graph::file::Row>,
     /// Summary, detail and subject.
     pub warnings: Vec<(String, String, Option<String>)>,
+    /// Absent in version 1.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub since_2: Option<Since2>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Since2 {
+    /// The identity of the store, if it has one.
+    pub store: Option<String>,
+    /// By source.
+    pub provider_versions: BTreeMap<String, String>,
+    pub variables_as_given: BTreeMap<String, Json>,
+    /// One for each warning.
+    pub warning_codes: Vec<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -68,6 +82,8 @@ pub(super) struct Details {
     pub previous: Option<String>,
     pub replace_paths: Vec<Vec<PathStep>>,
     pub import_id: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub import_identity: Option<Json>,
     /// Base64.
     pub delete_private: Option<String>,
     pub cause: Option<String>,

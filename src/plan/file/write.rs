@@ -1,14 +1,21 @@
 //! A plan into rows.
 
 use super::rows::{self, ACTIONS, Json, MODES, OPERATIONS, RESOURCE_MODES, name_of};
-use crate::addr::{BlockAddr, OrderedMap, ProviderAddr};
+use crate::addr::{BlockAddr, Name, ProviderAddr};
+use crate::changes::{Change, Details, ImportKey, Keys, OutputChange};
+use crate::collections::OrderedMap;
+use crate::config::Config;
+use crate::diag::Diagnostic;
 use crate::graph;
-use crate::plan::{Change, Parts};
-use crate::runtime::Keys;
-use crate::state::Dependencies;
+use crate::plan::binding::StoreName;
+use crate::plan::model::PlanData;
+use crate::runtime::Schemas;
+use crate::schema::Schema;
+use crate::state::{Dependencies, Pending};
 use crate::value::{Marks, Path, PathStep, Type, Value};
 use base64::Engine;
 use serde_json::value::RawValue;
+use std::collections::BTreeMap;
 use std::hash::Hash;
 
 fn json(write: impl FnOnce(&mut String)) -> Json {
@@ -29,84 +36,39 @@ fn position<T: Clone + Eq + Hash>(table: &mut OrderedMap<T, ()>, entry: &T) -> u
 struct Tables {
     providers: OrderedMap<ProviderAddr, ()>,
     blocks: OrderedMap<BlockAddr, ()>,
-    /// By address: equal lists are already shared.
+    /// By their place in memory: equal lists are already shared, and hashing each would be quadratic.
     lists: OrderedMap<*const BlockAddr, Vec<usize>>,
 }
 
-pub(super) fn rows(plan: &Parts) -> rows::File {
+pub(super) fn rows(plan: &PlanData) -> rows::File {
     let mut tables = Tables::default();
-    let changes = plan.changes.iter().map(|change| tables.change(change)).collect();
+    let changes = plan.changes.all().iter().map(|change| tables.change(change)).collect();
     let drift = plan.drift.iter().map(|change| tables.change(change)).collect();
-    let snapshot = plan.config.snapshot();
-    let lasting =
-        plan.variables.iter().filter(|(_, value)| !value.deep_marks().has(Marks::EPHEMERAL));
+    let calls = plan.layout.calls.iter();
+    let provider_schemas = plan.schemas.providers.iter();
     rows::File {
         mode: name_of(MODES, plan.mode),
         workspace: plan.workspace.to_string(),
         timestamp: (plan.timestamp.as_second(), plan.timestamp.subsec_nanosecond()),
         partial: plan.is_partial,
-        base: (plan.base.lineage.clone(), plan.base.serial, plan.base.fingerprint),
-        module_dirs: snapshot.dirs.clone(),
-        sources: snapshot
-            .files
-            .iter()
-            .map(|(dir, files)| {
-                (
-                    dir.clone(),
-                    files.iter().map(|file| (file.name.clone(), file.text.clone())).collect(),
-                )
-            })
-            .collect(),
-        variables: lasting
-            .map(|(name, given)| (name.to_string(), value(given, &Type::Dynamic)))
-            .collect(),
+        base: (plan.binding.lineage.clone(), plan.binding.serial, plan.binding.fingerprint),
+        module_dirs: plan.config.snapshot().dirs.clone(),
+        sources: sources(&plan.config),
+        variables: variables(&plan.variables),
         ephemeral_inputs: plan.ephemeral_inputs.iter().map(ToString::to_string).collect(),
         prior_state: plan.prior.to_tfstate(),
-        settled: plan
-            .settled
-            .iter()
-            .map(|pending| (name_of(OPERATIONS, pending.operation), pending.address.to_string()))
-            .collect(),
-        schemas: plan
-            .schemas
-            .types
-            .iter()
-            .map(|((name, mode, source), schema)| {
-                (
-                    name.to_string(),
-                    name_of(RESOURCE_MODES, *mode),
-                    source.to_string(),
-                    json(|out| schema.write_stored(out)),
-                )
-            })
-            .collect(),
-        provider_schemas: plan
-            .schemas
-            .providers
-            .iter()
-            .map(|(source, schema)| (source.to_string(), json(|out| schema.write_stored(out))))
+        settled: plan.settled.iter().map(pending).collect(),
+        schemas: resource_schemas(&plan.schemas),
+        provider_schemas: provider_schemas
+            .map(|(source, of)| (source.to_string(), schema(of)))
             .collect(),
         providers: tables.providers.keys().map(ToString::to_string).collect(),
         blocks: tables.blocks.keys().map(ToString::to_string).collect(),
         dependency_lists: tables.lists.into_values().collect(),
         changes,
         drift,
-        outputs: plan
-            .outputs
-            .iter()
-            .map(|output| {
-                (
-                    output.name.to_string(),
-                    name_of(ACTIONS, output.action),
-                    value(&output.before, &Type::Dynamic),
-                    value(&output.after, &Type::Dynamic),
-                )
-            })
-            .collect(),
-        calls: plan
-            .layout
-            .calls
-            .iter()
+        outputs: plan.outputs.iter().map(output).collect(),
+        calls: calls
             .map(|(module, name, of)| (module.to_string(), name.to_string(), keys(of)))
             .collect(),
         resources: plan
@@ -116,18 +78,100 @@ pub(super) fn rows(plan: &Parts) -> rows::File {
             .map(|(addr, of)| (addr.to_string(), keys(of)))
             .collect(),
         graph: graph::file::rows(&plan.graph).collect(),
-        warnings: plan
+        warnings: plan.warnings.iter().map(warning).collect(),
+        since_2: since_2(plan),
+    }
+}
+
+/// A plan that was loaded from version 1 stays in it.
+fn since_2(plan: &PlanData) -> Option<rows::Since2> {
+    let store = match &plan.binding.store {
+        StoreName::Known(name) => Some(name.clone()),
+        StoreName::Nameless => None,
+        StoreName::Unrecorded => return None,
+    };
+    let versions = plan.provider_versions.iter();
+    Some(rows::Since2 {
+        store,
+        provider_versions: versions
+            .map(|(source, version)| (source.to_string(), version.clone()))
+            .collect(),
+        variables_as_given: variables(&plan.variables_as_given),
+        warning_codes: plan
             .warnings
             .iter()
-            .map(|warning| {
-                (
-                    warning.summary().to_owned(),
-                    warning.detail().to_owned(),
-                    warning.subject().map(str::to_owned),
-                )
-            })
+            .map(|warning| warning.code().as_str().to_owned())
             .collect(),
+    })
+}
+
+fn sources(config: &Config) -> BTreeMap<String, Vec<(String, String)>> {
+    let mut sources = BTreeMap::new();
+    for (dir, files) in &config.snapshot().files {
+        sources.insert(
+            dir.clone(),
+            files.iter().map(|file| (file.name.clone(), file.text.clone())).collect(),
+        );
     }
+    sources
+}
+
+fn variables(values: &BTreeMap<Name, Value>) -> BTreeMap<String, Json> {
+    let lasting = values.iter().filter(|(_, value)| !value.deep_marks().has(Marks::EPHEMERAL));
+    lasting.map(|(name, given)| (name.to_string(), value(given, &Type::Dynamic))).collect()
+}
+
+fn resource_schemas(schemas: &Schemas) -> Vec<(String, String, String, Json)> {
+    let mut rows = Vec::new();
+    for ((name, mode, source), of) in &schemas.types {
+        rows.push((
+            name.to_string(),
+            name_of(RESOURCE_MODES, *mode),
+            source.to_string(),
+            schema(of),
+        ));
+    }
+    rows
+}
+
+fn schema(schema: &Schema) -> Json {
+    json(|out| schema.write_stored(out))
+}
+
+fn pending(pending: &Pending) -> (String, String) {
+    (name_of(OPERATIONS, pending.operation), pending.address.to_string())
+}
+
+fn output(output: &OutputChange) -> (String, String, Json, Json) {
+    let before = value(&output.before, &Type::Dynamic);
+    let after = value(&output.after, &Type::Dynamic);
+    (output.name.to_string(), name_of(ACTIONS, output.action), before, after)
+}
+
+fn warning(warning: &Diagnostic) -> (String, String, Option<String>) {
+    (
+        warning.summary().to_owned(),
+        warning.detail().to_owned(),
+        warning.subject().map(str::to_owned),
+    )
+}
+
+fn details(details: &Details) -> Box<rows::Details> {
+    let (import_id, import_identity) = match &details.import_key {
+        None => (None, None),
+        Some(ImportKey::Id(id)) => (Some(id.clone()), None),
+        Some(ImportKey::Identity(identity)) => (None, Some(value(identity, &Type::Dynamic))),
+    };
+    let private = details.delete_private.as_ref();
+    Box::new(rows::Details {
+        previous: details.previous.as_ref().map(ToString::to_string),
+        replace_paths: details.replace_paths.iter().map(path).collect(),
+        import_id,
+        import_identity,
+        delete_private: private.map(|bytes| base64::prelude::BASE64_STANDARD.encode(bytes)),
+        cause: details.cause.clone(),
+        create_first_from: details.create_first_from.as_ref().map(ToString::to_string),
+    })
 }
 
 impl Tables {
@@ -142,19 +186,7 @@ impl Tables {
             dependencies: self.list(&change.dependencies),
             create_first: change.create_first,
             validated: change.is_validated,
-            details: change.details.as_ref().map(|details| {
-                Box::new(rows::Details {
-                    previous: details.previous.as_ref().map(ToString::to_string),
-                    replace_paths: details.replace_paths.iter().map(path).collect(),
-                    import_id: details.import_id.clone(),
-                    delete_private: details
-                        .delete_private
-                        .as_ref()
-                        .map(|bytes| base64::prelude::BASE64_STANDARD.encode(bytes)),
-                    cause: details.cause.clone(),
-                    create_first_from: details.create_first_from.as_ref().map(ToString::to_string),
-                })
-            }),
+            details: change.details.as_deref().map(details),
         }
     }
 
@@ -180,7 +212,7 @@ fn path(path: &Path) -> Vec<rows::PathStep> {
 fn keys(keys: &Keys) -> rows::Keys {
     match keys {
         Keys::One => rows::Keys::One,
-        Keys::Disabled | Keys::Unknown => rows::Keys::Disabled,
+        Keys::Disabled => rows::Keys::Disabled,
         Keys::Count(count) => rows::Keys::Count(*count),
         Keys::Names(names) => rows::Keys::Names(names.iter().map(ToString::to_string).collect()),
     }

@@ -228,6 +228,7 @@ messages! {
         1 type_name: String [string],
         2 id: String [string],
         3 capabilities: Option<ClientCapabilities> [message, optional],
+        4 identity: Option<IdentityData> [message, optional],
     }
     ImportReply {
         1 objects: Vec<Imported> [message, repeated],

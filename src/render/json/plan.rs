@@ -34,7 +34,7 @@ pub(super) fn write(json: &mut Writer<'_>, plan: &Plan) {
             listed(parts.drift.iter().filter(drifted)),
             write_resource_change,
         );
-        let changes = listed(parts.changes.iter().filter(is_reported));
+        let changes = listed(plan.changes().iter().filter(is_reported));
         json.optional_array("resource_changes", changes, write_resource_change);
         let outputs = parts.outputs.iter().map(|output| (output.name(), output));
         json.optional_map("output_changes", outputs, write_output_change);
@@ -56,9 +56,9 @@ pub(super) fn write(json: &mut Writer<'_>, plan: &Plan) {
 
 /// The root module's variables, before their conversion and the defaults of optional attributes.
 fn given_variables(plan: &Plan) -> impl Iterator<Item = (&str, &Value)> {
-    // CORE: look in `variables_as_given` first.
-    let variables = plan.0.variables.iter().map(|(name, value)| (&**name, value));
-    variables.filter(|(_, value)| !value.deep_marks().has(Marks::EPHEMERAL))
+    let variables = plan.0.variables.iter();
+    let stored = variables.filter(|(_, value)| !value.deep_marks().has(Marks::EPHEMERAL));
+    stored.map(|(name, value)| (&**name, plan.0.variables_as_given.get(name).unwrap_or(value)))
 }
 
 fn write_relevant(json: &mut Writer<'_>, (resource, path): RelevantAttribute) {
@@ -147,8 +147,13 @@ fn write_resource_change(json: &mut Writer<'_>, change: &Change) {
             write_sensitivity(json.key("before_sensitive"), &change.before);
             write_sensitivity(json.key("after_sensitive"), &change.after);
             json.optional_array("replace_paths", change.replace_paths(), write_path);
-            if let Some(id) = change.import_id() {
-                json.key("importing").object(|json| json.optional_string("id", Some(id)));
+            if change.is_import() {
+                json.key("importing").object(|json| {
+                    json.optional_string("id", change.import_id());
+                    if let Some(identity) = change.import_identity() {
+                        write_value(json.key("identity"), identity);
+                    }
+                });
             }
         });
         json.optional_string("action_reason", change.reason.map(Reason::name));

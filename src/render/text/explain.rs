@@ -1,6 +1,7 @@
 //! Why one instance changes, and what its steps wait for.
 
-use super::printer::{Key, quoted};
+use super::printer::Key;
+use super::wording::import_origin;
 use super::wording::{because, predicate};
 use crate::addr::InstanceAddr;
 use crate::collections::Map;
@@ -54,8 +55,8 @@ fn write_why(sink: &mut Sink<'_>, plan: &Plan, change: &Change) {
     if let Some(previous) = change.moved_from() {
         sink.show(format_args!("  It is moved from {previous}.\n"));
     }
-    if let Some(id) = change.import_id() {
-        sink.show(format_args!("  It is imported from {}.\n", quoted(id)));
+    if let Some(origin) = import_origin(change) {
+        sink.show(format_args!("  It is imported from {origin}.\n"));
     }
     let forcing = change.replace_paths().iter().map(|path| visible_part(path, change));
     write_list(sink, "Cannot be changed in place", forcing.collect());

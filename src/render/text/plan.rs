@@ -1,7 +1,8 @@
 //! A plan in the notation of `+`, `~` and `-`.
 
-use super::printer::{Color, Key, Printer, plural, quoted};
+use super::printer::{Color, Key, Printer, plural};
 use super::tree::{Position, begin_part, print_diff};
+use super::wording::import_origin;
 use super::wording::{LEGEND, because, predicate};
 use crate::addr::{InstanceAddr, InstanceKey, ObjectAddr, ResourceMode};
 use crate::collections::Set;
@@ -37,9 +38,7 @@ impl fmt::Display for Plan {
 fn is_shown(change: &&Change) -> bool {
     match change.addr.instance().mode() {
         ResourceMode::Managed => {
-            change.action != Action::NoOp
-                || change.moved_from().is_some()
-                || change.import_id().is_some()
+            change.action != Action::NoOp || change.moved_from().is_some() || change.is_import()
         }
         _ => change.action == Action::Read,
     }
@@ -170,8 +169,8 @@ fn print_remarks(printer: &mut Printer<'_>, change: &Change) {
     {
         printer.sink.show(format_args!("  # (moved from {previous})\n"));
     }
-    if let Some(id) = change.import_id() {
-        printer.sink.show(format_args!("  # (imported from {})\n", quoted(id)));
+    if let Some(origin) = import_origin(change) {
+        printer.sink.show(format_args!("  # (imported from {origin})\n"));
         if change.action.deletes() {
             printer.paint(Color::Yellow, "  # Warning: this will destroy the imported object");
             printer.put("\n");
@@ -187,11 +186,7 @@ fn print_resource(printer: &mut Printer<'_>, change: &Change) {
         .diff_block(&change.schema);
     printer.symbol(change.action);
     print_block_header(printer, change.addr.instance());
-    print_diff(
-        printer,
-        &diff,
-        Position::default().unfolded_if(is_forgotten || change.import_id().is_some()),
-    );
+    print_diff(printer, &diff, Position::default().unfolded_if(is_forgotten || change.is_import()));
     printer.put("\n");
 }
 

@@ -1,13 +1,15 @@
 //! How a change and its reason are put into words.
 
+use super::printer::quoted;
 use crate::addr::InstanceKey;
+use crate::changes::ImportKey;
 use crate::diag::printable;
 use crate::plan::{Action, Change, Reason};
 
 /// What follows the address in a sentence about the change.
 pub(super) fn predicate(change: &Change) -> &'static str {
     match (change.action, change.reason) {
-        (Action::NoOp, _) if change.import_id().is_some() => "will be imported",
+        (Action::NoOp, _) if change.is_import() => "will be imported",
         (Action::NoOp, _) => "does not change",
         (Action::Create, _) => "will be created",
         (Action::Read, _) => "will be read during apply",
@@ -71,3 +73,11 @@ pub(super) const LEGEND: [(Action, &str); 8] = [
     (Action::Read, "read (data resources)"),
     (Action::Forget, "forget"),
 ];
+
+/// What an object is imported by.
+pub(super) fn import_origin(change: &Change) -> Option<String> {
+    Some(match change.import_key()? {
+        ImportKey::Id(id) => quoted(id),
+        identity => identity.to_string(),
+    })
+}

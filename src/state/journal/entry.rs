@@ -12,42 +12,16 @@ use std::sync::Arc;
 pub(crate) enum Record {
     /// A provider is about to be called. With `depose`, this is the create of a replacement: the old
     /// object stays current until the outcome, which sets it aside under that key.
-    Intent {
-        operation: Operation,
-        addr: ObjectAddr,
-        depose: Option<DeposedKey>,
-    },
+    Intent { operation: Operation, addr: ObjectAddr, depose: Option<DeposedKey> },
     /// The object is now this, or gone. Settles this run's intent at that address, if there is one.
     /// A pending create from an earlier run stays: the object that it may have made is still unaccounted for.
-    Outcome {
-        addr: ObjectAddr,
-        object: Option<Arc<Object>>,
-    },
+    Outcome { addr: ObjectAddr, object: Option<Arc<Object>> },
     /// The create of a replacement left nothing. Settles its intent, and deposes nothing.
-    NothingCreated {
-        addr: InstanceAddr,
-        key: DeposedKey,
-    },
+    NothingCreated { addr: InstanceAddr, key: DeposedKey },
     /// The create of a replacement got no usable answer. Its intent stays, and deposes nothing.
-    CreateUnanswered {
-        addr: InstanceAddr,
-        key: DeposedKey,
-    },
-    // CORE: record `NothingCreated` instead.
-    Restore {
-        addr: InstanceAddr,
-        key: DeposedKey,
-    },
-    // CORE: record `CreateUnanswered` instead.
-    Reinstate {
-        addr: InstanceAddr,
-        key: DeposedKey,
-    },
+    CreateUnanswered { addr: InstanceAddr, key: DeposedKey },
     /// A root output is now this, or gone.
-    Output {
-        name: Name,
-        value: Option<Value>,
-    },
+    Output { name: Name, value: Option<Value> },
 }
 
 #[derive(Clone)]

@@ -31,11 +31,11 @@ impl LiveState {
                 }
                 self.state.set(addr, object);
             }
-            Record::NothingCreated { addr, key } | Record::Restore { addr, key } => {
+            Record::NothingCreated { addr, key } => {
                 self.cancel_depose(&addr, key);
                 self.running.remove(&addr.object(None));
             }
-            Record::CreateUnanswered { addr, key } | Record::Reinstate { addr, key } => {
+            Record::CreateUnanswered { addr, key } => {
                 self.cancel_depose(&addr, key);
             }
             Record::Output { name, value } => self.state.set_output(name, value),

@@ -66,10 +66,10 @@ fn write_record(record: &Record, objects: &mut ObjectWriter, json: &mut Writer<'
             write_step(operation.name(), addr, *depose, json)
         }
         Record::Outcome { addr, object } => write_outcome(addr, object.as_deref(), objects, json),
-        Record::NothingCreated { addr, key } | Record::Restore { addr, key } => {
+        Record::NothingCreated { addr, key } => {
             write_step("restore", addr, Some(*key), json);
         }
-        Record::CreateUnanswered { addr, key } | Record::Reinstate { addr, key } => {
+        Record::CreateUnanswered { addr, key } => {
             write_step("reinstate", addr, Some(*key), json);
         }
         Record::Output { name, value } => {

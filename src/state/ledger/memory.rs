@@ -3,7 +3,6 @@
 use crate::diag::Diagnostic;
 use crate::state::journal::{Entry, LiveState};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
 
 /// Waits for one record, and all before it, to be durable.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -56,6 +55,4 @@ impl Memory {
 pub(super) struct Progress {
     pub durable: Ticket,
     pub failure: Option<Diagnostic>,
-    /// How long the store took over the last append.
-    pub sync_time: Duration,
 }

@@ -11,15 +11,14 @@ mod tests;
 mod writer;
 
 pub(crate) use memory::Ticket;
-pub(crate) use open::{LedgerOptions, OpenError, read, read_with};
+pub(crate) use open::{LedgerOptions, OpenError, read};
 
 use super::blocking::compute;
 use super::journal::{Entry, Record, difference};
 use super::{CheckResults, State};
-use crate::addr::{Name, ObjectAddr};
+use crate::addr::Name;
 use crate::diag::{Code, Diagnostic};
 use memory::{Memory, Progress, SharedMemory};
-use std::time::Duration;
 use tokio::sync::{mpsc, oneshot, watch};
 use writer::{Answer, Request};
 
@@ -96,13 +95,11 @@ impl Ledger {
     }
 
     /// Replaces the results of conditions. They are stored by the next checkpoint.
-    #[allow(dead_code)] // CORE
     pub fn set_check_results(&self, results: CheckResults) {
         self.annotate(|state| state.set_check_results(results));
     }
 
     /// Notes why a root output is deprecated, or that it is not. It is stored by the next checkpoint.
-    #[allow(dead_code)] // CORE
     pub fn set_output_deprecation(&self, name: &Name, message: Option<&str>) {
         self.annotate(|state| state.set_output_deprecation(name, message));
     }
@@ -111,12 +108,6 @@ impl Ledger {
         let mut memory = self.memory.lock();
         change(&mut memory.live.state);
         self.enqueue(&mut memory, []);
-    }
-
-    /// Settles an intent whose call was never made.
-    pub fn withdraw(&self, addr: &ObjectAddr) {
-        let object = self.memory.lock().live.state.get(addr).cloned();
-        self.record(Record::Outcome { addr: addr.clone(), object });
     }
 
     fn enqueue(&self, memory: &mut Memory, entries: impl IntoIterator<Item = Entry>) -> Ticket {
@@ -143,16 +134,6 @@ impl Ledger {
             Some(failure) => Err(failure.clone()),
             None => Ok(()),
         }
-    }
-
-    /// The last ticket that is durable.
-    pub fn durable_so_far(&self) -> Ticket {
-        self.progress.borrow().durable
-    }
-
-    /// How long the store took over the last append.
-    pub fn sync_time(&self) -> Duration {
-        self.progress.borrow().sync_time
     }
 
     /// Whether the store has failed for good, so that no further change may start.

@@ -8,7 +8,7 @@ use super::{Ledger, closed};
 use crate::diag::{Code, Diagnostic, Diagnostics};
 use crate::state::journal::{LiveState, Process, Recovered, recover};
 use crate::state::{
-    Backoff, Codec, Encoder, LockInfo, Plain, State, Store, StoreError, StoreSession, blocking,
+    Backoff, Codec, Encoder, LockInfo, State, Store, StoreError, StoreSession, blocking,
 };
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -44,14 +44,8 @@ impl From<Diagnostic> for OpenError {
 type Opened = Result<(Ledger, Diagnostics), OpenError>;
 
 impl Ledger {
-    /// As [`Ledger::open_with`], for a state that is not encrypted.
-    #[allow(dead_code)] // CORE: the engine calls `open_with`, and then this is for tests alone.
-    pub async fn open(store: Arc<dyn Store>, options: LedgerOptions) -> Opened {
-        Self::open_with(store, Arc::new(Plain), options).await
-    }
-
     /// Locks, loads, and merges in what a crash left. Intents with no outcome become pending.
-    pub async fn open_with(
+    pub async fn open(
         store: Arc<dyn Store>,
         codec: Arc<dyn Codec>,
         options: LedgerOptions,
@@ -140,14 +134,8 @@ fn cannot_open(store: &dyn Store, error: &StoreError) -> Diagnostic {
         .with_detail(format!("Cannot use {}: {error}.", store.location()))
 }
 
-/// As [`read_with`], for a state that is not encrypted.
-#[allow(dead_code)] // CORE: the engine calls `read_with`, and then this is for tests alone.
-pub(crate) async fn read(store: &dyn Store) -> Result<(State, Diagnostics), Diagnostic> {
-    read_with(store, &Plain).await
-}
-
 /// The recovered state, with any warnings, without taking the lock or writing anything.
-pub(crate) async fn read_with(
+pub(crate) async fn read(
     store: &dyn Store,
     codec: &dyn Codec,
 ) -> Result<(State, Diagnostics), Diagnostic> {

@@ -5,7 +5,7 @@ use crate::addr::ObjectAddr;
 use crate::diag::Diagnostics;
 use crate::state::store::file::disk::Disk;
 use crate::state::store::file::fake_disk::{FakeDisk, Fault, Loss};
-use crate::state::{Object, Operation, Pending, Store, StoreCall, StoreSession, Stored};
+use crate::state::{Object, Operation, Pending, Plain, Store, StoreCall, StoreSession, Stored};
 use crate::value::{Path, Value};
 use std::sync::Arc;
 use std::time::Duration;
@@ -16,7 +16,7 @@ fn options(lock_timeout: Option<Duration>) -> LedgerOptions {
 }
 
 async fn try_open(disk: &FakeDisk) -> Result<(Ledger, Diagnostics), OpenError> {
-    Ledger::open(Arc::new(disk.store()), options(Some(Duration::ZERO))).await
+    Ledger::open(Arc::new(disk.store()), Arc::new(Plain), options(Some(Duration::ZERO))).await
 }
 
 async fn open(disk: &FakeDisk) -> Ledger {
@@ -64,7 +64,7 @@ fn summary(state: &State) -> String {
 }
 
 async fn recovered(disk: &FakeDisk) -> String {
-    summary(&read(&disk.store()).await.unwrap().0)
+    summary(&read(&disk.store(), &Plain).await.unwrap().0)
 }
 
 fn file(disk: &FakeDisk, name: &str) -> Vec<u8> {
@@ -129,7 +129,10 @@ async fn one_sync_serves_all_who_wait() {
     let waits = names.map(|name| async move { ledger.durable(create(ledger, &name)).await });
     futures::future::try_join_all(waits).await.unwrap();
     assert_eq!(disk.log().iter().filter(|step| *step == "sync state.journal").count(), 1);
-    assert_eq!(read(&disk.restart(Loss::Everything).store()).await.unwrap().0.objects().len(), 100);
+    assert_eq!(
+        read(&disk.restart(Loss::Everything).store(), &Plain).await.unwrap().0.objects().len(),
+        100
+    );
 }
 
 #[tokio::test(start_paused = true)]
@@ -160,7 +163,7 @@ async fn records_reach_the_journal_and_then_the_state_file_unasked() {
 #[tokio::test(start_paused = true)]
 async fn a_pending_create_lasts_until_it_is_cleared() {
     let disk = crashed().await;
-    let seen = read(&disk.store()).await.unwrap().0;
+    let seen = read(&disk.store(), &Plain).await.unwrap().0;
     let ledger = open(&disk).await;
     assert_eq!(
         (ledger.state().lineage(), summary(&ledger.state())),
@@ -198,7 +201,7 @@ async fn nothing_is_replayed_over_another_tools_work() {
         ledger.close().await.unwrap();
         assert_eq!(file(&disk, "state"), theirs);
     }
-    let mut state = read(&disk.store()).await.unwrap().0;
+    let mut state = read(&disk.store(), &Plain).await.unwrap().0;
     state.clear_pending(&addr("a")).unwrap();
     assert_eq!(state.unrecorded().count(), 0);
 }
@@ -247,12 +250,14 @@ async fn damage_before_the_last_frame_is_an_error_that_changes_nothing() {
 #[tokio::test(start_paused = true)]
 async fn a_run_without_the_lock_leaves_a_live_journal_alone() {
     let disk = crashed().await;
-    let (ledger, _) = Ledger::open(Arc::new(disk.store()), options(None)).await.unwrap();
+    let (ledger, _) =
+        Ledger::open(Arc::new(disk.store()), Arc::new(Plain), options(None)).await.unwrap();
     assert_eq!(ledger.state().objects().len(), 2);
     ledger.close().await.unwrap();
     assert_eq!(disk.log(), [""; 0]);
 
-    let (ledger, _) = Ledger::open(Arc::new(disk.store()), options(None)).await.unwrap();
+    let (ledger, _) =
+        Ledger::open(Arc::new(disk.store()), Arc::new(Plain), options(None)).await.unwrap();
     ledger.durable(ledger.record(outcome("a", None))).await.unwrap();
     assert_eq!(
         recovered(&disk.restart(Loss::Everything)).await,
@@ -263,8 +268,13 @@ async fn a_run_without_the_lock_leaves_a_live_journal_alone() {
 #[tokio::test(start_paused = true)]
 async fn the_lock_is_waited_for_as_long_as_asked() {
     let disk = FakeDisk::default();
-    let wait =
-        |seconds| Ledger::open(Arc::new(disk.store()), options(Some(Duration::from_secs(seconds))));
+    let wait = |seconds| {
+        Ledger::open(
+            Arc::new(disk.store()),
+            Arc::new(Plain),
+            options(Some(Duration::from_secs(seconds))),
+        )
+    };
     let (holder, started) = (open(&disk).await, Instant::now());
     let Err(OpenError::Locked(error)) = wait(10).await else { panic!("the lock was shared") };
     assert!(
@@ -283,7 +293,7 @@ async fn the_lock_is_waited_for_as_long_as_asked() {
 async fn a_full_disk_ends_in_a_rescue_file_that_can_be_pushed() {
     let (disk, dir) = (FakeDisk::default(), tempfile::tempdir().unwrap());
     let options = LedgerOptions { rescue_dir: dir.path().into(), ..options(Some(Duration::ZERO)) };
-    let (ledger, _) = Ledger::open(Arc::new(disk.store()), options).await.unwrap();
+    let (ledger, _) = Ledger::open(Arc::new(disk.store()), Arc::new(Plain), options).await.unwrap();
     create(&ledger, "a");
     ledger.durable(ledger.record(intent(Operation::Create, "b"))).await.unwrap();
     disk.fail(disk.log().len(), Fault::Stop);
@@ -308,7 +318,7 @@ async fn a_full_disk_ends_in_a_rescue_file_that_can_be_pushed() {
 async fn a_rescue_file_is_refused_once_another_run_has_changed_the_state() {
     let (disk, dir) = (FakeDisk::default(), tempfile::tempdir().unwrap());
     let options = LedgerOptions { rescue_dir: dir.path().into(), ..options(Some(Duration::ZERO)) };
-    let (ledger, _) = Ledger::open(Arc::new(disk.store()), options).await.unwrap();
+    let (ledger, _) = Ledger::open(Arc::new(disk.store()), Arc::new(Plain), options).await.unwrap();
     ledger.durable(ledger.record(intent(Operation::Create, "a"))).await.unwrap();
     disk.fail(disk.log().len(), Fault::Stop);
     assert!(ledger.durable(ledger.record(outcome("a", Some("a")))).await.is_err());
@@ -343,7 +353,7 @@ async fn a_push_is_checked_and_brings_its_lineage() {
     ledger.overwrite(other("new", 2)).await.unwrap();
     create(&ledger, "b");
     ledger.close().await.unwrap();
-    let state = read(&disk.store()).await.unwrap().0;
+    let state = read(&disk.store(), &Plain).await.unwrap().0;
     assert_eq!((state.lineage(), &*summary(&state)), ("new", r#"serial 3; t.b = "b""#));
     assert_eq!(State::from_tfstate(&file(&disk, "state.backup")).unwrap().serial(), 5);
 }
@@ -374,12 +384,12 @@ async fn every_kind_of_entry_keeps_its_stored_form() {
     let journal = String::from_utf8(disk.store().load().await.unwrap().journal).unwrap();
     let fixture = expect_test::expect_file!["../../../tests/fixtures/journal-2.txt"];
     fixture.assert_eq(&with_heartbeat(&journal, r#""until":1,"machine":"another","process":7"#));
-    let state = read(&disk.restart(Loss::Nothing).store()).await.unwrap().0;
+    let state = read(&disk.restart(Loss::Nothing).store(), &Plain).await.unwrap().0;
     assert!(state.same_content(&ledger.state()));
     for stored in [include_str!("../../../tests/fixtures/journal-1.txt"), &fixture.data()] {
         let disk = disk.restart(Loss::Nothing);
         put(&disk, "state.journal", stored.as_bytes());
-        let found = read(&disk.store()).await.unwrap().0;
+        let found = read(&disk.store(), &Plain).await.unwrap().0;
         assert!(found.same_content(&state) && found.orphaned().eq(state.pending()));
     }
     assert_eq!(
@@ -431,21 +441,9 @@ async fn annotations_are_stored_and_raise_the_serial_only_when_they_change() {
         {"old":{"value":1,"type":"number","deprecated":"use other"}},"resources":[],"check_results":[{"object_kind":"resource","config_addr":"t.none","status":"pass","objects":null},{"object_kind":"check","config_addr":"module.m.check.c","status":"fail","objects":[{"object_addr":"module.m[0].check.c","status":"fail","failure_messages":["small"]}]}]}
     "#]]
     .assert_eq(text.split_once(r#""outputs":"#).unwrap().1);
-    let state = read(&disk.store()).await.unwrap().0;
+    let state = read(&disk.store(), &Plain).await.unwrap().0;
     assert_eq!(state.serial(), 2);
     assert_eq!(state.check_results(), &results);
-}
-
-#[tokio::test(start_paused = true)]
-async fn a_state_that_is_empty_again_has_been_written() {
-    let disk = FakeDisk::default();
-    let ledger = open(&disk).await;
-    assert!(ledger.state().was_never_written());
-    for id in [Some("a"), None] {
-        ledger.record(outcome("a", id));
-        ledger.checkpoint().await.unwrap();
-    }
-    assert!(ledger.state().is_empty() && !ledger.state().was_never_written());
 }
 
 #[test]
@@ -500,7 +498,7 @@ async fn each_create_that_was_cut_off_has_its_own_entry() {
     ledger.replace(state).await.unwrap();
     ledger.close().await.unwrap();
 
-    let mut state = read(&disk.store()).await.unwrap().0;
+    let mut state = read(&disk.store(), &Plain).await.unwrap().0;
     assert_eq!(listed(state.pending()), ["create t.a"; 2]);
     assert_eq!(state.clear_pending(&addr("a")).unwrap().len(), 2);
 }
@@ -558,16 +556,16 @@ async fn a_reader_tells_a_running_call_from_an_orphaned_one() {
     // In the journal, after a checkpoint, and after heartbeats.
     for seconds in [1, 6, 3600] {
         sleep(Duration::from_secs(seconds)).await;
-        let state = read(&disk.store()).await.unwrap().0;
+        let state = read(&disk.store(), &Plain).await.unwrap().0;
         assert_eq!(listed(state.running()), ["delete t.a", "create t.c"]);
         assert_eq!(listed(state.orphaned()), ["create t.c"]);
     }
     for (until, running) in [(i64::MAX, 2), (1, 0)] {
-        let state = read(&from_elsewhere(&disk, until).await.store()).await.unwrap().0;
+        let state = read(&from_elsewhere(&disk, until).await.store(), &Plain).await.unwrap().0;
         assert_eq!((state.running().count(), state.pending().count()), (running, 3));
     }
     ledger.checkpoint().await.unwrap();
-    assert_eq!(read(&disk.store()).await.unwrap().0.orphaned().count(), 3);
+    assert_eq!(read(&disk.store(), &Plain).await.unwrap().0.orphaned().count(), 3);
 }
 
 struct WithoutLock(crate::state::FileStore);
@@ -598,7 +596,8 @@ async fn a_store_without_a_lock_hands_over_once_the_run_is_dead_or_an_apply_come
     {
         let disk = from_elsewhere(&crashed, until).await;
         let store = Arc::new(WithoutLock(disk.store()));
-        let (ledger, _) = Ledger::open(store, options(Some(Duration::ZERO))).await.unwrap();
+        let (ledger, _) =
+            Ledger::open(store, Arc::new(Plain), options(Some(Duration::ZERO))).await.unwrap();
         if applies {
             ledger.checkpoint().await.unwrap();
         }

@@ -160,13 +160,9 @@ impl Writer {
         if self.storage.needs_base() {
             entries.insert(0, Entry::Heartbeat(self.heartbeat()));
         }
-        let began = Instant::now();
         self.storage.append(entries, self.patience()).await?;
         self.schedule.appended(self.memory.lock().live.state.objects.len());
-        self.progress.send_modify(|progress| {
-            progress.durable = ticket;
-            progress.sync_time = began.elapsed();
-        });
+        self.progress.send_modify(|progress| progress.durable = ticket);
         Ok(())
     }
 

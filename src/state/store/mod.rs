@@ -165,7 +165,6 @@ impl<S: Store + ?Sized> Store for Arc<S> {
 
 /// The identity that a saved plan holds. A file is named from the stack's folder, so that the plan
 /// still applies when the whole folder has moved, as it does between the jobs of a pipeline.
-#[allow(dead_code)] // CORE
 pub(crate) fn store_identity(store: &dyn Store, base_dir: &Path) -> Option<String> {
     let identity = store.identity()?;
     Some(file::relative_identity(&identity, base_dir).unwrap_or(identity))

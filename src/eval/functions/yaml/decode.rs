@@ -1,7 +1,8 @@
 //! From the events of a YAML document to a value.
 
 use super::{events, scalar};
-use crate::addr::{Map, Name};
+use crate::addr::Name;
+use crate::collections::Map;
 use crate::eval::Evaluator;
 use crate::eval::functions::args::{Outcome, bad};
 use crate::limits::Limits;

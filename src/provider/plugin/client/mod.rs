@@ -12,9 +12,9 @@ use super::{FileId, Plugin, wire};
 use crate::addr::Name;
 use crate::diag::{Code, Diagnostic, Diagnostics};
 use crate::provider::{
-    ApplyRequest, Call, ConfigRequest, FunctionRequest, ImportRequest, Lease, LeaseRequest,
-    MoveRequest, Opened, PlanRequest, PlannedObject, Provider, ReadRequest, RemoteObject, Reply,
-    ResourceType, UpgradeRequest,
+    ApplyRequest, Call, ConfigRequest, FunctionRequest, IdentityImportRequest, ImportRequest,
+    Lease, LeaseRequest, MoveRequest, Opened, PlanRequest, PlannedObject, Provider, ReadRequest,
+    RemoteObject, Reply, ResourceType, UpgradeRequest,
 };
 use crate::schema::{ProviderSchema, Signature};
 use crate::value::{Type, Value};
@@ -245,7 +245,14 @@ impl Provider for Client {
     }
 
     fn import(&self, request: ImportRequest) -> Call<'_, RemoteObject> {
-        boxed(self.send_import(request))
+        boxed(self.send_import(request.resource, request.id, None))
+    }
+
+    fn import_by_identity(&self, request: IdentityImportRequest) -> Call<'_, RemoteObject> {
+        boxed(async move {
+            let identity = self.identity_to_wire(&request.resource.name, &request.identity)?;
+            self.send_import(request.resource, String::new(), Some(identity)).await
+        })
     }
 
     fn read_data(&self, request: ConfigRequest) -> Call<'_, Value> {

@@ -8,10 +8,11 @@ use super::super::wire;
 use super::{Answer, CAPABILITIES, Client, Refusal, warnings};
 use crate::diag::{Code, Diagnostic};
 use crate::provider::{
-    ApplyRequest, ImportRequest, MoveRequest, PlanRequest, PlannedObject, ReadRequest,
-    RemoteObject, Reply, ResourceType, UpgradeRequest,
+    ApplyRequest, MoveRequest, PlanRequest, PlannedObject, ReadRequest, RemoteObject, Reply,
+    ResourceType, UpgradeRequest,
 };
 use crate::value::Value;
+use std::sync::Arc;
 
 fn stored(json: &str) -> Option<wire::RawState> {
     Some(wire::RawState { json: json.to_owned().into() })
@@ -136,13 +137,14 @@ impl Client {
         }
     }
 
-    pub(super) async fn send_import(&self, request: ImportRequest) -> Answer<RemoteObject> {
-        let ImportRequest { resource, id, .. } = request;
-        let message = wire::ImportRequest {
-            type_name: resource.name.to_string(),
-            id,
-            capabilities: CAPABILITIES,
-        };
+    pub(super) async fn send_import(
+        &self,
+        resource: Arc<ResourceType>,
+        id: String,
+        identity: Option<wire::IdentityData>,
+    ) -> Answer<RemoteObject> {
+        let type_name = resource.name.to_string();
+        let message = wire::ImportRequest { type_name, id, capabilities: CAPABILITIES, identity };
         let reply: wire::ImportReply = self.call(Method::Import, message).await?;
         let mut warnings = self.undeferred(reply.problems, reply.deferred)?;
         let (mut wanted, others): (Vec<_>, Vec<_>) = reply

@@ -1,0 +1,144 @@
+//! The loop that starts the steps of a graph, and publishes what they yield. It does only bookkeeping.
+
+use super::applying::Applying;
+use super::ops::{self, StepResult, Work};
+use super::options::ApplyOptions;
+use super::report::Outcome;
+use super::results::{Published, Results};
+use super::schedule::schedule;
+use super::timings::Timings;
+use crate::diag::{Code, Diagnostic, Diagnostics};
+use crate::exec::{Cause, Ending, Place, Scheduler, StepId, Turn};
+use crate::graph::{Graph, Op};
+use crate::state::Record;
+use std::sync::Arc;
+use tokio::time::Instant;
+
+pub(super) struct Driven {
+    pub outcomes: Vec<Outcome>,
+    pub errors: Diagnostics,
+    /// Whether a stop kept any step from doing its work.
+    pub was_stopped: bool,
+}
+
+struct Driver<'a> {
+    applying: &'a Arc<Applying>,
+    graph: &'a Graph,
+    scheduler: Scheduler<StepResult>,
+    results: Results<'a>,
+    timings: Timings<'a>,
+    fail_fast: bool,
+    errors: Diagnostics,
+    was_stopped: bool,
+}
+
+pub(super) async fn drive(applying: &Arc<Applying>, options: &ApplyOptions) -> Driven {
+    let graph = applying.plan.graph();
+    let scheduling = {
+        let applying = Arc::clone(applying);
+        let durations = options.durations.clone();
+        move || schedule(&applying, &durations)
+    };
+    let mut driver = Driver {
+        applying,
+        graph,
+        scheduler: applying.runtime.services.workers.run(scheduling).await,
+        results: Results::new(graph),
+        timings: Timings::new(graph),
+        fail_fast: options.fail_fast,
+        errors: Diagnostics::new(),
+        was_stopped: false,
+    };
+    loop {
+        match driver.scheduler.next().await {
+            Turn::Start { step, admitted } => driver.start(step, admitted),
+            Turn::Returned(step, Some(result)) => driver.end(step, result),
+            Turn::Returned(step, None) => {
+                driver.end(step, Err(fault(graph, step, "panicked").into()))
+            }
+            Turn::Skipped(step, cause) => driver.skip(step, cause),
+            Turn::Stuck(step) => break driver.errors.push(fault(graph, step, "could never start")),
+            Turn::Finished => break,
+        }
+    }
+    let Driver { scheduler, results, timings, errors, was_stopped, .. } = driver;
+    drop((scheduler, results));
+    Driven { outcomes: timings.outcomes(), errors, was_stopped }
+}
+
+fn fault(graph: &Graph, step: StepId, what: &str) -> Diagnostic {
+    Code::Internal
+        .error("Internal error")
+        .with_detail(format!("The step \"{}\" {what}.", graph.at(step).label()))
+}
+
+impl Driver<'_> {
+    fn start(&mut self, step: StepId, admitted: Option<(Place, Instant)>) {
+        let (place, queued) = admitted.unzip();
+        self.timings.started(step, queued);
+        match ops::start(self.applying, self.graph.at(step).op(), place, &mut self.results) {
+            Ok(Work::Done(yielded)) => self.end(step, Ok(yielded)),
+            Ok(Work::Compute(work)) => {
+                self.scheduler.compute(step, &self.applying.runtime.services.workers, work)
+            }
+            Ok(Work::Call(work)) => self.scheduler.spawn(step, work),
+            Err(error) => self.end(step, Err(error.into())),
+        }
+    }
+
+    fn end(&mut self, step: StepId, result: StepResult) {
+        let ending = match result {
+            Ok(yielded) => {
+                self.results.set(step, yielded.operand);
+                if let Some(published) = yielded.published {
+                    self.publish(*published);
+                }
+                Ending::Succeeded
+            }
+            // A change that is cut short has failed, since it may have had effects.
+            Err(errors)
+                if errors.iter().all(|error| error.code() == Code::Stopped)
+                    && !matches!(self.graph.at(step).op(), Op::Apply { .. }) =>
+            {
+                self.was_stopped = true;
+                Ending::Stopped
+            }
+            Err(errors) => {
+                self.errors.extend(errors);
+                if self.fail_fast || self.applying.ledger.has_failed() {
+                    self.applying.runtime.services.stop.request();
+                }
+                Ending::Failed
+            }
+        };
+        self.timings.ended(step, ending);
+        self.scheduler.finish(step, ending);
+    }
+
+    /// The only place where an apply's steps write to a scope.
+    fn publish(&self, published: Published) {
+        let values = self.applying.runtime.values();
+        match published {
+            Published::Instance(instance, value) => values.publish(&instance, Some(value)),
+            Published::Declaration(scope, declaration, value) => {
+                scope.publish(declaration, Some(value))
+            }
+            Published::EachValues(scope, declaration, each_values) => {
+                if let Some(expansion) = values.expansion(&scope, declaration) {
+                    expansion.each_values.get_or_init(|| each_values);
+                }
+            }
+            Published::RootOutput(name, value) => {
+                let value = value.unknowns_as_null();
+                let value = if value.is_null() { None } else { Some(value) };
+                self.applying.ledger.record(Record::Output { name, value });
+            }
+        }
+    }
+
+    fn skip(&mut self, step: StepId, cause: Cause) {
+        self.was_stopped |=
+            cause == Cause::Stopped && !matches!(self.graph.at(step).op(), Op::Wait);
+        self.timings.skipped(step, cause);
+    }
+}

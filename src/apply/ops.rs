@@ -1,0 +1,274 @@
+//! What each opcode does. None of them knows anything of order, and none publishes what it yields.
+
+use super::applying::Applying;
+use super::final_plan::{Desired, FinalPlan, Prior};
+use super::object;
+use super::results::{Operand, Published, Results, Yielded};
+use super::values;
+use crate::addr::{DeposedKey, ObjectAddr, ProviderAddr};
+use crate::analysis::ProviderId;
+use crate::changes::{Action, ChangeRef, mismatch};
+use crate::diag::{Code, Diagnostic, Diagnostics};
+use crate::exec::{Place, Progress};
+use crate::graph::Op;
+use crate::runtime::evaluate::{self, Expanded, Pass};
+use crate::runtime::{Activity, Client, Existing, Instance, ObjectClient, Reuse, mark_like};
+use crate::state::Record;
+use crate::value::Value;
+use futures::FutureExt;
+use futures::future::BoxFuture;
+use std::sync::Arc;
+
+pub(super) type StepResult = Result<Yielded, Diagnostics>;
+
+/// Where a step runs.
+pub(super) enum Work {
+    /// It was mere bookkeeping, and has been done on the driver's loop.
+    Done(Yielded),
+    /// On a thread for computing.
+    Compute(Box<dyn FnOnce() -> Progress<StepResult> + Send>),
+    /// As a task.
+    Call(BoxFuture<'static, StepResult>),
+}
+
+/// Takes an opcode's operands, and says what is to be done with them. One that calls a provider about an
+/// object comes with its place under the limits.
+pub(super) fn start(
+    applying: &Arc<Applying>,
+    op: &Op,
+    place: Option<Place>,
+    results: &mut Results<'_>,
+) -> Result<Work, Diagnostic> {
+    let own = Arc::clone(applying);
+    let place = || place.ok_or_else(|| Code::Internal.error("A call started outside the limits"));
+    Ok(match *op {
+        Op::Wait => Work::Done(Yielded::default()),
+        Op::Prior { ref addr, change } => done(prior(applying, addr.object(None), change)?),
+        Op::AlreadyDeposed { ref addr, key, change } => {
+            done(prior(applying, addr.object(Some(key)), change)?)
+        }
+        Op::ChangeAddr { object, ref to } => {
+            let Prior { object, value, .. } = &*results.take(object)?;
+            let moved =
+                Prior { addr: to.object(None), object: Arc::clone(object), value: value.clone() };
+            done(Operand::Object(Arc::new(moved)))
+        }
+        Op::Depose { key, .. } => done(Operand::Deposed(key)),
+        Op::Forget { object } => forget(applying, &*results.take(object)?),
+
+        Op::Desired { ref addr, .. } => {
+            let addr = addr.clone();
+            compute(applying, move |pass| {
+                Ok(Operand::Desired(Box::new(values::desired(pass, &addr)?)).into())
+            })
+        }
+        Op::Evaluate { ref subject } => {
+            let subject = subject.clone();
+            compute(applying, move |pass| values::evaluate(pass, &subject))
+        }
+        Op::Check { ref subject } => {
+            let subject = subject.clone();
+            compute(applying, move |pass| {
+                values::check(pass, &subject).map(|()| Yielded::default())
+            })
+        }
+
+        Op::FinalPlan { desired: None, prior, change, .. } => {
+            let prior = results.take_optional(prior)?.ok_or_else(|| mismatch(&"a delete"))?;
+            done(Operand::FinalPlan(Box::new(FinalPlan::delete(applying, change, prior))))
+        }
+        Op::FinalPlan { client, desired: Some(desired), prior, change } => {
+            let client = results.take(client)?;
+            let prior = results.take_optional(prior)?;
+            Work::Call(
+                final_plan(own, client, change, results.take(desired)?, prior, place()?).boxed(),
+            )
+        }
+        Op::Apply { client, plan, deposed } => {
+            let deposed = results.take_optional(deposed)?;
+            Work::Call(
+                apply(own, results.take(client)?, results.take(plan)?, deposed, place()?).boxed(),
+            )
+        }
+        Op::ReadData { client, desired } => Work::Call(
+            read_data(own, results.take(client)?, results.take(desired)?, place()?).boxed(),
+        ),
+        Op::OpenEphemeral { client, desired } => Work::Call(
+            open_ephemeral(own, results.take(client)?, results.take(desired)?, place()?).boxed(),
+        ),
+        Op::OpenProvider { ref addr } => Work::Call(open_provider(own, addr.clone()).boxed()),
+
+        // What failed to open has left nothing to close.
+        Op::CloseEphemeral { lease } => match results.take_if_any(lease) {
+            Some(lease) => {
+                Work::Call(async move { lease.close().await.or_ok(Yielded::default()) }.boxed())
+            }
+            None => Work::Done(Yielded::default()),
+        },
+        Op::CloseProvider { client } => match results.take_if_any(client) {
+            Some(client) => Work::Call(close_provider(own, client).boxed()),
+            None => Work::Done(Yielded::default()),
+        },
+    })
+}
+
+fn done(operand: Operand) -> Work {
+    Work::Done(operand.into())
+}
+
+fn compute(applying: &Applying, job: impl Fn(&Pass<'_>) -> StepResult + Send + 'static) -> Work {
+    let evaluations = Arc::clone(&applying.runtime.evaluations);
+    Work::Compute(Box::new(move || evaluations.begin(job)))
+}
+
+fn prior(applying: &Applying, addr: ObjectAddr, change: ChangeRef) -> Result<Operand, Diagnostic> {
+    let change = applying.change(change);
+    let object = change.object.clone().ok_or_else(|| mismatch(&addr))?;
+    Ok(Operand::Object(Arc::new(Prior { addr, object, value: change.before.clone() })))
+}
+
+fn forget(applying: &Applying, prior: &Prior) -> Work {
+    let begun = applying.runtime.reporter().begin(&prior.addr, Activity::Forget);
+    applying.ledger.record(Record::Outcome { addr: prior.addr.clone(), object: None });
+    begun.end(&Ok::<(), ()>(()), Some(&prior.value));
+    Work::Done(Yielded::default())
+}
+
+async fn final_plan(
+    applying: Arc<Applying>,
+    client: Arc<Client>,
+    change: ChangeRef,
+    desired: Box<Desired>,
+    prior: Option<Arc<Prior>>,
+    place: Place,
+) -> StepResult {
+    let plan = FinalPlan::make(&applying, &client, place.permit(), change, *desired, prior).await?;
+    Ok(Operand::FinalPlan(Box::new(plan)).into())
+}
+
+async fn apply(
+    applying: Arc<Applying>,
+    client: Arc<Client>,
+    plan: Box<FinalPlan>,
+    deposed: Option<DeposedKey>,
+    mut place: Place,
+) -> StepResult {
+    let Some(Desired { instance, .. }) = &plan.desired else {
+        object::apply(&applying, &client, &plan, deposed, place).await?;
+        return Ok(Yielded::default());
+    };
+    if has_postconditions(&applying, instance) {
+        place.never_keep();
+    }
+    let value = object::apply(&applying, &client, &plan, deposed, place).await?;
+    Ok(checked(&applying, instance, value).await?.into())
+}
+
+async fn read_data(
+    applying: Arc<Applying>,
+    provider: Arc<Client>,
+    desired: Box<Desired>,
+    mut place: Place,
+) -> StepResult {
+    let Desired { instance, config } = &*desired;
+    let catalog = applying.runtime.catalog();
+    let addr = instance.addr.object(None);
+    let client = ObjectClient::of_block(catalog, instance.block, &provider, &addr);
+    let read = client.read_data(place.permit(), config).await;
+    place.vacate();
+    let store = |value: Value| -> Result<(), Diagnostic> {
+        let object = Arc::new(client.encode(&Existing::plain(value))?);
+        applying.ledger.record(Record::Outcome { addr: addr.clone(), object: Some(object) });
+        Ok(())
+    };
+    match read {
+        Ok(value) => {
+            store(value.clone())?;
+            Ok(checked(&applying, instance, value).await?.into())
+        }
+        // As in OpenTofu, the state keeps what was asked. The check's assertions see only unknowns.
+        Err(errors) if catalog.resource(instance.block).check.is_some() => {
+            applying.runtime.reporter().warn(errors);
+            let schema = &client.kind.schema;
+            store(mark_like(
+                schema,
+                &schema.planned_unread(&config.unmarked()).unknowns_as_null(),
+                config,
+            ))?;
+            Ok(Published::Instance(instance.clone(), Value::unknown(schema.ty().clone())).into())
+        }
+        Err(errors) => Err(errors),
+    }
+}
+
+async fn open_ephemeral(
+    applying: Arc<Applying>,
+    client: Arc<Client>,
+    desired: Box<Desired>,
+    mut place: Place,
+) -> StepResult {
+    let Desired { instance, config } = &*desired;
+    let leases = &applying.runtime.leases;
+    let (lease, value) = leases
+        .open(&client, place.permit(), instance.block, instance.addr.object(None), config)
+        .await?;
+    place.vacate();
+    match checked(&applying, instance, value).await {
+        Ok(published) => Ok(Yielded { operand: Some(Operand::Lease(lease)), ..published.into() }),
+        // Its closer will get no operand, and its provider will close straight after.
+        Err(errors) => Err(errors.into_iter().chain(lease.close().await).collect()),
+    }
+}
+
+fn has_postconditions(applying: &Applying, instance: &Instance) -> bool {
+    !applying.runtime.catalog().resource(instance.block).lifecycle().postconditions.is_empty()
+}
+
+/// An instance's new value, once its postconditions hold.
+async fn checked(
+    applying: &Applying,
+    instance: &Instance,
+    value: Value,
+) -> Result<Published, Diagnostics> {
+    if has_postconditions(applying, instance) {
+        let own = instance.clone();
+        let value = value.clone();
+        let job = move |pass: &Pass<'_>| evaluate::postconditions(pass, &own, &value);
+        applying.runtime.evaluations.run_after_change(job).await?;
+    }
+    Ok(Published::Instance(instance.clone(), value))
+}
+
+async fn open_provider(applying: Arc<Applying>, addr: ProviderAddr) -> StepResult {
+    let runtime = &applying.runtime;
+    let id = runtime.catalog().providers.find(addr.config()).ok_or_else(|| mismatch(&addr))?;
+    let wanted = addr.clone();
+    let evaluating = runtime.evaluations.run(move |pass| {
+        if let Expanded::Known(expansion) = evaluate::provider_expansion(pass, id)?
+            && let Some(position) = expansion.keys.position(wanted.key())
+        {
+            return evaluate::provider_config(pass, id, &expansion, position);
+        }
+        Err(values::keys_changed().about(&wanted).into())
+    });
+    let config = evaluating.await?;
+    let client =
+        runtime.clients.open(id, addr.key().clone(), config.as_ref(), reuse(&applying, id)).await?;
+    Ok(Operand::Client(client).into())
+}
+
+/// The process that planned will do only if nothing that the provider's block depends on changes.
+fn reuse(applying: &Applying, provider: ProviderId) -> Reuse {
+    let dependencies = &applying.runtime.analysis.dependencies.of_provider[provider];
+    let is_affected = !dependencies.is_empty()
+        && applying.plan.changes().iter().any(|change| {
+            change.action != Action::NoOp
+                && dependencies.binary_search(&change.addr.instance().resource().block()).is_ok()
+        });
+    if is_affected { Reuse::Never } else { Reuse::Allowed }
+}
+
+async fn close_provider(applying: Arc<Applying>, client: Arc<Client>) -> StepResult {
+    applying.runtime.clients.close(&client).await;
+    Ok(Yielded::default())
+}

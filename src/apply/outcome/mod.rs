@@ -1,0 +1,152 @@
+//! From a provider's reply to the record of it. Nothing here has an effect.
+//!
+//! Whatever the reply, the object ends up in the state, or its intent stays pending:
+//!
+//! | The reply says | Create | Update | Delete |
+//! |---|---|---|---|
+//! | The object is this | Stored, tainted if it failed | Stored | What is left is stored |
+//! | There is none, or nothing happened | Settled; a deposed object is current again | The old one stays | Gone, unless it failed |
+//! | Nobody knows | Pending | Pending | Pending |
+
+#[cfg(test)]
+mod tests;
+
+use crate::addr::{DeposedKey, ObjectAddr, ProviderSource};
+use crate::changes::Change;
+use crate::diag::{Code, Diagnostics};
+use crate::provider::{RemoteObject, Reply};
+use crate::runtime::{Existing, contract_violation, mark_like};
+use crate::schema::{Schema, Violation};
+use crate::state::{Object, Operation, Record};
+use crate::value::Value;
+use std::sync::Arc;
+
+const INVALID_RESULT: &str = "Provider returned invalid result object after apply";
+const INCONSISTENT_RESULT: &str = "Provider produced inconsistent result after apply";
+
+/// What a call has done to an object.
+pub(super) enum ApplyResult<T> {
+    /// The object is now this.
+    Exists(T),
+    /// The object was deleted, or the call had no effect.
+    Nothing,
+    Unknown,
+}
+
+/// Holds a reply to the plan, which is null for a delete. Unless all went well, there is an error.
+pub(super) fn classify(
+    source: &ProviderSource,
+    schema: &Schema,
+    planned: &Value,
+    reply: Reply<RemoteObject>,
+) -> (ApplyResult<Existing>, Diagnostics) {
+    let mut diagnostics = reply.diagnostics.map(|diagnostic| diagnostic.or_code(Code::Provider));
+    let has_failed = diagnostics.has_errors();
+    let mut blame = |summary: &str, violation: Violation| {
+        diagnostics.push(contract_violation(source, summary, &violation));
+    };
+    let result = match reply.value {
+        _ if reply.outcome_unknown => ApplyResult::Unknown,
+        None if has_failed => ApplyResult::Nothing,
+        Some(remote) if remote.value.is_null() && (has_failed || planned.is_null()) => {
+            ApplyResult::Nothing
+        }
+        Some(mut remote) if !remote.value.is_null() && remote.value.is_known() => {
+            if let Err(violation) = schema.check_type(&remote.value) {
+                blame(INVALID_RESULT, violation);
+                return (ApplyResult::Unknown, diagnostics);
+            }
+            if !remote.value.is_wholly_known() {
+                blame(INVALID_RESULT, Violation::new("a value is still unknown after the apply"));
+            }
+            remote.value = schema.without_write_only(&remote.value.unknowns_as_null());
+            let value = mark_like(schema, &remote.value, planned);
+            if !has_failed && planned.is_null() {
+                blame(
+                    INVALID_RESULT,
+                    Violation::new("it gave back an object that it was to delete"),
+                );
+            } else if !has_failed && !remote.legacy {
+                for violation in schema.check_compatible(planned, &value) {
+                    blame(INCONSISTENT_RESULT, violation);
+                }
+            }
+            ApplyResult::Exists(Existing { remote, value })
+        }
+        _ => ApplyResult::Unknown,
+    };
+    if matches!(result, ApplyResult::Unknown) && !has_failed {
+        blame(INVALID_RESULT, Violation::new("it gave no object, and no error"));
+    }
+    (result, diagnostics)
+}
+
+/// One call to apply a change.
+pub(super) struct Attempt<'a> {
+    pub operation: Operation,
+    pub addr: &'a ObjectAddr,
+    pub change: &'a Change,
+    /// Absent for a create.
+    pub prior: Option<&'a Arc<Object>>,
+    /// The key that a create sets the current object aside under.
+    pub depose: Option<DeposedKey>,
+}
+
+/// How far an attempt has got.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Stage {
+    Failed,
+    /// A create has succeeded, and its provisioners have yet to.
+    Unprovisioned,
+    Complete,
+}
+
+impl Attempt<'_> {
+    pub fn intent(&self) -> Record {
+        Record::Intent { operation: self.operation, addr: self.addr.clone(), depose: self.depose }
+    }
+
+    /// `None` leaves the intent pending. `result` holds the object just as the provider gave it.
+    pub fn outcome(&self, result: &ApplyResult<Object>, stage: Stage) -> Option<Record> {
+        let object = match (result, self.prior, self.operation) {
+            (ApplyResult::Unknown, ..) => return None,
+            (ApplyResult::Nothing, None, _) => match self.depose {
+                Some(key) => {
+                    return Some(Record::NothingCreated {
+                        addr: self.addr.instance().clone(),
+                        key,
+                    });
+                }
+                None => None,
+            },
+            (ApplyResult::Nothing, Some(_), Operation::Delete) if stage == Stage::Complete => None,
+            (ApplyResult::Nothing, Some(prior), Operation::Delete) => Some(Arc::clone(prior)),
+            (ApplyResult::Nothing, Some(prior), _) => {
+                Some(self.as_configured(Object::clone(prior)))
+            }
+            // Until its provisioners have run it is tainted, so that a crash among them leaves it so.
+            (ApplyResult::Exists(new), None, _) => Some(
+                self.as_configured(Object { tainted: stage != Stage::Complete, ..new.clone() }),
+            ),
+            // As in OpenTofu, what a failed delete hands back is no longer create-first.
+            (ApplyResult::Exists(left), Some(prior), Operation::Delete) => Some(Arc::new(Object {
+                tainted: prior.tainted,
+                dependencies: Arc::clone(&prior.dependencies),
+                extra: prior.extra.clone(),
+                ..left.clone()
+            })),
+            (ApplyResult::Exists(updated), Some(prior), _) => {
+                Some(self.as_configured(Object { extra: prior.extra.clone(), ..updated.clone() }))
+            }
+        };
+        Some(Record::Outcome { addr: self.addr.clone(), object })
+    }
+
+    fn as_configured(&self, object: Object) -> Arc<Object> {
+        Arc::new(Object {
+            dependencies: Arc::clone(&self.change.dependencies),
+            create_before_destroy: self.change.create_first,
+            ..object
+        })
+    }
+}

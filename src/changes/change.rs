@@ -1,0 +1,181 @@
+//! What a plan will do to one object.
+
+use super::action::{Action, Reason};
+use crate::addr::{BlockAddr, InstanceAddr, ObjectAddr, ProviderAddr, ResourceMode};
+use crate::diag::{Code, Diagnostic};
+use crate::ids::Id;
+use crate::provider::Private;
+use crate::schema::Schema;
+use crate::state::{Dependencies, Object};
+use crate::value::{Path, Value};
+use std::sync::Arc;
+
+/// One of a plan's changes, as the operand of a step.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ChangeRef(u32);
+
+impl ChangeRef {
+    /// Its position in [`Plan::changes`](crate::Plan::changes).
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+impl Id for ChangeRef {
+    fn new(index: usize) -> Self {
+        Self(index as u32)
+    }
+
+    fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// The planned change of one object.
+#[derive(Clone, Debug)]
+pub struct Change {
+    pub(crate) addr: ObjectAddr,
+    pub(crate) action: Action,
+    pub(crate) reason: Option<Reason>,
+    pub(crate) before: Value,
+    pub(crate) after: Value,
+    pub(crate) provider: ProviderAddr,
+    pub(crate) schema: Arc<Schema>,
+    /// The object in the plan's prior state, which `before` is the value of.
+    pub(crate) object: Option<Arc<Object>>,
+    /// These two are stored with the object that a create or an update leaves.
+    pub(crate) dependencies: Dependencies,
+    pub(crate) create_first: bool,
+    /// Whether the provider has validated the very configuration that the apply will have.
+    pub(crate) is_validated: bool,
+    /// Apart, because most changes have none, or the same as their neighbours.
+    pub(crate) details: Option<Arc<Details>>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Details {
+    pub previous: Option<InstanceAddr>,
+    pub replace_paths: Vec<Path>,
+    pub import_key: Option<ImportKey>,
+    /// What the provider attached to its plan for the delete.
+    pub delete_private: Private,
+    /// The entry of `replace_triggered_by` that fired, or the pending dependency that put a read off.
+    pub cause: Option<String>,
+    /// The block with `create_before_destroy` that passed it on to this one.
+    pub create_first_from: Option<BlockAddr>,
+}
+
+/// What a provider finds an existing object by.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum ImportKey {
+    Id(String),
+    /// An object that is wholly known, and not marked.
+    Identity(Value),
+}
+
+impl std::fmt::Display for ImportKey {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Id(id) => write!(f, "the id {id:?}"),
+            Self::Identity(identity) => write!(f, "the identity {}", identity.to_json_string()),
+        }
+    }
+}
+
+impl Change {
+    /// The object's address once the plan is applied.
+    pub fn address(&self) -> &ObjectAddr {
+        &self.addr
+    }
+
+    /// What is done.
+    pub fn action(&self) -> Action {
+        self.action
+    }
+
+    /// Why.
+    pub fn reason(&self) -> Option<Reason> {
+        self.reason
+    }
+
+    /// The object as it is; null if there is none.
+    pub fn before(&self) -> &Value {
+        &self.before
+    }
+
+    /// The object as it will be, as far as that is known; null if there will be none.
+    pub fn after(&self) -> &Value {
+        &self.after
+    }
+
+    /// The provider that makes the change.
+    pub fn provider(&self) -> &ProviderAddr {
+        &self.provider
+    }
+
+    /// The address that the object is moved from.
+    pub fn moved_from(&self) -> Option<&InstanceAddr> {
+        self.details.as_ref()?.previous.as_ref()
+    }
+
+    /// The id that the object is imported by.
+    pub fn import_id(&self) -> Option<&str> {
+        match self.import_key()? {
+            ImportKey::Id(id) => Some(id),
+            ImportKey::Identity(_) => None,
+        }
+    }
+
+    /// The identity that the object is imported by, in place of an id.
+    pub fn import_identity(&self) -> Option<&Value> {
+        match self.import_key()? {
+            ImportKey::Id(_) => None,
+            ImportKey::Identity(identity) => Some(identity),
+        }
+    }
+
+    /// Whether the object is imported, in either way.
+    pub fn is_import(&self) -> bool {
+        self.import_key().is_some()
+    }
+
+    pub(crate) fn import_key(&self) -> Option<&ImportKey> {
+        self.details.as_ref()?.import_key.as_ref()
+    }
+
+    /// The attributes that force a replacement.
+    pub fn replace_paths(&self) -> &[Path] {
+        self.details.as_ref().map_or(&[], |details| &details.replace_paths)
+    }
+
+    /// Refuses a change that makes no sense, whether the planner or a file gave it.
+    pub(crate) fn check(&self) -> Result<(), Diagnostic> {
+        let has_before = !self.before.is_null();
+        let has_after = !self.after.is_null();
+        let is_managed = self.addr.instance().mode() == ResourceMode::Managed;
+        let fault = match self.action {
+            _ if has_before != self.object.is_some() => "does not match the stored object",
+            Action::Delete | Action::Forget if !has_before || has_after => {
+                "needs an object before, and none after"
+            }
+            Action::Delete | Action::Forget if is_managed => return Ok(()),
+            _ if self.addr.deposed.is_some() => "is not something to do to a deposed object",
+            Action::NoOp => return Ok(()),
+            action if (action == Action::Read) == is_managed => {
+                "does not suit this kind of resource"
+            }
+            Action::Create | Action::Read if has_before || !has_after => {
+                "needs no object before, and one after"
+            }
+            Action::Create | Action::Read => return Ok(()),
+            _ if !has_before || !has_after => "needs an object both before and after",
+            _ => return Ok(()),
+        };
+        let detail = format!("{:?} {fault}.", self.action);
+        Err(Code::InvalidPlan.error("Invalid change").with_detail(detail).about(&self.addr))
+    }
+
+    pub(crate) fn details_mut(&mut self) -> &mut Details {
+        Arc::make_mut(self.details.get_or_insert_default())
+    }
+}

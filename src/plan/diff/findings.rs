@@ -1,0 +1,85 @@
+//! What a walk finds.
+
+use crate::addr::ObjectAddr;
+use crate::analysis::ProviderId;
+use crate::changes::{Change, Keys, Links, Reading};
+use crate::diag::Diagnostics;
+use crate::state::Object;
+use std::sync::Arc;
+
+/// What came of planning one object.
+#[derive(Default)]
+pub(super) struct Planned {
+    pub change: Option<(Change, Links)>,
+    pub reading: Option<Reading>,
+    pub drift: Option<Box<Change>>,
+    /// Set if the refreshed state differs here from the stored one.
+    pub object: Option<(ObjectAddr, Option<Arc<Object>>)>,
+}
+
+impl Planned {
+    pub fn storing(
+        mut self,
+        addr: &ObjectAddr,
+        stored: Option<&Arc<Object>>,
+        now: Option<Arc<Object>>,
+    ) -> Self {
+        if stored != now.as_ref() {
+            self.object = Some((addr.clone(), now));
+        }
+        self
+    }
+}
+
+/// In no particular order.
+#[derive(Default)]
+pub(in crate::plan) struct Findings {
+    pub changes: Vec<(Change, Links)>,
+    pub readings: Vec<Reading>,
+    pub drift: Vec<Change>,
+    pub objects: Vec<(ObjectAddr, Option<Arc<Object>>)>,
+    pub provider_keys: Vec<(ProviderId, Keys)>,
+    pub(super) errors: Diagnostics,
+}
+
+impl Findings {
+    pub(super) fn failed(errors: impl Into<Diagnostics>) -> Self {
+        Self { errors: errors.into(), ..Self::default() }
+    }
+
+    pub(super) fn add(&mut self, planned: Result<Planned, Diagnostics>) {
+        let planned = match planned {
+            Ok(planned) => planned,
+            Err(errors) => return self.errors.extend(errors),
+        };
+        if let Some((mut change, links)) = planned.change {
+            // The instances of a block mostly have the same details, which they can share.
+            if let Some((last, _)) = self.changes.last()
+                && last.details == change.details
+            {
+                change.details.clone_from(&last.details);
+            }
+            self.changes.push((change, links));
+        }
+        self.readings.extend(planned.reading);
+        self.drift.extend(planned.drift.map(|drift| *drift));
+        self.objects.extend(planned.object);
+    }
+
+    pub(super) fn merge(&mut self, other: Self) {
+        append(&mut self.changes, other.changes);
+        append(&mut self.readings, other.readings);
+        append(&mut self.drift, other.drift);
+        append(&mut self.objects, other.objects);
+        append(&mut self.provider_keys, other.provider_keys);
+        self.errors.extend(other.errors);
+    }
+}
+
+/// Copies the shorter list, so that a million changes are not held twice.
+fn append<T>(all: &mut Vec<T>, mut more: Vec<T>) {
+    if more.len() > all.len() {
+        std::mem::swap(all, &mut more);
+    }
+    all.append(&mut more);
+}

@@ -1,0 +1,190 @@
+//! Planning one instance of a `resource` block: evaluate, refresh or import, validate, choose an action.
+
+use super::findings::Planned;
+use super::imports::import;
+use super::pending_changes::PendingChanges;
+use super::planning::Planning;
+use super::refresh::{Refreshed, add_configured_order, no_change, refresh};
+use super::removal::finish_change;
+use crate::analysis::{BlockId, Dependent};
+use crate::changes::{Action, Change, ImportKey, Links, Reason};
+use crate::diag::Diagnostics;
+use crate::exec::Permit;
+use crate::plan::stored::Refresh;
+use crate::runtime::{Existing, Instance, ObjectClient, evaluate, mark_like, propose};
+use crate::state::Object;
+use crate::value::{Marks, Value};
+use std::sync::Arc;
+
+/// One instance, and what is asked of it from outside its block.
+pub(super) struct Wanted {
+    pub instance: Instance,
+    /// Used only if the state has no object for it.
+    pub import_key: Option<ImportKey>,
+    pub is_replacement_requested: bool,
+}
+
+/// Why an object is replaced although its provider could update it.
+enum Forced {
+    Requested,
+    /// By the entry of `replace_triggered_by` with this text.
+    Triggered(String),
+}
+
+pub(super) async fn plan_instance(
+    planning: Arc<Planning>,
+    pending: Arc<PendingChanges>,
+    Wanted { instance, import_key, is_replacement_requested }: Wanted,
+) -> Result<Planned, Diagnostics> {
+    let runtime = &planning.runtime;
+    let evaluating = {
+        let instance = instance.clone();
+        runtime.evaluations.run(move |pass| {
+            let key = evaluate::provider_key(pass, &instance)?;
+            Ok((key, evaluate::desired(pass, &instance)?, pending.fired_trigger(pass, &instance)?))
+        })
+    };
+    let (provider_key, config, trigger) = evaluating.await?;
+    let forced =
+        trigger.map(Forced::Triggered).or(is_replacement_requested.then_some(Forced::Requested));
+
+    let addr = instance.addr.object(None);
+    let provider = planning.client_for(&instance, provider_key)?;
+    let client = ObjectClient::of_block(runtime.catalog(), instance.block, &provider, &addr);
+    let permit = planning.admit(&provider, &instance.addr).await?;
+    let stored = planning.stored.managed(instance.block, &addr);
+    let import_key = if stored.is_none() { import_key } else { None };
+    let (prior, drift) = match (stored, &import_key) {
+        (Some(stored), _) => refresh(&planning, client, &permit, stored).await?,
+        (None, Some(key)) => {
+            (Some(Box::pin(import_as(&planning, client, &permit, key, &config)).await?), None)
+        }
+        (None, None) => (None, None),
+    };
+    client.validate(&permit, &config).await?;
+    let mut change =
+        choose_action(&planning, instance.block, client, &permit, &config, prior.as_ref(), forced)
+            .await?;
+    if let Some(prior) = &prior {
+        finish_change(&planning, client, &permit, &prior.existing, &mut change).await?;
+    }
+    drop(permit);
+
+    runtime.publish_checked(&instance, change.after.clone()).await?;
+    change.is_validated = config.is_wholly_known() && !config.deep_marks().has(Marks::EPHEMERAL);
+    if import_key.is_some() {
+        change.details_mut().import_key = import_key;
+    }
+    change.object = prior.map(|prior| prior.object);
+    let links = add_order(&planning, instance.block, stored, &mut change);
+    let object = change.object.clone();
+    Ok(Planned { change: Some((change, links)), drift, ..Planned::default() }
+        .storing(&addr, stored, object))
+}
+
+/// An import cannot know what the configuration calls sensitive, and that alone is no change.
+async fn import_as(
+    planning: &Planning,
+    client: ObjectClient<'_>,
+    permit: &Permit,
+    key: &ImportKey,
+    config: &Value,
+) -> Result<Refreshed, Diagnostics> {
+    let mut existing = import(planning.runtime.reporter(), client, permit, key).await?.existing;
+    existing.value = mark_like(&client.kind.schema, &existing.value, config);
+    Ok(Refreshed { object: Arc::new(client.encode(&existing)?), existing })
+}
+
+async fn choose_action(
+    planning: &Planning,
+    block: BlockId,
+    client: ObjectClient<'_>,
+    permit: &Permit,
+    config: &Value,
+    prior: Option<&Refreshed>,
+    forced: Option<Forced>,
+) -> Result<Change, Diagnostics> {
+    let lifecycle = planning.runtime.catalog().resource(block).lifecycle();
+    let before = prior.map_or_else(|| client.null(), |prior| prior.existing.value.clone());
+    let mut change = no_change(client, before, client.null());
+    let mut nothing = Existing::none(&client.kind.schema);
+
+    match prior {
+        None => {}
+        Some(prior) if prior.object.tainted => change.reason = Some(Reason::Tainted),
+        Some(Refreshed { existing, .. }) => {
+            let update =
+                propose(client, permit, config, existing, &lifecycle.ignore_changes).await?;
+            if forced.is_none() && update.replace.is_empty() {
+                // Sharing one value halves what a large unchanged stack holds in memory.
+                return Ok(if is_same(existing, &update.planned) {
+                    Change { after: existing.value.clone(), ..change }
+                } else {
+                    Change { action: Action::Update, after: update.planned.value, ..change }
+                });
+            }
+            let is_requested = matches!(forced, Some(Forced::Requested));
+            change.reason =
+                Some(if is_requested { Reason::Requested } else { Reason::CannotUpdate });
+            change.details_mut().replace_paths = update.replace;
+            nothing.remote.private = update.planned.remote.private;
+        }
+    }
+
+    change.after =
+        propose(client, permit, config, &nothing, &lifecycle.ignore_changes).await?.planned.value;
+    let create_first = planning.runtime.analysis.dependencies.of_block[block].create_first;
+    change.action = match prior {
+        None => Action::Create,
+        Some(_) if lifecycle.forget => Action::ForgetThenCreate,
+        Some(_) if create_first.is_some() => Action::CreateThenDelete,
+        Some(_) => Action::DeleteThenCreate,
+    };
+    if let Some(Forced::Triggered(trigger)) = forced {
+        change.reason = Some(Reason::Triggered);
+        change.details_mut().cause = Some(trigger);
+    }
+    Ok(change)
+}
+
+fn is_same(existing: &Existing, planned: &Existing) -> bool {
+    planned.remote.value.equals(&existing.remote.value) == Some(true)
+        && planned.value.marked_paths(Marks::SENSITIVE)
+            == existing.value.marked_paths(Marks::SENSITIVE)
+}
+
+/// Gives a change, and its prior object, the dependencies and the create-first flag of their block.
+fn add_order(
+    planning: &Planning,
+    block: BlockId,
+    stored: Option<&Arc<Object>>,
+    change: &mut Change,
+) -> Links {
+    let analysis = &planning.runtime.analysis;
+    let configured: &Dependent = &analysis.dependencies.of_block[block];
+    change.dependencies = Arc::clone(&configured.dependencies);
+    change.create_first = configured.create_first.is_some();
+    if let Some(from) = configured.create_first
+        && from != block
+        && change.action == Action::CreateThenDelete
+    {
+        change.details_mut().create_first_from = Some(analysis.catalog.blocks[from].addr.clone());
+    }
+    let mut links = Links {
+        dependencies: Arc::clone(&configured.dependencies),
+        stored: stored.map(|object| Arc::clone(&object.dependencies)).unwrap_or_default(),
+    };
+    if let Some(object) = &mut change.object {
+        // An object that has just been imported has no history to add to.
+        add_configured_order(
+            object,
+            configured,
+            if stored.is_some() { planning.refresh } else { Refresh::Skip },
+        );
+        if change.action == Action::NoOp && object.dependencies != configured.dependencies {
+            Arc::make_mut(object).dependencies = Arc::clone(&configured.dependencies);
+        }
+        links.dependencies = Arc::clone(&object.dependencies);
+    }
+    links
+}

@@ -1,0 +1,182 @@
+//! The goal of making the objects match the configuration.
+
+use super::declarations::expand_resource;
+use super::fan_out::fan_out;
+use super::findings::{Findings, Planned};
+use super::imports::import_keys;
+use super::instance::{Wanted, plan_instance};
+use super::orphan::{Orphan, fits};
+use super::pending_changes::PendingChanges;
+use super::planning::Planning;
+use super::read::{Later, plan_read};
+use super::refresh::refresh;
+use super::removal::plan_removal;
+use super::walk::Goal;
+use crate::addr::{InstanceAddr, ResourceMode};
+use crate::analysis::{BlockId, ImportSite};
+use crate::changes::{Action, ImportKey, Reason};
+use crate::collections::{Map, Set};
+use crate::config::Repetition;
+use crate::diag::{Diagnostic, Diagnostics};
+use crate::plan::stored::{Group, GroupId};
+use crate::runtime::Instance;
+use futures::FutureExt;
+use futures::future::BoxFuture;
+use std::sync::Arc;
+
+type Work = BoxFuture<'static, Result<Planned, Diagnostics>>;
+
+pub(in crate::plan) struct Normal {
+    planning: Arc<Planning>,
+    pending: Arc<PendingChanges>,
+    replace: Set<InstanceAddr>,
+    imports: Map<BlockId, Vec<ImportSite>>,
+}
+
+impl Normal {
+    pub fn new(planning: Arc<Planning>, replace: &[InstanceAddr]) -> Self {
+        let mut imports: Map<BlockId, Vec<ImportSite>> = Map::default();
+        for site in planning.runtime.catalog().imports() {
+            imports.entry(site.target).or_default().push(site);
+        }
+        let pending = Arc::new(PendingChanges::new(&planning.runtime.analysis));
+        Self { planning, pending, replace: replace.iter().cloned().collect(), imports }
+    }
+
+    /// Gives the block its instances, and finds the keys that any of them are imported by.
+    async fn expand(&self, block: BlockId) -> Result<Map<InstanceAddr, ImportKey>, Diagnostics> {
+        let runtime = &self.planning.runtime;
+        expand_resource(runtime, block).await?;
+        match self.imports.get(&block).cloned() {
+            Some(sites) => runtime.evaluations.run(move |pass| import_keys(pass, &sites)).await,
+            None => Ok(Map::default()),
+        }
+    }
+
+    fn work_for(&self, instance: Instance, import_keys: &Map<InstanceAddr, ImportKey>) -> Work {
+        let planning = Arc::clone(&self.planning);
+        if instance.addr.mode() != ResourceMode::Managed {
+            let awaited = self.pending.awaited_by(&planning.runtime.analysis, &instance);
+            return plan_read(planning, instance, Later::InApply { awaited }).boxed();
+        }
+        let wanted = Wanted {
+            import_key: import_keys.get(&instance.addr).cloned(),
+            is_replacement_requested: self.replace.contains(&instance.addr),
+            instance,
+        };
+        plan_instance(planning, Arc::clone(&self.pending), wanted).boxed()
+    }
+
+    /// The objects of a group that are wanted, and that are no instance's current one.
+    fn orphans(&self, group: &Group) -> Result<Vec<Orphan>, Diagnostic> {
+        let planning = &*self.planning;
+        let mut orphans = Vec::new();
+        for (addr, object) in &group.objects {
+            let is_current = addr.deposed.is_none()
+                && group.block.is_some_and(|block| {
+                    planning.runtime.values().has_instance(block, addr.instance())
+                });
+            if !is_current && planning.wants(group.block, addr.instance()) {
+                orphans.push(Orphan::new(planning, group, addr, object)?);
+            }
+        }
+        Ok(orphans)
+    }
+
+    async fn plan_all(
+        &self,
+        instances: Vec<Instance>,
+        keys: &Map<InstanceAddr, ImportKey>,
+        orphans: Vec<Orphan>,
+    ) -> Findings {
+        let mut instances = instances.into_iter();
+        let mut orphans = orphans.into_iter();
+        let work = std::iter::from_fn(move || match instances.next() {
+            Some(instance) => Some(self.work_for(instance, keys)),
+            None => Some(plan_orphan(Arc::clone(&self.planning), orphans.next()?).boxed()),
+        });
+        let mut findings = Findings::default();
+        fan_out(&self.planning.runtime.services, work, |planned| findings.add(planned)).await;
+        findings
+    }
+}
+
+impl Goal for Normal {
+    fn planning(&self) -> &Arc<Planning> {
+        &self.planning
+    }
+
+    /// Which objects of a block are orphans is known only once it has been expanded.
+    fn plans_apart(&self, group: &Group) -> bool {
+        group.block.is_none()
+    }
+
+    async fn plan_group(self: Arc<Self>, group: GroupId) -> Findings {
+        match self.orphans(&self.planning.stored.groups[group]) {
+            Ok(orphans) => self.plan_all(Vec::new(), &Map::default(), orphans).await,
+            Err(error) => Findings::failed(error),
+        }
+    }
+
+    async fn plan_block(self: Arc<Self>, block: BlockId) -> Findings {
+        let import_keys = match self.expand(block).await {
+            Ok(keys) => keys,
+            Err(errors) => return Findings::failed(errors),
+        };
+        let orphans = match self.planning.stored.of_block(block).map(|group| self.orphans(group)) {
+            Some(Err(error)) => return Findings::failed(error),
+            Some(Ok(orphans)) => orphans,
+            None => Vec::new(),
+        };
+        let findings =
+            self.plan_all(self.planning.wanted_instances(block), &import_keys, orphans).await;
+        if self.planning.runtime.analysis.dependencies.of_block[block].is_watched {
+            self.pending.note(block, findings.changes.iter().map(|(change, _)| change));
+        }
+        findings
+    }
+
+    /// Everything is essential here, so nothing is ever excused.
+    fn excuse(&self, _: Diagnostics) {}
+}
+
+async fn plan_orphan(planning: Arc<Planning>, orphan: Orphan) -> Result<Planned, Diagnostics> {
+    let client = orphan.object_client(&planning);
+    let permit = planning.admit(&orphan.client, orphan.addr.instance()).await?;
+    let (refreshed, drift) = refresh(&planning, client, &permit, &orphan.object).await?;
+    let mut planned = Planned { drift, ..Planned::default() };
+    if let Some(refreshed) = &refreshed {
+        let is_kept = orphan.is_never_deleted(&planning) || orphan.is_removed_alive(&planning);
+        let action = if is_kept { Action::Forget } else { Action::Delete };
+        let (mut change, links) =
+            plan_removal(&planning, &orphan, &permit, action, refreshed).await?;
+        if orphan.addr.deposed.is_none() {
+            change.reason = Some(why_unwanted(&planning, &orphan));
+        }
+        planned.change = Some((change, links));
+    }
+    Ok(planned.storing(
+        &orphan.addr,
+        Some(&orphan.object),
+        refreshed.map(|refreshed| refreshed.object),
+    ))
+}
+
+fn why_unwanted(planning: &Planning, orphan: &Orphan) -> Reason {
+    let addr = orphan.addr.instance();
+    let Some(block) = orphan.block else {
+        return if planning.stored.origins.contains_key(addr) {
+            Reason::NoMoveTarget
+        } else {
+            Reason::NoBlock
+        };
+    };
+    match &planning.runtime.catalog().resource(block).repetition {
+        _ if planning.runtime.values().find_scope(addr.module()).is_none() => Reason::NoModule,
+        repetition if !fits(repetition, addr.key()) => Reason::WrongRepetition,
+        Repetition::Count(_) => Reason::CountIndex,
+        Repetition::ForEach(_) => Reason::EachKey,
+        Repetition::Enabled(_) => Reason::Disabled,
+        Repetition::Once => Reason::WrongRepetition,
+    }
+}

@@ -1,0 +1,139 @@
+//! Taking the declarations in the order of their references, as many at once as that allows.
+
+use super::declarations;
+use super::fan_out::panicked;
+use super::findings::Findings;
+use super::planning::{Planning, stopped};
+use crate::analysis::{BlockId, Declaration, NodeId};
+use crate::diag::{Code, Diagnostics};
+use crate::exec::{Ending, Scheduler, StepId, Task, Turn, Until};
+use crate::ids::IdVec;
+use crate::plan::stored::{Group, GroupId};
+use std::sync::Arc;
+
+/// What a walk does with resources.
+pub(in crate::plan) trait Goal: Send + Sync + 'static {
+    fn planning(&self) -> &Arc<Planning>;
+
+    /// Whether a group's objects are planned in a step of their own, ahead of their block if they have one.
+    fn plans_apart(&self, group: &Group) -> bool;
+
+    fn plan_group(self: Arc<Self>, group: GroupId) -> impl Future<Output = Findings> + Send;
+
+    /// Gives a block its instances in every instance of its module, and those their values.
+    fn plan_block(self: Arc<Self>, block: BlockId) -> impl Future<Output = Findings> + Send;
+
+    /// Deals with the errors of a declaration that is not essential.
+    fn excuse(&self, errors: Diagnostics);
+}
+
+#[derive(Clone, Copy)]
+enum Visit {
+    Declaration(NodeId),
+    Group(GroupId),
+}
+
+/// Leaves providers and leases open.
+pub(in crate::plan) async fn walk(goal: impl Goal) -> Result<Findings, Diagnostics> {
+    let goal = Arc::new(goal);
+    let planning = Arc::clone(goal.planning());
+    let runtime = &planning.runtime;
+    let (visits, edges) = lay_out(&*goal);
+    let tasks = visits.ids().map(|_| Task::default());
+    let vacancies = runtime.clients.policy.limits.vacancies.clone();
+    let mut scheduler = Scheduler::new(tasks, &edges, vacancies, runtime.services.stop.clone());
+
+    let mut all = Findings::default();
+    let mut is_complete = true;
+    loop {
+        match scheduler.next().await {
+            Turn::Start { step, .. } => {
+                scheduler.spawn(step, visit(Arc::clone(&goal), visits[step]))
+            }
+            Turn::Returned(step, found) => {
+                let mut found = found.unwrap_or_else(|| Findings::failed(panicked()));
+                let ending = ending(&*goal, visits[step], &mut found.errors);
+                is_complete &= ending == Ending::Succeeded;
+                all.merge(found);
+                scheduler.finish(step, ending);
+            }
+            Turn::Skipped(..) => is_complete = false,
+            Turn::Stuck(_) => {
+                return Err(Code::Internal.error("The walk of a plan has a cycle").into());
+            }
+            Turn::Finished => break,
+        }
+    }
+    if !is_complete && all.errors.is_empty() {
+        all.errors.push(stopped());
+    }
+    std::mem::take(&mut all.errors).or_ok(all)
+}
+
+/// The steps, and an edge from each to those that wait for it.
+fn lay_out(goal: &impl Goal) -> (IdVec<StepId, Visit>, Vec<(StepId, StepId, Until)>) {
+    let Planning { runtime, selection, stored, .. } = &**goal.planning();
+    let references = &runtime.analysis.references;
+    let mut visits: IdVec<StepId, Visit> = IdVec::default();
+    let mut edges = Vec::new();
+    let mut steps: IdVec<NodeId, Option<StepId>> = IdVec::filled(None, references.nodes.len());
+    for &node in references.order.iter().filter(|node| selection.included[**node]) {
+        let step = visits.push(Visit::Declaration(node));
+        let needed = references.nodes[node].needs.iter().filter_map(|need| steps[need.node]);
+        edges.extend(needed.map(|before| (before, step, Until::Succeeded)));
+        steps[node] = Some(step);
+    }
+    for (id, group) in stored.groups.iter().filter(|(_, group)| goal.plans_apart(group)) {
+        let step = visits.push(Visit::Group(id));
+        if let Some(provider) =
+            group.provider.and_then(|provider| steps[references.of_provider(provider)])
+        {
+            edges.push((provider, step, Until::Succeeded));
+        }
+        if let Some(block) = group.block.and_then(|block| steps[references.of_block(block)]) {
+            edges.push((step, block, Until::Succeeded));
+        }
+    }
+    (visits, edges)
+}
+
+/// Each kind of visit is boxed, so that a task is only as large as its own kind needs.
+async fn visit(goal: Arc<impl Goal>, visit: Visit) -> Findings {
+    let planning = Arc::clone(goal.planning());
+    let node = match visit {
+        Visit::Group(group) => return Box::pin(goal.plan_group(group)).await,
+        Visit::Declaration(node) => &planning.runtime.analysis.references.nodes[node],
+    };
+    let runtime = &planning.runtime;
+    match node.declaration {
+        Declaration::Resource(block) => Box::pin(goal.plan_block(block)).await,
+        Declaration::Provider(provider) => {
+            Box::pin(declarations::open_provider(runtime, provider)).await
+        }
+        Declaration::CallStart(call) => {
+            Box::pin(declarations::expand_call(runtime, node.module, call)).await
+        }
+        Declaration::CallEnd(_) => Findings::default(),
+        value => Box::pin(declarations::evaluate(runtime, node.module, value)).await,
+    }
+}
+
+/// Takes out of `errors` those that do not fail the plan.
+fn ending(goal: &impl Goal, visit: Visit, errors: &mut Diagnostics) -> Ending {
+    let Planning { runtime, selection, .. } = &**goal.planning();
+    let (stops, failures): (Diagnostics, Diagnostics) =
+        std::mem::take(errors).into_iter().partition(|error| error.code() == Code::Stopped);
+    match visit {
+        Visit::Declaration(node) if !selection.essential[node] && stops.is_empty() => {
+            goal.excuse(failures);
+            declarations::settle_as_unknown(runtime, node);
+            Ending::Succeeded
+        }
+        _ if !failures.is_empty() => {
+            *errors = failures;
+            Ending::Failed
+        }
+        _ if !stops.is_empty() => Ending::Stopped,
+        _ => Ending::Succeeded,
+    }
+}

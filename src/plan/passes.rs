@@ -1,0 +1,214 @@
+//! A plan, as a row of passes. Only `diff` talks to providers; the rest runs on a thread for computing.
+//!
+//! ```text
+//! analyse   Config, schemas          -> Analysis
+//! select    Analysis, State, targets -> Selection
+//! diff      Selection, providers     -> Findings
+//! assemble  Findings                 -> ChangeSet, the prior State
+//! lower     Analysis, ChangeSet      -> Graph
+//! ```
+
+use super::binding::StateBinding;
+use super::diff::{Destroy, Findings, Normal, Planning, RefreshOnly, walk};
+use super::model::{Plan, PlanData};
+use super::request::{Prepared, Request};
+use super::selection::Selection;
+use super::stored::{Refresh, StoredObjects};
+use super::validate::Coverage;
+use super::{create_first, guards, moves, outputs, prior};
+use crate::addr::Name;
+use crate::analysis::union;
+use crate::changes::{Change, ChangeSet, Changes, Links, Mode};
+use crate::diag::{Code, Diagnostics, Severity};
+use crate::lower::lower;
+use crate::runtime::{Runtime, Schemas};
+use crate::state::State;
+use crate::value::Value;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+/// Gives the plan, or the errors with the warnings.
+pub(crate) async fn plan(request: Request) -> Result<Plan, Diagnostics> {
+    let reporter = Arc::clone(&request.services.reporter);
+    run_passes(Arc::new(request)).await.map_err(|errors| reporter.conclude(errors))
+}
+
+async fn run_passes(request: Arc<Request>) -> Result<Plan, Diagnostics> {
+    let Request { services, options, .. } = &*request;
+    options.check()?;
+    let is_whole = options.mode == Mode::Normal && !options.targets.is_partial();
+    let mut prepared =
+        request.prepare(if is_whole { Coverage::BeyondPlan } else { Coverage::Everything }).await?;
+    if !options.targets.is_partial() {
+        let providers = prepared.analysis.catalog.providers.all.values();
+        for provider in providers.iter().filter(|provider| provider.serves_resources) {
+            services.pool.start_early(&provider.addr.source);
+        }
+    }
+    let variables_as_given = std::mem::take(&mut prepared.inputs.as_given);
+
+    let selecting = Arc::clone(&request);
+    let planning = Arc::new(services.workers.run(move || select(&selecting, prepared)).await?);
+    let findings = diff(&request, &planning).await?;
+    let assembling = Arc::clone(&request);
+    services
+        .workers
+        .run(move || assemble(&assembling, &planning, findings, variables_as_given))
+        .await
+}
+
+/// Makes the moves, and decides what to look at.
+fn select(request: &Request, prepared: Prepared) -> Result<Planning, Diagnostics> {
+    let Request { services, options, .. } = request;
+    let Prepared { analysis, env, inputs, missing, mut state } = prepared;
+    // Only a normal plan is sure to need every variable, and to act on a condition that fails.
+    let mut failed_condition = Severity::Warning;
+    if options.mode == Mode::Normal {
+        missing.or_ok(())?;
+        failed_condition = Severity::Error;
+    }
+    let mut warnings = Diagnostics::new();
+    let origins = analysis.moves.apply(&mut state, &mut warnings)?;
+    services.reporter.warn(warnings);
+    moves::check_targeted(&origins, &options.targets)?;
+
+    let stored = StoredObjects::new(&analysis.catalog, state, origins);
+    let refresh = if options.skip_refresh { Refresh::Skip } else { Refresh::Read };
+    let targets = options.targets.clone();
+    let selection = match options.mode {
+        Mode::Normal => Selection::normal(&analysis, &stored, targets),
+        Mode::Destroy => Selection::destroy(&analysis, &stored, targets, refresh),
+        Mode::RefreshOnly => Selection::refresh_only(&analysis, &stored, targets),
+    };
+    let runtime = Runtime::new(services.clone(), analysis, env, inputs.values, failed_condition);
+    Ok(Planning { runtime, selection, stored, refresh })
+}
+
+async fn diff(request: &Request, planning: &Arc<Planning>) -> Result<Findings, Diagnostics> {
+    let shared = Arc::clone(planning);
+    let walking = async {
+        let findings = match request.options.mode {
+            Mode::Normal => {
+                let findings = walk(Normal::new(shared, &request.options.replace)).await?;
+                moves::check_vacated(&planning.runtime).or_ok(findings)?
+            }
+            Mode::Destroy => walk(Destroy::new(shared)).await?,
+            Mode::RefreshOnly => walk(RefreshOnly::new(shared)).await?,
+        };
+        guards::check(planning, &findings).await?;
+        Ok(findings)
+    };
+    planning.runtime.run_and_close(walking).await
+}
+
+fn assemble(
+    request: &Request,
+    planning: &Planning,
+    findings: Findings,
+    variables_as_given: BTreeMap<Name, Value>,
+) -> Result<Plan, Diagnostics> {
+    let Request { services, config, options, .. } = request;
+    let Planning { runtime, selection, .. } = planning;
+    let Findings { mut changes, mut readings, mut drift, objects, provider_keys, .. } = findings;
+    changes.sort_unstable_by(|(a, _), (b, _)| a.addr.cmp(&b.addr));
+    readings.sort_unstable_by(|a, b| a.addr.cmp(&b.addr));
+    drift.sort_unstable_by(|a, b| a.addr.cmp(&b.addr));
+
+    let mut prior = prior::refreshed_state(planning, options.mode, objects);
+    add_current_dependencies(&mut changes, &prior);
+    let (mut changes, links): (Vec<Change>, Vec<Links>) = changes.into_iter().unzip();
+    create_first::narrow(&runtime.analysis, &mut changes);
+    let changes = Changes::from_sorted(changes);
+    let settled = prior::settle_pending(planning, &changes, &mut prior);
+    let set = ChangeSet {
+        mode: options.mode,
+        outputs: outputs::changes(planning, options.mode, &changes),
+        changes,
+        links: links.into(),
+        readings,
+        layout: runtime.values().layout(),
+        planned: selection.included.clone(),
+        provider_keys: provider_keys.into_iter().collect(),
+    };
+    let (graph, warnings) = lower(&runtime.analysis, &set)?;
+    services.reporter.warn(warnings);
+    services.reporter.warn(caveats(request, planning, &set.changes));
+
+    let namespace = &runtime.evaluations.namespace;
+    let variables = config.root().variables.iter();
+    let ephemeral =
+        variables.filter(|(name, variable)| variable.ephemeral && options.variables.contains(name));
+    Ok(Plan(Arc::new(PlanData {
+        mode: options.mode,
+        config: config.clone(),
+        analysis: Some(Arc::clone(&runtime.analysis)),
+        variables: namespace.inputs.clone(),
+        variables_as_given,
+        ephemeral_inputs: ephemeral.map(|(name, _)| name.clone()).collect(),
+        workspace: services.settings.workspace.clone(),
+        timestamp: namespace.env.plan_time,
+        is_partial: options.targets.is_partial(),
+        binding: StateBinding::of(&request.state, request.store.clone()),
+        provider_versions: services.pool.versions(),
+        prior,
+        settled,
+        changes: set.changes,
+        drift,
+        outputs: set.outputs,
+        layout: set.layout,
+        schemas: schemas(planning),
+        graph,
+        warnings: services.reporter.conclude(Diagnostics::new()),
+    })))
+}
+
+/// OpenTofu orders a deposed object as it does its instance's current one. That order is kept too,
+/// as far as the object's own allows.
+fn add_current_dependencies(changes: &mut [(Change, Links)], prior: &State) {
+    for (change, links) in changes.iter_mut().filter(|(change, _)| change.addr.deposed.is_some()) {
+        if let Some(current) = prior.object(change.addr.instance()) {
+            links.dependencies = union(&links.dependencies, &current.dependencies);
+        }
+    }
+}
+
+/// Warnings of what the plan does not do.
+fn caveats(request: &Request, planning: &Planning, changes: &Changes) -> Diagnostics {
+    let mut warnings = Diagnostics::new();
+    if planning.runtime.analysis.dependencies.are_direct_only {
+        warnings.push(Code::OrderRelaxed.warning("Only direct dependencies are stored").with_detail(
+            "Resources refer to each other in chains so long that the state cannot list all that each one reaches. \
+             A delete is therefore not ordered against a change that it is linked to only through other resources.",
+        ));
+    }
+    if request.options.targets.is_partial() {
+        warnings.push(Code::PartialPlan.warning("The plan is partial").with_detail(
+            "Targets or exclusions leave part of the configuration out, so it may ask for more changes than these.",
+        ));
+    }
+    for addr in
+        request.options.replace.iter().filter(|addr| changes.find(&addr.object(None)).is_none())
+    {
+        warnings.push(Code::InvalidAddress.warning("Nothing to replace").with_detail(format!(
+            "The plan has no instance {addr}. If its block has count or for_each, name one instance by its key."
+        )));
+    }
+    warnings
+}
+
+/// Those of the configuration, and of the objects whose blocks are gone.
+fn schemas(planning: &Planning) -> Schemas {
+    let catalog = planning.runtime.catalog();
+    let mut schemas = Schemas::of_catalog(catalog);
+    let blockless = planning.stored.groups.values().iter().filter(|group| group.block.is_none());
+    for (addr, object) in blockless.filter_map(|group| group.objects.first()) {
+        let name = addr.instance().resource().name();
+        let source = object.provider.source();
+        if let Some(provider) = catalog.providers.schemas.get(source)
+            && let Ok(Some(schema)) = provider.get(name.mode, &name.type_name)
+        {
+            schemas.insert(source, name, schema);
+        }
+    }
+    schemas
+}

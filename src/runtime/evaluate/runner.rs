@@ -1,0 +1,146 @@
+//! Running evaluations on the threads for computing.
+//!
+//! No thread ever waits for a provider. A pass that meets calls of providers' functions goes on with
+//! unknowns and gathers them all. They are then made, and the evaluation is run again with the answers.
+
+use super::namespace::Namespace;
+use super::pass::Pass;
+use crate::diag::{Code, Diagnostic, Diagnostics};
+use crate::eval::Replay;
+use crate::exec::{Place, Progress, Stop, Workers};
+use crate::runtime::checks::CheckLog;
+use crate::runtime::providers::Question;
+use crate::runtime::reporter::Reporter;
+use std::sync::Arc;
+
+type Evaluated<T> = Result<T, Diagnostics>;
+
+/// What to evaluate. It may be called several times.
+trait Job<T>: Fn(&Pass<'_>) -> Evaluated<T> + Send + 'static {}
+
+impl<T, F: Fn(&Pass<'_>) -> Evaluated<T> + Send + 'static> Job<T> for F {}
+
+/// Which kind of stop cuts an evaluation short.
+#[derive(Clone, Copy)]
+enum Obeys {
+    Request,
+    /// It belongs to a change that is under way, which a mere request lets end.
+    Abort,
+}
+
+/// What the passes of one evaluation have in common.
+struct Evaluation<J> {
+    job: J,
+    obeys: Obeys,
+    replay: Replay,
+}
+
+impl<J> Evaluation<J> {
+    fn new(job: J, obeys: Obeys) -> Self {
+        Self { job, obeys, replay: Replay::default() }
+    }
+}
+
+pub(crate) struct Evaluations {
+    pub namespace: Namespace,
+    pub checks: CheckLog,
+    pub(in crate::runtime) workers: Workers,
+    pub(in crate::runtime) reporter: Arc<Reporter>,
+    pub(in crate::runtime) stop: Stop,
+}
+
+impl Evaluations {
+    pub async fn run<T: Send + 'static>(
+        self: &Arc<Self>,
+        job: impl Fn(&Pass<'_>) -> Evaluated<T> + Send + 'static,
+    ) -> Evaluated<T> {
+        Arc::clone(self).finish(Evaluation::new(job, Obeys::Request)).await
+    }
+
+    /// The first pass, for a caller that is already on a thread for computing.
+    pub fn begin<T: Send + 'static>(
+        self: Arc<Self>,
+        job: impl Fn(&Pass<'_>) -> Evaluated<T> + Send + 'static,
+    ) -> Progress<Evaluated<T>> {
+        self.pass(Evaluation::new(job, Obeys::Request))
+    }
+
+    /// For what follows a change, such as its postconditions.
+    pub async fn run_after_change<T: Send + 'static>(
+        self: &Arc<Self>,
+        job: impl Fn(&Pass<'_>) -> Evaluated<T> + Send + 'static,
+    ) -> Evaluated<T> {
+        Arc::clone(self).finish(Evaluation::new(job, Obeys::Abort)).await
+    }
+
+    /// For a change that is under way. Its step gives up its place while a function is called, since
+    /// that call needs one too.
+    pub async fn run_in_change<T: Send + 'static>(
+        self: &Arc<Self>,
+        place: &mut Place,
+        job: impl Fn(&Pass<'_>) -> Evaluated<T> + Send + 'static,
+    ) -> Evaluated<T> {
+        let this = Arc::clone(self);
+        match self.workers.run(move || this.pass(Evaluation::new(job, Obeys::Abort))).await {
+            Progress::Done(result) => result,
+            Progress::Waiting(rest) => {
+                place.vacate();
+                let value = rest.await?;
+                self.stop.unless_aborted(place.regain()).await.ok_or_else(stopped)?;
+                Ok(value)
+            }
+        }
+    }
+
+    async fn finish<T: Send + 'static>(
+        self: Arc<Self>,
+        evaluation: Evaluation<impl Job<T>>,
+    ) -> Evaluated<T> {
+        let workers = self.workers.clone();
+        match workers.run(move || self.pass(evaluation)).await {
+            Progress::Done(result) => result,
+            Progress::Waiting(rest) => rest.await,
+        }
+    }
+
+    fn pass<T: Send + 'static>(
+        self: Arc<Self>,
+        evaluation: Evaluation<impl Job<T>>,
+    ) -> Progress<Evaluated<T>> {
+        let obeys = evaluation.obeys;
+        let is_stopped = || match obeys {
+            Obeys::Request => self.stop.is_requested(),
+            Obeys::Abort => self.stop.is_aborted(),
+        };
+        if is_stopped() {
+            return Progress::Done(Err(stopped().into()));
+        }
+        let pass = Pass::new(&self.namespace, &evaluation.replay, &is_stopped);
+        let result = (evaluation.job)(&pass);
+        let questions = pass.questions.take();
+        if questions.is_empty() {
+            self.reporter.warn(pass.warnings.take());
+            for note in pass.checks.take() {
+                self.checks.add(note);
+            }
+            return Progress::Done(result);
+        }
+        Progress::Waiting(Box::pin(async move {
+            self.ask(questions, obeys).await;
+            self.finish(evaluation).await
+        }))
+    }
+
+    /// After a stop it leaves the rest unanswered, and the next pass ends at once.
+    async fn ask(&self, questions: Vec<Question>, obeys: Obeys) {
+        let Some(functions) = &self.namespace.functions else { return };
+        match obeys {
+            Obeys::Request => self.stop.unless_requested(functions.ask(questions)).await,
+            Obeys::Abort => self.stop.unless_aborted(functions.ask(questions)).await,
+        };
+    }
+}
+
+fn stopped() -> Diagnostic {
+    Code::Stopped.error("An evaluation was stopped")
+}

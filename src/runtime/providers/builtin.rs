@@ -1,0 +1,21 @@
+//! What the built-in provider needs from the layers below it: other stacks' states, and the parser.
+
+use crate::eval::functions::decode_tfvars;
+use crate::provider::ProviderFactory;
+use crate::provider::builtin::{Builtin, RemoteOutputs};
+use crate::runtime::settings::Settings;
+use std::sync::Arc;
+
+pub(super) fn factory(settings: &Settings) -> Arc<dyn ProviderFactory> {
+    let limits = settings.input_limits.clone();
+    let decode = move |text: &str| decode_tfvars(text, &limits);
+    Arc::new(Builtin::new(remote_outputs(settings)).with_decode_tfvars(Arc::new(decode)))
+}
+
+fn remote_outputs(settings: &Settings) -> RemoteOutputs {
+    let remote_states = settings.remote_states.clone();
+    let process = settings.process.clone();
+    Arc::new(move |backend, config, workspace| {
+        Box::pin(remote_states.clone().outputs(backend, config, workspace, process.clone()))
+    })
+}

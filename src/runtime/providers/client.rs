@@ -1,0 +1,135 @@
+//! The one way in which a run calls a provider: under its limits, with a deadline, and proof against
+//! a panic.
+
+use super::limits::CallLimits;
+use super::locate::locate;
+use super::timeout::{Timeout, catch_panic};
+use crate::addr::{ProviderAddr, ProviderSource};
+use crate::config::Body;
+use crate::diag::{Code, Diagnostic, Diagnostics};
+use crate::exec::Permit;
+use crate::provider::{Call, Provider, Reply};
+use crate::runtime::reporter::Reporter;
+use crate::schema::{ProviderSchema, Violation};
+use crate::value::Value;
+use std::fmt::Display;
+use std::sync::Arc;
+use std::task::Poll;
+use tracing::Instrument;
+
+/// What all the calls of one run go by.
+pub(crate) struct CallPolicy {
+    pub limits: CallLimits,
+    pub timeout: Timeout,
+    pub(super) reporter: Arc<Reporter>,
+}
+
+/// One running instance of one provider configuration.
+pub(crate) struct Client {
+    pub addr: ProviderAddr,
+    pub schema: Arc<ProviderSchema>,
+    pub(super) provider: Arc<dyn Provider>,
+    /// What it is configured with; `None` if it only serves functions or validation.
+    pub(super) config: Option<Value>,
+    pub(super) policy: Arc<CallPolicy>,
+}
+
+impl Client {
+    /// Waits for room for calls about a type of resource, or about none.
+    pub async fn admit(&self, type_name: Option<&str>) -> Result<Permit, Diagnostic> {
+        let limits = self.policy.limits.of(self.addr.source(), type_name);
+        let permit = self.policy.timeout.stop.unless_aborted(limits.acquire()).await;
+        permit.ok_or_else(|| Code::Stopped.error("Aborted while a call waited for its turn"))
+    }
+
+    pub async fn validate_config(
+        &self,
+        permit: &Permit,
+        config: &Value,
+        body: Option<&Body>,
+    ) -> Result<(), Diagnostics> {
+        let unmarked = config.unmarked();
+        let reply =
+            self.call(permit, "validate_provider", &self.addr, |it| it.validate_provider(unmarked));
+        self.accept(reply.await, |diagnostic| locate(diagnostic, body, &self.addr, config))
+    }
+
+    pub(super) async fn configure(
+        &self,
+        config: &Value,
+        body: Option<&Body>,
+    ) -> Result<(), Diagnostics> {
+        let permit = self.admit(None).await?;
+        self.validate_config(&permit, config, body).await?;
+        let unmarked = config.unmarked();
+        let reply = self.call(&permit, "configure", &self.addr, |it| it.configure(unmarked)).await;
+        self.accept(reply, |diagnostic| locate(diagnostic, body, &self.addr, config))
+    }
+
+    /// The permit shows that the call has room under the limits.
+    pub(super) async fn call<'a, T>(
+        &'a self,
+        _: &Permit,
+        method: &'static str,
+        subject: &(dyn Display + Sync),
+        call: impl FnOnce(&'a dyn Provider) -> Call<'a, T>,
+    ) -> Reply<T> {
+        self.call_at_once(method, subject, call).await
+    }
+
+    /// Only for renewing and closing a lease, which would lapse or leak if it waited for a limit.
+    /// A panic or a missed deadline gives a lost reply.
+    pub(super) async fn call_at_once<'a, T>(
+        &'a self,
+        method: &'static str,
+        subject: &(dyn Display + Sync),
+        call: impl FnOnce(&'a dyn Provider) -> Call<'a, T>,
+    ) -> Reply<T> {
+        let lost = |summary: &str, what: &str| {
+            let detail =
+                format!("The provider {} {what} during its {method} call.", self.addr.source());
+            Reply::lost(Code::ProviderUnavailable.error(summary).with_detail(detail))
+        };
+        let span = tracing::debug_span!("provider_call", method, provider = %self.addr, %subject);
+        let mut answer = std::pin::pin!(catch_panic(|| call(&*self.provider)).instrument(span));
+        // The timers are boxed, and made only for a call that waits, so that quick calls stay small.
+        let answer = match futures::poll!(&mut answer) {
+            Poll::Ready(answer) => answer,
+            Poll::Pending => tokio::select! {
+                biased;
+                answer = answer => answer,
+                what = Box::pin(self.policy.timeout.expired()) => return lost("Provider did not answer", what),
+            },
+        };
+        answer.unwrap_or_else(|| lost("Provider panicked", "panicked"))
+    }
+
+    /// The reply's value, unless it has errors. Its warnings join the run's.
+    pub(super) fn accept<T>(
+        &self,
+        reply: Reply<T>,
+        locate: impl Fn(Diagnostic) -> Diagnostic,
+    ) -> Result<T, Diagnostics> {
+        let located =
+            reply.diagnostics.map(|diagnostic| locate(diagnostic.or_code(Code::Provider)));
+        let errors = self.policy.reporter.keep_warnings(located);
+        match reply.value {
+            Some(value) => errors.or_ok(value),
+            None if errors.is_empty() => {
+                Err(locate(Code::ProviderContract.error("Provider gave no answer")).into())
+            }
+            None => Err(errors),
+        }
+    }
+}
+
+/// The error for an answer that breaks the protocol.
+pub(crate) fn contract_violation(
+    source: &ProviderSource,
+    summary: &str,
+    violation: &Violation,
+) -> Diagnostic {
+    Code::ProviderContract
+        .error(summary)
+        .with_detail(format!("{violation}.\nThis is a fault in the provider {source}."))
+}

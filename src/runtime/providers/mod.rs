@@ -1,0 +1,21 @@
+//! Providers at run time: finding and starting them, and making every call to them.
+
+mod builtin;
+mod client;
+mod clients;
+mod functions;
+mod limits;
+mod locate;
+mod object_client;
+mod pool;
+mod proposal;
+mod timeout;
+
+pub(crate) use client::{Client, contract_violation};
+pub(crate) use clients::{Clients, Reuse};
+pub(super) use functions::{Functions, Question};
+pub(super) use locate::locate;
+pub(crate) use locate::redact;
+pub(crate) use object_client::ObjectClient;
+pub(crate) use pool::ProviderPool;
+pub(crate) use proposal::propose;
