@@ -3,6 +3,8 @@
 
 mod catalog;
 mod dependencies;
+#[cfg(test)]
+pub(crate) mod fixture;
 mod moves;
 mod providers;
 mod references;

@@ -10,6 +10,7 @@ use super::timings::Timings;
 use crate::diag::{Code, Diagnostic, Diagnostics};
 use crate::exec::{Cause, Ending, Place, Scheduler, StepId, Turn};
 use crate::graph::{Graph, Op};
+use crate::runtime::Runtime;
 use crate::state::Record;
 use std::sync::Arc;
 use tokio::time::Instant;
@@ -37,7 +38,15 @@ pub(super) async fn drive(applying: &Arc<Applying>, options: &ApplyOptions) -> D
     let scheduling = {
         let applying = Arc::clone(applying);
         let durations = options.durations.clone();
-        move || schedule(&applying, &durations)
+        move || {
+            let Runtime { clients, services, .. } = &applying.runtime;
+            schedule(
+                applying.plan.graph(),
+                &clients.policy.limits,
+                &durations,
+                services.stop.clone(),
+            )
+        }
     };
     let mut driver = Driver {
         applying,

@@ -61,12 +61,13 @@ pub(super) async fn apply(
     };
 
     let begun = applying.runtime.reporter().begin(&addr, operation.into());
-    let mut result = line.run(&mut place).await;
+    let result = line.run(&mut place).await;
     drop(place);
+    // The change stands even if its record does not. The run is then stopped, so no dependent starts.
     if let Some(ticket) = line.last_record
         && let Err(error) = line.durable(ticket).await
     {
-        result = Err(result.err().unwrap_or_default().into_iter().chain([error]).collect());
+        applying.runtime.reporter().warn(error);
     }
     begun.end(
         &result,

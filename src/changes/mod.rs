@@ -2,6 +2,8 @@
 
 mod action;
 mod change;
+#[cfg(test)]
+pub(crate) mod fixture;
 mod keys;
 mod layout;
 mod output;

@@ -1,1 +1,172 @@
+//! The scheduler against a model, on random graphs with random limits, failures and stops.
 
+use super::{
+    Cause, Ending, LimitSet, OwnLimit, Scheduler, SharedLimit, StepId, Stop, Task, Turn, Until,
+    Vacancies,
+};
+use crate::ids::{Id, IdVec};
+use fastrand::Rng;
+use std::cell::Cell;
+use std::time::Duration;
+
+const OWN_LIMIT: usize = 3;
+const NARROW_LIMIT: usize = 1;
+const SHARED_LIMITS: [usize; 2] = [2, 3];
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Modelled {
+    Waiting,
+    Running,
+    Ended { has_succeeded: bool },
+}
+
+/// The limits that a step counts against. Each kind has those of the one before it too.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Kind {
+    Free,
+    Call,
+    NarrowCall,
+}
+
+struct Model {
+    kinds: IdVec<StepId, Kind>,
+    closers: IdVec<StepId, bool>,
+    edges: Vec<(StepId, StepId, Until)>,
+    states: IdVec<StepId, Modelled>,
+}
+
+impl Model {
+    fn random(rng: &mut Rng) -> Self {
+        let count = rng.usize(1..30);
+        let kinds: IdVec<StepId, Kind> = (0..count)
+            .map(|_| rng.choice([Kind::Free, Kind::Call, Kind::NarrowCall]).unwrap())
+            .collect();
+        let closers: IdVec<StepId, bool> =
+            kinds.values().iter().map(|kind| *kind == Kind::Free && rng.bool()).collect();
+        let mut edges = Vec::new();
+        for step in kinds.ids().skip(1) {
+            let until = if closers[step] { Until::Ended } else { Until::Succeeded };
+            for _ in 0..rng.usize(..3) {
+                edges.push((StepId::new(rng.usize(..step.index())), step, until));
+            }
+        }
+        Self { kinds, closers, edges, states: IdVec::filled(Modelled::Waiting, count) }
+    }
+
+    fn scheduler(&self, rng: &mut Rng, shared: &[SharedLimit], stop: &Stop) -> Scheduler<()> {
+        let vacancies = Vacancies::default();
+        let own = OwnLimit::new(OWN_LIMIT);
+        let set = |own: Vec<OwnLimit>| LimitSet::new(own, shared.to_vec(), vacancies.clone());
+        let broad = set(vec![own.clone()]);
+        let narrow = set(vec![OwnLimit::new(NARROW_LIMIT), own]);
+        let tasks = self.kinds.iter().map(|(step, kind)| Task {
+            limits: match kind {
+                Kind::Free => None,
+                Kind::Call => Some(broad.clone()),
+                Kind::NarrowCall => Some(narrow.clone()),
+            },
+            priority: rng.u64(..4),
+            is_closer: self.closers[step],
+        });
+        Scheduler::new(tasks, &self.edges, vacancies.clone(), stop.clone())
+    }
+
+    /// Whether a step may start, once all that it waits for has ended.
+    fn is_unblocked(&self, step: StepId) -> bool {
+        let mut is_unblocked = true;
+        for (before, _, until) in self.edges.iter().filter(|edge| edge.1 == step) {
+            let Modelled::Ended { has_succeeded } = self.states[*before] else {
+                panic!("{step:?} did not wait for {before:?}");
+            };
+            is_unblocked &= has_succeeded || *until == Until::Ended;
+        }
+        is_unblocked
+    }
+
+    fn change(&mut self, step: StepId, from: Modelled, to: Modelled) {
+        assert_eq!(std::mem::replace(&mut self.states[step], to), from);
+    }
+
+    fn running(&self, kind: Kind) -> usize {
+        let running = self.states.iter().filter(|(_, state)| **state == Modelled::Running);
+        running.filter(|(step, _)| self.kinds[*step] >= kind).count()
+    }
+}
+
+/// `all_calls` counts the running calls of every run that shares the limits.
+async fn run(seed: u64, shared: &[SharedLimit], all_calls: &Cell<usize>) {
+    let mut rng = Rng::with_seed(seed);
+    let mut model = Model::random(&mut rng);
+    let stop = Stop::new();
+    let mut scheduler = model.scheduler(&mut rng, shared, &stop);
+    let mut places = std::collections::BTreeMap::new();
+    loop {
+        match scheduler.next().await {
+            Turn::Start { step, admitted } => {
+                assert!(model.is_unblocked(step));
+                assert!(!stop.is_requested() || model.closers[step]);
+                assert_eq!(admitted.is_some(), model.kinds[step] != Kind::Free);
+                model.change(step, Modelled::Waiting, Modelled::Running);
+                all_calls.set(all_calls.get() + usize::from(admitted.is_some()));
+                assert!(model.running(Kind::Call) <= OWN_LIMIT);
+                assert!(model.running(Kind::NarrowCall) <= NARROW_LIMIT);
+                assert!(shared.is_empty() || all_calls.get() <= SHARED_LIMITS[0]);
+                places.insert(step, admitted);
+                scheduler.spawn(step, tokio::time::sleep(Duration::from_millis(rng.u64(..5))));
+            }
+            Turn::Returned(step, _) => {
+                all_calls
+                    .set(all_calls.get() - usize::from(places.remove(&step).unwrap().is_some()));
+                let has_succeeded = rng.u8(..10) > 0;
+                model.change(step, Modelled::Running, Modelled::Ended { has_succeeded });
+                scheduler
+                    .finish(step, if has_succeeded { Ending::Succeeded } else { Ending::Failed });
+                if rng.u8(..40) == 0 {
+                    stop.request();
+                }
+            }
+            Turn::Skipped(step, cause) => {
+                assert!(!model.closers[step]);
+                match cause {
+                    Cause::Failed(_) => assert!(!model.is_unblocked(step)),
+                    Cause::Stopped => assert!(stop.is_requested()),
+                }
+                model.change(step, Modelled::Waiting, Modelled::Ended { has_succeeded: false });
+            }
+            Turn::Stuck(step) => panic!("{step:?} is stuck"),
+            Turn::Finished => break,
+        }
+    }
+    assert!(model.states.values().iter().all(|state| matches!(state, Modelled::Ended { .. })));
+}
+
+#[tokio::test(start_paused = true)]
+async fn each_step_ends_once_in_order_and_within_its_limits() {
+    for seed in 0..500 {
+        run(seed, &[], &Cell::new(0)).await;
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn runs_that_list_shared_limits_in_any_order_all_end() {
+    for seed in 0..100 {
+        let forwards = SHARED_LIMITS.map(SharedLimit::new);
+        let backwards = [forwards[1].clone(), forwards[0].clone()];
+        let all_calls = Cell::new(0);
+        let orders = [&forwards, &backwards, &forwards, &backwards];
+        let runs =
+            orders.into_iter().zip(seed * 4..).map(|(shared, seed)| run(seed, shared, &all_calls));
+        let ending = tokio::time::timeout(Duration::from_secs(60), futures::future::join_all(runs));
+        assert!(ending.await.is_ok(), "seed {seed}");
+    }
+}
+
+#[tokio::test]
+async fn a_cycle_is_never_taken_for_success() {
+    let [a, b] = [0, 1].map(StepId::new);
+    let tasks = [Task::default(), Task::default()].into_iter();
+    let edges = [(a, b, Until::Succeeded), (b, a, Until::Succeeded)];
+    let mut scheduler: Scheduler<()> =
+        Scheduler::new(tasks, &edges, Vacancies::default(), Stop::new());
+    assert!(matches!(scheduler.next().await, Turn::Stuck(_)));
+}

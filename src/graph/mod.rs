@@ -24,7 +24,7 @@ mod builder;
 pub(crate) mod file;
 mod op;
 #[cfg(test)]
-mod parse;
+pub(crate) mod parse;
 mod rule;
 mod step;
 #[cfg(test)]

@@ -23,9 +23,11 @@ mod values;
 
 pub use event::{Activity, Event, EventSender, Events, events};
 pub(crate) use leases::OpenLease;
+#[cfg(test)]
+pub(crate) use objects::encode;
 pub(crate) use objects::{Existing, decode, mark_like};
 pub(crate) use providers::{
-    Client, ObjectClient, ProviderPool, Reuse, contract_violation, propose, redact,
+    CallLimits, Client, ObjectClient, ProviderPool, Reuse, contract_violation, propose, redact,
 };
 pub(crate) use reporter::Reporter;
 pub(crate) use run::{Runtime, Services};

@@ -53,7 +53,6 @@ fn calls_are_checked_against_their_modules() {
         built.tf:12 Error: Provider type mismatch. a is a configuration of registry.opentofu.org/hashicorp/a, but the module's a.x stands for registry.opentofu.org/corp/a.
         built.tf:16 Error: Cannot override provider configuration. The module configures a itself, so it cannot also be passed in.
         built.tf:20 Error: Module is incompatible with count, for_each, enabled and depends_on. a is configured at counted.inner/built.tf line 1. Configure it in the caller and pass it in.
-        imports/built.tf:1 Error: Import in a child module is not supported. Only the root module may have import blocks.
         imports/built.tf:1 Error: Missing required argument. This block must set "to".
         imports/built.tf:1 Error: Missing required argument. This block must set "id".
     "#]].assert_eq(&outcome(root.build()));

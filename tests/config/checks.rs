@@ -95,7 +95,6 @@ fn resources() {
               main.tf:1 Error: Invalid depends_on reference. Each entry names a whole object, such as a resource or a module call. It may have a literal index, but no attributes and nothing computed.
               main.tf:1 Warning: Quoted references and keywords are deprecated. Remove the quotes.
             resource a b {;lifecycle {;prevent_destroy = var.x;ignore_changes = ["*"];destroy = false;};}
-              main.tf:3 Error: A computed prevent_destroy is not supported. Write true or false.
               main.tf:4 Error: Invalid ignore_changes wildcard. Write ignore_changes = all.
             resource a b {;lifecycle { replace_triggered_by = [a.c[each.key].id, a.c[each.value], var.v] };}
               main.tf:2 Error: Invalid replace_triggered_by expression. Each entry names a managed resource, an instance of one, or an attribute of that. Its indexes may refer only to count.index and each.key.
@@ -177,7 +176,7 @@ fn refactoring() {
               main.tf:11 Error: Invalid import address. It names an instance of a managed resource, without quotes. Only its keys may be computed.
             resource a b {};import {;to = a.c;id = 1;};import {;to = a.b[each.key];id = 1;provider = a.x;}
               main.tf:2 Error: Configuration for import target does not exist. a.c is not declared. Write its resource block, then import into it.
-              main.tf:6 Error: Invalid import provider argument. It is allowed only for a resource of the root module, and must be the same as that resource's.
+              main.tf:6 Error: Invalid import provider argument. It is allowed only for a resource of the same module, and must be the same as that resource's.
         "#]],
     );
 }

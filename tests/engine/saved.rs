@@ -1,9 +1,9 @@
 //! Saved plans, and the other stored format of a run: expected durations.
 
-use crate::support::{Stack, TICK, assert_mentions};
+use crate::support::{Stack, TICK, assert_mentions, destroy};
 use opgraph::apply::Durations;
 use opgraph::provider::sim::Fault;
-use opgraph::state::MemoryStore;
+use opgraph::state::{FileStore, MemoryStore};
 use opgraph::{Activity, ErrorKind, Plan, PlanOptions};
 use serde_json::{Value as Json, json};
 use std::time::Duration;
@@ -59,7 +59,7 @@ fn body(plan: &Plan) -> Json {
 
 fn sealed(body: &Json) -> Vec<u8> {
     let body = body.to_string();
-    format!("opgraph plan 1\n{} {:08x}\n{body}", body.len(), crc32fast::hash(body.as_bytes()))
+    format!("opgraph plan 2\n{} {:08x}\n{body}", body.len(), crc32fast::hash(body.as_bytes()))
         .into()
 }
 
@@ -128,7 +128,7 @@ async fn damaged_and_foreign_files_are_refused() {
     }
     let refusal = |bytes: &[u8]| Plan::from_bytes(bytes).unwrap_err();
     assert_mentions(refusal(&bytes[..bytes.len() - 1]), &["truncated"]);
-    assert_mentions(refusal(b"opgraph plan 2\n0 0\n"), &["version 2"]);
+    assert_mentions(refusal(b"opgraph plan 99\n0 0\n"), &["version 99"]);
     assert_mentions(refusal(b"PK\x03\x04"), &["OpenTofu"]);
     assert_mentions(refusal(b"{}"), &["not a plan"]);
 }
@@ -159,6 +159,65 @@ async fn a_miswired_graph_is_refused_though_its_checksum_is_right() {
             &["Invalid opcode graph", why],
         );
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_emptied_graph_a_dropped_wait_and_a_swapped_change_are_refused_before_any_change() {
+    let (stack, plan) = planned().await;
+    let original = body(&plan);
+    let position = |list: &str, text: &str| {
+        let mut rows = original[list].as_array().unwrap().iter();
+        rows.position(|row| row.to_string().contains(text)).unwrap()
+    };
+    let output = position("graph", r#"["","output","id"]"#);
+    let gone = position("changes", r#""address":"sim_object.gone""#);
+    let forgotten = position("changes", r#""address":"sim_object.forgotten""#);
+
+    let mut emptied = original.clone();
+    emptied["graph"] = json!([]);
+    let mut unordered = original.clone();
+    unordered["graph"][output][3] = json!([]);
+    let mut other_actions = original.clone();
+    other_actions["changes"][gone]["action"] = json!("forget");
+    other_actions["changes"][forgotten]["action"] = json!("delete");
+    let mut other_object = original.clone();
+    other_object["changes"][gone]["before"] = original["changes"][forgotten]["before"].clone();
+
+    let state = stack.state().await.to_tfstate();
+    for (body, why) in [
+        (emptied, "lacks the steps"),
+        (unordered, "does not wait for all that it refers to"),
+        (other_actions, "is not what the object's change calls for"),
+        (other_object, "is not that of its object"),
+    ] {
+        let refusal = match Plan::from_bytes(&sealed(&body)) {
+            Ok(plan) => stack.run(&plan).await.unwrap_err().to_string(),
+            Err(errors) => errors.to_string(),
+        };
+        assert_mentions(refusal, &[why]);
+        assert_eq!(stack.waves(), "");
+        assert_eq!(stack.state().await.to_tfstate(), state);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_first_plan_is_used_once_though_a_destroy_empties_the_state_again() {
+    let stack = Stack::new();
+    let plan = stack.plan("object a {}").await;
+    stack.run(&plan).await.unwrap();
+    stack.apply_with("object a {}", destroy()).await;
+    assert_eq!(stack.run(&plan).await.unwrap_err().kind(), ErrorKind::StalePlan);
+    assert_eq!(stack.alive(), "");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_first_plan_holds_only_for_its_own_store() {
+    let dir = tempfile::tempdir().unwrap();
+    let stack_in = |name| Stack::new().with(|it| it.store(FileStore::new(dir.path().join(name))));
+    let plan = stack_in("staging.tfstate").plan("object a {}").await;
+    let refusal = stack_in("production.tfstate").run(&plan).await.unwrap_err();
+    assert_mentions(refusal, &["different state", "staging.tfstate"]);
+    stack_in("staging.tfstate").run(&plan).await.unwrap();
 }
 
 /// The JSON pointer of every value below this one.

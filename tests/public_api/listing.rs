@@ -96,14 +96,8 @@ impl<'a> Api<'a> {
             }
             Item::Enum(it) => {
                 for variant in &it.variants {
-                    let fields = self.fields(module, &variant.fields, false).join(", ");
-                    let fields =
-                        if fields.is_empty() { fields } else { format!(" {{ {fields} }}") };
-                    members.insert(format!(
-                        "variant {}{fields}{}",
-                        variant.ident,
-                        notes(&variant.attrs)
-                    ));
+                    let fields = self.fields(module, &variant.fields, false);
+                    members.extend(variant_lines(variant, &fields));
                 }
                 ("enum", it.generics.to_token_stream())
             }
@@ -255,4 +249,22 @@ fn tidy(text: &str) -> String {
         .fold(text, |text, (from, to)| text.replace(from, to))
         .trim_end()
         .to_owned()
+}
+
+/// A variant that is not exhaustive may gain fields. Its released line stays true, so it is kept, and
+/// each later field gets a line of its own.
+fn variant_lines(variant: &syn::Variant, fields: &[String]) -> Vec<String> {
+    let name = &variant.ident;
+    let notes = notes(&variant.attrs);
+    let line = |count: usize| match count {
+        0 => format!("variant {name}{notes}"),
+        _ => format!("variant {name} {{ {} }}{notes}", fields[..count].join(", ")),
+    };
+    let is_released = |count: &usize| {
+        notes.contains("non_exhaustive")
+            && crate::released::API.contains(&format!("    {}\n", line(*count)))
+    };
+    let count = (1..fields.len()).find(is_released).unwrap_or(fields.len());
+    let added = fields[count..].iter().map(|field| format!("variant {name} {{ {field}, .. }}"));
+    added.chain([line(count)]).collect()
 }

@@ -7,6 +7,8 @@ use crate::ROOT;
 use std::collections::BTreeSet;
 use std::path::Path;
 
+pub const API: &str = include_str!("released/api.txt");
+
 /// Each line of a listing, with the item that it belongs to.
 fn lines(listing: &str) -> BTreeSet<(&str, &str)> {
     let mut item = "";
@@ -22,7 +24,7 @@ fn lines(listing: &str) -> BTreeSet<(&str, &str)> {
 
 #[test]
 fn no_line_of_the_released_api_has_gone() {
-    let released = lines(include_str!("released/api.txt"));
+    let released = lines(API);
     let current = crate::Api::of(&crate::library()).to_string();
     let current = lines(&current);
     let gone: Vec<_> = released.difference(&current).collect();

@@ -21,7 +21,7 @@ pub(crate) struct CallLimits {
 }
 
 impl CallLimits {
-    pub(super) fn new(settings: &Settings) -> Self {
+    pub fn new(settings: &Settings) -> Self {
         let mut limits = Vec::new();
         for (calls, limit) in &settings.call_limits {
             let capacity = match limit {

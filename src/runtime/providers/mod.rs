@@ -14,6 +14,7 @@ mod timeout;
 pub(crate) use client::{Client, contract_violation};
 pub(crate) use clients::{Clients, Reuse};
 pub(super) use functions::{Functions, Question};
+pub(crate) use limits::CallLimits;
 pub(super) use locate::locate;
 pub(crate) use locate::redact;
 pub(crate) use object_client::ObjectClient;

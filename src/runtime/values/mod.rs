@@ -2,6 +2,8 @@
 
 mod scope;
 mod slot;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use scope::{Call, Expansion, Instance, Instances, Scope};
 pub(crate) use slot::SlotState;

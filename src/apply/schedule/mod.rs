@@ -1,18 +1,21 @@
 //! A graph as the scheduler sees it: the limits, the priority and the edges of each step.
 
-use super::applying::Applying;
+#[cfg(test)]
+mod tests;
+
 use super::durations::Durations;
 use super::timings::activity;
-use crate::exec::{Scheduler, StepId, Task, Until};
+use crate::exec::{Scheduler, StepId, Stop, Task, Until};
 use crate::graph::{Graph, Op, Rule, Step};
 use crate::ids::IdVec;
+use crate::runtime::CallLimits;
 
 pub(super) fn schedule<T: Send + 'static>(
-    applying: &Applying,
+    graph: &Graph,
+    limits: &CallLimits,
     durations: &Durations,
+    stop: Stop,
 ) -> Scheduler<T> {
-    let graph = applying.plan.graph();
-    let limits = &applying.runtime.clients.policy.limits;
     let priorities = paths_ahead(graph, durations);
     let tasks = graph.steps().map(|step| {
         let mut task =
@@ -37,7 +40,7 @@ pub(super) fn schedule<T: Send + 'static>(
             ));
         }
     }
-    Scheduler::new(tasks, &edges, limits.vacancies.clone(), applying.runtime.services.stop.clone())
+    Scheduler::new(tasks, &edges, limits.vacancies.clone(), stop)
 }
 
 fn is_closer(step: Step<'_>) -> bool {
