@@ -85,7 +85,7 @@ pub use eval::Function;
 pub use exec::{SharedLimit, Stop};
 pub use limits::Limits;
 pub use plan::{Plan, PlanOptions};
-pub use runtime::{Activity, Calls, Event, EventSender, Events, events};
+pub use runtime::{Activity, Calls, Event, EventSender, Events, Retry, events};
 pub use value::{Type, Value};
 
 /// Compiles and runs the manual's samples.

@@ -1,16 +1,18 @@
 //! The loop that starts the steps of a graph, and publishes what they yield. It does only bookkeeping.
 
 use super::applying::Applying;
+use super::earlier::held;
 use super::ops::{self, StepResult, Work};
 use super::options::ApplyOptions;
 use super::report::Outcome;
 use super::results::{Published, Results};
+use super::rolling::Rollouts;
 use super::schedule::schedule;
-use super::timings::Timings;
+use super::timings::{Timings, activity};
 use crate::diag::{Code, Diagnostic, Diagnostics};
 use crate::exec::{Cause, Ending, Place, Scheduler, StepId, Turn};
 use crate::graph::{Graph, Op};
-use crate::runtime::Runtime;
+use crate::runtime::{Event, Runtime};
 use crate::state::Record;
 use std::sync::Arc;
 use tokio::time::Instant;
@@ -28,6 +30,7 @@ struct Driver<'a> {
     scheduler: Scheduler<StepResult>,
     results: Results<'a>,
     timings: Timings<'a>,
+    rollouts: Rollouts<'a>,
     fail_fast: bool,
     errors: Diagnostics,
     was_stopped: bool,
@@ -35,17 +38,20 @@ struct Driver<'a> {
 
 pub(super) async fn drive(applying: &Arc<Applying>, options: &ApplyOptions) -> Driven {
     let graph = applying.plan.graph();
+    if applying.earlier.is_resumed() {
+        let activities = graph.steps().filter(|step| activity(*step).is_some());
+        let (done, left): (Vec<_>, Vec<_>) =
+            activities.partition(|it| applying.earlier.has_called(*it));
+        applying.runtime.reporter().emit(|| Event::Resumed { done: done.len(), left: left.len() });
+    }
     let scheduling = {
         let applying = Arc::clone(applying);
         let durations = options.durations.clone();
         move || {
             let Runtime { clients, services, .. } = &applying.runtime;
-            schedule(
-                applying.plan.graph(),
-                &clients.policy.limits,
-                &durations,
-                services.stop.clone(),
-            )
+            let is_left = |step| applying.earlier.is_left(step);
+            let stop = services.stop.clone();
+            schedule(applying.plan.graph(), is_left, &clients.policy.limits, &durations, stop)
         }
     };
     let mut driver = Driver {
@@ -54,6 +60,7 @@ pub(super) async fn drive(applying: &Arc<Applying>, options: &ApplyOptions) -> D
         scheduler: applying.runtime.services.workers.run(scheduling).await,
         results: Results::new(graph),
         timings: Timings::new(graph),
+        rollouts: Rollouts::new(applying.plan.rollouts()),
         fail_fast: options.fail_fast,
         errors: Diagnostics::new(),
         was_stopped: false,
@@ -72,7 +79,11 @@ pub(super) async fn drive(applying: &Arc<Applying>, options: &ApplyOptions) -> D
     }
     let Driver { scheduler, results, timings, errors, was_stopped, .. } = driver;
     drop((scheduler, results));
-    Driven { outcomes: timings.outcomes(), errors, was_stopped }
+    Driven {
+        outcomes: timings.outcomes(&applying.earlier, applying.runtime.reporter().take_pauses()),
+        errors,
+        was_stopped,
+    }
 }
 
 fn fault(graph: &Graph, step: StepId, what: &str) -> Diagnostic {
@@ -83,9 +94,27 @@ fn fault(graph: &Graph, step: StepId, what: &str) -> Diagnostic {
 
 impl Driver<'_> {
     fn start(&mut self, step: StepId, admitted: Option<(Place, Instant)>) {
+        let Applying { earlier, runtime, .. } = &**self.applying;
+        if !earlier.is_left(step) {
+            self.timings.left_out(step);
+            return self.scheduler.finish(step, Ending::Succeeded);
+        }
+        if let Err(failure) = self.rollouts.admit(self.graph.at(step), runtime.reporter()) {
+            self.skip(step, Cause::Failed(failure));
+            return self.scheduler.decline(step, Cause::Failed(failure));
+        }
         let (place, queued) = admitted.unzip();
         self.timings.started(step, queued);
-        match ops::start(self.applying, self.graph.at(step).op(), place, &mut self.results) {
+        if earlier.is_held(self.graph.at(step))
+            && matches!(
+                self.graph.at(step).op(),
+                Op::Desired { .. } | Op::Apply { .. } | Op::Forget { .. }
+            )
+            && let Some(addr) = self.graph.at(step).address()
+        {
+            return self.end(step, Err(held(&addr).into()));
+        }
+        match ops::start(self.applying, self.graph.at(step), place, &mut self.results) {
             Ok(Work::Done(yielded)) => self.end(step, Ok(yielded)),
             Ok(Work::Compute(work)) => {
                 self.scheduler.compute(step, &self.applying.runtime.services.workers, work)
@@ -114,6 +143,7 @@ impl Driver<'_> {
             }
             Err(errors) => {
                 self.errors.extend(errors);
+                self.rollouts.note_failure(self.graph.at(step));
                 if self.fail_fast || self.applying.ledger.has_failed() {
                     self.applying.runtime.services.stop.request();
                 }
@@ -146,8 +176,9 @@ impl Driver<'_> {
     }
 
     fn skip(&mut self, step: StepId, cause: Cause) {
-        self.was_stopped |=
-            cause == Cause::Stopped && !matches!(self.graph.at(step).op(), Op::Wait);
+        let has_work =
+            self.applying.earlier.is_left(step) && !matches!(self.graph.at(step).op(), Op::Wait);
+        self.was_stopped |= cause == Cause::Stopped && has_work;
         self.timings.skipped(step, cause);
     }
 }

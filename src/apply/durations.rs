@@ -2,7 +2,7 @@
 
 use super::{Report, Status};
 use crate::addr::InstanceAddr;
-use crate::diag::Diagnostic;
+use crate::diag::{Code, Diagnostic};
 use crate::runtime::Activity;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -76,7 +76,8 @@ impl Durations {
 
     /// Reads what [`Durations::to_json`] wrote.
     pub fn from_json(json: &str) -> Result<Self, Diagnostic> {
-        let invalid = |detail: String| Diagnostic::error("Invalid durations").with_detail(detail);
+        let invalid =
+            |detail: String| Code::InvalidOption.error("Invalid durations").with_detail(detail);
         let stored: Stored =
             serde_json::from_str(json).map_err(|error| invalid(error.to_string()))?;
         if stored.version != 1 {

@@ -1,12 +1,13 @@
 //! The last word on what one call is to do, which must agree with the change that was approved.
 
 use super::applying::Applying;
+use super::earlier::not_as_left;
 use crate::addr::ObjectAddr;
 use crate::changes::ChangeRef;
-use crate::diag::Diagnostics;
+use crate::diag::{Diagnostic, Diagnostics};
 use crate::exec::Permit;
-use crate::runtime::{Client, Existing, Instance, ObjectClient, propose};
-use crate::schema::Violation;
+use crate::runtime::{Client, Existing, Instance, ObjectClient, decode, propose};
+use crate::schema::{Schema, Violation};
 use crate::state::{Object, Operation};
 use crate::value::Value;
 use std::sync::Arc;
@@ -19,7 +20,20 @@ pub(super) struct Prior {
     pub value: Value,
 }
 
+impl Prior {
+    /// An object as the state has it now, which is not as the plan had it.
+    pub fn stored(
+        addr: &ObjectAddr,
+        object: &Arc<Object>,
+        schema: &Schema,
+    ) -> Result<Arc<Self>, Diagnostic> {
+        let value = decode(object, schema).map_err(|_| not_as_left(addr))?;
+        Ok(Arc::new(Self { addr: addr.clone(), object: Arc::clone(object), value }))
+    }
+}
+
 /// An instance's configuration, wholly known.
+#[derive(Clone)]
 pub(super) struct Desired {
     pub instance: Instance,
     pub config: Value,
@@ -34,6 +48,8 @@ pub(super) struct FinalPlan {
     pub desired: Option<Desired>,
     /// Null for a delete.
     pub planned: Existing,
+    /// Whether it deletes a tainted object that this very change made, to make it again.
+    pub is_discard: bool,
 }
 
 impl FinalPlan {
@@ -44,14 +60,29 @@ impl FinalPlan {
             Existing::stored(&prior.object, Value::null(approved.schema.ty().clone()));
         planned.remote.private =
             approved.details.as_ref().and_then(|details| details.delete_private.clone());
-        Self { change, addr: prior.addr.clone(), prior: Some(prior), desired: None, planned }
+        let addr = prior.addr.clone();
+        Self { change, addr, prior: Some(prior), desired: None, planned, is_discard: false }
+    }
+
+    pub fn discard(applying: &Applying, change: ChangeRef, tainted: Arc<Prior>) -> Self {
+        let private = tainted.object.private.clone();
+        let mut plan = Self::delete(applying, change, tainted);
+        plan.planned.remote.private = private;
+        Self { is_discard: true, ..plan }
+    }
+
+    /// For an object that an earlier apply has made, and that only has to be checked.
+    pub fn made(change: ChangeRef, desired: Desired, made: Arc<Prior>) -> Self {
+        let planned = Existing::stored(&made.object, made.value.clone());
+        let addr = made.addr.clone();
+        Self { change, addr, prior: Some(made), desired: Some(desired), planned, is_discard: false }
     }
 
     /// Asks the provider again, now that the configuration is known.
     pub async fn make(
         applying: &Applying,
         provider: &Client,
-        permit: &Permit,
+        permit: &mut Permit,
         change: ChangeRef,
         desired: Desired,
         prior: Option<Arc<Prior>>,
@@ -87,6 +118,7 @@ impl FinalPlan {
             prior,
             desired: Some(desired),
             planned: proposal.planned,
+            is_discard: false,
         })
     }
 

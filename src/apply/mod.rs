@@ -3,6 +3,7 @@
 mod applying;
 mod driver;
 mod durations;
+mod earlier;
 mod final_plan;
 mod object;
 mod ops;
@@ -10,7 +11,10 @@ mod options;
 mod outcome;
 mod provisioners;
 mod report;
+mod reread;
 mod results;
+mod resume;
+mod rolling;
 mod run;
 mod schedule;
 mod setup;

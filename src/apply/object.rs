@@ -4,20 +4,21 @@
 //! 2. **Intent**: the journal says, durably, that the call is about to be made.
 //! 3. **Call** the provider.
 //! 4. **Classify** its reply.
-//! 5. **Record** what became of the object.
+//! 5. **Record** what became of the object. A failed call that is safe to repeat may go back to 2.
 //! 6. **Provision** a new object, and record that it is whole.
 //! 7. **Audit**: once all that is durable, say so. Only then can a dependent start.
 
 use super::applying::Applying;
-use super::final_plan::FinalPlan;
+use super::final_plan::{FinalPlan, Prior};
 use super::outcome::{ApplyResult, Attempt, Stage, classify};
 use super::provisioners;
-use crate::addr::DeposedKey;
+use super::reread::read_again;
+use crate::addr::{DeposedKey, ObjectAddr};
 use crate::diag::{Diagnostic, Diagnostics};
 use crate::exec::{Permit, Place};
 use crate::provider::{ApplyRequest, RemoteObject, Reply, ResourceType};
 use crate::runtime::{Client, Existing, ObjectClient, mark_like, redact};
-use crate::state::{Object, Operation, Ticket};
+use crate::state::{Made, Mark, Object, Operation, Ticket};
 use crate::value::Value;
 use std::sync::Arc;
 
@@ -26,9 +27,9 @@ use std::sync::Arc;
 pub(super) async fn apply(
     applying: &Applying,
     provider: &Client,
-    plan: &FinalPlan,
+    plan: FinalPlan,
     deposed: Option<DeposedKey>,
-    mut place: Place,
+    place: &mut Place,
 ) -> Result<Value, Diagnostics> {
     let operation = plan.operation();
     let change = applying.change(plan.change);
@@ -41,99 +42,169 @@ pub(super) async fn apply(
         Some(desired) => Some(desired.instance.block),
         None => catalog.find_block(addr.instance().resource()),
     };
-    let kind = block.map_or_else(
-        || blockless_type(applying, plan),
-        |block| Arc::clone(&catalog.blocks[block].kind),
-    );
-    let body = block.map(|block| &catalog.resource(block).body);
-    let mut line = Line {
-        applying,
-        plan,
-        client: ObjectClient { client: provider, kind: &kind, addr: &addr, body },
-        attempt: Attempt {
-            operation,
-            addr: &addr,
-            change,
-            prior: plan.prior.as_ref().map(|it| &it.object),
-            depose,
-        },
-        last_record: None,
+    let kind = match block {
+        Some(block) => Arc::clone(&catalog.blocks[block].kind),
+        None => blockless_type(&addr, applying, &plan),
     };
+    let body = block.map(|block| &catalog.resource(block).body);
+    let client = ObjectClient { client: provider, kind: &kind, addr: &addr, body };
+    let mut line = Line { applying, plan, client, depose, last_record: None };
 
     let begun = applying.runtime.reporter().begin(&addr, operation.into());
-    let result = line.run(&mut place).await;
-    drop(place);
+    let result = line.run(place).await;
+    if !line.plan.is_discard {
+        place.offer();
+    }
     // The change stands even if its record does not. The run is then stopped, so no dependent starts.
     if let Some(ticket) = line.last_record
         && let Err(error) = line.durable(ticket).await
     {
         applying.runtime.reporter().warn(error);
     }
-    begun.end(
-        &result,
-        if operation == Operation::Delete { Some(&change.before) } else { result.as_ref().ok() },
-    );
+    let object =
+        if operation == Operation::Delete { Some(&change.before) } else { result.as_ref().ok() };
+    begun.end(&result, object);
     result
 }
 
-fn blockless_type(applying: &Applying, plan: &FinalPlan) -> Arc<ResourceType> {
-    let name = plan.addr.instance().resource().name();
+fn blockless_type(addr: &ObjectAddr, applying: &Applying, plan: &FinalPlan) -> Arc<ResourceType> {
+    let name = addr.instance().resource().name();
     let schema = Arc::clone(&applying.change(plan.change).schema);
     Arc::new(ResourceType { mode: name.mode, name: name.type_name.clone(), schema, meta: None })
 }
 
 struct Line<'a> {
     applying: &'a Applying,
-    plan: &'a FinalPlan,
+    plan: FinalPlan,
     client: ObjectClient<'a>,
-    attempt: Attempt<'a>,
+    /// The key that a create sets the current object aside under.
+    depose: Option<DeposedKey>,
     last_record: Option<Ticket>,
+}
+
+/// What came of one call.
+struct Called {
+    stored: ApplyResult<Object>,
+    value: Value,
+    errors: Diagnostics,
 }
 
 impl Line<'_> {
     async fn run(&mut self, place: &mut Place) -> Result<Value, Diagnostics> {
-        let Self { applying, plan, .. } = *self;
-        if let (Operation::Delete, Some(prior)) = (self.attempt.operation, &plan.prior)
-            && self.attempt.addr.deposed.is_none()
-            && !prior.object.tainted
-        {
-            Box::pin(provisioners::before_delete(applying, place, prior)).await?;
+        let applying = self.applying;
+        let operation = self.plan.operation();
+        if operation == Operation::Delete && !Box::pin(self.gate_delete(place)).await? {
+            return Ok(self.client.null());
         }
 
-        let (result, mut errors) = match self.unchanged() {
+        let mut attempt = 1;
+        let Called { stored, value, .. } = loop {
+            let called = self.call_once(&place.permit).await;
+            if called.errors.is_empty() {
+                break called;
+            }
+            self.record(&called.stored, Stage::Failed);
+            Box::pin(self.prepare_retry(called, attempt, &mut place.permit)).await?;
+            attempt += 1;
+        };
+
+        if let (Operation::Create, Some(desired)) = (operation, &self.plan.desired)
+            && provisioners::any_after_create(applying, &desired.instance)
+        {
+            let instance = desired.instance.clone();
+            if let Some(ticket) = self.record(&stored, Stage::Unprovisioned) {
+                applying.durable(ticket).await?;
+            }
+            Box::pin(provisioners::after_create(applying, place, &instance, &value)).await?;
+        }
+        self.record(&stored, Stage::Complete);
+        Ok(value)
+    }
+
+    /// Says whether there is still an object to delete.
+    async fn gate_delete(&mut self, place: &mut Place) -> Result<bool, Diagnostics> {
+        let applying = self.applying;
+        let Some(prior) = self.plan.prior.clone() else { return Ok(true) };
+        // An earlier call has been through the provisioners, and may have taken effect.
+        if let Some(call) = applying.earlier.unanswered(Operation::Delete, self.client.addr) {
+            let found = read_again(applying, self.client, &mut place.permit, &prior).await?;
+            let exists = found.is_some();
+            match found {
+                Some(found) => self.plan.prior = Some(found),
+                None => _ = self.record(&ApplyResult::Nothing, Stage::Complete),
+            }
+            applying.ledger.settle(call);
+            return Ok(exists);
+        }
+        if self.client.addr.deposed.is_none() && !prior.object.tainted {
+            provisioners::before_delete(applying, place, &prior).await?;
+        }
+        Ok(true)
+    }
+
+    async fn call_once(&self, permit: &Permit) -> Called {
+        let (result, errors) = match self.unchanged() {
             Some(existing) => (ApplyResult::Exists(existing), Diagnostics::new()),
             None => {
                 let reply = match self.declare_intent().await {
-                    Ok(()) => self.call(place.permit()).await,
+                    Ok(()) => self.call(permit).await,
                     Err(error) => Reply::failed(error),
                 };
                 self.classify(reply)
             }
         };
-        let (stored, value) = self.encode(result, &mut errors);
+        self.encode(result, errors)
+    }
 
-        if !errors.is_empty() {
-            self.record(&stored, Stage::Failed);
+    /// Waits until the failed call may be made again, or gives its errors.
+    async fn prepare_retry(
+        &mut self,
+        Called { stored, value, errors }: Called,
+        attempt: u32,
+        permit: &mut Permit,
+    ) -> Result<(), Diagnostics> {
+        let operation = self.plan.operation();
+        let left = match (stored, operation) {
+            (ApplyResult::Unknown, _) | (ApplyResult::Exists(_), Operation::Create) => {
+                return Err(errors);
+            }
+            (ApplyResult::Nothing, _) => None,
+            (ApplyResult::Exists(left), _) => Some(left),
+        };
+        let ObjectClient { client: provider, addr, .. } = self.client;
+        if !provider.policy.wait_to_retry(permit, addr, operation.into(), attempt, &errors).await {
             return Err(errors);
         }
-        if let (Operation::Create, Some(desired)) = (self.attempt.operation, &plan.desired)
-            && provisioners::any_after_create(applying, &desired.instance)
-        {
-            if let Some(ticket) = self.record(&stored, Stage::Unprovisioned) {
-                applying.ledger.durable(ticket).await?;
+        let (Some(left), Some(prior)) = (left, &self.plan.prior) else { return Ok(()) };
+        let object = Arc::new(prior.object.refreshed(left));
+        let prior = Some(Arc::new(Prior { addr: prior.addr.clone(), object, value }));
+        match self.plan.desired.clone() {
+            None => self.plan.prior = prior,
+            Some(desired) => {
+                let change = self.plan.change;
+                self.plan =
+                    FinalPlan::make(self.applying, provider, permit, change, desired, prior)
+                        .await?;
             }
-            Box::pin(provisioners::after_create(applying, place, &desired.instance, &value))
-                .await?;
         }
-        self.record(&stored, Stage::Complete);
-        Ok(value)
+        Ok(())
+    }
+
+    fn attempt(&self) -> Attempt<'_> {
+        Attempt {
+            operation: self.plan.operation(),
+            addr: self.client.addr,
+            change: self.applying.change(self.plan.change),
+            prior: self.plan.prior.as_ref().map(|prior| &prior.object),
+            depose: self.depose,
+        }
     }
 
     /// An update needs no call if only marks differ, or if what was unknown has turned out as it was.
     fn unchanged(&self) -> Option<Existing> {
         let prior = self.plan.prior.as_ref()?;
         let planned = &self.plan.planned;
-        if self.attempt.operation != Operation::Update
+        if self.plan.operation() != Operation::Update
             || planned.remote.value.equals(&prior.value.unmarked()) != Some(true)
         {
             return None;
@@ -144,23 +215,20 @@ impl Line<'_> {
 
     /// A call with no effects leaves nothing to look for after a crash. It needs an intent only to depose.
     async fn declare_intent(&self) -> Result<(), Diagnostic> {
-        if self.client.client.schema.effect_free && self.attempt.depose.is_none() {
+        if self.client.client.schema.effect_free && self.depose.is_none() {
             return Ok(());
         }
-        self.durable(self.applying.ledger.record(self.attempt.intent())).await
+        self.durable(self.applying.ledger.record(self.attempt().intent())).await
     }
 
     async fn call(&self, permit: &Permit) -> Reply<RemoteObject> {
-        let FinalPlan { prior, desired, planned, .. } = self.plan;
+        let FinalPlan { prior, desired, planned, .. } = &self.plan;
+        let null = || self.client.null();
         let request = ApplyRequest {
             resource: Arc::clone(self.client.kind),
-            prior: prior
-                .as_ref()
-                .map_or_else(|| self.client.null(), |prior| prior.value.unmarked()),
+            prior: prior.as_ref().map_or_else(null, |prior| prior.value.unmarked()),
             planned: planned.remote.clone(),
-            config: desired
-                .as_ref()
-                .map_or_else(|| self.client.null(), |desired| desired.config.unmarked()),
+            config: desired.as_ref().map_or_else(null, |desired| desired.config.unmarked()),
         };
         self.client.apply(permit, request).await
     }
@@ -168,7 +236,7 @@ impl Line<'_> {
     /// Gives the errors, without the secrets that they may repeat. Warnings join the run's.
     fn classify(&self, reply: Reply<RemoteObject>) -> (ApplyResult<Existing>, Diagnostics) {
         let planned = &self.plan.planned.value;
-        let before = &self.attempt.change.before;
+        let before = self.plan.prior.as_ref().map_or(&self.attempt().change.before, |it| &it.value);
         let config = self.plan.desired.as_ref().map_or(before, |desired| &desired.config);
         let (result, found) =
             classify(self.client.client.addr.source(), &self.client.kind.schema, planned, reply);
@@ -178,46 +246,59 @@ impl Line<'_> {
         (result, self.applying.runtime.reporter().keep_warnings(found))
     }
 
-    /// The result in its stored form, and the object's value. One that cannot be stored stays pending.
-    fn encode(
-        &self,
-        result: ApplyResult<Existing>,
-        errors: &mut Diagnostics,
-    ) -> (ApplyResult<Object>, Value) {
+    /// An object that cannot be stored stays pending.
+    fn encode(&self, result: ApplyResult<Existing>, mut errors: Diagnostics) -> Called {
+        let null = self.client.null();
         let mut existing = match result {
             ApplyResult::Exists(existing) => existing,
-            ApplyResult::Nothing => return (ApplyResult::Nothing, self.client.null()),
-            ApplyResult::Unknown => return (ApplyResult::Unknown, self.client.null()),
+            ApplyResult::Nothing => {
+                return Called { stored: ApplyResult::Nothing, value: null, errors };
+            }
+            ApplyResult::Unknown => {
+                return Called { stored: ApplyResult::Unknown, value: null, errors };
+            }
         };
-        if self.attempt.operation == Operation::Delete {
-            existing.value =
-                mark_like(&self.client.kind.schema, &existing.value, &self.attempt.change.before);
+        if let (Operation::Delete, Some(prior)) = (self.plan.operation(), &self.plan.prior) {
+            existing.value = mark_like(&self.client.kind.schema, &existing.value, &prior.value);
         }
-        match self.client.encode(&existing) {
-            Ok(object) => (ApplyResult::Exists(object), existing.value),
+        let stored = match self.client.encode(&existing) {
+            Ok(object) => ApplyResult::Exists(object),
             Err(error) => {
                 errors.push(error);
-                (ApplyResult::Unknown, existing.value)
+                ApplyResult::Unknown
             }
-        }
+        };
+        Called { stored, value: existing.value, errors }
     }
 
     fn record(&mut self, result: &ApplyResult<Object>, stage: Stage) -> Option<Ticket> {
-        let record = self.attempt.outcome(result, stage)?;
-        self.last_record = Some(self.applying.ledger.record(record));
+        let record = self.attempt().outcome(result, stage)?;
+        let mark = self.mark(result, stage);
+        self.last_record = Some(self.applying.record(record, self.plan.change, mark));
         self.last_record
     }
 
-    /// Losing the record of a call with no effects loses nothing, so nothing waits for it. Once the store
-    /// has failed, no further change may start.
+    /// How far an outcome takes the change.
+    fn mark(&self, result: &ApplyResult<Object>, stage: Stage) -> Option<Mark> {
+        if stage != Stage::Complete {
+            let is_new = self.plan.prior.is_none() && matches!(result, ApplyResult::Exists(_));
+            return is_new.then_some(Mark::Made(Made::Tainted));
+        }
+        Some(match &self.plan.desired {
+            None if self.plan.is_discard => Mark::Made(Made::Not),
+            None => Mark::Removed,
+            Some(desired) if self.applying.runtime.has_postconditions(&desired.instance) => {
+                Mark::Made(Made::Unchecked)
+            }
+            Some(_) => Mark::Made(Made::Wholly),
+        })
+    }
+
+    /// Losing the record of a call with no effects loses nothing, so nothing waits for it.
     async fn durable(&self, ticket: Ticket) -> Result<(), Diagnostic> {
         if self.client.client.schema.effect_free {
             return Ok(());
         }
-        self.applying
-            .ledger
-            .durable(ticket)
-            .await
-            .inspect_err(|_| self.applying.runtime.services.stop.request())
+        self.applying.durable(ticket).await
     }
 }

@@ -1,19 +1,20 @@
 //! What each opcode does. None of them knows anything of order, and none publishes what it yields.
 
 use super::applying::Applying;
+use super::earlier::{not_as_left, old_object};
 use super::final_plan::{Desired, FinalPlan, Prior};
-use super::object;
+use super::reread::{before_update, read_again};
 use super::results::{Operand, Published, Results, Yielded};
-use super::values;
+use super::{object, resume, values};
 use crate::addr::{DeposedKey, ObjectAddr, ProviderAddr};
 use crate::analysis::ProviderId;
 use crate::changes::{Action, ChangeRef, mismatch};
 use crate::diag::{Code, Diagnostic, Diagnostics};
 use crate::exec::{Place, Progress};
-use crate::graph::Op;
+use crate::graph::{Op, Step};
 use crate::runtime::evaluate::{self, Expanded, Pass};
 use crate::runtime::{Activity, Client, Existing, Instance, ObjectClient, Reuse, mark_like};
-use crate::state::Record;
+use crate::state::{Made, Mark, Record};
 use crate::value::Value;
 use futures::FutureExt;
 use futures::future::BoxFuture;
@@ -35,13 +36,14 @@ pub(super) enum Work {
 /// object comes with its place under the limits.
 pub(super) fn start(
     applying: &Arc<Applying>,
-    op: &Op,
+    step: Step<'_>,
     place: Option<Place>,
     results: &mut Results<'_>,
 ) -> Result<Work, Diagnostic> {
     let own = Arc::clone(applying);
     let place = || place.ok_or_else(|| Code::Internal.error("A call started outside the limits"));
-    Ok(match *op {
+    let change = || step.change().ok_or_else(|| mismatch(&step.label()));
+    Ok(match *step.op() {
         Op::Wait => Work::Done(Yielded::default()),
         Op::Prior { ref addr, change } => done(prior(applying, addr.object(None), change)?),
         Op::AlreadyDeposed { ref addr, key, change } => {
@@ -54,7 +56,7 @@ pub(super) fn start(
             done(Operand::Object(Arc::new(moved)))
         }
         Op::Depose { key, .. } => done(Operand::Deposed(key)),
-        Op::Forget { object } => forget(applying, &*results.take(object)?),
+        Op::Forget { object } => Work::Call(forget(own, change()?, results.take(object)?).boxed()),
 
         Op::Desired { ref addr, .. } => {
             let addr = addr.clone();
@@ -91,7 +93,8 @@ pub(super) fn start(
             )
         }
         Op::ReadData { client, desired } => Work::Call(
-            read_data(own, results.take(client)?, results.take(desired)?, place()?).boxed(),
+            read_data(own, change()?, results.take(client)?, results.take(desired)?, place()?)
+                .boxed(),
         ),
         Op::OpenEphemeral { client, desired } => Work::Call(
             open_ephemeral(own, results.take(client)?, results.take(desired)?, place()?).boxed(),
@@ -121,28 +124,55 @@ fn compute(applying: &Applying, job: impl Fn(&Pass<'_>) -> StepResult + Send + '
     Work::Compute(Box::new(move || evaluations.begin(job)))
 }
 
-fn prior(applying: &Applying, addr: ObjectAddr, change: ChangeRef) -> Result<Operand, Diagnostic> {
-    let change = applying.change(change);
-    let object = change.object.clone().ok_or_else(|| mismatch(&addr))?;
-    Ok(Operand::Object(Arc::new(Prior { addr, object, value: change.before.clone() })))
+fn prior(applying: &Applying, addr: ObjectAddr, id: ChangeRef) -> Result<Operand, Diagnostic> {
+    let change = applying.change(id);
+    let planned = change.object.clone().ok_or_else(|| mismatch(&addr))?;
+    Ok(Operand::Object(match old_object(&applying.earlier, &applying.plan, id) {
+        Some(now) if *now != planned => Prior::stored(&addr, now, &change.schema)?,
+        _ => Arc::new(Prior { addr, object: planned, value: change.before.clone() }),
+    }))
 }
 
-fn forget(applying: &Applying, prior: &Prior) -> Work {
-    let begun = applying.runtime.reporter().begin(&prior.addr, Activity::Forget);
-    applying.ledger.record(Record::Outcome { addr: prior.addr.clone(), object: None });
+async fn forget(applying: Arc<Applying>, change: ChangeRef, prior: Arc<Prior>) -> StepResult {
+    let reporter = applying.runtime.reporter();
+    let begun = reporter.begin(&prior.addr, Activity::Forget);
+    let record = Record::Outcome { addr: prior.addr.clone(), object: None };
+    if let Err(error) = applying.durable(applying.record(record, change, Some(Mark::Removed))).await
+    {
+        reporter.warn(error);
+    }
     begun.end(&Ok::<(), ()>(()), Some(&prior.value));
-    Work::Done(Yielded::default())
+    Ok(Yielded::default())
 }
 
 async fn final_plan(
     applying: Arc<Applying>,
-    client: Arc<Client>,
+    provider: Arc<Client>,
     change: ChangeRef,
     desired: Box<Desired>,
-    prior: Option<Arc<Prior>>,
-    place: Place,
+    mut prior: Option<Arc<Prior>>,
+    mut place: Place,
 ) -> StepResult {
-    let plan = FinalPlan::make(&applying, &client, place.permit(), change, *desired, prior).await?;
+    let permit = &mut place.permit;
+    if applying.earlier.is_resumed() {
+        let addr = &applying.change(change).addr;
+        let client = ObjectClient::of_block(
+            applying.runtime.catalog(),
+            desired.instance.block,
+            &provider,
+            addr,
+        );
+        if applying.earlier.done(change).made == Made::Unchecked {
+            let made = resume::current(&applying, change)?;
+            let found = Box::pin(read_again(&applying, client, permit, &made)).await?;
+            let plan = FinalPlan::made(change, *desired, found.ok_or_else(|| not_as_left(addr))?);
+            return Ok(Operand::FinalPlan(Box::new(plan)).into());
+        }
+        if let Some(stored) = prior.take() {
+            prior = Some(Box::pin(before_update(&applying, client, permit, stored)).await?);
+        }
+    }
+    let plan = FinalPlan::make(&applying, &provider, permit, change, *desired, prior).await?;
     Ok(Operand::FinalPlan(Box::new(plan)).into())
 }
 
@@ -153,19 +183,35 @@ async fn apply(
     deposed: Option<DeposedKey>,
     mut place: Place,
 ) -> StepResult {
-    let Some(Desired { instance, .. }) = &plan.desired else {
-        object::apply(&applying, &client, &plan, deposed, place).await?;
+    let Some(instance) = plan.desired.as_ref().map(|desired| desired.instance.clone()) else {
+        object::apply(&applying, &client, *plan, deposed, &mut place).await?;
         return Ok(Yielded::default());
     };
-    if has_postconditions(&applying, instance) {
+    let change = plan.change;
+    let has_postconditions = applying.runtime.has_postconditions(&instance);
+    if has_postconditions {
         place.never_keep();
     }
-    let value = object::apply(&applying, &client, &plan, deposed, place).await?;
-    Ok(checked(&applying, instance, value).await?.into())
+    let made = applying.earlier.done(change).made;
+    if made == Made::Tainted {
+        Box::pin(resume::discard_tainted(&applying, &client, change, &instance, &mut place))
+            .await?;
+    }
+    let value = match made {
+        Made::Unchecked => plan.planned.value,
+        _ => object::apply(&applying, &client, *plan, deposed, &mut place).await?,
+    };
+    drop(place);
+    let published = checked(&applying, &instance, value).await?;
+    if has_postconditions {
+        applying.mark(change, Mark::Made(Made::Wholly));
+    }
+    Ok(published.into())
 }
 
 async fn read_data(
     applying: Arc<Applying>,
+    change: ChangeRef,
     provider: Arc<Client>,
     desired: Box<Desired>,
     mut place: Place,
@@ -174,8 +220,8 @@ async fn read_data(
     let catalog = applying.runtime.catalog();
     let addr = instance.addr.object(None);
     let client = ObjectClient::of_block(catalog, instance.block, &provider, &addr);
-    let read = client.read_data(place.permit(), config).await;
-    place.vacate();
+    let read = client.read_data(&mut place.permit, config).await;
+    place.permit.vacate();
     let store = |value: Value| -> Result<(), Diagnostic> {
         let object = Arc::new(client.encode(&Existing::plain(value))?);
         applying.ledger.record(Record::Outcome { addr: addr.clone(), object: Some(object) });
@@ -184,7 +230,9 @@ async fn read_data(
     match read {
         Ok(value) => {
             store(value.clone())?;
-            Ok(checked(&applying, instance, value).await?.into())
+            let published = checked(&applying, instance, value).await?;
+            applying.mark(change, Mark::Made(Made::Wholly));
+            Ok(published.into())
         }
         // As in OpenTofu, the state keeps what was asked. The check's assertions see only unknowns.
         Err(errors) if catalog.resource(instance.block).check.is_some() => {
@@ -210,18 +258,14 @@ async fn open_ephemeral(
     let Desired { instance, config } = &*desired;
     let leases = &applying.runtime.leases;
     let (lease, value) = leases
-        .open(&client, place.permit(), instance.block, instance.addr.object(None), config)
+        .open(&client, &place.permit, instance.block, instance.addr.object(None), config)
         .await?;
-    place.vacate();
+    place.permit.vacate();
     match checked(&applying, instance, value).await {
         Ok(published) => Ok(Yielded { operand: Some(Operand::Lease(lease)), ..published.into() }),
         // Its closer will get no operand, and its provider will close straight after.
         Err(errors) => Err(errors.into_iter().chain(lease.close().await).collect()),
     }
-}
-
-fn has_postconditions(applying: &Applying, instance: &Instance) -> bool {
-    !applying.runtime.catalog().resource(instance.block).lifecycle().postconditions.is_empty()
 }
 
 /// An instance's new value, once its postconditions hold.
@@ -230,7 +274,7 @@ async fn checked(
     instance: &Instance,
     value: Value,
 ) -> Result<Published, Diagnostics> {
-    if has_postconditions(applying, instance) {
+    if applying.runtime.has_postconditions(instance) {
         let own = instance.clone();
         let value = value.clone();
         let job = move |pass: &Pass<'_>| evaluate::postconditions(pass, &own, &value);

@@ -4,6 +4,7 @@ use crate::addr::ObjectAddr;
 use crate::diag::Diagnostics;
 use crate::runtime::Activity;
 use crate::state::State;
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -14,9 +15,28 @@ pub struct Report {
     pub(crate) diagnostics: Diagnostics,
     pub(crate) state: State,
     pub(crate) elapsed: Duration,
+    pub(crate) imported: usize,
 }
 
 impl Report {
+    /// The report of a run that went on with one more round.
+    pub(crate) fn followed_by(mut self, mut next: Self, round: u32) -> Self {
+        for outcome in &mut next.outcomes {
+            outcome.round = round;
+            let timing = outcome.timing.iter_mut();
+            let times = timing.flat_map(|it| [&mut it.ready, &mut it.started, &mut it.ended]);
+            let pauses = outcome.retries.iter_mut().flat_map(|it| [&mut it.start, &mut it.end]);
+            for time in times.chain(pauses) {
+                *time += self.elapsed;
+            }
+        }
+        self.outcomes.append(&mut next.outcomes);
+        self.diagnostics.extend(next.diagnostics);
+        self.elapsed += next.elapsed;
+        self.imported += next.imported;
+        Self { state: next.state, ..self }
+    }
+
     /// One for each create, update, delete, forget and read of the plan, in the order in which they ended.
     /// A replacement has two.
     pub fn outcomes(&self) -> &[Outcome] {
@@ -33,7 +53,7 @@ impl Report {
         &self.state
     }
 
-    /// How long the graph took to run.
+    /// How long the graph took to run, or those of all the rounds.
     pub fn elapsed(&self) -> Duration {
         self.elapsed
     }
@@ -51,6 +71,10 @@ pub struct Outcome {
     pub status: Status,
     /// When it ran, if it did.
     pub timing: Option<Timing>,
+    /// The pause before each time that its call, or its final plan, was repeated.
+    pub retries: Box<[Range<Duration>]>,
+    /// The round that it belongs to, counted from one.
+    pub round: u32,
 }
 
 /// How an activity went.
@@ -69,6 +93,10 @@ pub enum Status {
     },
     /// It was not tried, because the run was stopped.
     Stopped,
+    /// An earlier apply of the same plan did it.
+    DoneBefore,
+    /// It was not tried, because a create at its address is pending and may have left an object.
+    Held,
 }
 
 /// When a call ran, counted from the start of the apply.

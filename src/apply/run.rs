@@ -5,6 +5,7 @@ use super::driver::{Driven, drive};
 use super::options::ApplyOptions;
 use super::report::{Outcome, Report, Status};
 use super::setup;
+use super::timings::all_done_before;
 use crate::addr::ResourceMode;
 use crate::analysis::BlockId;
 use crate::changes::Mode;
@@ -12,8 +13,9 @@ use crate::collections::Set;
 use crate::diag::{Code, Diagnostic, Diagnostics};
 use crate::plan::Plan;
 use crate::runtime::Services;
-use crate::state::{Ledger, Record};
+use crate::state::{Ledger, PlanProgress, Record};
 use std::sync::Arc;
+use std::time::Duration;
 use tokio::time::Instant;
 
 /// Why an apply did not do all that its plan said.
@@ -27,40 +29,48 @@ pub(crate) enum ApplyError {
     StoreFailed(Box<Report>),
 }
 
-/// Runs a plan that is known to be fresh. Dropping this future would lose outcomes, so a task must own it.
+/// Runs a plan that is known to be fresh, or to have been begun. Dropping this future would lose outcomes, so a task must own it.
 pub(crate) async fn apply(
     plan: &Plan,
     services: Services,
     ledger: &Ledger,
     options: &ApplyOptions,
 ) -> Result<Report, ApplyError> {
-    let runtime =
-        setup::prepare(plan, services, &options.variables).await.map_err(ApplyError::Invalid)?;
-    ledger
-        .replace(setup::starting_state(&plan.0, &ledger.state()))
+    let state = ledger.state();
+    if plan.progress_in(&state).is_some_and(|progress| progress.is_finished()) {
+        let outcomes = all_done_before(plan.graph());
+        let diagnostics = Diagnostics::new();
+        return Ok(Report { outcomes, diagnostics, state, elapsed: Duration::ZERO, imported: 0 });
+    }
+    let workers = services.workers.clone();
+    let (runtime, earlier) = setup::prepare(plan, services, state.clone(), options)
         .await
-        .map_err(ApplyError::Unrecorded)?;
+        .map_err(ApplyError::Invalid)?;
+    let mut imported = 0;
+    if !earlier.is_resumed() {
+        imported = plan.changes().iter().filter(|change| change.is_import()).count();
+        let own = plan.clone();
+        let is_resumable = !options.is_untracked;
+        let starting = workers.run(move || setup::starting_state(&own, &state, is_resumable)).await;
+        ledger.replace(starting).await.map_err(ApplyError::Unrecorded)?;
+    }
+    let is_resumable = plan.progress_in(&ledger.state()).is_some();
 
     let began = Instant::now();
-    let applying = Arc::new(Applying { runtime, plan: plan.clone(), ledger: ledger.clone() });
+    let applying = Arc::new(Applying {
+        runtime,
+        plan: plan.clone(),
+        ledger: ledger.clone(),
+        earlier,
+        is_resumable,
+    });
     let Driven { outcomes, mut errors, was_stopped } =
         applying.runtime.clients.relaying_abort(drive(&applying, options)).await;
     errors.extend(applying.runtime.close().await);
     let elapsed = began.elapsed();
     let has_failed = !errors.is_empty();
 
-    match plan.mode() {
-        Mode::Destroy if has_failed || was_stopped => drop_outputs_of_deleted(&applying, &outcomes),
-        Mode::Destroy => drop_outputs_and_readings(&applying),
-        Mode::Normal | Mode::RefreshOnly => {
-            for (name, output) in &plan.config().root().outputs {
-                ledger.set_output_deprecation(name, output.deprecated.as_deref());
-            }
-        }
-    }
-    ledger.set_check_results(
-        applying.runtime.evaluations.checks.update(plan.prior_state().check_results()),
-    );
+    record_end(&applying, &outcomes, !has_failed && !was_stopped);
     let mut diagnostics = applying.runtime.reporter().conclude(errors);
     // Writing a large state takes much memory, so all that the steps needed goes first.
     drop(applying);
@@ -75,7 +85,7 @@ pub(crate) async fn apply(
         diagnostics
             .push(stopped.with_detail("What was done is in the state. Plan again to do the rest."));
     }
-    let report = Report { outcomes, diagnostics, state: ledger.state(), elapsed };
+    let report = Report { outcomes, diagnostics, state: ledger.state(), elapsed, imported };
     if saved.is_err() {
         Err(ApplyError::StoreFailed(Box::new(report)))
     } else if has_failed {
@@ -84,6 +94,24 @@ pub(crate) async fn apply(
         Err(ApplyError::Stopped(Box::new(report)))
     } else {
         Ok(report)
+    }
+}
+
+/// What is stored only once it is clear how far the apply has got.
+fn record_end(applying: &Applying, outcomes: &[Outcome], is_complete: bool) {
+    let Applying { runtime, plan, ledger, .. } = applying;
+    match plan.mode() {
+        Mode::Destroy if is_complete => drop_outputs_and_readings(applying),
+        Mode::Destroy => drop_outputs_of_deleted(applying, outcomes),
+        Mode::Normal | Mode::RefreshOnly => {
+            for (name, output) in &plan.config().root().outputs {
+                ledger.set_output_deprecation(name, output.deprecated.as_deref());
+            }
+        }
+    }
+    ledger.set_check_results(runtime.evaluations.checks.update(plan.prior_state().check_results()));
+    if applying.is_resumable && is_complete {
+        ledger.record(Record::Progress(Some(Arc::new(PlanProgress::finished(plan.0.id.clone())))));
     }
 }
 
@@ -105,8 +133,13 @@ fn drop_outputs_and_readings(Applying { plan, ledger, .. }: &Applying) {
 }
 
 /// After a destroy that fell short, an output goes only if it rests on an object that is gone.
-fn drop_outputs_of_deleted(Applying { runtime, plan, ledger }: &Applying, outcomes: &[Outcome]) {
-    let succeeded = outcomes.iter().filter(|outcome| outcome.status == Status::Succeeded);
+fn drop_outputs_of_deleted(
+    Applying { runtime, plan, ledger, .. }: &Applying,
+    outcomes: &[Outcome],
+) {
+    let succeeded = outcomes
+        .iter()
+        .filter(|outcome| matches!(outcome.status, Status::Succeeded | Status::DoneBefore));
     let emptied: Set<BlockId> = succeeded
         .filter_map(|outcome| runtime.catalog().find_block(outcome.address.instance().resource()))
         .collect();

@@ -1,5 +1,7 @@
 //! Getting ready to run a plan: checking that it fits, and laying out the values that it leaves alone.
 
+use super::earlier::Earlier;
+use super::options::ApplyOptions;
 use crate::addr::{InstanceAddr, Name};
 use crate::analysis::{Analysis, ProviderSchemas, analyse};
 use crate::changes::Mode;
@@ -7,18 +9,20 @@ use crate::collections::Set;
 use crate::config::{Input, Variables};
 use crate::diag::{Code, Diagnostic, Diagnostics, Severity};
 use crate::eval::{Environment, Phase};
-use crate::graph::{Op, verify_reads};
+use crate::graph::{Op, verify_against_config};
 use crate::plan::inputs::Inputs;
 use crate::plan::{Plan, PlanData, providers_of};
 use crate::runtime::{Runtime, Services, decode};
-use crate::state::State;
+use crate::state::{PlanProgress, State};
 use crate::value::Value;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 /// What is recorded before the first change: the refresh, the moves, the imports and the outputs that are
 /// already known. A destroy keeps its outputs until it is clear which objects are gone.
-pub(super) fn starting_state(plan: &PlanData, current: &State) -> State {
+pub(super) fn starting_state(plan: &Plan, current: &State, is_resumable: bool) -> State {
+    let has_changes = plan.has_changes();
+    let plan = &*plan.0;
     let mut state = plan.prior.with_pending_of(current);
     state.settle_pending(|pending| plan.settled.contains(pending));
     if plan.mode != Mode::Destroy {
@@ -27,41 +31,58 @@ pub(super) fn starting_state(plan: &PlanData, current: &State) -> State {
             state.set_output(output.name.clone(), value);
         }
     }
+    // A plan that changes nothing writes nothing.
+    state.progress = current.progress.clone();
+    if has_changes || !state.same_content(current) {
+        let begun = || PlanProgress::begun(plan.id.clone(), plan.changes.all().len());
+        state.progress = is_resumable.then(|| Arc::new(begun()));
+    }
     state
 }
 
 pub(super) async fn prepare(
     plan: &Plan,
     services: Services,
-    variables: &Variables,
-) -> Result<Runtime, Diagnostics> {
+    state: State,
+    options: &ApplyOptions,
+) -> Result<(Runtime, Earlier), Diagnostics> {
     let stored_providers = providers_of(plan.prior_state());
     let schemas = services.schemas(plan.config(), &stored_providers).await?;
     check_providers(&plan.0, &services, &schemas)?;
 
-    let plan = Arc::clone(&plan.0);
-    let variables = variables.clone();
+    let plan = plan.clone();
+    let variables = options.variables.clone();
+    let holds_pending = options.hold_pending || options.resume;
     let workers = services.workers.clone();
     let laying_out = move || {
+        let earlier = Earlier::new(&plan, &state, holds_pending);
+        let handle = &plan;
+        let plan = &*plan.0;
         let env = services.settings.environment(Phase::Apply, plan.timestamp);
         let analysis = match &plan.analysis {
             Some(analysis) if has_schemas(analysis, &schemas) => Arc::clone(analysis),
             _ => Arc::new(analyse(&plan.config, schemas, &stored_providers, &env)?),
         };
-        let inputs = inputs(&plan, &analysis, &variables, &env)?;
+        let inputs = inputs(plan, &analysis, &variables, &env)?;
         let failed_condition =
             if plan.mode == Mode::Normal { Severity::Error } else { Severity::Warning };
         let runtime = Runtime::new(services, analysis, env, inputs, failed_condition);
+        let is_whole =
+            plan.mode == Mode::Normal && !plan.is_partial && handle.deferred().is_empty();
+        // This comes first, since it holds the layout to the limit on instances.
+        runtime.values().expand_all(&plan.layout)?;
+        verify_against_config(&plan.graph, &runtime.analysis, &plan.layout, is_whole)?;
         if plan.graph.steps().len() > 0 {
-            runtime.values().expand_all(&plan.layout)?;
-            verify_reads(&plan.graph, &runtime.analysis, &plan.layout)?;
-            publish_unchanged(&plan, &runtime);
-            // In any other plan, each instance that is read is stored or has steps.
-            if plan.is_partial || plan.mode != Mode::Normal {
-                omit_absent(&plan, &runtime);
+            publish_unchanged(plan, &runtime);
+            if earlier.is_resumed() {
+                earlier.publish_made(handle, &runtime)?;
+            }
+            // In a whole plan, each instance that is read is stored or has steps.
+            if !is_whole {
+                omit_absent(plan, &runtime);
             }
         }
-        Ok(runtime)
+        Ok((runtime, earlier))
     };
     workers.run(laying_out).await
 }

@@ -1,12 +1,15 @@
 //! What became of each step, and when: noted briefly during an apply, and spelt out as outcomes after it.
 
+use super::earlier::Earlier;
 use super::report::{Outcome, Status, Timing};
+use crate::addr::ObjectAddr;
 use crate::collections::Map;
 use crate::exec::{Cause, Ending, StepId};
 use crate::graph::{Graph, Op, Step};
 use crate::ids::IdVec;
-use crate::runtime::Activity;
+use crate::runtime::{Activity, Pauses};
 use crate::state::Operation;
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 use tokio::time::Instant;
@@ -18,6 +21,15 @@ pub(super) fn activity(step: Step<'_>) -> Option<Activity> {
         Op::Forget { .. } => Some(Activity::Forget),
         _ => step.operation().map(Activity::from),
     }
+}
+
+/// The outcomes of a plan that an earlier apply has finished.
+pub(super) fn all_done_before(graph: &Graph) -> Vec<Outcome> {
+    let mut timings = Timings::new(graph);
+    for step in graph.steps() {
+        timings.left_out(step.id());
+    }
+    timings.outcomes(&Earlier::default(), Pauses::default())
 }
 
 /// Since the start of the apply.
@@ -35,8 +47,14 @@ struct Start {
 
 /// A third the size of an [`Outcome`], since it is held while memory is at its fullest.
 enum StepStatus {
-    Ran { ending: Ending, start: Start, ended: Nanoseconds },
+    Ran {
+        ending: Ending,
+        start: Start,
+        ended: Nanoseconds,
+    },
     Skipped(Cause),
+    /// An earlier apply has done it.
+    LeftOut,
 }
 
 pub(super) struct Timings<'a> {
@@ -99,44 +117,74 @@ impl<'a> Timings<'a> {
         }
     }
 
-    pub fn outcomes(self) -> Vec<Outcome> {
+    pub fn left_out(&mut self, id: StepId) {
+        if activity(self.graph.at(id)).is_some() {
+            self.statuses.push((id, StepStatus::LeftOut));
+        }
+    }
+
+    pub fn outcomes(self, earlier: &Earlier, mut pauses: Pauses) -> Vec<Outcome> {
         let is_critical = self.critical_path();
         let mut culprits = Map::default();
         let mut outcomes = Vec::with_capacity(self.statuses.len());
-        for (id, status) in &self.statuses {
+        for (id, noted) in &self.statuses {
             let step = self.graph.at(*id);
-            let (Some(address), Some(activity)) = (step.address(), activity(step)) else {
+            let (Some(mut address), Some(activity)) = (step.address(), activity(step)) else {
                 continue;
             };
-            let mut outcome = Outcome { address, activity, status: Status::Stopped, timing: None };
-            match *status {
+            let status = match *noted {
+                StepStatus::Ran { ending: Ending::Failed, .. } if earlier.is_held(step) => {
+                    Status::Held
+                }
+                StepStatus::Ran { ending: Ending::Failed, .. } => Status::Failed,
+                StepStatus::LeftOut => Status::DoneBefore,
+                _ if earlier.has_called(step) => Status::DoneBefore,
+                _ if earlier.is_held(step) => Status::Held,
+                StepStatus::Ran { ending: Ending::Succeeded, .. } => Status::Succeeded,
                 StepStatus::Ran { ending: Ending::Stopped, .. }
-                | StepStatus::Skipped(Cause::Stopped) => {}
-                StepStatus::Ran { ending, start, ended } => {
-                    if let Some(Op::Depose { key, .. }) = step.operands().last().map(Step::op)
-                        && activity == Activity::Delete
-                    {
-                        outcome.address.deposed = Some(*key);
-                    }
-                    outcome.status = if ending == Ending::Succeeded {
-                        Status::Succeeded
-                    } else {
-                        Status::Failed
-                    };
-                    outcome.timing = Some(Timing {
-                        ready: Duration::from_nanos(start.ready),
-                        started: Duration::from_nanos(start.started),
-                        ended: Duration::from_nanos(ended),
-                        critical: is_critical[*id],
-                    });
-                }
+                | StepStatus::Skipped(Cause::Stopped) => Status::Stopped,
                 StepStatus::Skipped(Cause::Failed(culprit)) => {
-                    outcome.status = after_failure(step, self.graph.at(culprit), &mut culprits);
+                    after_failure(step, self.graph.at(culprit), &mut culprits)
                 }
+            };
+            let mut timing = None;
+            if let StepStatus::Ran { start, ended, .. } = *noted
+                && matches!(status, Status::Succeeded | Status::Failed)
+            {
+                if let Some(Op::Depose { key, .. }) = step.operands().last().map(Step::op)
+                    && activity == Activity::Delete
+                {
+                    address.deposed = Some(*key);
+                }
+                timing = Some(Timing {
+                    ready: Duration::from_nanos(start.ready),
+                    started: Duration::from_nanos(start.started),
+                    ended: Duration::from_nanos(ended),
+                    critical: is_critical[*id],
+                });
             }
-            outcomes.push(outcome);
+            let retries = self.retries(&address, activity, &mut pauses);
+            outcomes.push(Outcome { address, activity, status, timing, retries, round: 1 });
         }
         outcomes
+    }
+
+    /// The pauses of a create or an update include those of its final plan.
+    fn retries(
+        &self,
+        address: &ObjectAddr,
+        activity: Activity,
+        pauses: &mut Pauses,
+    ) -> Box<[Range<Duration>]> {
+        if pauses.is_empty() {
+            return Box::default();
+        }
+        let mut own = pauses.remove(&(address.clone(), activity)).unwrap_or_default();
+        if matches!(activity, Activity::Create | Activity::Update) {
+            own.extend(pauses.remove(&(address.clone(), Activity::Plan)).unwrap_or_default());
+        }
+        own.sort_by_key(|pause| pause.start);
+        own.into_iter().map(|pause| pause.start - self.began..pause.end - self.began).collect()
     }
 
     /// The wait of a step's final plan held it up only if that plan was the last thing that it waited for.

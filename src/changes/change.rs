@@ -1,7 +1,7 @@
 //! What a plan will do to one object.
 
 use super::action::{Action, Reason};
-use crate::addr::{BlockAddr, InstanceAddr, ObjectAddr, ProviderAddr, ResourceMode};
+use crate::addr::{BlockAddr, DeposedKey, InstanceAddr, ObjectAddr, ProviderAddr, ResourceMode};
 use crate::diag::{Code, Diagnostic};
 use crate::ids::Id;
 use crate::provider::Private;
@@ -63,6 +63,8 @@ pub(crate) struct Details {
     pub cause: Option<String>,
     /// The block with `create_before_destroy` that passed it on to this one.
     pub create_first_from: Option<BlockAddr>,
+    /// The key of the old object of a create-first replacement that leaves its delete to a later round.
+    pub kept_under: Option<DeposedKey>,
 }
 
 /// What a provider finds an existing object by.
@@ -141,6 +143,10 @@ impl Change {
 
     pub(crate) fn import_key(&self) -> Option<&ImportKey> {
         self.details.as_ref()?.import_key.as_ref()
+    }
+
+    pub(crate) fn keeps_deposed(&self) -> bool {
+        self.details.as_ref().is_some_and(|details| details.kept_under.is_some())
     }
 
     /// The attributes that force a replacement.

@@ -69,6 +69,7 @@ pub(crate) fn change_set(analysis: &Analysis, text: &str) -> ChangeSet {
         readings: Vec::new(),
         outputs: Vec::new(),
         layout,
+        rollouts: Vec::new(),
         planned: analysis.references.set_of(|_| true),
         provider_keys: analysis.catalog.providers.all.ids().map(|id| (id, Keys::One)).collect(),
     }

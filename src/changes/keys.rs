@@ -47,6 +47,16 @@ impl Keys {
         }
     }
 
+    /// The key that a literal index selects, as `"0"` selects `0`.
+    pub fn convert(&self, key: &InstanceKey) -> Option<InstanceKey> {
+        match key {
+            _ if self.position(key).is_some() => Some(key.clone()),
+            InstanceKey::None => None,
+            InstanceKey::Index(index) => self.select(&(*index).into()),
+            InstanceKey::Name(name) => self.select(&name.clone().into()),
+        }
+    }
+
     /// The key that an index expression selects, which is converted as indexing would convert it.
     pub fn select(&self, index: &Value) -> Option<InstanceKey> {
         let ty = if matches!(self, Self::Count(_)) { Type::Number } else { Type::String };

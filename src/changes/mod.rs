@@ -2,18 +2,22 @@
 
 mod action;
 mod change;
+mod deferred;
 #[cfg(test)]
 pub(crate) mod fixture;
 mod keys;
 mod layout;
 mod output;
+mod rollout;
 mod set;
 
 pub use action::{Action, Reason};
 pub use change::{Change, ChangeRef};
 pub(crate) use change::{Details, ImportKey};
+pub use deferred::Deferred;
 pub(crate) use keys::{Keys, key_of};
 pub(crate) use layout::{InstanceTree, Layout, ModuleInstanceId, mismatch};
 pub use output::OutputChange;
+pub use rollout::Rollout;
 pub use set::Mode;
 pub(crate) use set::{ChangeSet, Changes, Links, Reading};

@@ -4,6 +4,7 @@ use super::change::{Change, ChangeRef};
 use super::keys::Keys;
 use super::layout::Layout;
 use super::output::OutputChange;
+use super::rollout::Rollout;
 use crate::addr::{DeposedKey, InstanceAddr, ObjectAddr, ProviderAddr};
 use crate::analysis::{NodeSet, ProviderId};
 use crate::collections::Map;
@@ -36,6 +37,7 @@ pub(crate) struct ChangeSet {
     pub planned: NodeSet,
     /// The instances of each provider configuration that was opened.
     pub provider_keys: Map<ProviderId, Keys>,
+    pub rollouts: Vec<Rollout>,
 }
 
 /// What orders a change against deletes.
@@ -75,9 +77,12 @@ impl Changes {
         self.all().binary_search_by(|change| change.addr.cmp(addr)).ok().map(ChangeRef::new)
     }
 
-    /// A key to set the change's object aside under. The objects that its instance already has
-    /// deposed all have changes, which follow its own.
+    /// A key to set the change's object aside under. Unless the change names one, the objects that its
+    /// instance already has deposed all have changes, which follow its own.
     pub fn unused_deposed_key(&self, change: ChangeRef) -> DeposedKey {
+        if let Some(key) = self[change].details.as_ref().and_then(|details| details.kept_under) {
+            return key;
+        }
         let later = &self.all()[change.index() + 1..];
         DeposedKey::first_unused(later.iter().map_while(|later| later.addr.deposed))
     }

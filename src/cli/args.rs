@@ -61,6 +61,8 @@ pub enum Command {
     #[command(after_help = "Examples:
   opgraph apply
   opgraph apply -timeline=apply.html saved.plan
+  opgraph apply -resume -retry=Throttling saved.plan
+  opgraph apply -allow-deferral -rolling=module.node=2
   opgraph apply -auto-approve -parallelism=50 -limit=aws=20 -limit=aws_db_instance=2")]
     Apply(Apply),
     /// Delete every object; short for apply -destroy
@@ -263,6 +265,12 @@ pub struct Apply {
     /// Do not ask first
     #[arg(long)]
     pub auto_approve: bool,
+    /// Go on with the saved plan from where an earlier apply of it ended; safe to repeat
+    #[arg(long, requires = "plan")]
+    pub resume: bool,
+    /// Make no create again whose outcome is unknown, nor what waits for it
+    #[arg(long)]
+    pub hold_pending: bool,
     /// Start nothing new after the first failure
     #[arg(long)]
     pub fail_fast: bool,

@@ -6,7 +6,7 @@
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches, ValueHint};
 use opgraph::addr::{InstanceAddr, Target};
 use opgraph::diag::Diagnostic;
-use std::num::NonZeroUsize;
+use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::PathBuf;
 use std::str::FromStr;
 use std::time::Duration;
@@ -130,6 +130,12 @@ pub struct GoalFlags {
     /// Read exclusions from a file, one on each line
     #[arg(long, value_name = "FILE", conflicts_with_all = TARGETING)]
     pub exclude_file: Vec<PathBuf>,
+    /// Leave what cannot be planned yet to a later round; apply then goes on until none is left
+    #[arg(long)]
+    pub allow_deferral: bool,
+    /// Change at most N instances of this resource or module at a time, in key order
+    #[arg(long, value_name = "ADDRESS=N", value_parser = rolling, conflicts_with = "refresh_only")]
+    pub rolling: Vec<(Target, NonZeroUsize)>,
 }
 
 const TARGETING: [&str; 2] = ["target", "target_file"];
@@ -145,6 +151,12 @@ pub struct CallFlags {
     /// Give up a provider call that takes longer than this
     #[arg(long, value_name = "DURATION", value_parser = deadline)]
     pub call_timeout: Option<Duration>,
+    /// Repeat a call that fails with an error which matches this regular expression, where that is safe
+    #[arg(long, value_name = "PATTERN")]
+    pub retry: Vec<String>,
+    /// Make one call at most this often [default: 5]
+    #[arg(long, value_name = "N", requires = "retry")]
+    pub retry_attempts: Option<NonZeroU32>,
 }
 
 /// All that `plan` and `apply` have in common.
@@ -182,6 +194,12 @@ fn duration(text: &str) -> Result<Duration, &'static str> {
 fn deadline(text: &str) -> Result<Duration, &'static str> {
     let duration = duration(text)?;
     if duration.is_zero() { Err("no call could end in no time") } else { Ok(duration) }
+}
+
+fn rolling(text: &str) -> Result<(Target, NonZeroUsize), String> {
+    const FORM: &str = "give an address and a number above zero, such as aws_instance.web=2";
+    let (target, at_once) = text.rsplit_once('=').ok_or(FORM)?;
+    Ok((address(target)?, at_once.parse().map_err(|_| FORM)?))
 }
 
 fn limit(text: &str) -> Result<(String, NonZeroUsize), &'static str> {

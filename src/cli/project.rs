@@ -12,7 +12,7 @@ use opgraph::config::{DeclaredVariable, LoadOptions, Variables};
 use opgraph::diag::{Code, Diagnostic};
 use opgraph::install::{Installed, Sources};
 use opgraph::state::{Backend, FileStore, State, Store};
-use opgraph::{Calls, Config, Engine, Plan};
+use opgraph::{Calls, Config, Engine, Plan, Retry};
 use std::io::{self, IsTerminal};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -232,13 +232,20 @@ fn is_working_dir(path: &Path) -> bool {
     }
 }
 
-/// Gives an engine the limits and the deadline that the flags ask for.
+/// Gives an engine the limits, the deadline and the retries that the flags ask for.
 pub fn with_call_flags(mut engine: Engine, flags: &CallFlags, config: &Config) -> Result<Engine> {
     if let Some(calls) = flags.parallelism {
         engine = engine.parallelism(calls.get());
     }
     if let Some(timeout) = flags.call_timeout {
         engine = engine.call_timeout(timeout);
+    }
+    if !flags.retry.is_empty() {
+        let retry = Retry::matching(&flags.retry)?;
+        engine = engine.retry(match flags.retry_attempts {
+            Some(attempts) => retry.attempts(attempts.get()),
+            None => retry,
+        });
     }
     for (name, at_once) in &flags.limit {
         for calls in limited_calls(name, config)? {

@@ -17,6 +17,8 @@ pub enum Code {
     LimitExceeded,
     /// The run was asked to stop.
     Stopped,
+    /// A plan or a change that was not approved.
+    Declined,
     /// A file or folder could not be read or written.
     Io,
     /// Options or flags that are malformed, or do not go together.
@@ -41,6 +43,8 @@ pub enum Code {
     UndeclaredVariable,
     /// A `count`, `for_each`, `enabled` or import id that is known only after an apply.
     UnknownInstances,
+    /// Something deferred that no further round could plan.
+    NeverKnown,
     /// A precondition, postcondition, validation or assertion that is false.
     ConditionFailed,
     /// The use of something that is deprecated.
@@ -140,6 +144,7 @@ impl Code {
             Self::Unsupported => "unsupported",
             Self::LimitExceeded => "limit_exceeded",
             Self::Stopped => "stopped",
+            Self::Declined => "declined",
             Self::Io => "io",
             Self::InvalidOption => "invalid_option",
             Self::InvalidAddress => "invalid_address",
@@ -152,6 +157,7 @@ impl Code {
             Self::InvalidVariable => "invalid_variable",
             Self::UndeclaredVariable => "undeclared_variable",
             Self::UnknownInstances => "unknown_instances",
+            Self::NeverKnown => "never_known",
             Self::ConditionFailed => "condition_failed",
             Self::Deprecated => "deprecated",
             Self::InvalidMove => "invalid_move",

@@ -2,12 +2,14 @@
 
 mod address;
 mod code;
+mod deferral;
 mod render;
 mod source;
 mod subject;
 mod text;
 
 pub use code::Code;
+pub use deferral::DeferralReason;
 pub use source::Location;
 pub(crate) use source::{Outline, Source, Span};
 pub use subject::Subject;
@@ -39,6 +41,7 @@ struct Parts {
     /// With its text, which `Diagnostic::subject` lends.
     subject: Option<(Subject, String)>,
     attribute: Option<String>,
+    deferral: Option<DeferralReason>,
 }
 
 impl Diagnostic {
@@ -62,6 +65,7 @@ impl Diagnostic {
             span: None,
             subject: None,
             attribute: None,
+            deferral: None,
         }))
     }
 
@@ -89,6 +93,20 @@ impl Diagnostic {
     #[must_use]
     pub fn with_attribute(mut self, name: impl Into<String>) -> Self {
         self.0.attribute = Some(name.into());
+        self
+    }
+
+    /// Says that a later round could cure this error. A plan that allows deferral then defers its subject.
+    #[must_use]
+    pub(crate) fn deferring(mut self, reason: DeferralReason) -> Self {
+        self.0.deferral = Some(reason);
+        self
+    }
+
+    /// Says that no later round could cure it after all.
+    #[must_use]
+    pub(crate) fn incurable(mut self) -> Self {
+        self.0.deferral = None;
         self
     }
 
@@ -172,6 +190,11 @@ impl Diagnostic {
     /// The place in the source.
     pub fn location(&self) -> Option<Location> {
         self.0.span.as_ref().map(Span::location)
+    }
+
+    /// For an error that [allowing deferral](crate::PlanOptions::allow_deferral) would get past, why.
+    pub fn deferral(&self) -> Option<DeferralReason> {
+        self.0.deferral
     }
 
     pub(crate) fn attribute(&self) -> Option<&str> {

@@ -1,7 +1,7 @@
 //! Why an engine's operation failed.
 
 use crate::apply::Report;
-use crate::diag::{Diagnostic, Diagnostics};
+use crate::diag::{Code, Diagnostic, Diagnostics};
 use crate::state::OpenError;
 
 /// What kind of failure an [`Error`] is, which says what to do next.
@@ -44,6 +44,10 @@ impl Error {
         Self { kind, diagnostics: report.diagnostics().clone(), report: Some(Box::new(report)) }
     }
 
+    pub(super) fn into_parts(self) -> (ErrorKind, Diagnostics, Option<Report>) {
+        (self.kind, self.diagnostics, self.report.map(|report| *report))
+    }
+
     /// What kind of failure it is.
     pub fn kind(&self) -> ErrorKind {
         self.kind
@@ -69,13 +73,14 @@ impl std::fmt::Debug for Error {
 
 impl From<Diagnostics> for Error {
     fn from(diagnostics: Diagnostics) -> Self {
-        Self::new(ErrorKind::Invalid, diagnostics)
+        let is_stopped = diagnostics.iter().any(|diagnostic| diagnostic.code() == Code::Stopped);
+        Self::new(if is_stopped { ErrorKind::Stopped } else { ErrorKind::Invalid }, diagnostics)
     }
 }
 
 impl From<Diagnostic> for Error {
     fn from(diagnostic: Diagnostic) -> Self {
-        Self::new(ErrorKind::Invalid, diagnostic)
+        Diagnostics::from(diagnostic).into()
     }
 }
 

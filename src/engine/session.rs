@@ -1,11 +1,13 @@
 //! Several operations under one lock.
 
-use super::{Engine, Error, ErrorKind};
+use super::error::{Error, ErrorKind};
+use super::rounds::Rounds;
+use super::stack::Stack;
+use super::supervise::supervised;
 use crate::addr::InstanceAddr;
 use crate::apply::{self, ApplyError, ApplyOptions, Report};
 use crate::config::Config;
 use crate::diag::{Code, Diagnostics};
-use crate::exec::Stop;
 use crate::plan::{self, Plan, PlanOptions};
 use crate::runtime::{ProviderPool, Services};
 use crate::state::{self, Ledger, Operation, State};
@@ -21,7 +23,7 @@ pub struct Session {
 }
 
 pub(super) struct Shared {
-    engine: Engine,
+    stack: Stack,
     providers: Arc<ProviderPool>,
     store_identity: Option<String>,
     ledger: Ledger,
@@ -30,36 +32,14 @@ pub(super) struct Shared {
     turn: Mutex<()>,
 }
 
-/// Runs `work` in a task of its own, so that dropping this future only asks it to stop.
-pub(super) async fn supervised<T: Send + 'static>(
-    stop: &Stop,
-    work: impl Future<Output = Result<T, Error>> + Send + 'static,
-) -> Result<T, Error> {
-    struct StopOnDrop<'a>(&'a Stop);
-
-    impl Drop for StopOnDrop<'_> {
-        fn drop(&mut self) {
-            self.0.request();
-        }
-    }
-
-    let _guard = StopOnDrop(stop);
-    let ended = |error: tokio::task::JoinError| {
-        Code::Internal.error("Internal error").with_detail(format!("The run ended early: {error}."))
-    };
-    tokio::spawn(work.in_current_span())
-        .await
-        .map_err(|error| Error::new(ErrorKind::Failed, ended(error)))?
-}
-
 impl Session {
-    pub(super) fn new(engine: &Engine, ledger: Ledger, warnings: Diagnostics) -> Self {
-        let settings = &engine.settings;
-        let store_identity = state::store_identity(&*engine.store, &settings.process.base_dir);
+    pub(super) fn new(stack: &Stack, ledger: Ledger, warnings: Diagnostics) -> Self {
+        let settings = &stack.settings;
+        let store_identity = state::store_identity(&*stack.store, &settings.process.base_dir);
         let providers = Arc::new(ProviderPool::new(Arc::clone(settings)));
         Self {
             shared: Arc::new(Shared {
-                engine: engine.clone(),
+                stack: stack.clone(),
                 providers,
                 store_identity,
                 ledger,
@@ -82,7 +62,7 @@ impl Session {
     /// Refreshes and plans. Nothing is stored until the plan is applied.
     ///
     /// # Cancel safety
-    /// As for [`Engine::plan`]. The session's next operation waits for the stopped one to end.
+    /// As for [`Engine::plan`](crate::Engine::plan). The session's next operation waits for the stopped one to end.
     pub async fn plan(&mut self, config: &Config, options: PlanOptions) -> Result<Plan, Error> {
         let shared = Arc::clone(&self.shared);
         let config = config.clone();
@@ -94,12 +74,46 @@ impl Session {
     /// Applies a plan. Unless every change was made the result is an error, which holds the report.
     ///
     /// # Cancel safety
-    /// As for [`Engine::apply`]. The session's next operation waits for the stopped one to end.
+    /// As for [`Engine::apply`](crate::Engine::apply). The session's next operation waits for the stopped one to end.
     pub async fn apply(&mut self, plan: &Plan, options: ApplyOptions) -> Result<Report, Error> {
         let shared = Arc::clone(&self.shared);
         let plan = plan.clone();
         let stop = options.stop.child();
         supervised(&stop.clone(), async move { shared.apply(plan, options.stop(stop)).await }).await
+    }
+
+    /// Plans and applies, and does so again for as long as the plan [defers](PlanOptions::allow_deferral)
+    /// anything. Each round's plan is applied only if `approve` answers true.
+    ///
+    /// The rounds are one apply, with one report: an instance that they have changed is not changed again,
+    /// and a failure ends them. So does a round that brings the end no nearer.
+    ///
+    /// # Cancel safety
+    /// As for [`Engine::apply`](crate::Engine::apply). A stop does not cut `approve` short.
+    pub async fn apply_in_rounds<Approval: Future<Output = bool>>(
+        &mut self,
+        config: &Config,
+        plan_options: PlanOptions,
+        apply_options: ApplyOptions,
+        mut approve: impl FnMut(Plan) -> Approval,
+    ) -> Result<Report, Error> {
+        let mut rounds = Rounds::default();
+        loop {
+            let round = async {
+                let plan = self.plan(config, rounds.next(&plan_options)).await?;
+                rounds.check(&plan)?;
+                if !approve(plan.clone()).await {
+                    return Err(rounds.declined());
+                }
+                let report = self.apply(&plan, apply_options.clone()).await?;
+                Ok(rounds.add(&plan, report))
+            };
+            match round.await {
+                Ok(Some(report)) => return Ok(report),
+                Ok(None) => {}
+                Err(error) => return Err(rounds.fail(error)),
+            }
+        }
     }
 
     /// Binds an existing object to a configured instance, settles any pending create there, and gives the
@@ -210,15 +224,16 @@ impl Shared {
 
     pub(super) async fn apply(&self, plan: Plan, options: ApplyOptions) -> Result<Report, Error> {
         let _turn = self.turn.lock().await;
-        self.engine.check_store(plan.config())?;
+        self.stack.check_store(plan.config())?;
         plan.check_fresh(
-            &self.engine.settings.workspace,
+            &self.stack.settings.workspace,
             &self.ledger.state(),
             self.store_identity.clone(),
+            options.resume,
         )
         .map_err(|error| Error::new(ErrorKind::StalePlan, error))?;
         let services = Services::new(
-            &self.engine.settings,
+            &self.stack.settings,
             &self.providers,
             &options.stop,
             options.events.clone(),
@@ -237,9 +252,9 @@ impl Shared {
     }
 
     fn request(&self, config: Config, options: PlanOptions) -> Result<plan::Request, Error> {
-        self.engine.check_store(&config)?;
+        self.stack.check_store(&config)?;
         let services = Services::new(
-            &self.engine.settings,
+            &self.stack.settings,
             &self.providers,
             &options.stop,
             options.events.clone(),
@@ -249,7 +264,11 @@ impl Shared {
         Ok(plan::Request { services, config, state: self.ledger.state(), store, options })
     }
 
-    async fn store(&self, state: State) -> Result<(), Error> {
+    /// No plan can be resumed over an edit of its objects.
+    async fn store(&self, mut state: State) -> Result<(), Error> {
+        if state.progress.is_some() && !state.same_objects(&self.ledger.state()) {
+            state.progress = None;
+        }
         self.ledger.replace(state).await.map_err(Error::store)?;
         self.ledger.checkpoint().await.map_err(Error::store)
     }

@@ -1,7 +1,8 @@
 //! Limits on how many calls run at once.
 //!
 //! A call may count against several. Whoever waits takes them in one order, which every run agrees
-//! on, and keeps what it has taken. So runs that share limits can neither deadlock nor livelock.
+//! on, and keeps what it has taken: its run's own limits, and then the shared ones. So runs that share
+//! limits can neither deadlock nor livelock, and none sits on a shared place that it cannot use.
 
 use std::sync::Arc;
 use tokio::sync::{Mutex, Notify, OwnedSemaphorePermit, Semaphore};
@@ -76,23 +77,25 @@ impl LimitSet {
     /// Dropping the future gives back whatever it had taken.
     pub async fn acquire(&self) -> Permit {
         let limits = &*self.0;
-        let mut permit = Permit { held: Vec::new(), vacancies: limits.vacancies.clone() };
+        let shared = || limits.shared.iter().map(|limit| &limit.0);
+        let own = || limits.own.iter().map(|limit| &limit.0);
+        let mut permit = Permit { held: Vec::new(), limits: self.clone() };
         let mut turn = None;
         if !limits.shared.is_empty() {
             turn = Some(limits.turn.lock().await);
-            // A shared place would be wasted on a run that has no room of its own.
-            for limit in &limits.own {
-                drop(limit.0.acquire().await);
+            // At first it leaves its run's own room to other calls, in the hope that some will be free.
+            permit.wait_for(shared().collect()).await;
+            let room: Result<Vec<OwnedSemaphorePermit>, _> =
+                own().map(|limit| Arc::clone(limit).try_acquire_owned()).collect();
+            match room {
+                Ok(room) => {
+                    permit.held.extend(room);
+                    return permit;
+                }
+                Err(_) => permit.vacate(),
             }
-            limits.vacancies.0.notify_one();
         }
-        let shared = limits.shared.iter().map(|limit| &limit.0);
-        let own = limits.own.iter().map(|limit| &limit.0);
-        let in_order: Vec<&Arc<Semaphore>> = shared.chain(own).collect();
-        for semaphore in in_order {
-            // Acquiring fails only on a closed semaphore, and none is ever closed.
-            permit.held.extend(Arc::clone(semaphore).acquire_owned().await);
-        }
+        permit.wait_for(own().chain(shared()).collect()).await;
         drop(turn);
         permit
     }
@@ -107,7 +110,7 @@ impl LimitSet {
         for limit in &limits.shared {
             held.push(Arc::clone(&limit.0).try_acquire_owned().map_err(|_| Full::Shared)?);
         }
-        Ok(Permit { held, vacancies: limits.vacancies.clone() })
+        Ok(Permit { held, limits: self.clone() })
     }
 
     pub(super) fn is_same(&self, other: &Self) -> bool {
@@ -118,13 +121,34 @@ impl LimitSet {
 /// Room for one call at a time under a [`LimitSet`], until it is dropped.
 pub(crate) struct Permit {
     held: Vec<OwnedSemaphorePermit>,
-    vacancies: Vacancies,
+    limits: LimitSet,
 }
 
 impl Permit {
+    /// Gives the room up, as its holder must before it waits for anything but its own call.
+    pub fn vacate(&mut self) {
+        if self.is_held() {
+            self.held.clear();
+            self.limits.0.vacancies.0.notify_one();
+        }
+    }
+
+    /// Waits for room again, ahead of the steps that have not started.
+    pub async fn regain(&mut self) {
+        self.vacate();
+        *self = self.limits.acquire().await;
+    }
+
+    async fn wait_for(&mut self, limits: Vec<&Arc<Semaphore>>) {
+        for limit in limits {
+            // Acquiring fails only on a closed semaphore, and none is ever closed.
+            self.held.extend(Arc::clone(limit).acquire_owned().await);
+        }
+    }
+
     /// Moves the room to a new permit, and leaves this one with none.
     pub(super) fn take(&mut self) -> Self {
-        Self { held: std::mem::take(&mut self.held), vacancies: self.vacancies.clone() }
+        Self { held: std::mem::take(&mut self.held), limits: self.limits.clone() }
     }
 
     pub(super) fn is_held(&self) -> bool {
@@ -134,9 +158,6 @@ impl Permit {
 
 impl Drop for Permit {
     fn drop(&mut self) {
-        if self.is_held() {
-            self.held.clear();
-            self.vacancies.0.notify_one();
-        }
+        self.vacate();
     }
 }

@@ -63,7 +63,6 @@ impl Queue {
 pub(super) struct Admitted {
     pub step: StepId,
     pub permit: Permit,
-    pub limits: LimitSet,
     pub queued: Instant,
 }
 
@@ -104,8 +103,7 @@ impl Queues {
         for (_, id) in heads {
             if let Some(permit) = self.take_room(id) {
                 let entry = self.queues[id].pop()?;
-                let limits = self.queues[id].limits.clone();
-                return Some(Admitted { step: entry.step.0, permit, limits, queued: entry.since });
+                return Some(Admitted { step: entry.step.0, permit, queued: entry.since });
             }
         }
         None

@@ -45,7 +45,8 @@ pub(crate) enum Progress<T> {
     Waiting(BoxFuture<'static, T>),
 }
 
-/// A step passes through these in order, leaving out those that it does not need.
+/// A step passes through these in order, leaving out those that it does not need. Only a stop takes one
+/// back, from its queue.
 #[derive(Clone, Copy, Debug)]
 enum State {
     /// `doom` is set once it is clear that the step will be skipped.
@@ -56,7 +57,7 @@ enum State {
     Queued,
     Running,
     /// Its call is over, and its place is kept for its dependents while it finishes.
-    Committing,
+    Keeping,
     Done,
 }
 
@@ -98,9 +99,9 @@ pub(crate) struct Scheduler<T> {
     /// The waiting steps that have nothing left to wait for.
     ready: VecDeque<StepId>,
     queues: Queues,
-    /// How many steps are running or committing.
+    /// How many steps are running, or keeping their place.
     under_way: usize,
-    /// The places of the steps that are committing.
+    /// The places of the steps that are keeping theirs.
     kept: BTreeMap<StepId, Permit>,
     reservation: Option<Reservation>,
     messages: Channel<Message<T>>,
@@ -188,6 +189,11 @@ impl<T: Send + 'static> Scheduler<T> {
         self.end(step, cause);
     }
 
+    /// Ends a step that was handed out, and that the driver will not run after all.
+    pub fn decline(&mut self, step: StepId, cause: Cause) {
+        self.end(step, Some(cause));
+    }
+
     /// Ready steps come first and returns second, so that all that can be ready is ready when a
     /// place is given away.
     pub async fn next(&mut self) -> Turn<T> {
@@ -249,7 +255,7 @@ impl<T: Send + 'static> Scheduler<T> {
             }
             (_, State::Running) => self.under_way += 1,
             (State::Running, State::Done) => self.under_way -= 1,
-            (State::Committing, State::Done) => {
+            (State::Keeping, State::Done) => {
                 self.under_way -= 1;
                 self.kept.remove(&id);
             }
@@ -285,9 +291,9 @@ impl<T: Send + 'static> Scheduler<T> {
     }
 
     fn admit(&mut self, least_priority: u64) -> Option<Turn<T>> {
-        let Admitted { step, permit, limits, queued } = self.queues.admit(least_priority)?;
+        let Admitted { step, permit, queued } = self.queues.admit(least_priority)?;
         self.set_state(step, State::Running);
-        let place = Place { step, permit, limits, offers: Some(self.offers.sender.clone()) };
+        let place = Place { step, permit, offers: Some(self.offers.sender.clone()) };
         Some(Turn::Start { step, admitted: Some((place, queued)) })
     }
 
@@ -303,7 +309,7 @@ impl<T: Send + 'static> Scheduler<T> {
         let is_running = matches!(self.steps[step].state, State::Running);
         if is_running && most_urgent > self.queues.highest_priority() {
             self.kept.insert(step, permit);
-            self.set_state(step, State::Committing);
+            self.set_state(step, State::Keeping);
         }
     }
 

@@ -43,45 +43,34 @@ pub(crate) enum Cause {
     Stopped,
 }
 
-/// A running step's room under its limits.
-///
-/// Dropping it offers that room back. If the step's dependents are more urgent than all that waits,
-/// the scheduler keeps it for them until the step has ended.
+/// A running step's room under its limits, which is offered back when it is dropped.
 pub(crate) struct Place {
     pub(super) step: StepId,
-    pub(super) permit: Permit,
-    pub(super) limits: LimitSet,
+    pub permit: Permit,
     pub(super) offers: Option<mpsc::UnboundedSender<(StepId, Permit)>>,
 }
 
 impl Place {
-    pub fn permit(&self) -> &Permit {
-        &self.permit
+    /// Offers the room back. If the step's dependents are more urgent than all that waits, the
+    /// scheduler keeps it for them until the step has ended.
+    pub fn offer(&mut self) {
+        match &self.offers {
+            // If the scheduler is gone, the permit is dropped with the message.
+            Some(offers) if self.permit.is_held() => {
+                drop(offers.send((self.step, self.permit.take())))
+            }
+            _ => self.permit.vacate(),
+        }
     }
 
-    /// Gives the room up outright, as a step must before it waits for any other call.
-    pub fn vacate(&mut self) {
-        drop(self.permit.take());
-    }
-
-    /// For a step that may make another call later: dropping the place then gives its room up outright.
+    /// For a step that may wait for another call later: an offer then gives its room up outright.
     pub fn never_keep(&mut self) {
         self.offers = None;
-    }
-
-    /// Waits for room again, ahead of the steps that have not started.
-    pub async fn regain(&mut self) {
-        self.permit = self.limits.acquire().await;
     }
 }
 
 impl Drop for Place {
     fn drop(&mut self) {
-        if let Some(offers) = &self.offers
-            && self.permit.is_held()
-        {
-            // If the scheduler is gone, the permit is dropped with the message.
-            let _ = offers.send((self.step, self.permit.take()));
-        }
+        self.offer();
     }
 }

@@ -17,6 +17,7 @@ const SHARED_LIMITS: [usize; 2] = [2, 3];
 enum Modelled {
     Waiting,
     Running,
+    Finishing,
     Ended { has_succeeded: bool },
 }
 
@@ -114,11 +115,17 @@ async fn run(seed: u64, shared: &[SharedLimit], all_calls: &Cell<usize>) {
                 places.insert(step, admitted);
                 scheduler.spawn(step, tokio::time::sleep(Duration::from_millis(rng.u64(..5))));
             }
+            // Its call is over, and it goes on without its place, as if waiting for the disk.
+            Turn::Returned(step, _) if model.states[step] == Modelled::Running => {
+                let place = places.remove(&step).unwrap();
+                all_calls.set(all_calls.get() - usize::from(place.is_some()));
+                model.change(step, Modelled::Running, Modelled::Finishing);
+                drop(place);
+                scheduler.spawn(step, tokio::time::sleep(Duration::from_millis(rng.u64(..3))));
+            }
             Turn::Returned(step, _) => {
-                all_calls
-                    .set(all_calls.get() - usize::from(places.remove(&step).unwrap().is_some()));
                 let has_succeeded = rng.u8(..10) > 0;
-                model.change(step, Modelled::Running, Modelled::Ended { has_succeeded });
+                model.change(step, Modelled::Finishing, Modelled::Ended { has_succeeded });
                 scheduler
                     .finish(step, if has_succeeded { Ending::Succeeded } else { Ending::Failed });
                 if rng.u8(..40) == 0 {

@@ -22,10 +22,12 @@ pub enum Rule {
     Lease,
     /// Rule 11: `check` blocks run last.
     ChecksLast,
+    /// Rule 12: a unit of a rollout starts when enough of those before it have ended.
+    Rolling,
 }
 
 impl Rule {
-    const ALL: [Self; 9] = [
+    const ALL: [Self; 10] = [
         Self::Reference,
         Self::Replacement,
         Self::UserFirst,
@@ -35,6 +37,7 @@ impl Rule {
         Self::Provider,
         Self::Lease,
         Self::ChecksLast,
+        Self::Rolling,
     ];
 
     /// Its number in `docs/ordering.md`.
@@ -48,6 +51,7 @@ impl Rule {
             Self::Provider => 7,
             Self::Lease => 8,
             Self::ChecksLast => 11,
+            Self::Rolling => 12,
         }
     }
 
@@ -63,6 +67,7 @@ impl Rule {
             Self::Provider => "provider",
             Self::Lease => "lease",
             Self::ChecksLast => "checks-last",
+            Self::Rolling => "rolling",
         }
     }
 

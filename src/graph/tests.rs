@@ -1,7 +1,7 @@
 //! The verifier, on graphs that are written as text.
 
 use super::parse::{parse, print};
-use super::verify_reads;
+use super::verify_against_config;
 use crate::analysis::fixture::analysis;
 use crate::changes::fixture::{change_set, changes};
 
@@ -35,8 +35,8 @@ const GRAPH: &str = "\
 fn faults(graph: &str, changes: &str) -> String {
     let analysis = analysis(CONFIG);
     let set = change_set(&analysis, changes);
-    let verified =
-        parse(graph, &set.changes).and_then(|graph| verify_reads(&graph, &analysis, &set.layout));
+    let verified = parse(graph, &set.changes)
+        .and_then(|graph| verify_against_config(&graph, &analysis, &set.layout, true));
     let faults = verified.err().unwrap_or_default();
     faults.iter().map(|fault| fault.detail()).collect::<Vec<_>>().join(" ")
 }
@@ -93,10 +93,14 @@ fn a_read_must_follow_its_writer() {
 }
 
 #[test]
-fn a_wait_for_a_step_to_end_is_no_wait_for_its_value() {
+fn only_closers_go_on_after_a_failure() {
     assert_eq!(
         faults_with("local.id after %6 [reference]", "local.id after %6 [lease]"),
-        "Step %8 (evaluate local.id) does not wait for all that it refers to."
+        "Step %8 must wait for steps to succeed, and not only to end."
+    );
+    assert_eq!(
+        faults_with("%6 [replacement]", "%6 [lease]"),
+        "Step %7 must wait for steps to succeed, and not only to end."
     );
 }
 
@@ -126,4 +130,23 @@ fn a_provider_is_closed_once_and_after_its_calls() {
         "Step %12 must end before its provider closes."
     );
     assert!(faults_with("close_provider(%0)", "wait").contains("must be closed exactly once"));
+}
+
+#[test]
+fn every_condition_is_checked() {
+    let condition = "{\ncondition = path.root != \"\"\nerror_message = \"No.\"\n}";
+    for (config, subject) in [
+        (format!("@a {{\nlifecycle {{\nprecondition {condition}\n}}\n}}"), "t_x.a"),
+        (format!("@a {{}}\ncheck c {{\nassert {condition}\n}}"), "check.c"),
+    ] {
+        let analysis = analysis(&config);
+        let set = change_set(&analysis, "keep t_x.a");
+        let verify = |listing: &str| {
+            let graph = parse(listing, &set.changes).unwrap();
+            verify_against_config(&graph, &analysis, &set.layout, true)
+        };
+        verify(&format!("%0 = check {subject}")).unwrap();
+        let expected = format!("It lacks a step to check the conditions of {subject}.");
+        assert_eq!(verify("").unwrap_err()[0].detail(), expected);
+    }
 }

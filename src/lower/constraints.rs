@@ -3,6 +3,9 @@
 //! A constraint says that all of some steps end before any of some others starts. They are taken in
 //! from the strongest to the weakest, and one gives way only where it would close a cycle with those
 //! taken so far. Even then it still holds for every step outside that cycle's component.
+//!
+//! Say that `a[0]` and `a[1]` are to come before `b`, but `b` already comes before `a[1]`. The constraint
+//! gives way between `a[1]` and `b`, which are the component, and is replaced by one from `a[0]` to `b`.
 
 use crate::collections::Map;
 use crate::digraph::{Component, Digraph};
@@ -22,6 +25,18 @@ pub(super) enum Strength {
     LinkedAcrossProviders,
     /// Any of these, for a dependency that the object was not stored with.
     NotStored,
+}
+
+impl Strength {
+    /// A user's order gives way as little as it can: for one set of deletes at a time.
+    fn yields_singly(self) -> bool {
+        matches!(self, Self::User | Self::UserAcrossProviders | Self::UserOfDeposed)
+    }
+
+    /// Whether an object may now outlive one that it really uses.
+    fn warns(self) -> bool {
+        matches!(self, Self::User | Self::UserAcrossProviders)
+    }
 }
 
 id_type! {
@@ -105,14 +120,13 @@ impl Constraints {
                 self.list.push(constraint);
                 continue;
             }
-            // A user's order gives way as little as it can: for one set of deletes at a time.
             let victim = *victims.entry(component).or_insert(constraint.then);
-            if constraint.strength <= Strength::UserOfDeposed && victim != constraint.then {
+            if constraint.strength.yields_singly() && victim != constraint.then {
                 self.list.push(constraint);
                 continue;
             }
             let is_inside = |step: &Vertex| components[*step] == component;
-            if constraint.strength <= Strength::UserAcrossProviders {
+            if constraint.strength.warns() {
                 let inside = |steps: &Steps| {
                     let step = self.members(steps).iter().copied().find(is_inside)?;
                     Some(self.numbering.ops[step])

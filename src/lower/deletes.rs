@@ -26,7 +26,7 @@ use crate::graph::{OpId, Rule};
 use crate::state::Dependencies;
 use std::sync::Arc;
 
-/// Gives a warning for each user that may now outlive what it uses.
+/// Gives a warning for each set of users that may now outlive what they use.
 pub(super) fn order(analysis: &Analysis, set: &ChangeSet, draft: &mut Draft<'_>) -> Diagnostics {
     if draft.subgraphs.values().iter().all(|subgraph| subgraph.delete.is_none()) {
         return Diagnostics::new();

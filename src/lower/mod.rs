@@ -8,7 +8,8 @@
 //! | `siblings` | Waits for the instances that provisioners name |
 //! | `add_orphans` | The steps of the objects that no instance wants |
 //! | `run_checks_last` | Waits for `check` blocks |
-//! | `deletes` | The order of deletes. Only these edges can close a cycle, so only they may give way. |
+//! | `deletes` | The order of deletes. These edges can close a cycle, and only they may give way. |
+//! | `rolling` | Waits between the units of a rollout. A cycle here is an error. |
 //! | `closers` | The steps that close providers and ephemeral resources |
 
 mod closers;
@@ -17,6 +18,7 @@ mod deletes;
 mod members;
 mod needed;
 mod references;
+mod rolling;
 mod siblings;
 mod step_sets;
 mod subgraph;
@@ -41,6 +43,7 @@ pub(crate) fn lower(
     add_orphans(set, &mut draft)?;
     run_checks_last(analysis, set, &mut draft);
     let warnings = deletes::order(analysis, set, &mut draft);
+    rolling::order(set, &mut draft)?;
     closers::add(&mut draft.builder);
     Ok((draft.builder.finish(&set.changes, &set.outputs)?, warnings))
 }

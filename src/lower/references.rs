@@ -43,6 +43,7 @@ pub(super) fn add_declarations(
             let last = pass.add_node(node, instance, draft)?;
             pass.finals[node].push(last);
         }
+        pass.gather_if_absent(node, draft);
     }
     Ok(())
 }
@@ -129,7 +130,7 @@ impl DeclarationOrder<'_> {
                 let check = draft
                     .builder
                     .check(subject(ValueName::Check(module.checks.keys()[at].clone())));
-                draft.checks.push(check);
+                draft.checks.insert(check);
                 return Ok(waits.attach_to(check, draft));
             }
             Declaration::Variable(at) => ValueName::Variable(module.variables.keys()[at].clone()),
@@ -198,6 +199,22 @@ impl DeclarationOrder<'_> {
         let (addr, _) = self.tree[home].resources[block.position]?;
         let change = self.set.changes.find(&addr.instance(need.key.clone()).object(None))?;
         Some(Final { step: Some(draft.subgraphs[change].make?.end), inputs: Inputs::Changing })
+    }
+
+    /// An output of a call with no instances passes on the order of what it reads, which may be another
+    /// such output. Working each out in its turn keeps a long chain of them from recursing.
+    fn gather_if_absent(&mut self, id: NodeId, draft: &mut Draft<'_>) {
+        let node = &self.analysis.references.nodes[id];
+        let parent = self.analysis.catalog.config.module(node.module).parent;
+        let (Declaration::Output(_), Some((module, call))) = (node.declaration, parent) else {
+            return;
+        };
+        let tree = self.tree;
+        for caller in
+            tree.instances_of(module).iter().filter(|it| tree[**it].calls[call].is_empty())
+        {
+            self.gather(id, *caller, call, draft);
+        }
     }
 
     /// When a node is final in all the instances of one call.
@@ -307,12 +324,15 @@ impl DeclarationOrder<'_> {
                     }
                     let check =
                         draft.builder.check(subject(ValueName::Instance(member.addr().clone())));
+                    if resource.check.is_none() {
+                        draft.instance_checks.push((member.addr().clone(), check));
+                    }
                     (check, check)
                 }
             };
             waits.attach_to(first, draft);
             if resource.check.is_some() {
-                draft.checks.push(first);
+                draft.checks.insert(first);
             }
             ends.steps.push((last, Rule::Reference));
         }

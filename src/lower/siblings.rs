@@ -24,7 +24,10 @@ pub(super) fn order(
             let change_at = |key: InstanceKey| changes.find(&addr.instance(key).object(None));
             // Only a create runs provisioners.
             let creates = |change: &ChangeRef| changes[*change].action.creates();
-            let named: Vec<ChangeRef> = named_keys.iter().cloned().filter_map(change_at).collect();
+            let mut named: Vec<ChangeRef> =
+                named_keys.iter().filter_map(|key| change_at(keys.convert(key)?)).collect();
+            named.sort_by_key(|change| change.index());
+            named.dedup();
 
             let mut named_creates = named.iter().copied().filter(creates);
             if let (Some(first), Some(second)) = (named_creates.next(), named_creates.next()) {

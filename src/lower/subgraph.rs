@@ -1,18 +1,20 @@
 //! The opcodes of each kind of change, and the graph that they are added to.
 
-use crate::addr::ProviderAddr;
+use crate::addr::{InstanceAddr, ProviderAddr};
 use crate::changes::{Action, ChangeRef, Changes, Reading};
 use crate::collections::Map;
 use crate::diag::{Code, Diagnostic};
 use crate::graph::yields::{Client, Object};
 use crate::graph::{Builder, OpId, ResultRef, Rule};
 use crate::ids::IdVec;
+use std::collections::BTreeSet;
 
 /// The places where other steps attach to a change.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Subgraph {
     pub make: Option<Make>,
     pub delete: Option<OpId>,
+    pub forget: Option<OpId>,
 }
 
 /// The steps that give an instance its value: a create, an update, a read or an open.
@@ -42,7 +44,9 @@ pub(super) struct Draft<'a> {
     pub clients: Map<ProviderAddr, ResultRef<Client>>,
     pub subgraphs: IdVec<ChangeRef, Subgraph>,
     /// The first steps of `check` blocks.
-    pub checks: Vec<OpId>,
+    pub checks: BTreeSet<OpId>,
+    /// The steps that check the conditions of instances with no change.
+    pub instance_checks: Vec<(InstanceAddr, OpId)>,
 }
 
 impl<'a> Draft<'a> {
@@ -52,7 +56,8 @@ impl<'a> Draft<'a> {
             builder: Builder::default(),
             clients: Map::default(),
             subgraphs: IdVec::filled(Subgraph::default(), changes.all().len()),
-            checks: Vec::new(),
+            checks: BTreeSet::new(),
+            instance_checks: Vec::new(),
         }
     }
 
@@ -62,6 +67,7 @@ impl<'a> Draft<'a> {
         let desired = self.builder.desired(change.addr.instance().clone(), Some(id));
         let mut delete = None;
         let mut depose = None;
+        let mut forget = None;
         let end = match change.action {
             Action::Read => self.builder.read_data(client, desired),
             Action::Update => {
@@ -72,7 +78,7 @@ impl<'a> Draft<'a> {
             Action::ForgetThenCreate => {
                 let old = self.prior(id);
                 let plan = self.builder.final_plan(client, Some(desired), None, id);
-                let forget = self.builder.forget(old);
+                let forget = *forget.insert(self.builder.forget(old));
                 let create = self.builder.apply(client, plan, None);
                 self.builder.wait(forget, plan.id(), Rule::PlannedFirst);
                 self.builder.wait(create, forget, Rule::Replacement);
@@ -90,6 +96,13 @@ impl<'a> Draft<'a> {
                 }
                 self.builder.wait(create, delete, Rule::Replacement);
                 create
+            }
+            Action::CreateThenDelete if change.keeps_deposed() => {
+                let old = self.prior(id);
+                let plan = self.builder.final_plan(client, Some(desired), None, id);
+                let deposed = self.builder.depose(old, self.changes.unused_deposed_key(id));
+                depose = Some(deposed.id());
+                self.builder.apply(client, plan, Some(deposed))
             }
             Action::CreateThenDelete => {
                 let old = self.prior(id);
@@ -111,7 +124,7 @@ impl<'a> Draft<'a> {
             }
         };
         let make = Make { desired: desired.id(), gate: depose.unwrap_or(end), end };
-        self.subgraphs[id] = Subgraph { make: Some(make), delete };
+        self.subgraphs[id] = Subgraph { make: Some(make), delete, forget };
         Ok(make)
     }
 
@@ -132,7 +145,7 @@ impl<'a> Draft<'a> {
 
     pub fn add_forget(&mut self, id: ChangeRef) {
         let object = self.prior(id);
-        self.builder.forget(object);
+        self.subgraphs[id].forget = Some(self.builder.forget(object));
     }
 
     /// An object that does not change has steps only if it moves.

@@ -32,10 +32,8 @@ impl StateBinding {
         }
     }
 
-    /// Whether a plan with this binding may be applied to the state that was found.
-    pub fn check(&self, found: &Self) -> Result<(), Diagnostic> {
-        let refuse =
-            |summary: &str, detail: String| Err(Code::StalePlan.error(summary).with_detail(detail));
+    /// Whether a plan with this binding is for the store and the lineage that were found.
+    pub fn check_store(&self, found: &Self) -> Result<(), Diagnostic> {
         let is_first = self.lineage.is_empty();
         // A first plan has no lineage to tell its state by, so only its store can.
         let is_other_store = match (&self.store, &found.store) {
@@ -54,6 +52,11 @@ impl StateBinding {
             );
             return refuse("The plan is for a different state", detail);
         }
+        Ok(())
+    }
+
+    /// Whether that state is still as it was.
+    pub fn check_state(&self, found: &Self) -> Result<(), Diagnostic> {
         if (self.serial, self.fingerprint) != (found.serial, found.fingerprint) {
             let detail = format!(
                 "The state has changed since it was made, from serial {} to {}. Plan again.",
@@ -63,6 +66,10 @@ impl StateBinding {
         }
         Ok(())
     }
+}
+
+fn refuse(summary: &str, detail: String) -> Result<(), Diagnostic> {
+    Err(Code::StalePlan.error(summary).with_detail(detail))
 }
 
 impl std::fmt::Display for StoreName {

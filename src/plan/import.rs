@@ -54,7 +54,7 @@ async fn prepare(request: &Request, addr: &InstanceAddr) -> Result<Planning, Dia
     selection.require(&analysis, &stored, provider);
     let runtime =
         Runtime::new(request.services.clone(), analysis, env, inputs.values, Severity::Warning);
-    Ok(Planning { runtime, selection, stored, refresh: Refresh::Skip })
+    Ok(Planning { runtime, selection, stored, refresh: Refresh::Skip, earlier: Arc::default() })
 }
 
 async fn walk_and_import(
@@ -68,10 +68,10 @@ async fn walk_and_import(
     let choosing = instance.clone();
     let key = runtime.evaluations.run(move |pass| evaluate::provider_key(pass, &choosing)).await?;
     let provider = planning.client_for(&instance, key)?;
-    let permit = planning.admit(&provider, addr).await?;
+    let mut permit = planning.admit(&provider, addr).await?;
     let addr = addr.object(None);
     let client = ObjectClient::of_block(runtime.catalog(), instance.block, &provider, &addr);
-    import_object(runtime.reporter(), client, &permit, id).await
+    import_object(client, &mut permit, id).await
 }
 
 fn no_instance(addr: &InstanceAddr) -> Diagnostic {

@@ -31,6 +31,7 @@ pub(crate) async fn evaluate(request: Request, expression: &str) -> Result<Value
         stored: StoredObjects::new(&analysis.catalog, state, Origins::new()),
         runtime: Runtime::new(request.services, analysis, env, inputs.values, Severity::Warning),
         refresh: Refresh::Skip,
+        earlier: Arc::default(),
     });
     let runtime = &planning.runtime;
     let evaluating = async {

@@ -2,7 +2,9 @@
 
 mod binding;
 mod create_first;
+mod deferral;
 mod diff;
+mod earlier;
 mod file;
 mod guards;
 mod import;
@@ -15,12 +17,15 @@ mod outputs;
 mod passes;
 mod prior;
 mod request;
+mod rolling;
 mod selection;
 mod stored;
 mod targets;
 mod validate;
 
-pub use crate::changes::{Action, Change, Mode, OutputChange, Reason};
+pub use crate::changes::{Action, Change, Deferred, Mode, OutputChange, Reason, Rollout};
+pub(crate) use deferral::stalled;
+pub(crate) use earlier::EarlierRounds;
 pub(crate) use import::import;
 pub(crate) use inspect::{dependencies, evaluate, schemas};
 pub use model::Plan;

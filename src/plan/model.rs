@@ -3,12 +3,14 @@
 use super::binding::StateBinding;
 use crate::addr::{Name, ProviderSource};
 use crate::analysis::Analysis;
-use crate::changes::{Action, Change, Changes, Layout, Mode, OutputChange, Reason};
+use crate::changes::{
+    Action, Change, Changes, Deferred, Layout, Mode, OutputChange, Reason, Rollout,
+};
 use crate::config::Config;
 use crate::diag::{Code, Diagnostic, Diagnostics};
 use crate::graph::Graph;
 use crate::runtime::Schemas;
-use crate::state::{Pending, State};
+use crate::state::{Pending, PlanProgress, State};
 use crate::value::Value;
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -21,6 +23,7 @@ use std::sync::Arc;
 pub struct Plan(pub(crate) Arc<PlanData>);
 
 pub(crate) struct PlanData {
+    pub id: Name,
     pub mode: Mode,
     pub config: Config,
     /// A saved plan has none, and its apply analyses the configuration again.
@@ -46,6 +49,9 @@ pub(crate) struct PlanData {
     /// `NoOp` for a move.
     pub drift: Vec<Change>,
     pub outputs: Vec<OutputChange>,
+    /// `None` unless deferral was allowed.
+    pub deferred: Option<Vec<Deferred>>,
+    pub rollouts: Vec<Rollout>,
     pub layout: Layout,
     pub schemas: Schemas,
     pub graph: Graph,
@@ -53,6 +59,11 @@ pub(crate) struct PlanData {
 }
 
 impl Plan {
+    /// Tells this plan from every other. Saving and loading keep it.
+    pub fn id(&self) -> &str {
+        &self.0.id
+    }
+
     /// What it aims at.
     pub fn mode(&self) -> Mode {
         self.0.mode
@@ -71,6 +82,16 @@ impl Plan {
     /// The change of every root output, by name.
     pub fn output_changes(&self) -> &[OutputChange] {
         &self.0.outputs
+    }
+
+    /// What it leaves to a later round. If there is any, applying it does not complete the configuration.
+    pub fn deferred(&self) -> &[Deferred] {
+        self.0.deferred.as_deref().unwrap_or_default()
+    }
+
+    /// The blocks and calls whose instances change a few at a time.
+    pub fn rollouts(&self) -> &[Rollout] {
+        &self.0.rollouts
     }
 
     /// The opcodes that an apply runs.
@@ -110,12 +131,19 @@ impl Plan {
             || (self.mode() == Mode::RefreshOnly && !self.drift().is_empty())
     }
 
-    /// A plan holds only for the state that it was made from. `store` is the identity of this one's.
+    /// How far an apply of this plan has got, if nothing else has changed the state since.
+    pub(crate) fn progress_in<'a>(&self, state: &'a State) -> Option<&'a Arc<PlanProgress>> {
+        state.progress.as_ref().filter(|progress| progress.plan == self.0.id)
+    }
+
+    /// A plan holds only for the state that it was made from, or to resume, for what its own apply has
+    /// made of that. `store` is the identity of this state's.
     pub(crate) fn check_fresh(
         &self,
         workspace: &str,
         state: &State,
         store: Option<String>,
+        may_resume: bool,
     ) -> Result<(), Diagnostic> {
         if self.workspace() != workspace {
             let detail =
@@ -124,7 +152,15 @@ impl Plan {
                 .error("The plan is for another workspace")
                 .with_detail(detail));
         }
-        self.0.binding.check(&StateBinding::of(state, store))
+        let found = StateBinding::of(state, store);
+        self.0.binding.check_store(&found)?;
+        let detail = match self.progress_in(state) {
+            None => return self.0.binding.check_state(&found),
+            Some(_) if may_resume => return Ok(()),
+            Some(progress) if progress.is_finished() => "It has been applied already.",
+            Some(_) => "An apply of it was begun, and did not finish. Resume that, or plan again.",
+        };
+        Err(Code::StalePlan.error("The plan is stale").with_detail(detail))
     }
 }
 

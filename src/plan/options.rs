@@ -1,5 +1,6 @@
 //! What to plan.
 
+use super::earlier::EarlierRounds;
 use super::targets::Targets;
 use crate::addr::{InstanceAddr, ResourceMode, Target};
 use crate::changes::Mode;
@@ -8,6 +9,7 @@ use crate::diag::{Code, Diagnostic};
 use crate::exec::Stop;
 use crate::runtime::EventSender;
 use crate::value::Value;
+use std::sync::Arc;
 
 /// The options of one plan. The default refreshes everything and plans the whole configuration.
 #[derive(Clone, Debug, Default)]
@@ -18,6 +20,10 @@ pub struct PlanOptions {
     pub(crate) skip_refresh: bool,
     pub(super) targets: Targets,
     pub(crate) replace: Vec<InstanceAddr>,
+    pub(crate) allow_deferral: bool,
+    pub(super) rolling: Vec<(Target, usize)>,
+    /// Set if this is one of the rounds of a run.
+    pub(crate) earlier: Option<Arc<EarlierRounds>>,
     pub(crate) stop: Stop,
     pub(crate) events: Option<EventSender>,
 }
@@ -67,6 +73,24 @@ impl PlanOptions {
         self
     }
 
+    /// Whether to leave what cannot be planned yet to a later round, instead of failing. That is a block
+    /// whose instances, import or provider configuration are unknown, what a provider defers, and all that
+    /// refers to those. It has no effect on a destroy or a refresh, which use only what is stored.
+    ///
+    /// See [`Plan::deferred`](crate::Plan::deferred) and
+    /// [`Session::apply_in_rounds`](crate::Session::apply_in_rounds).
+    pub fn allow_deferral(self, allow_deferral: bool) -> Self {
+        Self { allow_deferral, ..self }
+    }
+
+    /// Changes the instances of a resource block or of a module call in key order, at most `at_once` at a
+    /// time. Each has ended when its provisioners and postconditions have passed, and after a failure no
+    /// further one starts. The plan fails if its dependencies do not allow that order.
+    pub fn rolling(mut self, address: Target, at_once: usize) -> Self {
+        self.rolling.push((address, at_once));
+        self
+    }
+
     /// Lets this handle stop the planning.
     pub fn stop(self, stop: Stop) -> Self {
         Self { stop, ..self }
@@ -86,8 +110,10 @@ impl PlanOptions {
             "Only managed resources can be replaced."
         } else if self.skip_refresh && self.mode == Mode::RefreshOnly {
             "A refresh-only plan cannot skip the refresh."
+        } else if !self.rolling.is_empty() && self.mode == Mode::RefreshOnly {
+            "A refresh-only plan changes no object, so nothing can roll."
         } else {
-            return Ok(());
+            return super::rolling::check(&self.rolling);
         };
         Err(Code::InvalidOption.error("Incompatible plan options").with_detail(why))
     }

@@ -4,24 +4,25 @@
 //! analyse   Config, schemas          -> Analysis
 //! select    Analysis, State, targets -> Selection
 //! diff      Selection, providers     -> Findings
-//! assemble  Findings                 -> ChangeSet, the prior State
+//! assemble  Findings                 -> ChangeSet, Deferrals, the prior State
 //! lower     Analysis, ChangeSet      -> Graph
 //! ```
 
 use super::binding::StateBinding;
+use super::deferral::Deferrals;
 use super::diff::{Destroy, Findings, Normal, Planning, RefreshOnly, walk};
 use super::model::{Plan, PlanData};
 use super::request::{Prepared, Request};
 use super::selection::Selection;
 use super::stored::{Refresh, StoredObjects};
 use super::validate::Coverage;
-use super::{create_first, guards, moves, outputs, prior};
+use super::{create_first, guards, moves, outputs, prior, rolling};
 use crate::addr::Name;
 use crate::analysis::union;
 use crate::changes::{Change, ChangeSet, Changes, Links, Mode};
 use crate::diag::{Code, Diagnostics, Severity};
 use crate::lower::lower;
-use crate::runtime::{Runtime, Schemas};
+use crate::runtime::{Runtime, Schemas, Services};
 use crate::state::State;
 use crate::value::Value;
 use std::collections::BTreeMap;
@@ -36,7 +37,8 @@ pub(crate) async fn plan(request: Request) -> Result<Plan, Diagnostics> {
 async fn run_passes(request: Arc<Request>) -> Result<Plan, Diagnostics> {
     let Request { services, options, .. } = &*request;
     options.check()?;
-    let is_whole = options.mode == Mode::Normal && !options.targets.is_partial();
+    let is_whole =
+        options.mode == Mode::Normal && !options.targets.is_partial() && !options.allow_deferral;
     let mut prepared =
         request.prepare(if is_whole { Coverage::BeyondPlan } else { Coverage::Everything }).await?;
     if !options.targets.is_partial() {
@@ -80,8 +82,11 @@ fn select(request: &Request, prepared: Prepared) -> Result<Planning, Diagnostics
         Mode::Destroy => Selection::destroy(&analysis, &stored, targets, refresh),
         Mode::RefreshOnly => Selection::refresh_only(&analysis, &stored, targets),
     };
-    let runtime = Runtime::new(services.clone(), analysis, env, inputs.values, failed_condition);
-    Ok(Planning { runtime, selection, stored, refresh })
+    let allows_deferral = options.allow_deferral && options.mode == Mode::Normal;
+    let services = Services { allows_deferral, ..services.clone() };
+    let runtime = Runtime::new(services, analysis, env, inputs.values, failed_condition);
+    let earlier = options.earlier.clone().unwrap_or_default();
+    Ok(Planning { runtime, selection, stored, refresh, earlier })
 }
 
 async fn diff(request: &Request, planning: &Arc<Planning>) -> Result<Findings, Diagnostics> {
@@ -104,41 +109,29 @@ async fn diff(request: &Request, planning: &Arc<Planning>) -> Result<Findings, D
 fn assemble(
     request: &Request,
     planning: &Planning,
-    findings: Findings,
+    mut findings: Findings,
     variables_as_given: BTreeMap<Name, Value>,
 ) -> Result<Plan, Diagnostics> {
     let Request { services, config, options, .. } = request;
-    let Planning { runtime, selection, .. } = planning;
-    let Findings { mut changes, mut readings, mut drift, objects, provider_keys, .. } = findings;
-    changes.sort_unstable_by(|(a, _), (b, _)| a.addr.cmp(&b.addr));
-    readings.sort_unstable_by(|a, b| a.addr.cmp(&b.addr));
+    let runtime = &planning.runtime;
+    let deferrals = Deferrals::new(planning, &mut findings)?;
+    let mut drift = std::mem::take(&mut findings.drift);
     drift.sort_unstable_by(|a, b| a.addr.cmp(&b.addr));
+    let objects = std::mem::take(&mut findings.objects);
+    let mut prior = prior::refreshed_state(planning, options.mode, objects, &deferrals);
+    let set = change_set(request, planning, findings, &prior, &deferrals)?;
+    let settled = prior::settle_pending(planning, &set.changes, &deferrals, &mut prior);
 
-    let mut prior = prior::refreshed_state(planning, options.mode, objects);
-    add_current_dependencies(&mut changes, &prior);
-    let (mut changes, links): (Vec<Change>, Vec<Links>) = changes.into_iter().unzip();
-    create_first::narrow(&runtime.analysis, &mut changes);
-    let changes = Changes::from_sorted(changes);
-    let settled = prior::settle_pending(planning, &changes, &mut prior);
-    let set = ChangeSet {
-        mode: options.mode,
-        outputs: outputs::changes(planning, options.mode, &changes),
-        changes,
-        links: links.into(),
-        readings,
-        layout: runtime.values().layout(),
-        planned: selection.included.clone(),
-        provider_keys: provider_keys.into_iter().collect(),
-    };
     let (graph, warnings) = lower(&runtime.analysis, &set)?;
     services.reporter.warn(warnings);
-    services.reporter.warn(caveats(request, planning, &set.changes));
+    services.reporter.warn(caveats(request, planning, &set.changes, &deferrals));
 
     let namespace = &runtime.evaluations.namespace;
     let variables = config.root().variables.iter();
     let ephemeral =
         variables.filter(|(name, variable)| variable.ephemeral && options.variables.contains(name));
     Ok(Plan(Arc::new(PlanData {
+        id: uuid::Uuid::new_v4().to_string().into(),
         mode: options.mode,
         config: config.clone(),
         analysis: Some(Arc::clone(&runtime.analysis)),
@@ -155,11 +148,41 @@ fn assemble(
         changes: set.changes,
         drift,
         outputs: set.outputs,
+        deferred: options.allow_deferral.then_some(deferrals.list),
+        rollouts: set.rollouts,
         layout: set.layout,
         schemas: schemas(planning),
         graph,
         warnings: services.reporter.conclude(Diagnostics::new()),
     })))
+}
+
+fn change_set(
+    Request { config, options, .. }: &Request,
+    planning: &Planning,
+    Findings { mut changes, mut readings, provider_keys, .. }: Findings,
+    prior: &State,
+    deferrals: &Deferrals,
+) -> Result<ChangeSet, Diagnostics> {
+    let runtime = &planning.runtime;
+    changes.sort_unstable_by(|(a, _), (b, _)| a.addr.cmp(&b.addr));
+    readings.sort_unstable_by(|a, b| a.addr.cmp(&b.addr));
+    add_current_dependencies(&mut changes, prior);
+    let (mut changes, links): (Vec<Change>, Vec<Links>) = changes.into_iter().unzip();
+    create_first::narrow(&runtime.analysis, &mut changes);
+    let changes = Changes::from_sorted(changes);
+    let is_whole = !options.targets.is_partial() && deferrals.list.is_empty();
+    Ok(ChangeSet {
+        mode: options.mode,
+        outputs: outputs::changes(planning, options.mode, &changes),
+        rollouts: rolling::rollouts(&options.rolling, config, &changes, is_whole)?,
+        changes,
+        links: links.into(),
+        readings,
+        layout: runtime.values().layout(),
+        planned: deferrals.planned(planning),
+        provider_keys: provider_keys.into_iter().collect(),
+    })
 }
 
 /// OpenTofu orders a deposed object as it does its instance's current one. That order is kept too,
@@ -173,7 +196,12 @@ fn add_current_dependencies(changes: &mut [(Change, Links)], prior: &State) {
 }
 
 /// Warnings of what the plan does not do.
-fn caveats(request: &Request, planning: &Planning, changes: &Changes) -> Diagnostics {
+fn caveats(
+    request: &Request,
+    planning: &Planning,
+    changes: &Changes,
+    deferrals: &Deferrals,
+) -> Diagnostics {
     let mut warnings = Diagnostics::new();
     if planning.runtime.analysis.dependencies.are_direct_only {
         warnings.push(Code::OrderRelaxed.warning("Only direct dependencies are stored").with_detail(
@@ -186,9 +214,22 @@ fn caveats(request: &Request, planning: &Planning, changes: &Changes) -> Diagnos
             "Targets or exclusions leave part of the configuration out, so it may ask for more changes than these.",
         ));
     }
+    let is_alone = request.options.earlier.is_none();
+    if is_alone {
+        warnings.extend(deferrals.lost_triggers(planning, changes.all()));
+    }
     for addr in
         request.options.replace.iter().filter(|addr| changes.find(&addr.object(None)).is_none())
     {
+        if deferrals.covers(planning, &addr.object(None)) {
+            if is_alone {
+                let warning = Code::PartialPlan.warning("A replacement has to wait");
+                warnings.push(
+                    warning.with_detail(format!("{addr} is deferred. Ask a later plan for it.")),
+                );
+            }
+            continue;
+        }
         warnings.push(Code::InvalidAddress.warning("Nothing to replace").with_detail(format!(
             "The plan has no instance {addr}. If its block has count or for_each, name one instance by its key."
         )));

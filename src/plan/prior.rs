@@ -1,5 +1,6 @@
 //! The state that an apply starts from: what is stored, with all that planning has learned.
 
+use super::deferral::Deferrals;
 use super::diff::Planning;
 use super::stored::Refresh;
 use crate::addr::{BlockAddr, InstanceAddr, ObjectAddr, ResourceMode};
@@ -13,8 +14,10 @@ pub(super) fn refreshed_state(
     planning: &Planning,
     mode: Mode,
     objects: Vec<(ObjectAddr, Option<Arc<Object>>)>,
+    deferrals: &Deferrals,
 ) -> State {
     let mut prior = planning.stored.state.clone();
+    prior.progress = None;
     for (addr, object) in objects {
         prior.set(addr, object);
     }
@@ -26,6 +29,7 @@ pub(super) fn refreshed_state(
     };
     for (addr, _) in planning.stored.state.objects() {
         if addr.instance().mode() == ResourceMode::Data
+            && !deferrals.covers(planning, addr)
             && is_stale(planning, mode, addr.instance(), still_used.as_ref())
         {
             prior.set(addr.clone(), None);
@@ -34,10 +38,10 @@ pub(super) fn refreshed_state(
 
     // A destroy is about to leave nothing for a condition to hold of.
     let runtime = &planning.runtime;
-    let evaluated = runtime
-        .analysis
-        .references
-        .set_of(|node| mode != Mode::Destroy && planning.selection.included[node]);
+    let evaluated = match mode {
+        Mode::Destroy => runtime.analysis.references.set_of(|_| false),
+        _ => deferrals.planned(planning),
+    };
     prior.set_check_results(runtime.evaluations.checks.results(
         &runtime.analysis,
         runtime.values(),
@@ -87,6 +91,7 @@ fn used_by_survivors(planning: &Planning) -> Set<&BlockAddr> {
 pub(super) fn settle_pending(
     planning: &Planning,
     changes: &Changes,
+    deferrals: &Deferrals,
     prior: &mut State,
 ) -> Vec<Pending> {
     let reporter = planning.runtime.reporter();
@@ -99,6 +104,7 @@ pub(super) fn settle_pending(
             }
             _ => {
                 planning.refresh == Refresh::Read
+                    && !deferrals.covers(planning, &pending.address)
                     && planning.wants(planning.runtime.catalog().find_block(addr.resource()), addr)
             }
         };

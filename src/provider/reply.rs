@@ -1,6 +1,6 @@
 //! The outcome of a provider call.
 
-use crate::diag::{Code, Diagnostic, Diagnostics};
+use crate::diag::{Code, DeferralReason, Diagnostic, Diagnostics};
 use futures::future::BoxFuture;
 
 /// A call in progress: `Box::pin(async move { ... })`.
@@ -39,6 +39,12 @@ impl<T> Reply<T> {
         Self { value: None, diagnostics: from_provider(error.into()), outcome_unknown: true }
     }
 
+    /// A read, a plan, an import or an opening has to wait for a later round. Where that is not
+    /// [allowed](super::Provider::allow_deferral), this is an error.
+    pub fn deferred(reason: DeferralReason) -> Self {
+        Self::failed(deferral(reason))
+    }
+
     /// The value, which may come with errors.
     pub fn value(&self) -> Option<&T> {
         self.value.as_ref()
@@ -72,6 +78,11 @@ impl<T> From<Result<T, Diagnostic>> for Reply<T> {
     fn from(result: Result<T, Diagnostic>) -> Self {
         result.map_or_else(Self::failed, Self::ok)
     }
+}
+
+pub(super) fn deferral(reason: DeferralReason) -> Diagnostic {
+    let detail = format!("The provider has put this off until a later round, because {reason}.");
+    Code::ProviderDeferred.error("Provider deferred a call").with_detail(detail).deferring(reason)
 }
 
 fn from_provider(diagnostics: Diagnostics) -> Diagnostics {

@@ -67,6 +67,11 @@ pub trait Provider: Send + Sync + 'static {
         ready(Reply::ok(()))
     }
 
+    /// Says whether the calls from now on may be answered with [`Reply::deferred`]. Each run says so first.
+    fn allow_deferral(&self, is_allowed: bool) {
+        let _ = is_allowed;
+    }
+
     /// Takes the arguments of the `provider` block. While planning they may be unknown.
     fn configure(&self, config: Value) -> Call<'_, ()> {
         let _ = config;

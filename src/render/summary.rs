@@ -1,7 +1,9 @@
 //! The counts that end a plan.
 
 use crate::addr::ResourceMode;
+use crate::apply::{Report, Status};
 use crate::plan::{Action, Plan};
+use crate::runtime::Activity;
 use std::fmt;
 
 /// How many objects a plan adds, changes, deletes, imports and forgets. A replacement counts twice.
@@ -33,10 +35,27 @@ impl Plan {
         {
             summary.add += usize::from(change.action.creates());
             summary.change += usize::from(change.action == Action::Update);
-            summary.destroy += usize::from(change.action.deletes());
+            summary.destroy += usize::from(change.action.deletes() && !change.keeps_deposed());
             summary.import += usize::from(change.is_import());
             summary.forget +=
                 usize::from(matches!(change.action, Action::Forget | Action::ForgetThenCreate));
+        }
+        summary
+    }
+}
+
+impl Report {
+    /// Counts what has succeeded, without what an earlier apply of the plan did.
+    pub fn summary(&self) -> Summary {
+        let mut summary = Summary { import: self.imported, ..Summary::default() };
+        for outcome in self.outcomes().iter().filter(|it| it.status == Status::Succeeded) {
+            match outcome.activity {
+                Activity::Create => summary.add += 1,
+                Activity::Update => summary.change += 1,
+                Activity::Delete => summary.destroy += 1,
+                Activity::Forget => summary.forget += 1,
+                _ => {}
+            }
         }
         summary
     }

@@ -1,7 +1,7 @@
 //! What a run has found of each object's conditions, which the state keeps as `check_results`.
 
 use super::values::{Scope, Values};
-use crate::addr::{InstanceKey, ModuleAddr, ResourceMode};
+use crate::addr::{InstanceAddr, InstanceKey, ModuleAddr, ResourceMode};
 use crate::analysis::{Analysis, Catalog, Declaration, NodeSet};
 use crate::collections::Map;
 use crate::config::ModuleId;
@@ -29,6 +29,12 @@ impl CheckLog {
             note.check = earlier;
         }
         notes.insert(note.addr.clone(), note);
+    }
+
+    /// Notes that an earlier run found all of an instance's conditions to hold.
+    pub fn add_passed(&self, addr: InstanceAddr) {
+        let check = ObjectCheck { status: CheckStatus::Pass, failure_messages: Vec::new() };
+        self.add(CheckNote { addr: CheckableAddr::Resource(addr), check, is_last: true });
     }
 
     /// The result of every block that has conditions. Those outside `evaluated` are unknown.

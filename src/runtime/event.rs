@@ -1,6 +1,7 @@
 //! Progress, as a stream of events.
 
-use crate::addr::ObjectAddr;
+use crate::addr::{ObjectAddr, Target};
+use crate::diag::Diagnostics;
 use crate::state::Operation;
 use futures::Stream;
 use std::pin::Pin;
@@ -30,12 +31,13 @@ pub enum Activity {
     Open,
     /// Closing an ephemeral resource.
     Close,
+    /// Planning an object's change. It is reported only when it is retried.
+    Plan,
 }
 
-/// A verb in lower case, such as "create".
-impl std::fmt::Display for Activity {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.pad(match self {
+impl Activity {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
             Self::Refresh => "refresh",
             Self::Import => "import",
             Self::Read => "read",
@@ -45,7 +47,15 @@ impl std::fmt::Display for Activity {
             Self::Forget => "forget",
             Self::Open => "open",
             Self::Close => "close",
-        })
+            Self::Plan => "plan",
+        }
+    }
+}
+
+/// A verb in lower case, such as "create".
+impl std::fmt::Display for Activity {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.pad(self.name())
     }
 }
 
@@ -92,6 +102,44 @@ pub enum Event {
         address: ObjectAddr,
         /// The line, unescaped.
         line: String,
+    },
+    /// A call has failed, and will be made again.
+    #[non_exhaustive]
+    Retrying {
+        /// The object.
+        address: ObjectAddr,
+        /// What the call was for.
+        activity: Activity,
+        /// Which attempt failed, counted from one.
+        attempt: u32,
+        /// How long it is until the next.
+        pause: Duration,
+        /// Why it failed.
+        errors: Diagnostics,
+    },
+    /// A unit of a rollout takes its turn.
+    #[non_exhaustive]
+    Rolling {
+        /// The resource instance or module instance.
+        unit: Target,
+        /// Its place among the units, counted from one.
+        number: usize,
+        /// How many units change.
+        units: usize,
+    },
+    /// An apply goes on with a plan that an earlier one began.
+    #[non_exhaustive]
+    Resumed {
+        /// How many of the plan's activities are done already.
+        done: usize,
+        /// How many are left.
+        left: usize,
+    },
+    /// A further round is about to be planned.
+    #[non_exhaustive]
+    Round {
+        /// Counted from one, so at least two.
+        number: u32,
     },
 }
 

@@ -16,6 +16,7 @@ mod leases;
 mod objects;
 mod providers;
 mod reporter;
+mod retry;
 mod run;
 mod schemas;
 mod settings;
@@ -27,9 +28,11 @@ pub(crate) use leases::OpenLease;
 pub(crate) use objects::encode;
 pub(crate) use objects::{Existing, decode, mark_like};
 pub(crate) use providers::{
-    CallLimits, Client, ObjectClient, ProviderPool, Reuse, contract_violation, propose, redact,
+    CallLimits, Client, ObjectClient, ProviderPool, Reuse, checked, contract_violation, propose,
+    read, redact,
 };
-pub(crate) use reporter::Reporter;
+pub(crate) use reporter::{Pauses, Reporter};
+pub use retry::Retry;
 pub(crate) use run::{Runtime, Services};
 pub(crate) use schemas::Schemas;
 pub use settings::Calls;

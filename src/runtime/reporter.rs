@@ -2,21 +2,27 @@
 
 use super::event::{Activity, Event, EventSender};
 use crate::addr::ObjectAddr;
-use crate::collections::Set;
+use crate::collections::{Map, Set};
 use crate::diag::{Diagnostic, Diagnostics};
 use crate::exec::lock;
 use crate::value::Value;
+use std::ops::Range;
 use std::sync::Mutex;
+use std::time::Duration;
 use tokio::time::Instant;
+
+/// When each call waited to be repeated.
+pub(crate) type Pauses = Map<(ObjectAddr, Activity), Vec<Range<Instant>>>;
 
 pub(crate) struct Reporter {
     events: Option<EventSender>,
     warnings: Mutex<Diagnostics>,
+    pauses: Mutex<Pauses>,
 }
 
 impl Reporter {
     pub fn new(events: Option<EventSender>) -> Self {
-        Self { events, warnings: Mutex::default() }
+        Self { events, warnings: Mutex::default(), pauses: Mutex::default() }
     }
 
     /// Any errors among these become warnings.
@@ -58,6 +64,30 @@ impl Reporter {
         if let Some(events) = &self.events {
             events.send(event());
         }
+    }
+
+    pub(super) fn retrying(
+        &self,
+        addr: &ObjectAddr,
+        activity: Activity,
+        attempt: u32,
+        pause: Duration,
+        errors: &Diagnostics,
+    ) {
+        let now = Instant::now();
+        let until = now.checked_add(pause).unwrap_or(now);
+        lock(&self.pauses).entry((addr.clone(), activity)).or_default().push(now..until);
+        self.emit(|| Event::Retrying {
+            address: addr.clone(),
+            activity,
+            attempt,
+            pause,
+            errors: errors.clone(),
+        });
+    }
+
+    pub fn take_pauses(&self) -> Pauses {
+        std::mem::take(&mut lock(&self.pauses))
     }
 
     pub fn begin<'a>(&'a self, address: &'a ObjectAddr, activity: Activity) -> Begun<'a> {

@@ -4,7 +4,7 @@ use super::checks::CheckLog;
 use super::evaluate::{Evaluations, Namespace, postconditions};
 use super::event::EventSender;
 use super::leases::Leases;
-use super::providers::{Clients, Functions, ProviderPool};
+use super::providers::{CallPolicy, Clients, Functions, ProviderPool};
 use super::reporter::Reporter;
 use super::settings::Settings;
 use super::values::{Instance, Values};
@@ -26,6 +26,8 @@ pub(crate) struct Services {
     pub workers: Workers,
     pub reporter: Arc<Reporter>,
     pub stop: Stop,
+    /// Whether what cannot be planned yet is left to a later round.
+    pub allows_deferral: bool,
 }
 
 impl Services {
@@ -41,6 +43,7 @@ impl Services {
             workers: Workers::default(),
             reporter: Arc::new(Reporter::new(events)),
             stop: stop.clone(),
+            allows_deferral: false,
         }
     }
 
@@ -56,14 +59,8 @@ impl Services {
     }
 
     pub fn new_clients(&self, analysis: &Arc<Analysis>) -> Clients {
-        let Self { settings, pool, reporter, stop, .. } = self;
-        Clients::new(
-            Arc::clone(analysis),
-            Arc::clone(pool),
-            settings,
-            Arc::clone(reporter),
-            stop.clone(),
-        )
+        let policy = CallPolicy::new(&self.settings, Arc::clone(&self.reporter), self.stop.clone());
+        Clients::new(Arc::clone(analysis), Arc::clone(&self.pool), policy, self.allows_deferral)
     }
 }
 
@@ -117,13 +114,17 @@ impl Runtime {
         &self.services.reporter
     }
 
+    pub fn has_postconditions(&self, instance: &Instance) -> bool {
+        !self.catalog().resource(instance.block).lifecycle().postconditions.is_empty()
+    }
+
     /// Gives an instance its value, once its postconditions hold.
     pub async fn publish_checked(
         &self,
         instance: &Instance,
         value: Value,
     ) -> Result<(), Diagnostics> {
-        if !self.catalog().resource(instance.block).lifecycle().postconditions.is_empty() {
+        if self.has_postconditions(instance) {
             let instance = instance.clone();
             let value = value.clone();
             self.evaluations.run(move |pass| postconditions(pass, &instance, &value)).await?;

@@ -1,5 +1,6 @@
 //! What the embedder has said about one stack.
 
+use super::retry::Retry;
 use crate::addr::{Name, ProviderSource};
 use crate::collections::Map;
 use crate::diag::Diagnostics;
@@ -39,6 +40,7 @@ pub(crate) struct Settings {
     pub parallelism: usize,
     pub call_limits: Vec<(Calls, Limit)>,
     pub call_timeout: Option<Duration>,
+    pub retry: Option<Retry>,
     pub input_limits: Limits,
     pub functions: Arc<Map<Name, Function>>,
     pub factories: Map<ProviderSource, Arc<dyn ProviderFactory>>,
@@ -61,6 +63,7 @@ impl Default for Settings {
             parallelism: 10,
             call_limits: Vec::new(),
             call_timeout: None,
+            retry: None,
             input_limits: Limits::default(),
             functions: Arc::default(),
             factories: Map::default(),

@@ -15,6 +15,7 @@ mod model;
 mod object;
 mod objects;
 mod pending;
+mod progress;
 mod replace_provider;
 mod store;
 #[cfg(all(test, feature = "hcl", feature = "sim"))]
@@ -43,4 +44,5 @@ pub(crate) use codec::{Codec, Encoder, Plain};
 pub(crate) use journal::Record;
 pub(crate) use ledger::{Ledger, LedgerOptions, OpenError, Ticket, read};
 pub(crate) use object::{Dependencies, Extra};
+pub(crate) use progress::{Done, Made, Mark, PlanProgress};
 pub(crate) use store::store_identity;

@@ -2,8 +2,8 @@
 
 use super::objects::Objects;
 use super::pending::Unsettled;
-use super::{CheckResults, Extra, Object, Pending};
-use crate::addr::{InstanceAddr, Name, ObjectAddr, ResourceAddr};
+use super::{CheckResults, Extra, Object, Pending, PlanProgress};
+use crate::addr::{DeposedKey, InstanceAddr, Name, ObjectAddr, ResourceAddr};
 use crate::collections::Map;
 use crate::value::Value;
 use std::collections::BTreeMap;
@@ -21,6 +21,7 @@ pub struct State {
     pub(super) unsettled: Arc<Unsettled>,
     /// The pending calls that another run is still making, in order.
     pub(super) running: Arc<[Pending]>,
+    pub(crate) progress: Option<Arc<PlanProgress>>,
     pub(super) extras: Arc<Extras>,
 }
 
@@ -145,6 +146,13 @@ impl State {
         self.objects.get(addr)
     }
 
+    /// Those of an instance's deposed objects, in order.
+    pub(crate) fn deposed_keys(&self, addr: &InstanceAddr) -> impl Iterator<Item = DeposedKey> {
+        let own =
+            self.objects.range(addr.object(None)..).take_while(move |(it, _)| it.instance == *addr);
+        own.filter_map(|(addr, _)| addr.deposed)
+    }
+
     /// The same lineage, serial, outputs and pending operations, with just these objects, in any order.
     pub(crate) fn with_objects(&self, objects: Vec<(ObjectAddr, Arc<Object>)>) -> Self {
         Self { objects: objects.into_iter().collect(), ..self.clone() }
@@ -196,11 +204,16 @@ impl State {
         self.running = still_pending.cloned().collect();
     }
 
-    /// Whether the two have the same objects, outputs and annotations.
-    pub(super) fn same_content(&self, other: &Self) -> bool {
-        self.outputs == other.outputs
-            && self.annotations == other.annotations
-            && self.objects == other.objects
+    /// Whether the two have the same objects and outputs.
+    pub(crate) fn same_objects(&self, other: &Self) -> bool {
+        self.outputs == other.outputs && self.objects == other.objects
+    }
+
+    /// Whether the two would be the same file, apart from its serial.
+    pub(crate) fn same_content(&self, other: &Self) -> bool {
+        self.annotations == other.annotations
+            && self.progress == other.progress
+            && self.same_objects(other)
     }
 }
 

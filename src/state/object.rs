@@ -59,6 +59,17 @@ impl Extra {
 }
 
 impl Object {
+    /// What its provider has now found, with all that only we know of it.
+    pub(crate) fn refreshed(&self, found: Self) -> Self {
+        Self {
+            tainted: self.tainted,
+            create_before_destroy: self.create_before_destroy,
+            dependencies: Arc::clone(&self.dependencies),
+            extra: self.extra.clone(),
+            ..found
+        }
+    }
+
     /// The provider configuration that manages it.
     pub fn provider(&self) -> &ProviderAddr {
         &self.provider

@@ -6,8 +6,8 @@ use quote::ToTokens;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-const CORE: [&str; 8] =
-    ["exec", "analysis", "changes", "graph", "lower", "runtime", "plan", "apply"];
+const CORE: [&str; 9] =
+    ["exec", "analysis", "changes", "graph", "lower", "runtime", "plan", "apply", "engine"];
 
 fn section(title: &str) -> &'static str {
     let mut sections = include_str!("../../ARCHITECTURE.md").split("\n## ");

@@ -9,7 +9,7 @@ use crate::collections::{Map, Set};
 use crate::config::{Config, ModuleId, Repetition};
 use crate::diag::{Code, Diagnostic, Diagnostics};
 use crate::state::State;
-use statement::{Extent, Statement};
+use statement::{Alike, Extent, Statement};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -33,8 +33,8 @@ struct Hop {
 
 pub(crate) struct Moves {
     config: Config,
-    /// By what they move from; those for one instance come first.
-    statements: Map<Endpoint, Vec<Statement>>,
+    /// By what they move from.
+    statements: Map<Endpoint, Alike>,
     /// Both ends of every statement. No move is implied there.
     mentioned: Set<Endpoint>,
 }
@@ -54,14 +54,13 @@ impl Moves {
                 statements.entry(from).or_default().push(statement);
             }
         }
-        for alike in statements.values_mut() {
-            alike.sort_by_key(Statement::keeps_keys);
-        }
+        let statements =
+            statements.into_iter().map(|(from, all)| (from, Alike::new(all))).collect();
         Self { config: config.clone(), statements, mentioned }
     }
 
     pub fn statements(&self) -> impl Iterator<Item = &Statement> {
-        self.statements.values().flatten()
+        self.statements.values().flat_map(|alike| &alike.all)
     }
 
     /// Rebinds the objects of a state. Each stops short of a destination that is taken, with a warning.
@@ -137,8 +136,17 @@ impl Moves {
         let resource = (path.clone(), Some(addr.resource().name().clone()));
         let modules = (1..=path.steps().len()).rev().map(|depth| (path.prefix(depth), None));
         let endpoints = std::iter::once(resource).chain(modules);
-        let mut statements = endpoints.filter_map(|from| self.statements.get(&from)).flatten();
-        statements.find_map(|statement| Some((statement, statement.destination(addr)?)))
+        for from in endpoints {
+            let Some(alike) = self.statements.get(&from) else { continue };
+            let module = addr.module().prefix(from.0.steps().len());
+            let keys = statement::keys(&module, from.1.is_some().then(|| addr.key()));
+            for statement in alike.candidates(&keys) {
+                if let Some(to) = statement.destination(addr) {
+                    return Some((statement, to));
+                }
+            }
+        }
+        None
     }
 
     /// Instance 0 and the only instance are the same, as far as the configuration still has the path.

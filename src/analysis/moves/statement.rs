@@ -1,9 +1,10 @@
 //! One `moved` block.
 
-use crate::addr::{InstanceAddr, ModuleAddr, ModuleStep, ResourceAddr, Target};
+use crate::addr::{InstanceAddr, InstanceKey, ModuleAddr, ModuleStep, ResourceAddr, Target};
 use crate::collections::Map;
 use crate::config::{ModuleId, Moved};
 use crate::diag::{Code, Diagnostics, Span};
+use std::collections::BTreeSet;
 
 pub(crate) struct Statement {
     /// The module that declares it, which both ends are relative to.
@@ -72,6 +73,44 @@ impl Statement {
         }
         Some(ResourceAddr::new(ModuleAddr::from_steps(steps), name.clone()).instance(key.clone()))
     }
+}
+
+/// The statements that move from one block or call. There may be one for each of many instances.
+pub(super) struct Alike {
+    /// Those for one instance come first.
+    pub all: Vec<Statement>,
+    /// Their positions, by the keys that their `from` spells out.
+    by_keys: Map<Vec<InstanceKey>, Vec<usize>>,
+}
+
+impl Alike {
+    pub fn new(mut all: Vec<Statement>) -> Self {
+        all.sort_by_key(Statement::keeps_keys);
+        let mut by_keys: Map<Vec<InstanceKey>, Vec<usize>> = Map::default();
+        for (position, Statement { from, .. }) in all.iter().enumerate() {
+            let keys = keys(&from.module, from.resource.as_ref().map(|(_, key)| key));
+            by_keys.entry(keys).or_default().push(position);
+        }
+        Self { all, by_keys }
+    }
+
+    /// Those that may fit an instance with these keys, in order. Each spells out only the last few of them,
+    /// and may leave the very last open.
+    pub fn candidates(&self, keys: &[InstanceKey]) -> impl Iterator<Item = &Statement> {
+        let mut open = keys.to_vec();
+        if let Some(last) = open.last_mut() {
+            *last = InstanceKey::None;
+        }
+        let spellings = (0..keys.len()).flat_map(|start| [&keys[start..], &open[start..]]);
+        let positions: BTreeSet<usize> =
+            spellings.filter_map(|keys| self.by_keys.get(keys)).flatten().copied().collect();
+        positions.into_iter().map(|position| &self.all[position])
+    }
+}
+
+/// The key of each call, and then that of the resource.
+pub(super) fn keys(module: &ModuleAddr, last: Option<&InstanceKey>) -> Vec<InstanceKey> {
+    module.steps().iter().map(|step| &step.key).chain(last).cloned().collect()
 }
 
 /// Errors for the statements of one module that disagree, or that lead round in a circle.

@@ -81,7 +81,7 @@ fn describe(cycle: &[NodeId], nodes: &Nodes, catalog: &Catalog) -> Diagnostic {
     }
 }
 
-fn name(node: &Node, catalog: &Catalog) -> String {
+pub(super) fn name(node: &Node, catalog: &Catalog) -> String {
     let module = catalog.module(node.module);
     let local = match node.declaration {
         Declaration::Variable(at) => format!("var.{}", module.variables.keys()[at]),

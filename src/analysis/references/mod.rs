@@ -63,6 +63,11 @@ impl References {
         self.nodes[node].block()
     }
 
+    /// Its address, for people.
+    pub fn name(&self, catalog: &Catalog, node: NodeId) -> String {
+        cycles::name(&self.nodes[node], catalog)
+    }
+
     pub fn named_siblings(&self, block: BlockId) -> &[InstanceKey] {
         self.siblings.get(&block).map_or(&[], Vec::as_slice)
     }

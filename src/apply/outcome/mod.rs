@@ -42,43 +42,49 @@ pub(super) fn classify(
 ) -> (ApplyResult<Existing>, Diagnostics) {
     let mut diagnostics = reply.diagnostics.map(|diagnostic| diagnostic.or_code(Code::Provider));
     let has_failed = diagnostics.has_errors();
-    let mut blame = |summary: &str, violation: Violation| {
-        diagnostics.push(contract_violation(source, summary, &violation));
-    };
-    let result = match reply.value {
-        _ if reply.outcome_unknown => ApplyResult::Unknown,
-        None if has_failed => ApplyResult::Nothing,
+    let blame =
+        |summary: &str, violation: &Violation| contract_violation(source, summary, violation);
+    let mut remote = match reply.value {
+        None if has_failed && !reply.outcome_unknown => return (ApplyResult::Nothing, diagnostics),
         Some(remote) if remote.value.is_null() && (has_failed || planned.is_null()) => {
-            ApplyResult::Nothing
+            return (ApplyResult::Nothing, diagnostics);
         }
-        Some(mut remote) if !remote.value.is_null() && remote.value.is_known() => {
-            if let Err(violation) = schema.check_type(&remote.value) {
-                blame(INVALID_RESULT, violation);
-                return (ApplyResult::Unknown, diagnostics);
-            }
-            if !remote.value.is_wholly_known() {
-                blame(INVALID_RESULT, Violation::new("a value is still unknown after the apply"));
-            }
-            remote.value = schema.without_write_only(&remote.value.unknowns_as_null());
-            let value = mark_like(schema, &remote.value, planned);
-            if !has_failed && planned.is_null() {
-                blame(
+        Some(remote) if !remote.value.is_null() && remote.value.is_known() => remote,
+        _ => {
+            if !has_failed {
+                diagnostics.push(blame(
                     INVALID_RESULT,
-                    Violation::new("it gave back an object that it was to delete"),
-                );
-            } else if !has_failed && !remote.legacy {
-                for violation in schema.check_compatible(planned, &value) {
-                    blame(INCONSISTENT_RESULT, violation);
-                }
+                    &Violation::new("it gave no object, and no error"),
+                ));
             }
-            ApplyResult::Exists(Existing { remote, value })
+            return (ApplyResult::Unknown, diagnostics);
         }
-        _ => ApplyResult::Unknown,
     };
-    if matches!(result, ApplyResult::Unknown) && !has_failed {
-        blame(INVALID_RESULT, Violation::new("it gave no object, and no error"));
+    if let Err(violation) = schema.check_type(&remote.value) {
+        diagnostics.push(blame(INVALID_RESULT, &violation));
+        return (ApplyResult::Unknown, diagnostics);
     }
-    (result, diagnostics)
+
+    // There is an object, which is stored whatever else is wrong with it.
+    if !remote.value.is_wholly_known() {
+        diagnostics.push(blame(
+            INVALID_RESULT,
+            &Violation::new("a value is still unknown after the apply"),
+        ));
+    }
+    remote.value = schema.without_write_only(&remote.value.unknowns_as_null());
+    let value = mark_like(schema, &remote.value, planned);
+    if !has_failed && planned.is_null() {
+        diagnostics.push(blame(
+            INVALID_RESULT,
+            &Violation::new("it gave back an object that it was to delete"),
+        ));
+    } else if !has_failed && !remote.legacy {
+        let violations = schema.check_compatible(planned, &value);
+        diagnostics
+            .extend(violations.iter().map(|violation| blame(INCONSISTENT_RESULT, violation)));
+    }
+    (ApplyResult::Exists(Existing { remote, value }), diagnostics)
 }
 
 /// One call to apply a change.
@@ -108,36 +114,24 @@ impl Attempt<'_> {
 
     /// `None` leaves the intent pending. `result` holds the object just as the provider gave it.
     pub fn outcome(&self, result: &ApplyResult<Object>, stage: Stage) -> Option<Record> {
-        let object = match (result, self.prior, self.operation) {
-            (ApplyResult::Unknown, ..) => return None,
-            (ApplyResult::Nothing, None, _) => match self.depose {
-                Some(key) => {
-                    return Some(Record::NothingCreated {
-                        addr: self.addr.instance().clone(),
-                        key,
-                    });
-                }
-                None => None,
-            },
-            (ApplyResult::Nothing, Some(_), Operation::Delete) if stage == Stage::Complete => None,
-            (ApplyResult::Nothing, Some(prior), Operation::Delete) => Some(Arc::clone(prior)),
-            (ApplyResult::Nothing, Some(prior), _) => {
-                Some(self.as_configured(Object::clone(prior)))
-            }
+        let found = match result {
+            ApplyResult::Unknown => return None,
+            ApplyResult::Nothing => None,
+            ApplyResult::Exists(object) => Some(object),
+        };
+        if let (None, Some(key)) = (found, self.depose) {
+            return Some(Record::NothingCreated { addr: self.addr.instance().clone(), key });
+        }
+        let object = match (self.prior, self.operation) {
             // Until its provisioners have run it is tainted, so that a crash among them leaves it so.
-            (ApplyResult::Exists(new), None, _) => Some(
-                self.as_configured(Object { tainted: stage != Stage::Complete, ..new.clone() }),
-            ),
-            // As in OpenTofu, what a failed delete hands back is no longer create-first.
-            (ApplyResult::Exists(left), Some(prior), Operation::Delete) => Some(Arc::new(Object {
-                tainted: prior.tainted,
-                dependencies: Arc::clone(&prior.dependencies),
-                extra: prior.extra.clone(),
-                ..left.clone()
+            (None, _) => found.map(|new| {
+                self.as_configured(Object { tainted: stage != Stage::Complete, ..new.clone() })
+            }),
+            (Some(prior), Operation::Delete) => after_delete(prior, found, stage),
+            (Some(prior), _) => Some(self.as_configured(match found {
+                Some(updated) => Object { extra: prior.extra.clone(), ..updated.clone() },
+                None => Object::clone(prior),
             })),
-            (ApplyResult::Exists(updated), Some(prior), _) => {
-                Some(self.as_configured(Object { extra: prior.extra.clone(), ..updated.clone() }))
-            }
         };
         Some(Record::Outcome { addr: self.addr.clone(), object })
     }
@@ -148,5 +142,16 @@ impl Attempt<'_> {
             create_before_destroy: self.change.create_first,
             ..object
         })
+    }
+}
+
+fn after_delete(prior: &Arc<Object>, left: Option<&Object>, stage: Stage) -> Option<Arc<Object>> {
+    match left {
+        None if stage == Stage::Complete => None,
+        None => Some(Arc::clone(prior)),
+        // As in OpenTofu, what a failed delete hands back is no longer create-first.
+        Some(left) => {
+            Some(Arc::new(Object { create_before_destroy: false, ..prior.refreshed(left.clone()) }))
+        }
     }
 }

@@ -12,6 +12,7 @@ use crate::runtime::CallLimits;
 
 pub(super) fn schedule<T: Send + 'static>(
     graph: &Graph,
+    is_left: impl Fn(StepId) -> bool,
     limits: &CallLimits,
     durations: &Durations,
     stop: Stop,
@@ -21,6 +22,7 @@ pub(super) fn schedule<T: Send + 'static>(
         let mut task =
             Task { limits: None, priority: priorities[step.id()], is_closer: is_closer(step) };
         if calls_provider(step)
+            && is_left(step.id())
             && let (Some(provider), Some((addr, _))) = (step.provider(), step.object())
         {
             task.limits = Some(limits.of(provider.source(), Some(addr.type_name())));

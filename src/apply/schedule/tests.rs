@@ -27,7 +27,8 @@ async fn trace(end: impl Fn(usize, &Stop) -> Ending) -> String {
         parse(GRAPH, &changes("delete t_x.alone\ndelete t_x.user\ndelete t_x.used")).unwrap();
     let limits = CallLimits::new(&Settings { parallelism: 1, ..Settings::default() });
     let stop = Stop::new();
-    let mut scheduler: Scheduler<()> = schedule(&graph, &limits, &Durations::new(), stop.clone());
+    let mut scheduler: Scheduler<()> =
+        schedule(&graph, |_| true, &limits, &Durations::new(), stop.clone());
     let mut trace = Vec::new();
     loop {
         match scheduler.next().await {

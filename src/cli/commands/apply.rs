@@ -9,21 +9,24 @@ use crate::project::{DEFAULT_WORKSPACE, Project, with_call_flags};
 use crate::ui::Progress;
 use crate::ui::prompt::{self, Echo};
 use crate::{backend, files};
+use opgraph::addr::Target;
 use opgraph::apply::Durations;
 use opgraph::config::Variables;
 use opgraph::diag::Code;
 use opgraph::plan::Mode;
-use opgraph::{ApplyOptions, Error, Plan, Report, Session};
+use opgraph::{ApplyOptions, Error, EventSender, Plan, Report, Session};
+use std::cell::Cell;
 use std::fs::File;
 use std::io::{BufWriter, Write};
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 /// Durations are worth a file only if some call took this long.
 const NOTICEABLE: Duration = Duration::from_millis(100);
 
-/// A plan, and what came of applying it.
-type Applied = (&'static Plan, &'static Result<Report, Error>);
+/// What came of an apply.
+type Applied = &'static Result<Report, Error>;
 
 /// The flags of `destroy` or `refresh`, as those of the `apply` that it is short for.
 pub fn in_mode(mut args: Apply, mode: Mode) -> Result<Apply> {
@@ -66,14 +69,25 @@ async fn plan_and_apply(
     }
     let planner = Planner::new(project, &args.run).await?;
     let work = async |session: &mut Session| {
-        let plan = planner.plan(session).await?;
-        project.ui.plan(plan);
-        warn_of_idle_limits(project, &args.run, plan)?;
-        if !args.auto_approve && plan.has_changes() {
-            get_approval(project, args, plan).await?;
+        let (progress, events) = Progress::new(project.ui, args.run.concise);
+        let refusal = Cell::new(None);
+        let approve = async |plan: Plan| {
+            progress.pause();
+            let approved = show_and_ask(project, args, crate::keep(plan)).await;
+            approved.map(|plan| progress.applying(plan)).map_err(|it| refusal.set(Some(it))).is_ok()
+        };
+        let planning = planner.options.clone().events(events.clone());
+        // A plan that is not saved cannot be resumed.
+        let applying = options(project, args, planner.variables.clone(), events).resumable(false);
+        let run = session.apply_in_rounds(planner.config, planning, applying, &approve);
+        let result = progress.during(run).await;
+        match (refusal.take(), &result) {
+            (Some(refusal), Err(error)) if error.report().is_none() => Err(refusal),
+            (refusal, _) => {
+                *applied = Some(crate::keep(result));
+                refusal.map_or(Ok(()), Err)
+            }
         }
-        *applied = Some(apply(project, args, session, plan, planner.variables.clone()).await);
-        Ok(())
     };
     with_session(project, planner.engine.clone(), &args.run.lock, "apply", work).await
 }
@@ -105,7 +119,10 @@ async fn apply_saved(
     project.ui.saved_plan(plan);
     let work = async |session: &mut Session| {
         project.ui.diagnostics(session.warnings());
-        *applied = Some(apply(project, args, session, plan, variables).await);
+        let (progress, events) = Progress::new(project.ui, flags.concise);
+        progress.applying(plan);
+        let run = session.apply(plan, options(project, args, variables, events));
+        *applied = Some(crate::keep(progress.during(run).await));
         Ok(())
     };
     with_session(project, engine, &flags.lock, "apply", work).await
@@ -114,18 +131,31 @@ async fn apply_saved(
 /// Refuses flags that ask for something other than what the saved plan does.
 fn check_goal(goal: &GoalFlags, plan: &Plan) -> Result {
     // Wrappers often repeat the mode, and `-refresh`, which asks nothing of an apply.
+    let is_planned = |(address, at_once): &&(Target, NonZeroUsize)| {
+        plan.rollouts().iter().any(|it| it.address() == address && it.at_once() == at_once.get())
+    };
     let harmless = GoalFlags {
         destroy: goal.destroy && plan.mode() == Mode::Destroy,
         refresh_only: goal.refresh_only && plan.mode() == Mode::RefreshOnly,
         refresh: goal.refresh,
+        allow_deferral: goal.allow_deferral,
+        rolling: goal.rolling.iter().filter(is_planned).cloned().collect(),
         ..GoalFlags::default()
     };
     if *goal == harmless {
         return Ok(());
     }
-    let detail =
-        "Give -destroy, -refresh-only, -replace, -target and -exclude to `opgraph plan` instead.";
+    let detail = "Give -destroy, -refresh-only, -replace, -rolling, -target and -exclude to `opgraph plan` instead.";
     Err(Failure::coded(Code::InvalidOption, "A saved plan cannot be changed", detail))
+}
+
+async fn show_and_ask<'a>(project: &Project<'_>, args: &Apply, plan: &'a Plan) -> Result<&'a Plan> {
+    project.ui.plan(plan);
+    warn_of_idle_limits(project, &args.run, plan)?;
+    if !args.auto_approve && plan.has_changes() {
+        get_approval(project, args, plan).await?;
+    }
+    Ok(plan)
 }
 
 async fn get_approval(project: &Project<'_>, args: &Apply, plan: &Plan) -> Result {
@@ -153,41 +183,41 @@ async fn get_approval(project: &Project<'_>, args: &Apply, plan: &Plan) -> Resul
         project.signals.unless_interrupted(prompt::ask(project.ui, &question, Echo::On)).await;
     match answer.ok_or_else(Failure::interrupted)?.as_deref().map(str::trim) {
         Some("yes") => Ok(()),
-        Some(_) => Err(Failure::coded(Code::Stopped, "Cancelled", "Nothing was changed.")),
+        Some(_) => Err(Failure::coded(Code::Stopped, "Cancelled", "This plan was not applied.")),
         None => Err(unanswerable("Standard input ended without an answer.")),
     }
 }
 
-async fn apply(
+fn options(
     project: &Project<'_>,
     args: &Apply,
-    session: &mut Session,
-    plan: &'static Plan,
     variables: Variables,
-) -> Applied {
-    let (progress, events) = Progress::new(project.ui, Some(plan), args.run.concise);
-    let options = ApplyOptions::new().variables(variables).fail_fast(args.fail_fast).events(events);
-    let options = options.durations(durations(project)).stop(project.signals.stop());
-    (plan, crate::keep(progress.during(session.apply(plan, options)).await))
+    events: EventSender,
+) -> ApplyOptions {
+    ApplyOptions::new()
+        .variables(variables)
+        .resume(args.resume)
+        .hold_pending(args.hold_pending)
+        .fail_fast(args.fail_fast)
+        .durations(durations(project))
+        .events(events)
+        .stop(project.signals.stop())
 }
 
 /// Says how it went. `closed` is the result of releasing the lock.
-fn conclude(
-    project: &Project<'_>,
-    args: &Apply,
-    (plan, result): Applied,
-    closed: Result,
-) -> Result {
+fn conclude(project: &Project<'_>, args: &Apply, result: Applied, closed: Result) -> Result {
     let (diagnostics, report) = match result {
         Ok(report) => (report.diagnostics(), Some(report)),
         Err(error) => (error.diagnostics(), error.report()),
     };
-    project.ui.diagnostics(diagnostics);
+    // A refusal has been put into words where it was made.
+    let said = diagnostics.iter().filter(|diagnostic| diagnostic.code() != Code::Declined);
+    project.ui.diagnostics(&said.cloned().collect::<Vec<_>>());
     let failed = if result.is_ok() { Ok(()) } else { Err(Failure::default()) };
     let Some(report) = report else { return both(failed, closed) };
     let asked = if args.run.goal.destroy { Mode::Destroy } else { Mode::Normal };
     match result {
-        Ok(_) => project.ui.applied(plan, asked, report.state()),
+        Ok(_) => project.ui.applied(report, asked),
         Err(error) => project.ui.unfinished(report, error.kind()),
     }
     remember_durations(project, report);

@@ -19,7 +19,7 @@ pub async fn run(project: &Project<'_>, args: &Import) -> Result {
         project.ask_for_missing(config, &mut variables, |_| true).await;
     }
     let work = async |session: &mut Session| {
-        let (progress, events) = Progress::new(project.ui, None, false);
+        let (progress, events) = Progress::new(project.ui, false);
         let options =
             PlanOptions::new().variables(variables).stop(project.signals.stop()).events(events);
         Ok(progress.during(session.import(config, args.address.clone(), &args.id, options)).await?)

@@ -40,8 +40,8 @@ pub struct Planner<'a> {
     pub variables: Variables,
     encryption: opgraph::state::Encryption,
     project: &'a Project<'a>,
-    config: &'a Config,
-    options: PlanOptions,
+    pub config: &'a Config,
+    pub options: PlanOptions,
     concise: bool,
 }
 
@@ -59,12 +59,13 @@ impl<'a> Planner<'a> {
             project.ask_for_missing(config, &mut variables, |_| true).await;
         }
         let encryption = backend.encryption().clone();
+        let options = options.variables(variables.clone());
         Ok(Self { engine, variables, encryption, project, config, options, concise: flags.concise })
     }
 
     pub async fn plan(&self, session: &mut Session) -> Result<&'static Plan> {
-        let (progress, events) = Progress::new(self.project.ui, None, self.concise);
-        let options = self.options.clone().variables(self.variables.clone()).events(events);
+        let (progress, events) = Progress::new(self.project.ui, self.concise);
+        let options = self.options.clone().events(events);
         Ok(crate::keep(progress.during(session.plan(self.config, options)).await?))
     }
 }
@@ -107,6 +108,10 @@ fn options(project: &Project<'_>, flags: &GoalFlags) -> Result<PlanOptions> {
         (false, false) => Mode::Normal,
     };
     let mut options = PlanOptions::new().mode(mode).refresh(refresh).stop(project.signals.stop());
+    options = options.allow_deferral(flags.allow_deferral);
+    for (address, at_once) in &flags.rolling {
+        options = options.rolling(address.clone(), at_once.get());
+    }
     options = flags.replace.iter().cloned().fold(options, PlanOptions::replace);
     options = addresses(project, &flags.target, &flags.target_file)?
         .into_iter()

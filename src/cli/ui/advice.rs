@@ -16,10 +16,10 @@ fn advice(diagnostic: &Diagnostic) -> Option<String> {
     let address = diagnostic.subject().and_then(|address| shlex::try_quote(address).ok());
     let address = address.as_deref().unwrap_or("ADDRESS");
     let advice = match diagnostic.code() {
-        Code::UnknownInstances => {
-            "To apply what it depends on first, select that with -target, or leave this out with -exclude."
+        _ if diagnostic.deferral().is_some() => {
+            "With -allow-deferral, opgraph applies what it can and then plans this again."
         }
-        Code::ProviderDeferred => "Apply what it depends on first, with -target or -exclude.",
+        Code::StalePlan if mentions("Resume that") => "`opgraph apply -resume FILE` does that.",
         Code::MoveNotTargeted => "Give -target for both the old address and the new one.",
         Code::MissingVariable => {
             "Give a value with -var, with -var-file, or in a TF_VAR_ environment variable."

@@ -5,8 +5,8 @@ use super::progress::{Moment, Notice};
 use opgraph::addr::{InstanceAddr, InstanceKey, ObjectAddr, ResourceMode};
 use opgraph::diag::{Diagnostic, Severity};
 use opgraph::plan::{Action, Change, Mode, Reason};
-use opgraph::state::State;
-use opgraph::{Activity, Plan};
+use opgraph::render::Summary;
+use opgraph::{Activity, Event, Plan, Report};
 use serde::Serialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
@@ -179,6 +179,30 @@ pub fn provisioner_output(address: &ObjectAddr, output: &str) -> String {
     info("provision_progress", &format!("{address}: (local-exec): {output}"), json!({"hook": hook}))
 }
 
+/// The message for an event that OpenTofu has none like.
+pub fn own_event(event: &Event, message: &str) -> String {
+    let (kind, body) = match event {
+        Event::Retrying { address, activity, attempt, pause, errors, .. } => {
+            let errors: Vec<Value> = errors.iter().map(diagnostic).collect();
+            let body = json!({
+                "resource": resource(address.instance()),
+                "action": activity.to_string(),
+                "attempt": attempt,
+                "pause_seconds": pause.as_secs_f64(),
+                "errors": errors,
+            });
+            ("retry", body)
+        }
+        Event::Rolling { unit, number, units, .. } => {
+            ("rolling", json!({"unit": unit.to_string(), "number": number, "units": units}))
+        }
+        Event::Resumed { done, left, .. } => ("resumed", json!({"done": done, "left": left})),
+        Event::Round { number, .. } => ("round", json!({"number": number})),
+        _ => return log(message),
+    };
+    info(kind, message, json!({kind: body}))
+}
+
 pub fn write_plan(out: &mut dyn Write, plan: &Plan) -> io::Result<()> {
     for drifted in plan.drift() {
         let message =
@@ -186,7 +210,15 @@ pub fn write_plan(out: &mut dyn Write, plan: &Plan) -> io::Result<()> {
         out.write_all(info("resource_drift", &message, change(drifted)).as_bytes())?;
     }
     write_changes(out, plan.changes().iter().filter(|change| action_of(change) != "noop"))?;
-    out.write_all(summary(plan, "plan", &format!("Plan: {}.", plan.summary())).as_bytes())?;
+    for deferred in plan.deferred() {
+        let body = json!({"address": deferred.subject().to_string(), "reason": deferred.reason().as_str()});
+        out.write_all(
+            info("deferred", &deferred.to_string(), json!({"deferred": body})).as_bytes(),
+        )?;
+    }
+    out.write_all(
+        summary(plan.summary(), "plan", &format!("Plan: {}.", plan.summary())).as_bytes(),
+    )?;
     let outputs = plan.output_changes().iter().map(|output| {
         let is_sensitive = output.before().is_sensitive() || output.after().is_sensitive();
         (output.name(), json!({"sensitive": is_sensitive, "action": action(output.action())}))
@@ -218,7 +250,7 @@ fn write_changes<'a>(
 }
 
 /// The summary and the outputs that end an apply.
-pub fn applied(plan: &Plan, asked: Mode, message: &str, state: &State) -> String {
+pub fn applied(report: &Report, asked: Mode, message: &str) -> String {
     #[derive(Serialize)]
     struct Output {
         sensitive: bool,
@@ -233,6 +265,7 @@ pub fn applied(plan: &Plan, asked: Mode, message: &str, state: &State) -> String
         #[serde(rename = "type")]
         ty: Value,
     }
+    let state = report.state();
     let mut types: BTreeMap<String, Typed> =
         serde_json::from_str(&opgraph::render::outputs_json(state)).unwrap_or_default();
     let outputs = state.outputs().map(|(name, value)| {
@@ -243,15 +276,14 @@ pub fn applied(plan: &Plan, asked: Mode, message: &str, state: &State) -> String
         (name, Output { sensitive, ty, value })
     });
     let operation = if asked == Mode::Destroy { "destroy" } else { "apply" };
-    summary(plan, operation, message) + &outputs_message(outputs.collect())
+    summary(report.summary(), operation, message) + &outputs_message(outputs.collect())
 }
 
 fn outputs_message(outputs: BTreeMap<&str, impl Serialize>) -> String {
     info("outputs", &format!("Outputs: {}", outputs.len()), BTreeMap::from([("outputs", outputs)]))
 }
 
-fn summary(plan: &Plan, operation: &str, message: &str) -> String {
-    let counts = plan.summary();
+fn summary(counts: Summary, operation: &str, message: &str) -> String {
     let changes = json!({
         "add": counts.add,
         "change": counts.change,

@@ -123,10 +123,11 @@ impl Ui {
     }
 
     /// The last words of an apply that went well. `asked` is the mode that the command line gave.
-    pub fn applied(&self, plan: &Plan, asked: Mode, state: &State) {
-        let summary = report::completion(plan, asked);
+    pub fn applied(&self, report: &Report, asked: Mode) {
+        let summary = report::completion(report, asked);
+        let state = report.state();
         if self.streams_json {
-            return self.console.write(Stream::Out, json::applied(plan, asked, &summary, state));
+            return self.console.write(Stream::Out, json::applied(report, asked, &summary));
         }
         self.console
             .write(Stream::Out, format!("\n{}\n", self.paint(Stream::Out, Color::Green, &summary)));

@@ -8,7 +8,9 @@ use futures::FutureExt;
 use opgraph::addr::ObjectAddr;
 use opgraph::diag::printable;
 use opgraph::plan::Action;
+use opgraph::render::Summary;
 use opgraph::{Activity, Event, EventSender, Events, Plan};
+use std::cell::RefCell;
 use std::fmt::{self, Write};
 use std::io::{self, IsTerminal};
 use std::time::Duration;
@@ -42,12 +44,16 @@ struct Running {
     reminders: u32,
 }
 
-/// Shows the events of one plan or apply.
-pub struct Progress<'a> {
+/// Shows the events of one run, which may be several plans and applies.
+pub struct Progress<'a>(RefCell<View<'a>>);
+
+struct View<'a> {
     ui: &'a Ui,
     events: Events,
     concise: bool,
     has_bar: bool,
+    /// While a plan is shown and asked about.
+    is_paused: bool,
     total: Option<u64>,
     done: u64,
     running: HashMap<(ObjectAddr, Activity), Running>,
@@ -55,35 +61,75 @@ pub struct Progress<'a> {
 }
 
 impl<'a> Progress<'a> {
-    /// `applied` is the plan, if this is its apply. `concise` leaves out the line for each call.
-    pub fn new(ui: &'a Ui, applied: Option<&Plan>, concise: bool) -> (Self, EventSender) {
+    /// `concise` leaves out the line for each call.
+    pub fn new(ui: &'a Ui, concise: bool) -> (Self, EventSender) {
         let (sender, events) = opgraph::events();
         let has_bar =
             !ui.streams_json && io::stdout().is_terminal() && !environment::has_dumb_terminal();
-        let total = if has_bar { applied.map(activities) } else { None };
-        let running = HashMap::default();
-        let lines = String::new();
-        (Self { ui, events, concise, has_bar, total, done: 0, running, lines }, sender)
+        let view = View {
+            ui,
+            events,
+            concise,
+            has_bar,
+            is_paused: false,
+            total: None,
+            done: 0,
+            running: HashMap::default(),
+            lines: String::new(),
+        };
+        (Self(RefCell::new(view)), sender)
     }
 
     /// Shows events until the run that sends them ends.
-    pub async fn during<T>(mut self, run: impl Future<Output = T>) -> T {
+    pub async fn during<T>(&self, run: impl Future<Output = T>) -> T {
         let mut run = std::pin::pin!(run);
-        let result = loop {
-            let ended = tokio::time::timeout(TICK, &mut run).await;
-            self.gather();
-            match ended {
-                Ok(result) => break result,
-                Err(_) if self.has_bar => self.ui.console.set_bar(Some(self.bar())),
-                Err(_) => self.remind(),
+        loop {
+            match tokio::time::timeout(TICK, &mut run).await {
+                Ok(result) => {
+                    self.pause();
+                    return result;
+                }
+                Err(_) => self.0.borrow_mut().tick(),
             }
-            self.flush();
-        };
+        }
+    }
+
+    /// Shows all that has happened, and then leaves the terminal to others.
+    pub fn pause(&self) {
+        let mut view = self.0.borrow_mut();
+        view.gather();
+        view.remove_bar();
+        view.flush();
+        view.is_paused = true;
+    }
+
+    /// Counts towards the end of this plan from now on.
+    pub fn applying(&self, plan: &Plan) {
+        let mut view = self.0.borrow_mut();
+        view.total = view.has_bar.then(|| activities(plan));
+        view.done = 0;
+        view.is_paused = false;
+    }
+}
+
+impl View<'_> {
+    fn tick(&mut self) {
+        if self.is_paused {
+            return;
+        }
+        self.gather();
+        if self.has_bar {
+            self.ui.console.set_bar(Some(self.bar()));
+        } else {
+            self.remind();
+        }
+        self.flush();
+    }
+
+    fn remove_bar(&self) {
         if self.has_bar {
             self.ui.console.set_bar(None);
         }
-        self.flush();
-        result
     }
 
     fn flush(&mut self) {
@@ -116,8 +162,43 @@ impl<'a> Progress<'a> {
                         self.push_line(format_args!("{address} (local-exec): {line}"))
                     }
                 }
-                _ => {}
+                other => self.announce(&other),
             }
+        }
+    }
+
+    /// An event of rounds, resuming, retries or a rollout.
+    fn announce(&mut self, event: &Event) {
+        let sentence = match event {
+            Event::Retrying { address, activity, attempt, pause, errors, .. } => {
+                let why = errors.first().map_or("", |error| error.summary());
+                let pause = Seconds(*pause + Duration::from_millis(500));
+                format!(
+                    "{address}: Attempt {attempt} to {activity} failed ({why}); retrying in {pause}"
+                )
+            }
+            Event::Rolling { unit, number, units, .. } => {
+                format!("{unit}: Rolling, {number} of {units}")
+            }
+            Event::Resumed { done, left, .. } => {
+                self.done += *done as u64;
+                format!("Resuming the plan: {done} done before, {left} left.")
+            }
+            Event::Round { number, .. } => {
+                self.remove_bar();
+                self.total = None;
+                self.done = 0;
+                if !self.ui.streams_json {
+                    self.lines.push('\n');
+                }
+                format!("Round {number}: planning what was deferred.")
+            }
+            _ => return,
+        };
+        if self.ui.streams_json {
+            self.lines += &json::own_event(event, &sentence);
+        } else {
+            self.push_line(format_args!("{sentence}"));
         }
     }
 
@@ -181,11 +262,9 @@ impl<'a> Progress<'a> {
 }
 
 fn activities(plan: &Plan) -> u64 {
-    let each = plan.changes().iter().map(|change| match change.action() {
-        Action::NoOp => 0,
-        action => 1 + u64::from(action.is_replacement()),
-    });
-    each.sum()
+    let Summary { add, change, destroy, forget, .. } = plan.summary();
+    let reads = plan.changes().iter().filter(|change| change.action() == Action::Read).count();
+    (add + change + destroy + forget + reads) as u64
 }
 
 /// The participle and the noun.

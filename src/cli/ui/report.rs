@@ -3,15 +3,15 @@
 use indexmap::IndexMap;
 use opgraph::apply::{Outcome, Status};
 use opgraph::plan::Mode;
-use opgraph::{ErrorKind, Plan, Report};
+use opgraph::{ErrorKind, Report};
 use std::collections::HashSet;
 
 /// The most entries of one list that are spelled out.
 const LISTED: usize = 10;
 
 /// What an apply did, in the line that scripts look for.
-pub fn completion(plan: &Plan, asked: Mode) -> String {
-    let summary = plan.summary();
+pub fn completion(report: &Report, asked: Mode) -> String {
+    let summary = report.summary();
     if asked == Mode::Destroy {
         return format!("Destroy complete! Resources: {} destroyed.", summary.destroy);
     }
@@ -31,11 +31,13 @@ pub fn completion(plan: &Plan, asked: Mode) -> String {
 pub fn unfinished(report: &Report, kind: ErrorKind) -> String {
     let mut done = 0;
     let mut failed = Vec::new();
+    let mut held = Vec::new();
     let mut stopped = Vec::new();
     let mut skipped: IndexMap<&str, Vec<&Outcome>> = IndexMap::new();
     for outcome in report.outcomes() {
         match &outcome.status {
-            Status::Succeeded => done += 1,
+            Status::Succeeded | Status::DoneBefore => done += 1,
+            Status::Held => held.push(outcome),
             Status::Failed => failed.push(outcome),
             Status::Skipped { because, .. } => skipped.entry(because).or_default().push(outcome),
             _ => stopped.push(outcome),
@@ -45,7 +47,7 @@ pub fn unfinished(report: &Report, kind: ErrorKind) -> String {
 
     // A cause that is no failed change is a value, a provider, or a change that was made but not recorded.
     let changes: HashSet<String> =
-        failed.iter().map(|outcome| outcome.address.to_string()).collect();
+        failed.iter().chain(&held).map(|outcome| outcome.address.to_string()).collect();
     let mut failed = described(&failed);
     let why_stopped = if kind == ErrorKind::Store {
         stopped.extend(
@@ -63,8 +65,11 @@ pub fn unfinished(report: &Report, kind: ErrorKind) -> String {
 
     let mut text = String::new();
     list(&mut text, "Failed:", &failed);
+    list(&mut text, "Held, because an earlier create may have left an object:", &described(&held));
     for (because, outcomes) in skipped.iter().take(LISTED) {
-        list(&mut text, &format!("Skipped because {because} failed:"), &described(outcomes));
+        let is_held = held.iter().any(|outcome| outcome.address.to_string() == *because);
+        let fate = if is_held { "is held" } else { "failed" };
+        list(&mut text, &format!("Skipped because {because} {fate}:"), &described(outcomes));
     }
     let unlisted: usize = skipped.values().skip(LISTED).map(Vec::len).sum();
     if unlisted > 0 {

@@ -29,9 +29,10 @@ enum Effect {
     Read,
 }
 
-/// The effects that make up an action, each of which waits for the one before.
-fn effects_of(action: Action) -> &'static [Effect] {
-    match action {
+/// The effects that make up a change, each of which waits for the one before.
+fn effects_of(change: &Change) -> &'static [Effect] {
+    match change.action {
+        Action::CreateThenDelete if change.keeps_deposed() => &[Effect::CreateBeside],
         Action::NoOp => &[],
         Action::Create => &[Effect::Create],
         Action::Read => &[Effect::Read],
@@ -81,7 +82,7 @@ pub(super) fn check(graph: &Graph, changes: &Changes, outputs: &[OutputChange]) 
         return faults;
     }
     for (id, change) in changes.iter() {
-        if usize::from(made[id].effects) < effects_of(change.action).len() {
+        if usize::from(made[id].effects) < effects_of(change).len() {
             faults
                 .push(invalid(format!("It lacks the steps to {} {}.", change.action, change.addr)));
         }
@@ -101,7 +102,7 @@ fn check_step(
     change: &Change,
     made: &mut Made,
 ) -> Result<(), &'static str> {
-    let Some(expected) = effects_of(change.action).get(usize::from(made.effects)) else {
+    let Some(expected) = effects_of(change).get(usize::from(made.effects)) else {
         return Err(if made.effects == 0 {
             "changes an object that is to stay"
         } else {

@@ -5,19 +5,22 @@
 //! | `shape` | itself | as it is finished |
 //! | `changes` | the changes that were approved | the same |
 //! | `reads` | the configuration's references | before an apply records anything |
+//! | `conditions` | the configuration's conditions | the same |
 
 mod changes;
+mod conditions;
 mod fault;
 mod reads;
 mod shape;
 mod writers;
 
 pub(super) use fault::{cycle, fault};
-pub(crate) use reads::verify_reads;
 
 use super::step::Graph;
-use crate::changes::{Changes, OutputChange};
+use crate::analysis::Analysis;
+use crate::changes::{Changes, InstanceTree, Layout, OutputChange};
 use crate::diag::Diagnostics;
+use writers::Writers;
 
 pub(super) fn verify(
     graph: &Graph,
@@ -29,4 +32,20 @@ pub(super) fn verify(
     let mut faults = shape::check_uses(graph);
     faults.extend(changes::check(graph, approved, outputs));
     faults.or_ok(())
+}
+
+/// `is_whole` is for a normal plan that neither targets nor defers.
+pub(crate) fn verify_against_config(
+    graph: &Graph,
+    analysis: &Analysis,
+    layout: &Layout,
+    is_whole: bool,
+) -> Result<(), Diagnostics> {
+    let tree = InstanceTree::new(&analysis.catalog.config, layout)?;
+    let writers = Writers::new(graph, analysis, &tree)?;
+    reads::check(graph, analysis, &tree, &writers)?;
+    if is_whole {
+        conditions::check(graph, analysis, &tree, &writers)?;
+    }
+    Ok(())
 }

@@ -6,28 +6,27 @@
 //! waiter that gathers a whole source, so it is short even where N instances read M.
 
 use super::fault::fault;
-use super::writers::{Site, Source, SourceId, Writers, succeeded_before};
+use super::writers::{Occurrence, Source, SourceId, Writers, succeeded_before};
 use crate::addr::ResourceMode;
 use crate::analysis::{Analysis, BlockId, Declaration, Need, NeedKind};
-use crate::changes::{InstanceTree, Layout, ModuleInstanceId};
+use crate::changes::{InstanceTree, ModuleInstanceId};
 use crate::collections::{Map, Set};
 use crate::config::Repetition;
-use crate::diag::{Diagnostic, Diagnostics};
+use crate::diag::Diagnostic;
 use crate::exec::StepId;
 use crate::graph::op::Op;
 use crate::graph::step::{Graph, Step};
 use crate::ids::IdVec;
 use std::collections::VecDeque;
 
-pub(crate) fn verify_reads(
+pub(super) fn check<'a>(
     graph: &Graph,
-    analysis: &Analysis,
-    layout: &Layout,
-) -> Result<(), Diagnostics> {
-    let tree = InstanceTree::new(&analysis.catalog.config, layout)?;
-    let writers = Writers::new(graph, analysis, &tree)?;
-    let reads = Reads { analysis, tree: &tree, writers: &writers };
-    let mut search = Search { writers: &writers, last_searcher: graph.table(None) };
+    analysis: &'a Analysis,
+    tree: &'a InstanceTree<'a>,
+    writers: &'a Writers<'a>,
+) -> Result<(), Diagnostic> {
+    let reads = Reads { analysis, tree, writers };
+    let mut search = Search { writers, last_searcher: graph.table(None) };
     let mut verified = None;
     for step in graph.steps() {
         let Some(site) = writers.sites[step.id()] else { continue };
@@ -36,10 +35,10 @@ pub(crate) fn verify_reads(
         if key.is_some() && key == verified {
             continue;
         }
-        let wanted = reads.of(step, site)?;
-        if !search.finds_all(step, wanted) {
+        let awaited = reads.of(step, site)?;
+        if !search.finds_all(step, awaited) {
             let what = format!("({}) does not wait for all that it refers to", step.label());
-            return Err(fault(step.index(), &what).into());
+            return Err(fault(step.index(), &what));
         }
         verified = key;
     }
@@ -56,13 +55,13 @@ fn only_predecessor(step: Step<'_>) -> Option<StepId> {
 
 /// The writers that a step has to follow.
 #[derive(Default)]
-struct Wanted {
+struct Awaited {
     /// Each with the number of its writers that have not been met.
     sources: Map<SourceId, usize>,
     instances: Set<StepId>,
 }
 
-impl Wanted {
+impl Awaited {
     fn is_empty(&self) -> bool {
         self.sources.is_empty() && self.instances.is_empty()
     }
@@ -78,19 +77,19 @@ struct Reads<'a> {
 struct Unwritten;
 
 impl Reads<'_> {
-    fn of(&self, step: Step<'_>, site: Site) -> Result<Wanted, Diagnostic> {
-        let mut wanted = Wanted::default();
+    fn of(&self, step: Step<'_>, site: Occurrence) -> Result<Awaited, Diagnostic> {
+        let mut awaited = Awaited::default();
         let node = &self.analysis.references.nodes[site.node];
         let mut added =
-            node.needs.iter().try_for_each(|need| self.add(need, site.instance, &mut wanted));
+            node.needs.iter().try_for_each(|need| self.add(need, site.instance, &mut awaited));
         if let Some(block) = node.block()
             && matches!(step.op(), Op::Desired { .. } | Op::Check { .. })
             && matches!(self.analysis.catalog.resource(block).repetition, Repetition::ForEach(_))
         {
-            added = added.and(self.add_source(Source::Each(site), 1, &mut wanted));
+            added = added.and(self.add_source(Source::Each(site), 1, &mut awaited));
         }
         match added {
-            Ok(()) => Ok(wanted),
+            Ok(()) => Ok(awaited),
             Err(Unwritten) => {
                 let what = format!("({}) reads a value that no step gives", step.label());
                 Err(fault(step.index(), &what))
@@ -102,7 +101,7 @@ impl Reads<'_> {
         &self,
         need: &Need,
         reader: ModuleInstanceId,
-        wanted: &mut Wanted,
+        awaited: &mut Awaited,
     ) -> Result<(), Unwritten> {
         if !need.is_evaluated && need.kind != NeedKind::DependsOn {
             return Ok(());
@@ -116,31 +115,31 @@ impl Reads<'_> {
         };
         let home = call.map_or(needed.module, |(caller, _)| caller);
         let Some(instance) = self.tree.enclosing(reader, home) else { return Ok(()) };
-        let site = Site { node: need.node, instance };
+        let site = Occurrence { node: need.node, instance };
         // What only passes an order on has no step of its own.
         let required = usize::from(need.is_evaluated);
         match needed.declaration {
             Declaration::Variable(_) | Declaration::Local(_) => {
-                self.add_source(Source::Value(site), required, wanted)
+                self.add_source(Source::Value(site), required, awaited)
             }
             Declaration::Output(_) => {
                 let instances = call.map_or(0, |(_, call)| self.tree[instance].calls[call].len());
-                self.add_source(Source::Value(site), required * instances, wanted)
+                self.add_source(Source::Value(site), required * instances, awaited)
             }
             Declaration::Resource(block) => match self.named_instance(need, block, instance) {
                 Some(writer) => {
-                    wanted.instances.insert(writer);
+                    awaited.instances.insert(writer);
                     Ok(())
                 }
-                None => self.add_source(Source::Value(site), 0, wanted),
+                None => self.add_source(Source::Value(site), 0, awaited),
             },
             Declaration::CallStart(call) => match catalog.module(home).calls[call].repetition {
-                Repetition::ForEach(_) => self.add_source(Source::Each(site), required, wanted),
+                Repetition::ForEach(_) => self.add_source(Source::Each(site), required, awaited),
                 _ => Ok(()),
             },
             Declaration::CallEnd(_) if need.is_evaluated => {
                 let mut parts = needed.needs.iter().filter(|part| part.kind == NeedKind::Value);
-                parts.try_for_each(|part| self.add(part, instance, wanted))
+                parts.try_for_each(|part| self.add(part, instance, awaited))
             }
             Declaration::CallEnd(_) | Declaration::Check(_) | Declaration::Provider(_) => Ok(()),
         }
@@ -150,11 +149,11 @@ impl Reads<'_> {
         &self,
         source: Source,
         least_writers: usize,
-        wanted: &mut Wanted,
+        awaited: &mut Awaited,
     ) -> Result<(), Unwritten> {
         let id = self.writers.find(source);
         let count = id.map_or(0, |id| self.writers.counts[id]);
-        wanted.sources.extend(id.map(|id| (id, count)));
+        awaited.sources.extend(id.map(|id| (id, count)));
         if count < least_writers { Err(Unwritten) } else { Ok(()) }
     }
 
@@ -182,17 +181,17 @@ struct Search<'a> {
 
 impl Search<'_> {
     /// Looks through plain waiters first, and behind any other step only if that is not enough.
-    fn finds_all(&mut self, reader: Step<'_>, mut wanted: Wanted) -> bool {
+    fn finds_all(&mut self, reader: Step<'_>, mut awaited: Awaited) -> bool {
         let mut waiters = VecDeque::new();
         let mut others = VecDeque::new();
         let mut next = Some(reader);
-        while !wanted.is_empty() {
+        while !awaited.is_empty() {
             let Some(step) = next else { return false };
             for before in succeeded_before(step) {
                 if self.last_searcher[before.id()].replace(reader.id()) == Some(reader.id()) {
                     continue;
                 }
-                self.meet(before.id(), &mut wanted);
+                self.meet(before.id(), &mut awaited);
                 if matches!(before.op(), Op::Wait) && self.writers.gathers[before.id()].is_none() {
                     waiters.push_back(before);
                 } else {
@@ -204,17 +203,17 @@ impl Search<'_> {
         true
     }
 
-    fn meet(&self, step: StepId, wanted: &mut Wanted) {
-        wanted.instances.remove(&step);
+    fn meet(&self, step: StepId, awaited: &mut Awaited) {
+        awaited.instances.remove(&step);
         if let Some(source) = self.writers.gathers[step] {
-            wanted.sources.remove(&source);
+            awaited.sources.remove(&source);
         }
         if let Some(source) = self.writers.writes[step]
-            && let Some(unmet) = wanted.sources.get_mut(&source)
+            && let Some(unmet) = awaited.sources.get_mut(&source)
         {
             *unmet -= 1;
             if *unmet == 0 {
-                wanted.sources.remove(&source);
+                awaited.sources.remove(&source);
             }
         }
     }

@@ -2,12 +2,14 @@
 //!
 //! - Each operand is of the right kind, and all of a step's operands are about one object.
 //! - Each configuration and each final plan is used once.
-//! - Each deposed object is the fallback of one create, and is deleted after that create.
+//! - Each deposed object is used.
+//! - Only closers, and their waiters, go on after a failure.
 //! - Whatever is opened is closed once, and a provider only after its calls.
 
 use super::fault::fault;
 use crate::diag::Diagnostics;
 use crate::graph::op::{Op, ResultRef};
+use crate::graph::rule::Rule;
 use crate::graph::step::{Graph, Step};
 
 pub(super) fn check_operands(graph: &Graph) -> Diagnostics {
@@ -36,7 +38,12 @@ pub(super) fn check_uses(graph: &Graph) -> Diagnostics {
     for step in graph.steps() {
         let is_about_one =
             || step.operands().filter_map(Step::object).all(|it| Some(it) == step.object());
+        let outlasts_failures =
+            matches!(step.op(), Op::Wait | Op::CloseProvider { .. } | Op::CloseEphemeral { .. });
         let what = match (step.op(), uses[step.id()]) {
+            _ if !outlasts_failures && step.waits_for().any(|(_, rule)| rule == Rule::Lease) => {
+                "must wait for steps to succeed, and not only to end"
+            }
             (Op::FinalPlan { desired: None, prior: None, .. }, _) => "plans nothing",
             (Op::FinalPlan { .. } | Op::Apply { .. }, _) if !is_about_one() => {
                 "mixes up two objects"
@@ -45,7 +52,7 @@ pub(super) fn check_uses(graph: &Graph) -> Diagnostics {
             (Op::OpenProvider { .. } | Op::OpenEphemeral { .. }, 0 | 2..) => {
                 "must be closed exactly once"
             }
-            (Op::Depose { .. }, 0 | 1 | 3..) => "must be used by one create and one delete",
+            (Op::Depose { .. }, 0) => "must be used by a create",
             (Op::Apply { .. } | Op::ReadData { .. }, _) if !is_closed_after[step.id()] => {
                 "must end before its provider closes"
             }

@@ -16,7 +16,7 @@ use std::cell::OnceCell;
 
 /// A declaration in one module instance.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct Site {
+pub(super) struct Occurrence {
     pub node: NodeId,
     pub instance: ModuleInstanceId,
 }
@@ -26,9 +26,9 @@ pub(super) struct Site {
 pub(super) enum Source {
     /// A variable, a local, or all the instances of a resource. For an output, the site is in the
     /// caller, and stands for all the instances of the call.
-    Value(Site),
+    Value(Occurrence),
     /// What `each.value` gives in a resource or a module call.
-    Each(Site),
+    Each(Occurrence),
 }
 
 id_type! {
@@ -38,7 +38,7 @@ id_type! {
 pub(super) struct Writers<'a> {
     graph: &'a Graph,
     /// Where each step that evaluates anything does so.
-    pub sites: IdVec<StepId, Option<Site>>,
+    pub sites: IdVec<StepId, Option<Occurrence>>,
     /// The source that each step writes a part of.
     pub writes: IdVec<StepId, Option<SourceId>>,
     /// For a waiter, a source all of whose writers it waits for.
@@ -139,14 +139,14 @@ struct Locator<'a> {
 }
 
 impl Locator<'_> {
-    fn site(&self, step: Step<'_>) -> Option<Site> {
+    fn site(&self, step: Step<'_>) -> Option<Occurrence> {
         let Analysis { catalog, references, .. } = self.analysis;
         let subject = match step.op() {
             Op::OpenProvider { addr } => {
                 let provider = catalog.providers.find(addr.config())?;
                 let instance =
                     *self.tree.instances_of(catalog.provider(provider).module).first()?;
-                return Some(Site { node: references.of_provider(provider), instance });
+                return Some(Occurrence { node: references.of_provider(provider), instance });
             }
             Op::Desired { addr, .. } => return self.instance(addr),
             Op::Evaluate { subject } | Op::Check { subject } => subject,
@@ -161,30 +161,30 @@ impl Locator<'_> {
         }
         let instance = self.tree.find(subject.module())?;
         let module = self.tree[instance].module;
-        Some(Site {
+        Some(Occurrence {
             node: references.find(module, subject.declaration(catalog, module)?),
             instance,
         })
     }
 
-    fn instance(&self, addr: &InstanceAddr) -> Option<Site> {
+    fn instance(&self, addr: &InstanceAddr) -> Option<Occurrence> {
         let Analysis { catalog, references, .. } = self.analysis;
         let instance = self.tree.find(addr.module())?;
         let block = catalog.block_named(self.tree[instance].module, addr.resource().name())?;
         let (_, keys) = self.tree[instance].resources[catalog.blocks[block].position]?;
         keys.position(addr.key())?;
-        Some(Site { node: references.of_block(block), instance })
+        Some(Occurrence { node: references.of_block(block), instance })
     }
 
     /// What an `Evaluate` at this site writes. Nothing reads a root output.
-    fn source(&self, subject: &ValueAddr, site: Site) -> Option<Source> {
+    fn source(&self, subject: &ValueAddr, site: Occurrence) -> Option<Source> {
         match subject.name() {
             ValueName::CallForEach(_) | ValueName::ResourceForEach(_) => Some(Source::Each(site)),
             ValueName::Output(_) => {
                 let (caller, _) =
                     self.analysis.catalog.config.module(self.tree[site.instance].module).parent?;
                 let instance = self.tree.enclosing(site.instance, caller)?;
-                Some(Source::Value(Site { instance, ..site }))
+                Some(Source::Value(Occurrence { instance, ..site }))
             }
             _ => Some(Source::Value(site)),
         }

@@ -6,7 +6,7 @@ use crate::addr::ResourceMode;
 use crate::analysis::{BlockId, Declaration, NodeId, ProviderId};
 use crate::changes::Keys;
 use crate::config::{ModuleId, Repetition};
-use crate::diag::Diagnostics;
+use crate::diag::{Code, DeferralReason, Diagnostics};
 use crate::runtime::evaluate::{self, Expanded, Pass};
 use crate::runtime::{Expansion, Reuse, Runtime, Scope};
 use crate::value::{Marks, Value};
@@ -97,15 +97,30 @@ pub(super) async fn open_provider(runtime: &Runtime, id: ProviderId) -> Findings
             Expanded::Known(expansion) => expansion,
             Expanded::Unknown(error) => return Err(error.into()),
         };
-        let config = |position| evaluate::provider_config(pass, id, &expansion, position);
-        let configs: Result<Vec<Option<Value>>, Diagnostics> =
-            (0..expansion.keys.len()).map(config).collect();
-        Ok((configs?, expansion.keys))
+        let mut configs: Vec<Option<Value>> = Vec::new();
+        let mut errors = Diagnostics::new();
+        for position in 0..expansion.keys.len() {
+            match evaluate::provider_config(pass, id, &expansion, position) {
+                Ok(config) => configs.push(config),
+                Err(found) => errors.extend(found),
+            }
+        }
+        errors.or_ok((configs, expansion.keys))
     });
     let (configs, keys) = match evaluated.await {
         Ok(evaluated) => evaluated,
         Err(errors) => return Findings::failed(errors),
     };
+    if runtime.services.allows_deferral && !configs.iter().flatten().all(Value::is_wholly_known) {
+        let catalog = runtime.catalog();
+        let provider = catalog.provider(id);
+        let mut error = Code::ProviderDeferred.error("The provider's configuration is not known");
+        if let Some(block) = provider.block(&catalog.config) {
+            error = error.at(&block.body.span);
+        }
+        let error = error.about(&provider.addr).deferring(DeferralReason::ProviderConfigUnknown);
+        return Findings::failed(error);
+    }
     let mut opening = Vec::new();
     for (key, config) in keys.iter().zip(&configs) {
         opening.push(runtime.clients.open(id, key, config.as_ref(), Reuse::Allowed));

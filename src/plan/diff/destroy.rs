@@ -30,9 +30,9 @@ impl Destroy {
     async fn plan_object(self: Arc<Self>, orphan: Orphan) -> Result<Planned, Diagnostics> {
         let planning = &*self.planning;
         let addr = orphan.addr.instance();
-        let permit = planning.admit(&orphan.client, addr).await?;
+        let mut permit = planning.admit(&orphan.client, addr).await?;
         let (refreshed, drift) =
-            refresh(planning, orphan.object_client(planning), &permit, &orphan.object).await?;
+            refresh(planning, orphan.object_client(planning), &mut permit, &orphan.object).await?;
         let mut planned = Planned { drift, ..Planned::default() };
         let Some(mut refreshed) = refreshed else {
             return Ok(planned.storing(&orphan.addr, Some(&orphan.object), None));
@@ -55,7 +55,7 @@ impl Destroy {
             let action =
                 if orphan.is_never_deleted(planning) { Action::Forget } else { Action::Delete };
             planned.change =
-                Some(plan_removal(planning, &orphan, &permit, action, &refreshed).await?);
+                Some(plan_removal(planning, &orphan, &mut permit, action, &refreshed).await?);
         }
         Ok(planned.storing(&orphan.addr, Some(&orphan.object), Some(refreshed.object)))
     }

@@ -1,9 +1,10 @@
 //! What a walk finds.
 
 use crate::addr::ObjectAddr;
-use crate::analysis::ProviderId;
+use crate::analysis::{NodeId, ProviderId};
 use crate::changes::{Change, Keys, Links, Reading};
-use crate::diag::Diagnostics;
+use crate::diag::{DeferralReason, Diagnostics};
+use crate::plan::stored::GroupId;
 use crate::state::Object;
 use std::sync::Arc;
 
@@ -31,6 +32,14 @@ impl Planned {
     }
 }
 
+/// What a walk has left unplanned.
+pub(in crate::plan) enum Unplanned {
+    Declaration(NodeId),
+    Group(GroupId),
+    /// One object of a block, or of a group, whose others are planned.
+    Object(ObjectAddr),
+}
+
 /// In no particular order.
 #[derive(Default)]
 pub(in crate::plan) struct Findings {
@@ -39,6 +48,9 @@ pub(in crate::plan) struct Findings {
     pub drift: Vec<Change>,
     pub objects: Vec<(ObjectAddr, Option<Arc<Object>>)>,
     pub provider_keys: Vec<(ProviderId, Keys)>,
+    pub deferrals: Vec<(Unplanned, DeferralReason)>,
+    /// The errors that those stand in for.
+    pub deferred_errors: Diagnostics,
     pub(super) errors: Diagnostics,
 }
 
@@ -72,6 +84,8 @@ impl Findings {
         append(&mut self.drift, other.drift);
         append(&mut self.objects, other.objects);
         append(&mut self.provider_keys, other.provider_keys);
+        append(&mut self.deferrals, other.deferrals);
+        self.deferred_errors.extend(other.deferred_errors);
         self.errors.extend(other.errors);
     }
 }

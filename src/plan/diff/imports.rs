@@ -1,16 +1,16 @@
 //! `import` blocks, and importing one object.
 
-use super::refresh::{Refreshed, checked, read};
+use super::refresh::Refreshed;
 use crate::addr::{InstanceAddr, InstanceKey, ModuleAddr, ModuleStep, ResourceAddr};
 use crate::analysis::ImportSite;
 use crate::changes::{ImportKey, key_of};
 use crate::collections::Map;
 use crate::config::{Expr, Import, ImportBy, Repetition};
-use crate::diag::{Code, Diagnostic, Diagnostics};
+use crate::diag::{Code, DeferralReason, Diagnostic, Diagnostics};
 use crate::exec::Permit;
 use crate::provider::{IdentityImportRequest, ImportRequest};
 use crate::runtime::evaluate::{Context, Each, Pass};
-use crate::runtime::{Activity, ObjectClient, Reporter, Scope};
+use crate::runtime::{Activity, ObjectClient, Scope, checked, read};
 use crate::state::Object;
 use crate::value::{Type, Value, View};
 use std::sync::Arc;
@@ -21,38 +21,43 @@ pub(super) fn import_keys(
     sites: &[ImportSite],
 ) -> Result<Map<InstanceAddr, ImportKey>, Diagnostics> {
     let mut keys = Map::default();
+    // It goes on after an error, so that one pass gathers the calls of providers' functions of them all.
+    let mut errors = Diagnostics::new();
     for site in sites {
+        let import = pass.catalog().import(*site);
         for scope in pass.namespace.values.scopes(site.module) {
-            add_keys(pass, &scope, pass.catalog().import(*site), &mut keys)?;
+            let repetitions =
+                repetitions(pass, &scope, import).map_err(|found| errors.extend(found));
+            for each in repetitions.unwrap_or_default() {
+                let context = Context { scope: &scope, each, this: None };
+                errors.extend(add_key(pass, &context, import, &mut keys).err().unwrap_or_default());
+            }
         }
     }
-    Ok(keys)
+    errors.or_ok(keys)
 }
 
-fn add_keys(
+fn add_key(
     pass: &Pass<'_>,
-    scope: &Scope,
+    context: &Context<'_>,
     import: &Import,
     keys: &mut Map<InstanceAddr, ImportKey>,
 ) -> Result<(), Diagnostics> {
     let refuse = |summary: &str, detail: String| {
         Err(Code::InvalidImport.error(summary).with_detail(detail).at(&import.span).into())
     };
-    for each in repetitions(pass, scope, import)? {
-        let context = Context { scope, each, this: None };
-        let addr = target(pass, &context, import)?;
-        if pass.namespace.values.find_instance(&addr).is_none() {
-            let detail = format!("The configuration has no instance {addr}.");
-            return refuse("Import block target does not exist", detail);
-        }
-        let key = match import.by {
-            ImportBy::Id => ImportKey::Id(id(pass, &context, &import.id)?),
-            ImportBy::Identity => ImportKey::Identity(identity(pass, &context, &import.id)?),
-        };
-        if keys.insert(addr.clone(), key).is_some() {
-            let detail = format!("Another import already names {addr}.");
-            return refuse("Duplicate import configuration", detail);
-        }
+    let addr = target(pass, context, import)?;
+    if pass.namespace.values.find_instance(&addr).is_none() {
+        let detail = format!("The configuration has no instance {addr}.");
+        return refuse("Import block target does not exist", detail);
+    }
+    let key = match import.by {
+        ImportBy::Id => ImportKey::Id(id(pass, context, &import.id)?),
+        ImportBy::Identity => ImportKey::Identity(identity(pass, context, &import.id)?),
+    };
+    if keys.insert(addr.clone(), key).is_some() {
+        let detail = format!("Another import already names {addr}.");
+        return refuse("Duplicate import configuration", detail);
     }
     Ok(())
 }
@@ -135,17 +140,20 @@ fn identity(pass: &Pass<'_>, context: &Context<'_>, expr: &Expr) -> Result<Value
 }
 
 fn invalid(what: &str, rule: &str, value: &Value, expr: &Expr) -> Diagnostic {
-    let code = if value.is_wholly_known() { Code::InvalidImport } else { Code::UnknownInstances };
     let detail = format!(
         "{rule} It must be known while planning, and neither null, sensitive nor ephemeral."
     );
-    code.error(format!("Invalid import {what}")).with_detail(detail).at(&expr.span)
+    let error = Code::InvalidImport.error(format!("Invalid import {what}"));
+    let error = error.with_detail(detail).at(&expr.span);
+    if value.is_wholly_known() {
+        return error;
+    }
+    error.with_code(Code::UnknownInstances).deferring(DeferralReason::ResourceConfigUnknown)
 }
 
 pub(super) async fn import(
-    reporter: &Reporter,
     client: ObjectClient<'_>,
-    permit: &Permit,
+    permit: &mut Permit,
     key: &ImportKey,
 ) -> Result<Refreshed, Diagnostics> {
     let nothing = client.null();
@@ -154,27 +162,27 @@ pub(super) async fn import(
         let detail = format!("The provider found no object with {key}.");
         client.locate(error.with_detail(detail), &nothing)
     };
-    let resource = Arc::clone(client.kind);
-    let importing = client.call(permit, "import", &nothing, |provider| match key.clone() {
-        ImportKey::Id(id) => provider.import(ImportRequest { resource, id }),
-        ImportKey::Identity(identity) => {
-            provider.import_by_identity(IdentityImportRequest { resource, identity })
+    let importing = client.call_with_retries(permit, Activity::Import, &[], |provider| {
+        let resource = Arc::clone(client.kind);
+        match key.clone() {
+            ImportKey::Id(id) => provider.import(ImportRequest { resource, id }),
+            ImportKey::Identity(identity) => {
+                provider.import_by_identity(IdentityImportRequest { resource, identity })
+            }
         }
     });
     let mut stub = importing.await?;
     stub.value = stub.value.unknowns_as_null();
     let stub = checked(client, stub, &[])?.ok_or_else(absent)?;
-    let existing =
-        read(reporter, client, permit, &stub, Activity::Import).await?.ok_or_else(absent)?;
+    let existing = read(client, permit, &stub, Activity::Import).await?.ok_or_else(absent)?;
     Ok(Refreshed { object: Arc::new(client.encode(&existing)?), existing })
 }
 
 /// Imports one object outside any plan.
 pub(in crate::plan) async fn import_object(
-    reporter: &Reporter,
     client: ObjectClient<'_>,
-    permit: &Permit,
+    permit: &mut Permit,
     id: &str,
 ) -> Result<Arc<Object>, Diagnostics> {
-    Ok(import(reporter, client, permit, &ImportKey::Id(id.to_owned())).await?.object)
+    Ok(import(client, permit, &ImportKey::Id(id.to_owned())).await?.object)
 }

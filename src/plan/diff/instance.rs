@@ -51,22 +51,29 @@ pub(super) async fn plan_instance(
     let addr = instance.addr.object(None);
     let provider = planning.client_for(&instance, provider_key)?;
     let client = ObjectClient::of_block(runtime.catalog(), instance.block, &provider, &addr);
-    let permit = planning.admit(&provider, &instance.addr).await?;
+    let mut permit = planning.admit(&provider, &instance.addr).await?;
     let stored = planning.stored.managed(instance.block, &addr);
     let import_key = if stored.is_none() { import_key } else { None };
     let (prior, drift) = match (stored, &import_key) {
-        (Some(stored), _) => refresh(&planning, client, &permit, stored).await?,
+        (Some(stored), _) => refresh(&planning, client, &mut permit, stored).await?,
         (None, Some(key)) => {
-            (Some(Box::pin(import_as(&planning, client, &permit, key, &config)).await?), None)
+            (Some(Box::pin(import_as(client, &mut permit, key, &config)).await?), None)
         }
         (None, None) => (None, None),
     };
     client.validate(&permit, &config).await?;
-    let mut change =
-        choose_action(&planning, instance.block, client, &permit, &config, prior.as_ref(), forced)
-            .await?;
+    let mut change = choose_action(
+        &planning,
+        instance.block,
+        client,
+        &mut permit,
+        &config,
+        prior.as_ref(),
+        forced,
+    )
+    .await?;
     if let Some(prior) = &prior {
-        finish_change(&planning, client, &permit, &prior.existing, &mut change).await?;
+        finish_change(&planning, client, &mut permit, &prior.existing, &mut change).await?;
     }
     drop(permit);
 
@@ -84,13 +91,12 @@ pub(super) async fn plan_instance(
 
 /// An import cannot know what the configuration calls sensitive, and that alone is no change.
 async fn import_as(
-    planning: &Planning,
     client: ObjectClient<'_>,
-    permit: &Permit,
+    permit: &mut Permit,
     key: &ImportKey,
     config: &Value,
 ) -> Result<Refreshed, Diagnostics> {
-    let mut existing = import(planning.runtime.reporter(), client, permit, key).await?.existing;
+    let mut existing = import(client, permit, key).await?.existing;
     existing.value = mark_like(&client.kind.schema, &existing.value, config);
     Ok(Refreshed { object: Arc::new(client.encode(&existing)?), existing })
 }
@@ -99,7 +105,7 @@ async fn choose_action(
     planning: &Planning,
     block: BlockId,
     client: ObjectClient<'_>,
-    permit: &Permit,
+    permit: &mut Permit,
     config: &Value,
     prior: Option<&Refreshed>,
     forced: Option<Forced>,
@@ -111,6 +117,10 @@ async fn choose_action(
 
     match prior {
         None => {}
+        // The rounds of a run are one apply, which changes nothing twice.
+        Some(Refreshed { existing, .. }) if planning.earlier.has_made(client.addr) => {
+            return Ok(Change { after: existing.value.clone(), ..change });
+        }
         Some(prior) if prior.object.tainted => change.reason = Some(Reason::Tainted),
         Some(Refreshed { existing, .. }) => {
             let update =

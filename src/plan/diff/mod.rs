@@ -30,7 +30,7 @@ mod walk;
 
 pub(super) use destroy::Destroy;
 pub(super) use fan_out::fan_out;
-pub(super) use findings::Findings;
+pub(super) use findings::{Findings, Unplanned};
 pub(super) use imports::import_object;
 pub(super) use inspect::Inspect;
 pub(super) use normal::Normal;

@@ -24,7 +24,7 @@ use futures::FutureExt;
 use futures::future::BoxFuture;
 use std::sync::Arc;
 
-type Work = BoxFuture<'static, Result<Planned, Diagnostics>>;
+type PlanningTask = BoxFuture<'static, Result<Planned, Diagnostics>>;
 
 pub(in crate::plan) struct Normal {
     planning: Arc<Planning>,
@@ -53,7 +53,11 @@ impl Normal {
         }
     }
 
-    fn work_for(&self, instance: Instance, import_keys: &Map<InstanceAddr, ImportKey>) -> Work {
+    fn work_for(
+        &self,
+        instance: Instance,
+        import_keys: &Map<InstanceAddr, ImportKey>,
+    ) -> PlanningTask {
         let planning = Arc::clone(&self.planning);
         if instance.addr.mode() != ResourceMode::Managed {
             let awaited = self.pending.awaited_by(&planning.runtime.analysis, &instance);
@@ -76,7 +80,8 @@ impl Normal {
                 && group.block.is_some_and(|block| {
                     planning.runtime.values().has_instance(block, addr.instance())
                 });
-            if !is_current && planning.wants(group.block, addr.instance()) {
+            let is_kept = is_current || planning.earlier.has_made(addr);
+            if !is_kept && planning.wants(group.block, addr.instance()) {
                 orphans.push(Orphan::new(planning, group, addr, object)?);
             }
         }
@@ -131,7 +136,8 @@ impl Goal for Normal {
         let findings =
             self.plan_all(self.planning.wanted_instances(block), &import_keys, orphans).await;
         if self.planning.runtime.analysis.dependencies.of_block[block].is_watched {
-            self.pending.note(block, findings.changes.iter().map(|(change, _)| change));
+            let changes = findings.changes.iter().map(|(change, _)| change);
+            self.pending.note(block, changes, &self.planning.earlier);
         }
         findings
     }
@@ -142,14 +148,14 @@ impl Goal for Normal {
 
 async fn plan_orphan(planning: Arc<Planning>, orphan: Orphan) -> Result<Planned, Diagnostics> {
     let client = orphan.object_client(&planning);
-    let permit = planning.admit(&orphan.client, orphan.addr.instance()).await?;
-    let (refreshed, drift) = refresh(&planning, client, &permit, &orphan.object).await?;
+    let mut permit = planning.admit(&orphan.client, orphan.addr.instance()).await?;
+    let (refreshed, drift) = refresh(&planning, client, &mut permit, &orphan.object).await?;
     let mut planned = Planned { drift, ..Planned::default() };
     if let Some(refreshed) = &refreshed {
         let is_kept = orphan.is_never_deleted(&planning) || orphan.is_removed_alive(&planning);
         let action = if is_kept { Action::Forget } else { Action::Delete };
         let (mut change, links) =
-            plan_removal(&planning, &orphan, &permit, action, refreshed).await?;
+            plan_removal(&planning, &orphan, &mut permit, action, refreshed).await?;
         if orphan.addr.deposed.is_none() {
             change.reason = Some(why_unwanted(&planning, &orphan));
         }

@@ -3,10 +3,11 @@
 use crate::addr::{InstanceAddr, InstanceKey, ResourceAddr};
 use crate::analysis::{Analysis, BlockId};
 use crate::changes::{Action, Change, Keys, key_of};
-use crate::collections::Map;
+use crate::collections::{Map, Set};
 use crate::config::{Step, Trigger};
 use crate::diag::{Code, Diagnostics};
 use crate::ids::IdVec;
+use crate::plan::earlier::EarlierRounds;
 use crate::runtime::Instance;
 use crate::runtime::evaluate::{Context, Pass};
 use crate::value::{Path, PathStep, Value};
@@ -17,8 +18,9 @@ pub(super) struct PendingChanges(IdVec<BlockId, OnceLock<Box<BlockChanges>>>);
 
 #[derive(Default)]
 struct BlockChanges {
-    /// The resources with any change, and whether one is an update or a replacement.
-    resources: Map<ResourceAddr, bool>,
+    changed: Set<ResourceAddr>,
+    /// Those with an update or a replacement, in this round or an earlier one.
+    updated: Set<ResourceAddr>,
     /// The values before and after each update or replacement.
     updates: Map<InstanceAddr, (Value, Value)>,
 }
@@ -28,21 +30,27 @@ impl PendingChanges {
         Self(analysis.catalog.blocks.ids().map(|_| OnceLock::new()).collect())
     }
 
-    pub fn note<'a>(&self, block: BlockId, changes: impl Iterator<Item = &'a Change>) {
+    pub fn note<'a>(
+        &self,
+        block: BlockId,
+        changes: impl Iterator<Item = &'a Change>,
+        earlier: &'a EarlierRounds,
+    ) {
         let mut noted = BlockChanges::default();
-        for change in changes.filter(|change| change.action != Action::NoOp) {
+        for change in changes {
             let addr = change.addr.instance();
-            let is_update = change.action == Action::Update || change.action.is_replacement();
-            *noted.resources.entry(addr.resource().clone()).or_default() |= is_update;
-            if is_update {
-                noted
-                    .updates
-                    .insert(addr.clone(), (change.before.unmarked(), change.after.unmarked()));
+            if change.action != Action::NoOp {
+                noted.changed.insert(addr.resource().clone());
+            }
+            // A trigger that was deferred still fires on what an earlier round did.
+            let Change { action, before, after, .. } =
+                earlier.change_of(&change.addr).unwrap_or(change);
+            if *action == Action::Update || action.is_replacement() {
+                noted.updated.insert(addr.resource().clone());
+                noted.updates.insert(addr.clone(), (before.unmarked(), after.unmarked()));
             }
         }
-        if !noted.resources.is_empty() {
-            self.0[block].get_or_init(|| Box::new(noted));
-        }
+        self.0[block].get_or_init(|| Box::new(noted));
     }
 
     /// A block whose change puts this data source or ephemeral resource off until the apply.
@@ -50,8 +58,11 @@ impl PendingChanges {
         analysis.dependencies.of_block[instance.block].put_off_by.iter().copied().find(|id| {
             let block = &analysis.catalog.blocks[*id];
             self.0[*id].get().is_some_and(|changes| {
-                block.module != instance.scope.module
-                    || changes.resources.contains_key(&block.addr.within(&instance.scope.addr))
+                if block.module == instance.scope.module {
+                    changes.changed.contains(&block.addr.within(&instance.scope.addr))
+                } else {
+                    !changes.changed.is_empty()
+                }
             })
         })
     }
@@ -92,8 +103,7 @@ impl PendingChanges {
 
         let (key, steps) = match (trigger.steps.split_first(), &watched.expansion.keys) {
             (None, _) | (_, Keys::Disabled) => {
-                return Ok(changes
-                    .is_some_and(|changes| changes.resources.get(&watched.addr) == Some(&true)));
+                return Ok(changes.is_some_and(|changes| changes.updated.contains(&watched.addr)));
             }
             (Some(_), Keys::One) => (InstanceKey::None, &trigger.steps[..]),
             (Some((Step::Index(key), rest)), keys) => {

@@ -4,6 +4,7 @@ use crate::addr::{InstanceAddr, InstanceKey};
 use crate::analysis::BlockId;
 use crate::diag::{Code, Diagnostic};
 use crate::exec::Permit;
+use crate::plan::earlier::EarlierRounds;
 use crate::plan::selection::Selection;
 use crate::plan::stored::{Refresh, StoredObjects};
 use crate::runtime::{Client, Instance, Runtime, decode};
@@ -14,6 +15,7 @@ pub(in crate::plan) struct Planning {
     pub selection: Selection,
     pub stored: StoredObjects,
     pub refresh: Refresh,
+    pub earlier: Arc<EarlierRounds>,
 }
 
 impl Planning {

@@ -118,8 +118,8 @@ impl Read<'_> {
         let addr = self.instance.addr.object(None);
         let client =
             ObjectClient::of_block(runtime.catalog(), self.instance.block, self.provider, &addr);
-        let permit = self.planning.admit(self.provider, &self.instance.addr).await?;
-        let read = client.read_data(&permit, self.config).await;
+        let mut permit = self.planning.admit(self.provider, &self.instance.addr).await?;
+        let read = client.read_data(&mut permit, self.config).await;
         drop(permit);
 
         let (value, object) = match read {

@@ -4,14 +4,14 @@ use super::planning::Planning;
 use crate::addr::InstanceAddr;
 use crate::analysis::{Dependent, union};
 use crate::changes::{Action, Change};
-use crate::diag::{Code, Diagnostic, Diagnostics};
+use crate::diag::{Code, Diagnostics};
 use crate::exec::Permit;
 use crate::plan::stored::Refresh;
-use crate::provider::{MoveRequest, ReadRequest, RemoteObject, UpgradeRequest};
-use crate::runtime::{Activity, Existing, ObjectClient, Reporter};
+use crate::provider::{MoveRequest, RemoteObject, UpgradeRequest};
+use crate::runtime::{Activity, Existing, ObjectClient, checked, read};
 use crate::schema::Violation;
 use crate::state::Object;
-use crate::value::{Marks, Path, Type, Value};
+use crate::value::{Marks, Type, Value};
 use std::sync::Arc;
 
 /// An object as it is now, in all its forms.
@@ -24,7 +24,7 @@ pub(super) struct Refreshed {
 pub(super) async fn refresh(
     planning: &Planning,
     client: ObjectClient<'_>,
-    permit: &Permit,
+    permit: &mut Permit,
     stored: &Arc<Object>,
 ) -> Result<(Option<Refreshed>, Option<Box<Change>>), Diagnostics> {
     let origin = planning.stored.origins.get(client.addr.instance());
@@ -40,10 +40,10 @@ pub(super) async fn refresh(
     })?;
 
     let now = match planning.refresh {
-        Refresh::Read => {
-            read(planning.runtime.reporter(), client, permit, &before, Activity::Refresh).await?
+        Refresh::Read if !planning.earlier.has_made(client.addr) => {
+            read(client, permit, &before, Activity::Refresh).await?
         }
-        Refresh::Skip => Some(before.clone()),
+        _ => Some(before.clone()),
     };
     let Some(existing) = now else {
         return Ok((
@@ -65,13 +65,7 @@ pub(super) async fn refresh(
     let object = if is_same {
         Arc::clone(stored)
     } else {
-        Arc::new(Object {
-            tainted: stored.tainted,
-            create_before_destroy: stored.create_before_destroy,
-            dependencies: Arc::clone(&stored.dependencies),
-            extra: stored.extra.clone(),
-            ..client.encode(&existing)?
-        })
+        Arc::new(stored.refreshed(client.encode(&existing)?))
     };
     Ok((Some(Refreshed { existing, object }), drifted))
 }
@@ -104,42 +98,6 @@ pub(super) fn drift(
     let mut drift = Change { action, ..no_change(client, before.clone(), after) };
     drift.details_mut().previous = origin.cloned();
     Box::new(drift)
-}
-
-/// `None` if the object is gone.
-pub(super) async fn read(
-    reporter: &Reporter,
-    client: ObjectClient<'_>,
-    permit: &Permit,
-    prior: &Existing,
-    activity: Activity,
-) -> Result<Option<Existing>, Diagnostics> {
-    let begun = reporter.begin(client.addr, activity);
-    let request = ReadRequest { resource: Arc::clone(client.kind), prior: prior.remote.clone() };
-    let read = client.call(permit, "read", &prior.value, |provider| provider.read(request)).await;
-    begun.end(&read, Some(&prior.value));
-    Ok(checked(client, read?, &prior.value.marked_paths(Marks::SENSITIVE))?)
-}
-
-/// Checks, tidies and marks an object that a provider gave. `None` if it gave null.
-pub(super) fn checked(
-    client: ObjectClient<'_>,
-    mut remote: RemoteObject,
-    sensitive: &[Path],
-) -> Result<Option<Existing>, Diagnostic> {
-    let schema = &client.kind.schema;
-    if remote.value.is_null() {
-        return Ok(None);
-    }
-    schema.check_type(&remote.value).map_err(|violation| client.invalid_object(&violation))?;
-    remote.value = schema.without_write_only(&schema.normalize_blocks(&remote.value));
-    if !remote.value.is_wholly_known() {
-        return Err(
-            client.invalid_object(&Violation::new("an existing object has an unknown value"))
-        );
-    }
-    let value = schema.mark_sensitive(&remote.value.marked_at(sensitive, Marks::SENSITIVE));
-    Ok(Some(Existing { remote, value }))
 }
 
 /// An object that today's schema would write in just the same way has nothing to upgrade. Values of no

@@ -30,9 +30,9 @@ impl RefreshOnly {
         let planning = &*self.planning;
         let addr = orphan.addr.instance();
         let client = orphan.object_client(planning);
-        let permit = planning.admit(&orphan.client, addr).await?;
+        let mut permit = planning.admit(&orphan.client, addr).await?;
         let (mut refreshed, mut drifted) =
-            refresh(planning, client, &permit, &orphan.object).await?;
+            refresh(planning, client, &mut permit, &orphan.object).await?;
         if let Some(refreshed) = &mut refreshed {
             let value = refreshed.existing.value.clone();
             // There is no change to show a move in, so it is shown as drift.
@@ -95,10 +95,11 @@ impl Goal for RefreshOnly {
             in_each_scope(runtime, catalog.blocks[block].module, configured, publish).await;
         if catalog.resource(block).lifecycle().has_conditions() {
             let checking = runtime.evaluations.run(move |pass| {
-                existing.iter().try_for_each(|(instance, value)| {
-                    evaluate::preconditions(pass, instance)?;
-                    evaluate::postconditions(pass, instance, value)
-                })
+                let failures = existing.iter().filter_map(|(instance, value)| {
+                    let before = evaluate::preconditions(pass, instance);
+                    before.and_then(|()| evaluate::postconditions(pass, instance, value)).err()
+                });
+                failures.flatten().collect::<Diagnostics>().or_ok(())
             });
             errors.extend(checking.await.err().unwrap_or_default());
         }

@@ -15,7 +15,7 @@ use std::sync::Arc;
 pub(super) async fn plan_removal(
     planning: &Planning,
     orphan: &Orphan,
-    permit: &Permit,
+    permit: &mut Permit,
     action: Action,
     Refreshed { existing, object }: &Refreshed,
 ) -> Result<(Change, Links), Diagnostics> {
@@ -38,7 +38,7 @@ pub(super) async fn plan_removal(
 pub(super) async fn finish_change(
     planning: &Planning,
     client: ObjectClient<'_>,
-    permit: &Permit,
+    permit: &mut Permit,
     existing: &Existing,
     change: &mut Change,
 ) -> Result<(), Diagnostics> {
@@ -61,7 +61,7 @@ pub(super) async fn finish_change(
 
 async fn plan_delete(
     client: ObjectClient<'_>,
-    permit: &Permit,
+    permit: &mut Permit,
     existing: &Existing,
 ) -> Result<Private, Diagnostics> {
     let planned = client.plan(permit, existing, &client.null(), client.null()).await?.object;

@@ -2,11 +2,11 @@
 
 use super::declarations;
 use super::fan_out::panicked;
-use super::findings::Findings;
+use super::findings::{Findings, Unplanned};
 use super::planning::{Planning, stopped};
 use crate::analysis::{BlockId, Declaration, NodeId};
-use crate::diag::{Code, Diagnostics};
-use crate::exec::{Ending, Scheduler, StepId, Task, Turn, Until};
+use crate::diag::{Code, DeferralReason, Diagnostics, Subject};
+use crate::exec::{Cause, Ending, Scheduler, StepId, Task, Turn, Until};
 use crate::ids::IdVec;
 use crate::plan::stored::{Group, GroupId};
 use std::sync::Arc;
@@ -33,6 +33,15 @@ enum Visit {
     Group(GroupId),
 }
 
+impl From<Visit> for Unplanned {
+    fn from(visit: Visit) -> Self {
+        match visit {
+            Visit::Declaration(node) => Self::Declaration(node),
+            Visit::Group(group) => Self::Group(group),
+        }
+    }
+}
+
 /// Leaves providers and leases open.
 pub(in crate::plan) async fn walk(goal: impl Goal) -> Result<Findings, Diagnostics> {
     let goal = Arc::new(goal);
@@ -53,17 +62,26 @@ pub(in crate::plan) async fn walk(goal: impl Goal) -> Result<Findings, Diagnosti
             Turn::Returned(step, found) => {
                 let mut found = found.unwrap_or_else(|| Findings::failed(panicked()));
                 let ending = ending(&*goal, visits[step], &mut found.errors);
-                is_complete &= ending == Ending::Succeeded;
+                is_complete &= ending != Ending::Stopped;
+                if runtime.services.allows_deferral {
+                    defer(visits[step], &mut found);
+                }
                 all.merge(found);
                 scheduler.finish(step, ending);
             }
-            Turn::Skipped(..) => is_complete = false,
+            Turn::Skipped(_, Cause::Stopped) => is_complete = false,
+            // Unless the plan fails, what this waits for has been deferred.
+            Turn::Skipped(step, Cause::Failed(_)) => {
+                all.deferrals.push((visits[step].into(), DeferralReason::DeferredPrerequisite));
+            }
             Turn::Stuck(_) => {
                 return Err(Code::Internal.error("The walk of a plan has a cycle").into());
             }
             Turn::Finished => break,
         }
     }
+    // A stop may have cut short a step that also deferred something.
+    is_complete &= all.deferrals.is_empty() || !runtime.services.stop.is_requested();
     if !is_complete && all.errors.is_empty() {
         all.errors.push(stopped());
     }
@@ -115,6 +133,24 @@ async fn visit(goal: Arc<impl Goal>, visit: Visit) -> Findings {
         }
         Declaration::CallEnd(_) => Findings::default(),
         value => Box::pin(declarations::evaluate(runtime, node.module, value)).await,
+    }
+}
+
+/// Turns the errors that a later round could cure into deferrals. The step still counts as failed, so
+/// that all which waits for it is skipped.
+fn defer(visit: Visit, found: &mut Findings) {
+    for error in std::mem::take(&mut found.errors) {
+        let Some(reason) = error.deferral() else {
+            found.errors.push(error);
+            continue;
+        };
+        let unplanned = match error.typed_subject() {
+            Some(Subject::Instance(addr)) => Unplanned::Object(addr.object(None)),
+            Some(Subject::DeposedObject(addr)) => Unplanned::Object(addr.clone()),
+            _ => visit.into(),
+        };
+        found.deferrals.push((unplanned, reason));
+        found.deferred_errors.push(error);
     }
 }
 

@@ -22,7 +22,8 @@ pub(super) fn seal(file: &File) -> Vec<u8> {
     [format!("{MAGIC}{}\n{}\n", version_of(file), checksum(&body)).as_bytes(), &body].concat()
 }
 
-pub(super) fn open(bytes: &[u8]) -> Result<File, Diagnostic> {
+/// Gives the rows, and their checksum.
+pub(super) fn open(bytes: &[u8]) -> Result<(File, String), Diagnostic> {
     if bytes.starts_with(ZIP_MAGIC) {
         let error = Code::Unsupported.error("The saved plan is not supported");
         return Err(
@@ -46,7 +47,8 @@ pub(super) fn open(bytes: &[u8]) -> Result<File, Diagnostic> {
             .error("The saved plan is from a later release")
             .with_detail(detail));
     }
-    if sum != checksum(body).as_bytes() {
+    let checksum = checksum(body);
+    if sum != checksum.as_bytes() {
         return Err(damaged(
             "It is truncated or has been changed: its length and checksum do not match",
         ));
@@ -56,7 +58,7 @@ pub(super) fn open(bytes: &[u8]) -> Result<File, Diagnostic> {
     if version != version_of(&file) {
         return Err(damaged(format!("It does not hold what version {version} does")));
     }
-    Ok(file)
+    Ok((file, checksum))
 }
 
 fn version_of(file: &File) -> u32 {

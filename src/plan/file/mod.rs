@@ -32,7 +32,8 @@ impl Plan {
 
     /// Reads a saved plan, and verifies its graph against its changes.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, Diagnostics> {
-        read::plan(envelope::open(bytes)?)
+        let (file, checksum) = envelope::open(bytes)?;
+        read::plan(file, &checksum)
     }
 
     /// Whether these bytes begin as a saved plan does, ours or OpenTofu's.

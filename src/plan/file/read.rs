@@ -3,9 +3,11 @@
 use super::envelope::damaged;
 use super::rows::{self, ACTIONS, Json, MODES, OPERATIONS, RESOURCE_MODES, named};
 use crate::addr::{BlockAddr, Name, ObjectAddr, ProviderAddr, ResourceMode};
-use crate::changes::{Change, Changes, Details, ImportKey, Keys, Layout, OutputChange, Reason};
+use crate::changes::{
+    Change, Changes, Deferred, Details, ImportKey, Keys, Layout, OutputChange, Reason, Rollout,
+};
 use crate::config::{Config, Snapshot};
-use crate::diag::{Code, Diagnostic, Diagnostics, Source, Subject};
+use crate::diag::{Code, DeferralReason, Diagnostic, Diagnostics, Source, Subject};
 use crate::graph;
 use crate::limits::Limits;
 use crate::plan::binding::{StateBinding, StoreName};
@@ -18,9 +20,10 @@ use base64::Engine;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-type Read<T> = Result<T, Diagnostic>;
+type Loaded<T> = Result<T, Diagnostic>;
 
-pub(super) fn plan(file: rows::File) -> Result<Plan, Diagnostics> {
+/// A plan of version 1 has no id, so its `checksum` stands for one.
+pub(super) fn plan(file: rows::File, checksum: &str) -> Result<Plan, Diagnostics> {
     let prior = State::from_tfstate(file.prior_state.as_bytes())?;
     let tables = Tables::read(&file)?;
     let changes = changes(file.changes, &tables, &prior)?;
@@ -31,10 +34,17 @@ pub(super) fn plan(file: rows::File) -> Result<Plan, Diagnostics> {
         Some(since_2) => since_2.store.clone().map_or(StoreName::Nameless, StoreName::Known),
         None => StoreName::Unrecorded,
     };
-    let since_2 = file.since_2.unwrap_or_default();
+    let since_2 =
+        file.since_2.unwrap_or_else(|| rows::Since2 { id: checksum.into(), ..Default::default() });
+    let rollouts = each(since_2.rollouts, |(address, at_once)| {
+        Ok(Rollout::new(parse(&address)?, at_once, &changes))
+    })?;
     let (lineage, serial, fingerprint) = file.base;
     let (seconds, nanoseconds) = file.timestamp;
     Ok(Plan(Arc::new(PlanData {
+        id: since_2.id.into(),
+        deferred: since_2.deferred.map(|rows| each(rows, deferred)).transpose()?,
+        rollouts,
         mode: need(named(MODES, &file.mode), "mode")?,
         config: config(file.module_dirs, file.sources)?,
         analysis: None,
@@ -81,7 +91,7 @@ fn config(
 }
 
 /// Gives each change its stored object.
-fn changes(rows: Vec<rows::Change>, tables: &Tables, prior: &State) -> Read<Changes> {
+fn changes(rows: Vec<rows::Change>, tables: &Tables, prior: &State) -> Loaded<Changes> {
     let mut changes: Vec<Change> = each(rows, |row| tables.change(row))?;
     for change in &mut changes {
         if change.addr.instance().mode() == ResourceMode::Managed {
@@ -114,7 +124,7 @@ fn is_of_its_object(change: &Change) -> bool {
     }
 }
 
-fn output((name, action, before, after): (String, String, Json, Json)) -> Read<OutputChange> {
+fn output((name, action, before, after): (String, String, Json, Json)) -> Loaded<OutputChange> {
     Ok(OutputChange {
         name: name.into(),
         action: need(named(ACTIONS, &action), "action")?,
@@ -123,11 +133,28 @@ fn output((name, action, before, after): (String, String, Json, Json)) -> Read<O
     })
 }
 
-fn variables(rows: &BTreeMap<String, Json>) -> Read<BTreeMap<Name, Value>> {
+fn deferred(row: rows::Deferred) -> Loaded<Deferred> {
+    let expected = match row.expected {
+        Some((source, action)) => Some((parse(&source)?, need(named(ACTIONS, &action), "action")?)),
+        None => None,
+    };
+    let subject = if row.is_block {
+        Subject::Resource(parse(&row.subject)?)
+    } else {
+        Subject::from_text(&row.subject)
+    };
+    Ok(Deferred {
+        subject,
+        reason: need(named(&DeferralReason::NAMES, &row.reason), "reason")?,
+        expected,
+    })
+}
+
+fn variables(rows: &BTreeMap<String, Json>) -> Loaded<BTreeMap<Name, Value>> {
     each(rows, |(name, json)| Ok((Name::from(name.as_str()), value(json, &Type::Dynamic)?)))
 }
 
-fn pending((operation, address): (String, String)) -> Read<Pending> {
+fn pending((operation, address): (String, String)) -> Loaded<Pending> {
     Ok(Pending {
         operation: need(named(OPERATIONS, &operation), "operation")?,
         address: parse(&address)?,
@@ -155,7 +182,7 @@ struct Tables {
 }
 
 impl Tables {
-    fn read(file: &rows::File) -> Read<Self> {
+    fn read(file: &rows::File) -> Loaded<Self> {
         let mut schemas = Schemas::default();
         for (name, mode, source, json) in &file.schemas {
             let mode = need(named(RESOURCE_MODES, mode), "mode")?;
@@ -174,7 +201,7 @@ impl Tables {
         Ok(Self { schemas, providers: each(&file.providers, |text| parse(text))?, lists })
     }
 
-    fn change(&self, row: rows::Change) -> Read<Change> {
+    fn change(&self, row: rows::Change) -> Loaded<Change> {
         let addr: ObjectAddr = parse(&row.address)?;
         let provider = need(self.providers.get(row.provider), "provider")?;
         let schema = self.schemas.get(provider.source(), addr.instance().resource().name());
@@ -199,7 +226,7 @@ impl Tables {
     }
 }
 
-fn details(row: rows::Details) -> Read<Details> {
+fn details(row: rows::Details) -> Loaded<Details> {
     let step = |step: rows::PathStep| match step {
         rows::PathStep::Attribute(name) => PathStep::Attribute(name.into()),
         rows::PathStep::Key(key) => PathStep::Key(key.into()),
@@ -222,10 +249,11 @@ fn details(row: rows::Details) -> Read<Details> {
         delete_private: row.delete_private.map(bytes).transpose()?,
         cause: row.cause,
         create_first_from: row.create_first_from.as_deref().map(parse).transpose()?,
+        kept_under: row.kept_under.as_deref().map(parse).transpose()?,
     })
 }
 
-fn keys(row: rows::Keys) -> Read<Keys> {
+fn keys(row: rows::Keys) -> Loaded<Keys> {
     match row {
         rows::Keys::One => Ok(Keys::One),
         rows::Keys::Disabled => Ok(Keys::Disabled),
@@ -241,25 +269,25 @@ fn invalid(what: impl std::fmt::Display) -> Diagnostic {
     damaged(format!("It has an invalid {what}"))
 }
 
-fn need<T>(found: Option<T>, what: &str) -> Read<T> {
+fn need<T>(found: Option<T>, what: &str) -> Loaded<T> {
     found.ok_or_else(|| invalid(what))
 }
 
-fn parse<T: std::str::FromStr>(text: &str) -> Read<T> {
+fn parse<T: std::str::FromStr>(text: &str) -> Loaded<T> {
     need(text.parse().ok(), "address")
 }
 
 fn each<A, B, C: FromIterator<B>>(
     rows: impl IntoIterator<Item = A>,
-    read: impl FnMut(A) -> Read<B>,
-) -> Read<C> {
+    read: impl FnMut(A) -> Loaded<B>,
+) -> Loaded<C> {
     rows.into_iter().map(read).collect()
 }
 
-fn value(json: &Json, ty: &Type) -> Read<Value> {
+fn value(json: &Json, ty: &Type) -> Loaded<Value> {
     need(Value::parse_stored(json.get(), ty).ok(), "value")
 }
 
-fn schema(json: &Json) -> Read<Arc<Schema>> {
+fn schema(json: &Json) -> Loaded<Arc<Schema>> {
     need(Schema::parse_stored(json.get()).ok().map(Arc::new), "schema")
 }

@@ -52,6 +52,7 @@ pub(super) struct File {
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Since2 {
+    pub id: String,
     /// The identity of the store, if it has one.
     pub store: Option<String>,
     /// By source.
@@ -59,6 +60,20 @@ pub(super) struct Since2 {
     pub variables_as_given: BTreeMap<String, Json>,
     /// One for each warning.
     pub warning_codes: Vec<String>,
+    /// Null unless deferral was allowed.
+    pub deferred: Option<Vec<Deferred>>,
+    /// The address, and how many units change at once.
+    pub rollouts: Vec<(String, usize)>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Deferred {
+    pub subject: String,
+    /// A block is spelt as its instance with no key is.
+    pub is_block: bool,
+    pub reason: String,
+    /// Provider and action.
+    pub expected: Option<(String, String)>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -88,6 +103,8 @@ pub(super) struct Details {
     pub delete_private: Option<String>,
     pub cause: Option<String>,
     pub create_first_from: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub kept_under: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -2,10 +2,10 @@
 
 use super::rows::{self, ACTIONS, Json, MODES, OPERATIONS, RESOURCE_MODES, name_of};
 use crate::addr::{BlockAddr, Name, ProviderAddr};
-use crate::changes::{Change, Details, ImportKey, Keys, OutputChange};
+use crate::changes::{Change, Deferred, Details, ImportKey, Keys, OutputChange};
 use crate::collections::OrderedMap;
 use crate::config::Config;
-use crate::diag::Diagnostic;
+use crate::diag::{Diagnostic, Subject};
 use crate::graph;
 use crate::plan::binding::StoreName;
 use crate::plan::model::PlanData;
@@ -91,7 +91,11 @@ fn since_2(plan: &PlanData) -> Option<rows::Since2> {
         StoreName::Unrecorded => return None,
     };
     let versions = plan.provider_versions.iter();
+    let rollouts = plan.rollouts.iter();
     Some(rows::Since2 {
+        id: plan.id.to_string(),
+        deferred: plan.deferred.as_ref().map(|list| list.iter().map(deferred).collect()),
+        rollouts: rollouts.map(|it| (it.address().to_string(), it.at_once())).collect(),
         store,
         provider_versions: versions
             .map(|(source, version)| (source.to_string(), version.clone()))
@@ -103,6 +107,16 @@ fn since_2(plan: &PlanData) -> Option<rows::Since2> {
             .map(|warning| warning.code().as_str().to_owned())
             .collect(),
     })
+}
+
+fn deferred(Deferred { subject, reason, expected }: &Deferred) -> rows::Deferred {
+    let expected = expected.as_ref();
+    rows::Deferred {
+        subject: subject.to_string(),
+        is_block: matches!(subject, Subject::Resource(_)),
+        reason: reason.as_str().to_owned(),
+        expected: expected.map(|(source, action)| (source.to_string(), name_of(ACTIONS, *action))),
+    }
 }
 
 fn sources(config: &Config) -> BTreeMap<String, Vec<(String, String)>> {
@@ -171,6 +185,7 @@ fn details(details: &Details) -> Box<rows::Details> {
         delete_private: private.map(|bytes| base64::prelude::BASE64_STANDARD.encode(bytes)),
         cause: details.cause.clone(),
         create_first_from: details.create_first_from.as_ref().map(ToString::to_string),
+        kept_under: details.kept_under.map(|key| key.to_string()),
     })
 }
 

@@ -47,7 +47,11 @@ messages! {
         2 nanos: i32 [int32],
     }
     ClientCapabilities {
+        1 deferral_allowed: bool [bool],
         2 write_only: bool [bool],
+    }
+    Deferred {
+        1 reason: i32 [int32],
     }
     ServerCapabilities {
         1 plans_deletes: bool [bool],
@@ -188,7 +192,7 @@ messages! {
         1 state: Option<Dynamic> [message, optional],
         2 problems: Vec<Problem> [message, repeated],
         3 private: Bytes [bytes = "bytes"],
-        4 deferred: Option<()> [message, optional],
+        4 deferred: Option<Deferred> [message, optional],
         5 identity: Option<IdentityData> [message, optional],
     }
     PlanRequest {
@@ -206,7 +210,7 @@ messages! {
         3 private: Bytes [bytes = "bytes"],
         4 problems: Vec<Problem> [message, repeated],
         5 legacy: bool [bool],
-        6 deferred: Option<()> [message, optional],
+        6 deferred: Option<Deferred> [message, optional],
         7 identity: Option<IdentityData> [message, optional],
     }
     ApplyRequest {
@@ -233,7 +237,7 @@ messages! {
     ImportReply {
         1 objects: Vec<Imported> [message, repeated],
         2 problems: Vec<Problem> [message, repeated],
-        3 deferred: Option<()> [message, optional],
+        3 deferred: Option<Deferred> [message, optional],
     }
     Imported {
         1 type_name: String [string],
@@ -250,14 +254,14 @@ messages! {
     ReadDataReply {
         1 state: Option<Dynamic> [message, optional],
         2 problems: Vec<Problem> [message, repeated],
-        3 deferred: Option<()> [message, optional],
+        3 deferred: Option<Deferred> [message, optional],
     }
     OpenReply {
         1 problems: Vec<Problem> [message, repeated],
         2 renew_at: Option<Timestamp> [message, optional],
         3 result: Option<Dynamic> [message, optional],
         4 private: Bytes [bytes = "bytes"],
-        5 deferred: Option<()> [message, optional],
+        5 deferred: Option<Deferred> [message, optional],
     }
     /// To renew or close an ephemeral resource.
     LeaseRequest {

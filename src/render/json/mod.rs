@@ -7,6 +7,7 @@ mod mentions;
 mod modules;
 mod plan;
 mod providers;
+mod rounds;
 mod state;
 mod values;
 

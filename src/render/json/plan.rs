@@ -3,7 +3,7 @@
 use super::configuration::Configuration;
 use super::modules::{Tree, write_attributes, write_instance};
 use super::values::{
-    write_path, write_sensitivity, write_type_and_value, write_unknowns, write_value,
+    action_names, write_path, write_sensitivity, write_type_and_value, write_unknowns, write_value,
 };
 use crate::addr::{InstanceKey, ResourceMode};
 use crate::json::Writer;
@@ -38,6 +38,8 @@ pub(super) fn write(json: &mut Writer<'_>, plan: &Plan) {
         json.optional_array("resource_changes", changes, write_resource_change);
         let outputs = parts.outputs.iter().map(|output| (output.name(), output));
         json.optional_map("output_changes", outputs, write_output_change);
+
+        super::rounds::write(json, plan);
 
         let prior = prior_state(plan);
         if !is_empty(&prior) {
@@ -185,19 +187,5 @@ fn write_values(
         json.key("after_unknown").raw(nothing_unknown)
     } else {
         write_unknowns(json.key("after_unknown"), after)
-    }
-}
-
-fn action_names(action: Action) -> &'static [&'static str] {
-    match action {
-        Action::NoOp => &["no-op"],
-        Action::Create => &["create"],
-        Action::Read => &["read"],
-        Action::Update => &["update"],
-        Action::Delete => &["delete"],
-        Action::DeleteThenCreate => &["delete", "create"],
-        Action::CreateThenDelete => &["create", "delete"],
-        Action::Forget => &["forget"],
-        Action::ForgetThenCreate => &["forget", "create"],
     }
 }

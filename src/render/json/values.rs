@@ -1,6 +1,7 @@
 //! A value as three parallel structures: what is known, what is unknown, and what is sensitive.
 
 use crate::json::Writer;
+use crate::plan::Action;
 use crate::value::{Marks, Path, PathStep, Type, Value, View};
 
 /// Unknown entries are left out. Unknown elements are null, so that the others keep their places.
@@ -90,5 +91,19 @@ impl Mask {
             View::Map(_) | View::Object(_) => Self::Object,
             _ => Self::Flag(false),
         }
+    }
+}
+
+pub(super) fn action_names(action: Action) -> &'static [&'static str] {
+    match action {
+        Action::NoOp => &["no-op"],
+        Action::Create => &["create"],
+        Action::Read => &["read"],
+        Action::Update => &["update"],
+        Action::Delete => &["delete"],
+        Action::DeleteThenCreate => &["delete", "create"],
+        Action::CreateThenDelete => &["create", "delete"],
+        Action::Forget => &["forget"],
+        Action::ForgetThenCreate => &["forget", "create"],
     }
 }

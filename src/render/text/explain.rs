@@ -5,7 +5,7 @@ use super::wording::import_origin;
 use super::wording::{because, predicate};
 use crate::addr::InstanceAddr;
 use crate::collections::Map;
-use crate::diag::printable;
+use crate::diag::{Subject, printable};
 use crate::graph::{Op, Rule, Step};
 use crate::plan::{Action, Change, Mode, Plan};
 use crate::render::diff::{Edit, Pair, Shape};
@@ -24,18 +24,48 @@ impl Plan {
         let is_here = |change: &&Change| change.addr.instance() == address;
         let found = self.changes().iter().find(is_here);
         let moved = || self.changes().iter().find(|change| change.moved_from() == Some(address));
-        let address = found.or_else(moved)?.addr.instance();
+        let Some(change) = found.or_else(moved) else { return self.explain_deferred(address) };
+        let address = change.addr.instance();
 
         let mut sink = Sink::in_memory();
         for change in self.changes().iter().filter(|change| change.addr.instance() == address) {
             write_why(&mut sink, self, change);
         }
+        for rollout in self.rollouts() {
+            let unit = rollout.unit_of(address);
+            if let Some(position) = rollout.units().position(|it| Some(it) == unit.as_ref()) {
+                sink.show(format_args!(
+                    "  It is in unit {} of the {} of {}, which change {} at a time.\n",
+                    position + 1,
+                    rollout.units().len(),
+                    rollout.address(),
+                    rollout.at_once()
+                ));
+            }
+        }
+        sink.put(&self.explain_deferred(address).unwrap_or_default());
         let is_own =
             |step: &Step<'_>| step.address().is_some_and(|addr| addr.instance() == address);
         for step in self.graph().steps().filter(|step| is_action(*step)).filter(is_own) {
             write_waits(&mut sink, step);
         }
         Some(sink.text)
+    }
+
+    fn explain_deferred(&self, address: &InstanceAddr) -> Option<String> {
+        let mut sink = Sink::in_memory();
+        for deferred in self.deferred() {
+            let is_own = match deferred.subject() {
+                Subject::Instance(instance) => instance == address,
+                Subject::DeposedObject(object) => object.instance() == address,
+                Subject::Resource(block) => block.touches(&address.resource().block()),
+                _ => false,
+            };
+            if is_own {
+                sink.show(format_args!("{deferred}.\n"));
+            }
+        }
+        if sink.text.is_empty() { None } else { Some(sink.text) }
     }
 }
 
@@ -177,6 +207,7 @@ fn meaning(rule: Rule) -> &'static str {
         Rule::Provider => "its provider opens after what that is configured from",
         Rule::Lease => "an ephemeral resource closes after all that uses it",
         Rule::ChecksLast => "check blocks run last",
+        Rule::Rolling => "a unit starts when enough of those before it have ended",
     }
 }
 

@@ -70,6 +70,34 @@ fn print_plan(printer: &mut Printer<'_>, plan: &Plan) {
         printer
             .put("\nApplying this plan records that in the state, and changes no real object.\n");
     }
+    print_rollouts(printer, plan);
+    print_deferred(printer, plan);
+}
+
+fn print_rollouts(printer: &mut Printer<'_>, plan: &Plan) {
+    for rollout in plan.rollouts().iter().filter(|rollout| rollout.units().len() > 0) {
+        let units = rollout.units().len();
+        printer.put("\n");
+        printer.paint(Color::Bold, "Rolling:");
+        printer.sink.show(format_args!(
+            " {units} instance{} of {}, {} at a time.\n",
+            plural(units),
+            rollout.address(),
+            rollout.at_once()
+        ));
+    }
+}
+
+fn print_deferred(printer: &mut Printer<'_>, plan: &Plan) {
+    if plan.deferred().is_empty() {
+        return;
+    }
+    printer.put("\n");
+    printer.paint(Color::Yellow, "Deferred:");
+    printer.put(" this plan is not complete. A later round will plan the rest.\n");
+    for deferred in plan.deferred() {
+        printer.sink.show(format_args!("  # {deferred}\n"));
+    }
 }
 
 /// Returns whether there was any.
@@ -168,6 +196,9 @@ fn print_remarks(printer: &mut Printer<'_>, change: &Change) {
         && change.action != Action::NoOp
     {
         printer.sink.show(format_args!("  # (moved from {previous})\n"));
+    }
+    if change.keeps_deposed() {
+        printer.put("  # (the old object stays deposed until a later round)\n");
     }
     if let Some(origin) = import_origin(change) {
         printer.sink.show(format_args!("  # (imported from {origin})\n"));

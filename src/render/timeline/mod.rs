@@ -44,14 +44,22 @@ fn write_call(json: &mut Writer<'_>, outcome: &Outcome) {
         Status::Failed => "failed",
         Status::Skipped { .. } => "skipped",
         Status::Stopped => "stopped",
+        Status::DoneBefore => "done-before",
+        Status::Held => "held",
     };
     json.object(|json| {
-        json.key("activity").string(&format!("{:?}", outcome.activity).to_lowercase());
+        json.key("activity").string(outcome.activity.name());
         json.key("status").string(status);
         json.key("address").string_of(&outcome.address);
         if let Status::Skipped { because } = &outcome.status {
             json.key("because").string(because);
         }
+        if outcome.round > 1 {
+            json.key("round").literal(outcome.round);
+        }
+        json.optional_array("retries", &outcome.retries, |json, pause| {
+            json.array([pause.start, pause.end], |json, time| json.literal(time.as_micros()));
+        });
         if let Some(timing) = outcome.timing {
             json.key("ready").literal(timing.ready.as_micros());
             json.key("started").literal(timing.started.as_micros());

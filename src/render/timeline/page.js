@@ -17,7 +17,7 @@ const SHOWN = {
   all: () => true,
   critical: (call) => call.critical,
   limited: (call) => limitWait(call) >= NOTICEABLE_WAIT,
-  trouble: (call) => call.status !== "succeeded",
+  trouble: (call) => !["succeeded", "done-before"].includes(call.status) || call.retries !== undefined,
 };
 const ORDERS = {
   start: (a, b) => (a.started ?? end + 1) - (b.started ?? end + 1),
@@ -48,11 +48,15 @@ const across = (micros) => (micros - view.from) / (view.to - view.from);
 const clamped = (fraction) => Math.min(1, Math.max(0, fraction));
 
 function summarize() {
-  const statuses = ["succeeded", "failed", "skipped", "stopped"]
+  const statuses = ["succeeded", "failed", "skipped", "stopped", "held", "done-before"]
     .map((status) => [calls.filter((call) => call.status === status).length, status])
     .filter(([count]) => count > 0)
-    .map(([count, status]) => `${number(count)} ${status}`);
+    .map(([count, status]) => `${number(count)} ${status.replace("-", " ")}`);
   const lines = [`${counted(calls.length)} in ${time(elapsed)}${calls.length ? ": " : ""}${statuses.join(", ")}.`];
+  const rounds = calls.reduce((most, call) => Math.max(most, call.round ?? 1), 1);
+  if (rounds > 1) lines.push(`They took ${rounds} rounds, which are shown end to end.`);
+  const retries = sum(calls, (call) => call.retries?.length ?? 0);
+  if (retries > 0) lines.push(`There ${retries === 1 ? "was 1 retry" : `were ${number(retries)} retries`}.`);
   const critical = calls.filter(SHOWN.critical);
   if (critical.length > 0) {
     lines.push(
@@ -125,6 +129,8 @@ function bar(className, from, to) {
 function fate(call) {
   if (call.status === "skipped") return `skipped, because ${call.because} failed`;
   if (call.status === "stopped") return "not started, because the run was stopped";
+  if (call.status === "held") return "held, because an earlier create may have left an object";
+  if (call.status === "done-before") return "done by an earlier apply";
   return hasRun(call) || call.status !== "failed" ? call.status : "failed before its call began";
 }
 
@@ -146,6 +152,7 @@ function track(call) {
     bar("dependencies", 0, call.ready),
     bar("limit", call.ready, call.started),
     bar(`run ${call.status}${call.critical ? " critical" : ""}`, call.started, call.ended),
+    ...(call.retries ?? []).map(([from, to]) => bar("pause", from, to)),
     note,
   );
   return track;
@@ -185,6 +192,8 @@ function showDetail(call, { clientX, clientY }) {
       `ran for ${time(duration(call))}, from ${time(call.started)} to ${time(call.ended)}`,
     );
   }
+  if (call.round) lines.push(`in round ${call.round}`);
+  if (call.retries) lines.push(`paused for ${time(sum(call.retries, ([from, to]) => to - from))} between ${call.retries.length + 1} attempts`);
   const detail = byId("detail");
   detail.replaceChildren(element("b", "", `${call.activity} ${call.address}`), lines.join("\n"));
   detail.hidden = false;

@@ -5,7 +5,7 @@ use super::pass::Pass;
 use crate::addr::{Name, ResourceMode};
 use crate::changes::Keys;
 use crate::config::Repetition;
-use crate::diag::{Code, Diagnostic, Diagnostics};
+use crate::diag::{Code, DeferralReason, Diagnostic, Diagnostics};
 use crate::runtime::values::{Expansion, Scope};
 use crate::value::{Marks, Type, Value, View};
 use std::sync::OnceLock;
@@ -57,7 +57,8 @@ pub(crate) fn expand(
         Err(Fault::Unknown) => {
             let why = "depends on something that will be known only after the apply. Derive it from \
                        values that are known now, or first apply what it depends on";
-            Ok(Expanded::Unknown(error(Code::UnknownInstances, why)))
+            let error = error(Code::UnknownInstances, why);
+            Ok(Expanded::Unknown(error.deferring(DeferralReason::InstanceCountUnknown)))
         }
     }
 }

@@ -172,7 +172,8 @@ impl crate::eval::Scope for Names<'_> {
     fn instance(&self, name: &ResourceName, key: &InstanceKey) -> Option<Value> {
         let block = self.catalog().block_named(self.context.scope.module, name)?;
         let instances = self.namespace.values.instances(self.context.scope, block)?;
-        let position = instances.expansion.keys.position(key)?;
+        let keys = &instances.expansion.keys;
+        let position = keys.position(key).or_else(|| keys.position(&keys.convert(key)?))?;
         match (self.own_instance(block), instances.values[position].state()) {
             (Some((own, value)), _) if own == position => Some(value.clone()),
             (_, SlotState::Ready(value)) => Some(value.clone()),

@@ -14,7 +14,8 @@ use crate::value::Value;
 use std::cell::RefCell;
 
 /// If it ends with questions for providers, all else that came of it is thrown away. So the code that
-/// takes one can treat a missing answer as any other error.
+/// takes one can treat a missing answer as any other error; but a loop must go on after an error, or each
+/// of its calls costs a pass.
 pub(crate) struct Pass<'a> {
     pub namespace: &'a Namespace,
     replay: &'a Replay,

@@ -7,7 +7,7 @@ use crate::addr::InstanceKey;
 use crate::analysis::{ProviderId, not_declared};
 use crate::changes::Keys;
 use crate::config::Expr;
-use crate::diag::{Code, Diagnostics};
+use crate::diag::{Code, DeferralReason, Diagnostics};
 use crate::runtime::values::{Expansion, Instance};
 use crate::value::{Type, Value};
 
@@ -62,7 +62,7 @@ pub(crate) fn provider_key(
 ) -> Result<InstanceKey, Diagnostics> {
     let catalog = pass.catalog();
     if let Some(expr) = &catalog.resource(instance.block).provider.key {
-        return key(pass, &Context::of_instance(catalog, instance), expr);
+        return key(pass, &Context::of_instance(catalog, instance), expr, instance);
     }
     if let Some((module, entry)) = catalog.blocks[instance.block].binding.keyed_by_call
         && let Some(caller) =
@@ -71,23 +71,29 @@ pub(crate) fn provider_key(
         let context = caller.context();
         let (_, choice) = &catalog.module(context.scope.module).calls[caller.call].providers[entry];
         if let Some(expr) = &choice.key {
-            return key(pass, &context, expr);
+            return key(pass, &context, expr, instance);
         }
     }
     Ok(InstanceKey::None)
 }
 
-fn key(pass: &Pass<'_>, context: &Context<'_>, expr: &Expr) -> Result<InstanceKey, Diagnostics> {
-    if let Ok(key) = pass.expr(context, expr)?.convert(&Type::String)
+fn key(
+    pass: &Pass<'_>,
+    context: &Context<'_>,
+    expr: &Expr,
+    instance: &Instance,
+) -> Result<InstanceKey, Diagnostics> {
+    let value = pass.expr(context, expr)?;
+    if let Ok(key) = value.convert(&Type::String)
         && key.marks().is_empty()
         && let Some(name) = key.as_name()
     {
         return Ok(InstanceKey::Name(name.clone()));
     }
     let detail = "The key must be a string that is known while planning, and neither sensitive nor ephemeral.";
-    Err(Code::Evaluation
-        .error("Invalid provider instance key")
-        .with_detail(detail)
-        .at(&expr.span)
-        .into())
+    let mut error = Code::Evaluation.error("Invalid provider instance key").with_detail(detail);
+    if !value.is_known() {
+        error = error.deferring(DeferralReason::ProviderConfigUnknown);
+    }
+    Err(error.at(&expr.span).about(&instance.addr).into())
 }

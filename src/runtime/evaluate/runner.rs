@@ -84,9 +84,9 @@ impl Evaluations {
         match self.workers.run(move || this.pass(Evaluation::new(job, Obeys::Abort))).await {
             Progress::Done(result) => result,
             Progress::Waiting(rest) => {
-                place.vacate();
+                place.permit.vacate();
                 let value = rest.await?;
-                self.stop.unless_aborted(place.regain()).await.ok_or_else(stopped)?;
+                self.stop.unless_aborted(place.permit.regain()).await.ok_or_else(stopped)?;
                 Ok(value)
             }
         }

@@ -1,28 +1,20 @@
 //! The one way in which a run calls a provider: under its limits, with a deadline, and proof against
 //! a panic.
 
-use super::limits::CallLimits;
 use super::locate::locate;
-use super::timeout::{Timeout, catch_panic};
+use super::policy::CallPolicy;
+use super::timeout::catch_panic;
 use crate::addr::{ProviderAddr, ProviderSource};
 use crate::config::Body;
 use crate::diag::{Code, Diagnostic, Diagnostics};
 use crate::exec::Permit;
 use crate::provider::{Call, Provider, Reply};
-use crate::runtime::reporter::Reporter;
 use crate::schema::{ProviderSchema, Violation};
 use crate::value::Value;
 use std::fmt::Display;
 use std::sync::Arc;
 use std::task::Poll;
 use tracing::Instrument;
-
-/// What all the calls of one run go by.
-pub(crate) struct CallPolicy {
-    pub limits: CallLimits,
-    pub timeout: Timeout,
-    pub(super) reporter: Arc<Reporter>,
-}
 
 /// One running instance of one provider configuration.
 pub(crate) struct Client {
@@ -31,7 +23,7 @@ pub(crate) struct Client {
     pub(super) provider: Arc<dyn Provider>,
     /// What it is configured with; `None` if it only serves functions or validation.
     pub(super) config: Option<Value>,
-    pub(super) policy: Arc<CallPolicy>,
+    pub policy: Arc<CallPolicy>,
 }
 
 impl Client {

@@ -1,21 +1,18 @@
 //! The providers that one run has open.
 
-use super::client::{CallPolicy, Client};
-use super::limits::CallLimits;
+use super::client::Client;
+use super::policy::CallPolicy;
 use super::pool::{self, ProviderPool};
-use super::timeout::{Timeout, catch_panic};
+use super::timeout::catch_panic;
 use crate::addr::{InstanceKey, ProviderAddr, ProviderConfigAddr};
 use crate::analysis::{Analysis, ProviderId};
 use crate::diag::{Code, Diagnostic, Diagnostics};
-use crate::exec::Stop;
 use crate::provider::Provider;
-use crate::runtime::reporter::Reporter;
-use crate::runtime::settings::Settings;
 use crate::value::Value;
 use dashmap::DashMap;
 use futures::future::join_all;
 use std::sync::Arc;
-use tokio::sync::Mutex;
+use tokio::sync::{Mutex, RwLock};
 
 /// Our concurrent maps are small, and a process may hold thousands of runs.
 pub(super) const SHARDS: usize = 4;
@@ -32,27 +29,30 @@ pub(crate) struct Clients {
     analysis: Arc<Analysis>,
     pool: Arc<ProviderPool>,
     pub policy: Arc<CallPolicy>,
+    allows_deferral: bool,
     open: DashMap<ProviderAddr, Arc<Client>>,
     /// Held while a provider is started just for its functions.
     starting: Mutex<()>,
+    /// Read while a function is being called, so that its provider does not close meanwhile. The graph sees
+    /// to that for all but the provisioners of deletes, which wait for nothing that they refer to.
+    pub(super) closing: RwLock<()>,
 }
 
 impl Clients {
     pub(in crate::runtime) fn new(
         analysis: Arc<Analysis>,
         pool: Arc<ProviderPool>,
-        settings: &Settings,
-        reporter: Arc<Reporter>,
-        stop: Stop,
+        policy: CallPolicy,
+        allows_deferral: bool,
     ) -> Self {
-        let timeout = Timeout { per_call: settings.call_timeout, stop };
-        let policy = Arc::new(CallPolicy { limits: CallLimits::new(settings), timeout, reporter });
         Self {
             analysis,
             pool,
-            policy,
+            policy: Arc::new(policy),
+            allows_deferral,
             open: DashMap::with_shard_amount(SHARDS),
             starting: Mutex::new(()),
+            closing: RwLock::new(()),
         }
     }
 
@@ -108,7 +108,10 @@ impl Clients {
 
     /// Ends a provider that the run has no more use for.
     pub async fn close(&self, client: &Client) {
-        if self.open.remove(&client.addr).is_some() {
+        let turn = self.closing.write().await;
+        let was_open = self.open.remove(&client.addr).is_some();
+        drop(turn);
+        if was_open {
             pool::shut_down(&*client.provider).await;
         }
     }
@@ -163,6 +166,7 @@ impl Clients {
         provider: Arc<dyn Provider>,
         config: Option<Value>,
     ) -> Arc<Client> {
+        provider.allow_deferral(self.allows_deferral);
         let schema = Arc::clone(&self.analysis.catalog.provider(id).schema);
         let policy = Arc::clone(&self.policy);
         let client = Arc::new(Client { addr: addr.clone(), schema, provider, config, policy });

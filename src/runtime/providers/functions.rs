@@ -89,6 +89,7 @@ impl Functions {
     }
 
     async fn ask_signature(&self, provider: ProviderId, name: Name) -> Answer<Signature> {
+        let _in_use = self.clients.closing.read().await;
         let client = self.clients.any_instance(provider).await?;
         let permit = client.admit(None).await?;
         let reply =
@@ -103,6 +104,7 @@ impl Functions {
     }
 
     async fn call(&self, provider: ProviderId, request: FunctionRequest) -> Answer<Value> {
+        let _in_use = self.clients.closing.read().await;
         let client = self.clients.any_instance(provider).await?;
         let permit = client.admit(None).await?;
         let name = request.name.clone();

@@ -7,8 +7,10 @@ mod functions;
 mod limits;
 mod locate;
 mod object_client;
+mod policy;
 mod pool;
 mod proposal;
+mod reading;
 mod timeout;
 
 pub(crate) use client::{Client, contract_violation};
@@ -18,5 +20,7 @@ pub(crate) use limits::CallLimits;
 pub(super) use locate::locate;
 pub(crate) use locate::redact;
 pub(crate) use object_client::ObjectClient;
+pub(super) use policy::CallPolicy;
 pub(crate) use pool::ProviderPool;
 pub(crate) use proposal::propose;
+pub(crate) use reading::{checked, read};

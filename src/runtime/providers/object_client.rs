@@ -56,6 +56,38 @@ impl<'a> ObjectClient<'a> {
         self.client.accept(reply, |diagnostic| self.locate(diagnostic, value))
     }
 
+    /// Makes a call that changes nothing, as often as the run's policy says. `values` hold the secrets to hide.
+    pub async fn call_with_retries<T>(
+        self,
+        permit: &mut Permit,
+        activity: Activity,
+        values: &[&Value],
+        call: impl Fn(&'a dyn Provider) -> Call<'a, T>,
+    ) -> Result<T, Diagnostics> {
+        let locate = |diagnostic| {
+            let hidden = values.iter().fold(diagnostic, |it, value| redact(it, value));
+            self.locate(hidden, &self.null())
+        };
+        let mut attempt = 0;
+        loop {
+            attempt += 1;
+            let reply = self.client.call(permit, activity.name(), self.addr, &call).await;
+            let is_lost = reply.is_lost();
+            let errors = match self.client.accept(reply, locate) {
+                Ok(value) => return Ok(value),
+                Err(errors) => errors,
+            };
+            if is_lost {
+                return Err(errors);
+            }
+            let policy = &self.client.policy;
+            let waiting = policy.wait_to_retry(permit, self.addr, activity, attempt, &errors);
+            if !Box::pin(waiting).await {
+                return Err(errors);
+            }
+        }
+    }
+
     pub async fn validate(self, permit: &Permit, config: &Value) -> Result<(), Diagnostics> {
         let request = self.config_request(config);
         self.call(permit, "validate", config, |provider| provider.validate(request)).await
@@ -64,22 +96,19 @@ impl<'a> ObjectClient<'a> {
     /// `config` and `proposed` are null for a delete.
     pub async fn plan(
         self,
-        permit: &Permit,
+        permit: &mut Permit,
         prior: &Existing,
         config: &Value,
         proposed: Value,
     ) -> Result<PlannedObject, Diagnostics> {
-        let resource = Arc::clone(self.kind);
-        let request = PlanRequest {
-            resource,
+        let request = || PlanRequest {
+            resource: Arc::clone(self.kind),
             prior: prior.remote.clone(),
-            proposed,
+            proposed: proposed.clone(),
             config: config.unmarked(),
         };
-        let reply =
-            self.client.call(permit, "plan", self.addr, |provider| provider.plan(request)).await;
-        self.client
-            .accept(reply, |diagnostic| self.locate(redact(diagnostic, &prior.value), config))
+        let secrets = [&prior.value, config];
+        self.call_with_retries(permit, Activity::Plan, &secrets, |it| it.plan(request())).await
     }
 
     /// Gives the whole reply, since one that fails may still say what has become of the object.
@@ -88,14 +117,16 @@ impl<'a> ObjectClient<'a> {
     }
 
     /// Validates and reads a data source.
-    pub async fn read_data(self, permit: &Permit, config: &Value) -> Result<Value, Diagnostics> {
+    pub async fn read_data(
+        self,
+        permit: &mut Permit,
+        config: &Value,
+    ) -> Result<Value, Diagnostics> {
         let begun = self.client.policy.reporter.begin(self.addr, Activity::Read);
         let reading = async {
             self.validate(permit, config).await?;
-            let request = self.config_request(config);
-            let value = self
-                .call(permit, "read_data", config, |provider| provider.read_data(request))
-                .await?;
+            let read = |provider: &'a dyn Provider| provider.read_data(self.config_request(config));
+            let value = self.call_with_retries(permit, Activity::Read, &[config], read).await?;
             self.check_result(&value, config)
         };
         let result = reading.await;

@@ -17,7 +17,7 @@ pub(crate) struct Proposal {
 
 pub(crate) async fn propose(
     object: ObjectClient<'_>,
-    permit: &Permit,
+    permit: &mut Permit,
     config: &Value,
     prior: &Existing,
     ignore_changes: &Ignored,

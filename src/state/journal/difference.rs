@@ -14,6 +14,9 @@ pub(in crate::state) fn difference(old: &State, new: &State) -> Vec<Entry> {
     for (name, value) in changes(&old.outputs, &new.outputs) {
         entries.push(Entry::Record(Record::Output { name, value }));
     }
+    if old.progress != new.progress {
+        entries.push(Entry::Record(Record::Progress(new.progress.clone())));
+    }
     if old.unsettled != new.unsettled {
         entries.push(Entry::Unsettled(new.unsettled.clone()));
     }

@@ -3,7 +3,7 @@
 use super::heartbeat::Heartbeat;
 use crate::addr::{DeposedKey, InstanceAddr, Name, ObjectAddr};
 use crate::state::pending::Unsettled;
-use crate::state::{Object, Operation, State};
+use crate::state::{Mark, Object, Operation, PlanProgress, State};
 use crate::value::Value;
 use std::sync::Arc;
 
@@ -22,6 +22,10 @@ pub(crate) enum Record {
     CreateUnanswered { addr: InstanceAddr, key: DeposedKey },
     /// A root output is now this, or gone.
     Output { name: Name, value: Option<Value> },
+    /// The plan that was last begun, and how far it has got, are now these.
+    Progress(Option<Arc<PlanProgress>>),
+    /// The change at this position of that plan has got further.
+    Mark { change: usize, mark: Mark },
 }
 
 #[derive(Clone)]
@@ -37,9 +41,10 @@ pub(in crate::state) enum Entry {
 }
 
 impl Entry {
-    /// Whether replaying it can change objects or outputs.
+    /// Whether replaying it can change the state file.
     pub fn changes_state(&self) -> bool {
-        matches!(self, Self::Record(Record::Outcome { .. } | Record::Output { .. }))
+        use Record::{Mark, Outcome, Output, Progress};
+        matches!(self, Self::Record(Outcome { .. } | Output { .. } | Progress(_) | Mark { .. }))
     }
 }
 

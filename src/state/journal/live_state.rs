@@ -4,6 +4,7 @@ use super::entry::{Base, Call, Record, digest};
 use crate::addr::{DeposedKey, InstanceAddr, Name, ObjectAddr};
 use crate::collections::Map;
 use crate::state::{Pending, State};
+use std::sync::Arc;
 
 /// A state, and the calls that are running against it.
 #[derive(Clone, Default)]
@@ -39,6 +40,12 @@ impl LiveState {
                 self.cancel_depose(&addr, key);
             }
             Record::Output { name, value } => self.state.set_output(name, value),
+            Record::Progress(progress) => self.state.progress = progress,
+            Record::Mark { change, mark } => {
+                if let Some(progress) = &mut self.state.progress {
+                    Arc::make_mut(progress).mark(change, mark);
+                }
+            }
         }
     }
 

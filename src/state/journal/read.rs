@@ -5,7 +5,7 @@ use super::heartbeat::{Heartbeat, Process};
 use crate::addr::{DeposedKey, ObjectAddr};
 use crate::state::pending::Unsettled;
 use crate::state::tfstate::{ObjectReader, read_output};
-use crate::state::{Object, Operation, Pending};
+use crate::state::{Mark, Object, Operation, Pending, PlanProgress};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use std::sync::Arc;
@@ -20,6 +20,8 @@ struct RawEntry<'a> {
     object: Option<&'a RawValue>,
     name: String,
     output: Option<&'a RawValue>,
+    progress: Option<&'a RawValue>,
+    change: usize,
     state: String,
     lineage: String,
     until: i64,
@@ -93,6 +95,13 @@ impl<'a> Decoder<'a> {
                 name: raw.name.as_str().into(),
                 value: raw.output.map(read_output).transpose().ok()?.map(|output| output.value),
             },
+            "progress" => Record::Progress(match raw.progress {
+                Some(json) => Some(Arc::new(PlanProgress::read(json.get(), None)?)),
+                None => None,
+            }),
+            op if let Some((mark, _)) = Mark::NAMES.into_iter().find(|(_, name)| *name == op) => {
+                Record::Mark { change: raw.change, mark }
+            }
             _ => {
                 let (addr, Call { operation, depose }) = intent(raw)?;
                 Record::Intent { operation, addr, depose }

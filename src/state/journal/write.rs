@@ -4,9 +4,9 @@ use super::entry::{Base, Call, Entry, Record};
 use super::heartbeat::Heartbeat;
 use crate::addr::{DeposedKey, ObjectAddr};
 use crate::json::{Escaping, Writer};
-use crate::state::Object;
 use crate::state::pending::Unsettled;
 use crate::state::tfstate::{ObjectWriter, write_output};
+use crate::state::{Mark, Object};
 use std::fmt::Display;
 
 /// The payload of one frame.
@@ -78,6 +78,17 @@ fn write_record(record: &Record, objects: &mut ObjectWriter, json: &mut Writer<'
             if let Some(value) = value {
                 write_output(value, json.key("output"));
             }
+        }
+        Record::Progress(progress) => {
+            json.key("op").string("progress");
+            if let Some(progress) = progress {
+                progress.write(None, json.key("progress"));
+            }
+        }
+        Record::Mark { change, mark } => {
+            let name = Mark::NAMES.iter().find(|(named, _)| named == mark);
+            json.key("op").string(name.map_or("", |(_, name)| name));
+            json.key("change").literal(change);
         }
     }
 }

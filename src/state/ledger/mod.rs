@@ -15,7 +15,7 @@ pub(crate) use open::{LedgerOptions, OpenError, read};
 
 use super::blocking::compute;
 use super::journal::{Entry, Record, difference};
-use super::{CheckResults, State};
+use super::{CheckResults, Pending, State};
 use crate::addr::Name;
 use crate::diag::{Code, Diagnostic};
 use memory::{Memory, Progress, SharedMemory};
@@ -89,9 +89,24 @@ impl Ledger {
 
     /// Applies a record in memory and queues it for the journal. Never blocks, and works after a failure too.
     pub fn record(&self, record: Record) -> Ticket {
+        self.record_all([record])
+    }
+
+    /// The same for records that a crash must not part.
+    pub fn record_all(&self, records: impl IntoIterator<Item = Record> + Clone) -> Ticket {
         let mut memory = self.memory.lock();
-        memory.live.apply(record.clone());
-        self.enqueue(&mut memory, [Entry::Record(record)])
+        for record in records.clone() {
+            memory.live.apply(record);
+        }
+        self.enqueue(&mut memory, records.into_iter().map(Entry::Record))
+    }
+
+    /// Drops a pending call of an earlier run, whose outcome has been found out and recorded.
+    pub fn settle(&self, call: &Pending) {
+        let mut memory = self.memory.lock();
+        memory.live.state.settle_pending(|pending| pending == call);
+        let entry = Entry::Unsettled(memory.live.state.unsettled.clone());
+        self.enqueue(&mut memory, [entry]);
     }
 
     /// Replaces the results of conditions. They are stored by the next checkpoint.

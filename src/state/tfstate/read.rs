@@ -11,7 +11,7 @@ use crate::diag::{Code, Diagnostic};
 use crate::files::text_of;
 use crate::state::model::{Annotations, Extras};
 use crate::state::objects::Objects;
-use crate::state::{Extra, Object, State};
+use crate::state::{Extra, Object, PlanProgress, State};
 use crate::value::{Type, Value};
 use serde_json::error::Category;
 use serde_json::value::RawValue;
@@ -27,6 +27,7 @@ open_struct! {
         outputs: BTreeMap<Text<'a>, &'a RawValue>,
         resources: Vec<&'a RawValue>,
         check_results: &'a RawValue,
+        opgraph_progress: &'a RawValue,
     }
 }
 
@@ -92,7 +93,7 @@ fn read_file(bytes: &[u8]) -> Result<State, String> {
         }
         outputs.insert(name, value);
     }
-    Ok(State {
+    let mut state = State {
         serial: file.serial.unwrap_or(0),
         lineage: text(&file.lineage).into(),
         objects: without_duplicates(reader.found)?,
@@ -103,8 +104,13 @@ fn read_file(bytes: &[u8]) -> Result<State, String> {
         },
         unsettled: Arc::default(),
         running: Arc::default(),
+        progress: None,
         extras: Arc::new(reader.extras),
-    })
+    };
+    if let Some(json) = file.opgraph_progress {
+        state.progress = PlanProgress::read(json.get(), Some(state.fingerprint())).map(Arc::new);
+    }
+    Ok(state)
 }
 
 fn syntax_fault(json: &str, error: &serde_json::Error) -> String {

@@ -33,6 +33,9 @@ pub(super) fn write_state(state: &State) -> String {
         json.key("resources")
             .array(resources, |json, objects| writer.resource(objects, state, json));
         json.key("check_results").raw(&checks::write(state.check_results()));
+        if let Some(progress) = &state.progress {
+            progress.write(Some(state.fingerprint()), json.key("opgraph_progress"));
+        }
         write_extra(Some(&state.extras.file), json);
     });
     text.push('\n');

@@ -10,7 +10,7 @@ use super::described::{Described, Environment, PluginSchemas};
 use super::protocol::Method;
 use super::{FileId, Plugin, wire};
 use crate::addr::Name;
-use crate::diag::{Code, Diagnostic, Diagnostics};
+use crate::diag::{Code, DeferralReason, Diagnostic, Diagnostics};
 use crate::provider::{
     ApplyRequest, Call, ConfigRequest, FunctionRequest, IdentityImportRequest, ImportRequest,
     Lease, LeaseRequest, MoveRequest, Opened, PlanRequest, PlannedObject, Provider, ReadRequest,
@@ -22,10 +22,8 @@ use futures::future::BoxFuture;
 use prost::Message;
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use tokio::sync::OnceCell;
-
-const CAPABILITIES: Option<wire::ClientCapabilities> =
-    Some(wire::ClientCapabilities { write_only: true });
 
 pub(super) struct Client {
     connection: Connection,
@@ -36,6 +34,7 @@ pub(super) struct Client {
     schemas: OnceCell<Arc<PluginSchemas>>,
     /// What the configured provider offers, which may be more than its schema lists.
     functions: OnceCell<BTreeMap<Name, Signature>>,
+    allows_deferral: AtomicBool,
 }
 
 /// A reply, or the reason for one without a value.
@@ -97,6 +96,7 @@ impl Client {
             environment,
             schemas: OnceCell::new(),
             functions: OnceCell::new(),
+            allows_deferral: AtomicBool::new(false),
         }
     }
 
@@ -183,21 +183,9 @@ impl Client {
             .with_detail(format!("The provider {} sent {what}.", self.connection.name))
     }
 
-    /// The warnings of a reply that was neither an error nor put off.
-    fn undeferred(
-        &self,
-        problems: Vec<wire::Problem>,
-        deferred: Option<()>,
-    ) -> Result<Diagnostics, Diagnostics> {
-        let warnings = warnings(problems)?;
-        if deferred.is_none() {
-            return Ok(warnings);
-        }
-        let detail = format!(
-            "The provider {} wants to put this off until a later run, which is not supported.",
-            self.connection.name
-        );
-        Err(Code::ProviderDeferred.error("Provider deferred a call").with_detail(detail).into())
+    fn capabilities(&self) -> Option<wire::ClientCapabilities> {
+        let deferral_allowed = self.allows_deferral.load(Ordering::Relaxed);
+        Some(wire::ClientCapabilities { deferral_allowed, write_only: true })
     }
 
     async fn meta(&self, resource: &ResourceType) -> Result<Option<wire::Dynamic>, Refusal> {
@@ -214,6 +202,10 @@ impl Provider for Client {
 
     fn validate_provider(&self, config: Value) -> Call<'_, ()> {
         boxed(self.send_validate_provider(config))
+    }
+
+    fn allow_deferral(&self, is_allowed: bool) {
+        self.allows_deferral.store(is_allowed, Ordering::Relaxed);
     }
 
     fn configure(&self, config: Value) -> Call<'_, ()> {
@@ -290,4 +282,19 @@ impl Provider for Client {
     fn shut_down(&self) -> BoxFuture<'_, ()> {
         Box::pin(self.connection.close())
     }
+}
+
+/// The warnings of a reply that was neither an error nor put off.
+fn undeferred(
+    problems: Vec<wire::Problem>,
+    deferred: Option<wire::Deferred>,
+) -> Result<Diagnostics, Diagnostics> {
+    let warnings = warnings(problems)?;
+    let reason = match deferred.map(|deferred| deferred.reason) {
+        None => return Ok(warnings),
+        Some(1) => DeferralReason::ResourceConfigUnknown,
+        Some(2) => DeferralReason::ProviderConfigUnknown,
+        Some(_) => DeferralReason::AbsentPrerequisite,
+    };
+    Err(crate::provider::reply::deferral(reason).into())
 }

@@ -5,7 +5,7 @@ use super::super::convert::{
 };
 use super::super::protocol::Method;
 use super::super::wire;
-use super::{Answer, CAPABILITIES, Client, Refusal, warnings};
+use super::{Answer, Client, Refusal, undeferred, warnings};
 use crate::diag::{Code, Diagnostic};
 use crate::provider::{
     ApplyRequest, MoveRequest, PlanRequest, PlannedObject, ReadRequest, RemoteObject, Reply,
@@ -75,10 +75,10 @@ impl Client {
             state: self.encode(&prior.value, resource.schema.ty())?,
             private: private_to_wire(prior.private.take()),
             meta: self.meta(&resource).await?,
-            capabilities: CAPABILITIES,
+            capabilities: self.capabilities(),
         };
         let reply: wire::ReadReply = self.call(Method::Read, message).await?;
-        let warnings = self.undeferred(reply.problems, reply.deferred)?;
+        let warnings = undeferred(reply.problems, reply.deferred)?;
         let object = self.object(&resource, reply.state, &reply.private, reply.identity)?;
         Ok(Reply::partial(following(object, prior), warnings))
     }
@@ -97,10 +97,10 @@ impl Client {
             config: self.encode(&config, ty)?,
             private: private_to_wire(prior.private.take()),
             meta: self.meta(&resource).await?,
-            capabilities: CAPABILITIES,
+            capabilities: self.capabilities(),
         };
         let reply: wire::PlanReply = self.call(Method::Plan, message).await?;
-        let warnings = self.undeferred(reply.problems, reply.deferred)?;
+        let warnings = undeferred(reply.problems, reply.deferred)?;
         let mut object =
             following(self.object(&resource, reply.state, &reply.private, reply.identity)?, prior);
         object.legacy = reply.legacy;
@@ -144,9 +144,10 @@ impl Client {
         identity: Option<wire::IdentityData>,
     ) -> Answer<RemoteObject> {
         let type_name = resource.name.to_string();
-        let message = wire::ImportRequest { type_name, id, capabilities: CAPABILITIES, identity };
+        let message =
+            wire::ImportRequest { type_name, id, capabilities: self.capabilities(), identity };
         let reply: wire::ImportReply = self.call(Method::Import, message).await?;
-        let mut warnings = self.undeferred(reply.problems, reply.deferred)?;
+        let mut warnings = undeferred(reply.problems, reply.deferred)?;
         let (mut wanted, others): (Vec<_>, Vec<_>) = reply
             .objects
             .into_iter()

@@ -5,7 +5,7 @@ use super::super::described::invalid_schema;
 use super::super::protocol::Method;
 use super::super::schema::{functions_from_wire, parameter_types};
 use super::super::wire;
-use super::{Answer, CAPABILITIES, Client, Refusal, warnings};
+use super::{Answer, Client, Refusal, undeferred, warnings};
 use crate::addr::ResourceMode;
 use crate::diag::{Code, Diagnostic};
 use crate::provider::{ConfigRequest, FunctionRequest, Lease, LeaseRequest, Opened, Reply};
@@ -34,7 +34,7 @@ impl Client {
         let message = wire::ConfigureRequest {
             engine_version: COMPATIBLE_WITH.to_owned(),
             config: self.encode(&config, self.schemas().await?.schema.config.ty())?,
-            capabilities: CAPABILITIES,
+            capabilities: self.capabilities(),
         };
         let reply: wire::PlainReply = self.call(Method::Configure, message).await?;
         Ok(Reply::partial((), warnings(reply.problems)?))
@@ -44,13 +44,13 @@ impl Client {
         Ok(wire::ConfigRequest {
             type_name: request.resource.name.to_string(),
             config: self.encode(&request.config, request.resource.schema.ty())?,
-            capabilities: CAPABILITIES,
+            capabilities: self.capabilities(),
         })
     }
 
     pub(super) async fn send_validate(&self, request: ConfigRequest) -> Answer<()> {
         let (method, capabilities) = match request.resource.mode {
-            ResourceMode::Managed => (Method::ValidateManaged, CAPABILITIES),
+            ResourceMode::Managed => (Method::ValidateManaged, self.capabilities()),
             ResourceMode::Data => (Method::ValidateData, None),
             ResourceMode::Ephemeral => (Method::ValidateEphemeral, None),
         };
@@ -65,14 +65,14 @@ impl Client {
         let meta = self.meta(&request.resource).await?;
         let message = wire::ReadDataRequest { type_name, config, meta, capabilities };
         let reply: wire::ReadDataReply = self.call(Method::ReadData, message).await?;
-        let warnings = self.undeferred(reply.problems, reply.deferred)?;
+        let warnings = undeferred(reply.problems, reply.deferred)?;
         Ok(Reply::partial(self.decode(reply.state, request.resource.schema.ty())?, warnings))
     }
 
     pub(super) async fn send_open(&self, request: ConfigRequest) -> Answer<Opened> {
         let reply: wire::OpenReply =
             self.call(Method::Open, self.config_message(&request)?).await?;
-        let mut diagnostics = self.undeferred(reply.problems, reply.deferred)?;
+        let mut diagnostics = undeferred(reply.problems, reply.deferred)?;
         let lease = lease_from_wire(&reply.private, reply.renew_at);
         match self.decode(reply.result, request.resource.schema.ty()) {
             Ok(value) => Ok(Reply::partial(Opened { value, lease }, diagnostics)),

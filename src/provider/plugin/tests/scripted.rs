@@ -276,7 +276,11 @@ async fn a_deferred_plan_is_refused_and_a_delete_is_planned_only_on_request() {
     let (mock, plugin) = Mock::serve(&folder, true);
     mock.reply(
         Method::Plan,
-        wire::PlanReply { state: json("{}"), deferred: Some(()), ..Default::default() },
+        wire::PlanReply {
+            state: json("{}"),
+            deferred: Some(wire::Deferred { reason: 3 }),
+            ..Default::default()
+        },
     );
     let provider = folder.start(&plugin).await;
     let resource = thing(&*provider).await;
