@@ -4,6 +4,7 @@ use crate::support::{Stack, actions, assert_mentions, destroy, refresh_only, sum
 use opgraph::PlanOptions;
 use opgraph::addr::Target;
 use opgraph::plan::Reason;
+use serde_json::json;
 
 const CHAIN: &str = r#"
     object a {}
@@ -160,4 +161,44 @@ async fn a_provider_instance_must_outlast_its_objects() {
     let refusal = stack.refusal(&text(r#"["x"]"#, "{ x = 1 }"), PlanOptions::new()).await;
     assert_mentions(refusal, &["Provider instance not present", "sim_object.a[\"y\"]"]);
     assert_eq!(stack.apply(&text(r#"["x", "y"]"#, "{ x = 1 }")).await, "delete ay#1");
+}
+
+#[tokio::test(start_paused = true)]
+async fn instances_that_a_target_leaves_out_and_that_do_not_exist_are_no_part_of_their_block() {
+    let text = r#"
+        object a { count = 3 }
+        object b { for_each = toset(["x", "y"]) }
+        output "length" { value = length(@a[*].id) }
+        output "keys" { value = keys(@b) }"#;
+    // An instance before the targeted one keeps its place.
+    for (address, length) in [("a[0]", 1), ("a[1]", 2)] {
+        let stack = Stack::new();
+        let options = PlanOptions::new().target(target(address)).target(target("b[\"y\"]"));
+        stack.apply_with(text, options).await;
+        assert_eq!(stack.output("length").await, Some(json!(length)));
+        assert_eq!(stack.output("keys").await, Some(json!(["y"])));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_splat_has_the_stored_values_of_instances_that_a_target_leaves_out() {
+    let text = "object a { count = 2; value = \"old\" }\noutput \"all\" { value = @a[*].echo }";
+    let stack = Stack::new();
+    let first = || PlanOptions::new().target(target("a[0]"));
+    stack.apply_with(text, first()).await;
+    assert_eq!(stack.output("all").await, Some(json!(["echo:old"])));
+    stack.apply(text).await;
+    stack.apply_with(&text.replace("old", "new"), first()).await;
+    assert_eq!(stack.output("all").await, Some(json!(["echo:new", "echo:old"])));
+}
+
+#[tokio::test(start_paused = true)]
+async fn ignoring_a_list_of_blocks_by_a_name_ignores_the_whole_list() {
+    let text = r#"
+        resource "sim_firewall" "f" {
+          name = "f"
+          rule { port = 22 }
+          lifecycle { ignore_changes = [rule["port"]] }
+        }"#;
+    assert_eq!(Stack::of(text).await.apply(&text.replace("22", "80")).await, "");
 }

@@ -5,7 +5,7 @@ use opgraph::provider::sim::Fault;
 use opgraph::state::{
     Bytes, LockInfo, MemoryStore, State, Store, StoreCall, StoreError, StoreSession, Stored,
 };
-use opgraph::{ErrorKind, PlanOptions};
+use opgraph::{ApplyOptions, ErrorKind, Event, PlanOptions};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -173,4 +173,77 @@ async fn two_runs_exclude_each_other() {
     };
     let (first, second) = futures::join!(stack.engine.apply(&plan, Default::default()), second);
     assert_eq!((first.is_ok(), second, &*stack.alive()), (true, ErrorKind::StalePlan, "a#1"));
+}
+
+/// A store, or a session of one, whose writes take effect only after a tick.
+struct Slow<T>(T);
+
+impl Store for Slow<MemoryStore> {
+    fn location(&self) -> String {
+        "a slow disk".into()
+    }
+
+    fn load(&self) -> StoreCall<'_, Stored> {
+        self.0.load()
+    }
+
+    fn open(&self, lock: Option<LockInfo>) -> StoreCall<'_, Box<dyn StoreSession>> {
+        Box::pin(async { Ok(Box::new(Slow(self.0.open(lock).await?)) as Box<dyn StoreSession>) })
+    }
+}
+
+impl StoreSession for Slow<Box<dyn StoreSession>> {
+    fn load(&mut self) -> StoreCall<'_, Stored> {
+        self.0.load()
+    }
+
+    fn append(&mut self, bytes: Bytes) -> StoreCall<'_, ()> {
+        Box::pin(async {
+            tokio::time::sleep(TICK).await;
+            self.0.append(bytes).await
+        })
+    }
+
+    fn checkpoint(&mut self, state: Option<Bytes>, journal: Bytes) -> StoreCall<'_, ()> {
+        Box::pin(async {
+            tokio::time::sleep(TICK).await;
+            self.0.checkpoint(state, journal).await
+        })
+    }
+
+    fn close(self: Box<Self>) -> StoreCall<'static, ()> {
+        self.0.close()
+    }
+}
+
+/// Applies one change, and gives what the store held at the moment when it was said to have finished.
+async fn state_when_finished(stack: &Stack, text: &str) -> State {
+    let plan = stack.plan(text).await;
+    let (sender, mut events) = opgraph::events();
+    let reading = async {
+        while !matches!(events.recv().await.unwrap(), Event::Finished { .. }) {}
+        stack.state().await
+    };
+    let applying = stack.engine.apply(&plan, ApplyOptions::new().events(sender));
+    let (applied, state) = futures::join!(applying, reading);
+    applied.unwrap();
+    state
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_change_is_said_to_have_finished_only_once_its_outcome_is_stored() {
+    let stack = Stack::new().with(|engine| engine.store(Slow(MemoryStore::new())));
+    assert_eq!(stored(&state_when_finished(&stack, "object a {}").await), "a=a#1");
+    let updated = state_when_finished(&stack, "object a { value = 2 }").await;
+    assert_eq!(stored(&updated), "a=a#1");
+    assert_mentions(updated.to_tfstate(), &["echo:2"]);
+    assert_eq!(stored(&state_when_finished(&stack, "").await), "");
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_object_is_said_to_be_forgotten_only_once_that_is_stored() {
+    let stack = Stack::new().with(|engine| engine.store(Slow(MemoryStore::new())));
+    stack.apply("object a {}").await;
+    let text = "removed { from = @a; lifecycle { destroy = false } }";
+    assert_eq!(stored(&state_when_finished(&stack, text).await), "");
 }

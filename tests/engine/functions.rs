@@ -1,9 +1,14 @@
 //! Functions of providers and of the embedder.
 
-use crate::support::{Stack, assert_mentions, destroy};
-use opgraph::provider::sim::Operation;
+use crate::proxy::Proxy;
+use crate::support::{STUCK, Stack, TICK, assert_ends, assert_mentions, destroy};
+use opgraph::provider::sim::{Operation, Phase};
 use opgraph::schema::Signature;
-use opgraph::{Function, PlanOptions, Type, Value};
+use opgraph::{Calls, Engine, Function, PlanOptions, SharedLimit, Type, Value};
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use tokio::time::timeout;
 
 const REQUIRED: &str =
     "terraform {\nrequired_providers { sim = { source = \"hashicorp/sim\" } }\n}";
@@ -65,5 +70,152 @@ async fn an_embedders_function_that_fails_or_panics_fails_only_its_caller() {
             .await;
         assert_mentions(error, &["shout", "too loud"]);
         assert_eq!(stack.stored().await, "a=a#1, c=c#1");
+    }
+}
+
+/// How often a plan evaluates an expression that makes this many pairs of distinct calls.
+async fn passes_for(calls: usize) -> usize {
+    let passes = Arc::new(AtomicUsize::new(0));
+    let counter = Arc::clone(&passes);
+    let tally = Function::new(Signature::returning(Type::String), move |_| {
+        counter.fetch_add(1, Ordering::SeqCst);
+        Ok("".into())
+    });
+    let stack = Stack::new().with(|engine| engine.function("tally", tally));
+    let echoes = format!("[for n in range({calls}) : provider::sim::echo(provider::sim::echo(n))]");
+    let text = format!("{REQUIRED}\noutput \"x\" {{ value = concat([tally()], {echoes}) }}");
+    let plan = stack.plan(&text).await;
+    let counted = passes.load(Ordering::SeqCst);
+    stack.run(&plan).await.unwrap();
+    assert_eq!(stack.output("x").await.unwrap()[calls], format!("echo:echo:{}", calls - 1));
+    counted
+}
+
+#[tokio::test(start_paused = true)]
+async fn more_calls_in_a_loop_take_no_more_passes() {
+    let passes = passes_for(1).await;
+    assert!(passes > 1, "the tally does not see the passes");
+    assert_eq!(passes_for(500).await, passes);
+}
+
+/// A stack whose provider takes a tick for each call of a function.
+fn with_slow_functions(parallelism: usize) -> Stack {
+    let stack = Stack::new();
+    let proxy = Proxy::new(&stack.cloud);
+    stack.with(|engine| engine.provider("sim", proxy).parallelism(parallelism))
+}
+
+/// For each moment at which the provider answered calls of functions, how many it answered.
+fn answers_at_once(stack: &Stack) -> Vec<usize> {
+    let mut answers = BTreeMap::new();
+    for entry in stack.cloud.log() {
+        if entry.operation == Operation::Function && entry.phase == Phase::Done {
+            *answers.entry(entry.at).or_insert(0) += 1;
+        }
+    }
+    answers.into_values().collect()
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_call_that_many_instances_make_reaches_the_provider_once() {
+    let text = format!(
+        "{REQUIRED}\nobject a {{}}\nobject b {{ count = 200; value = provider::sim::echo(@a.id) }}"
+    );
+    for parallelism in [1, 10] {
+        let stack = with_slow_functions(parallelism);
+        stack.apply(&text).await;
+        assert_eq!(answers_at_once(&stack), [1]);
+        assert_eq!(stack.attribute("b199#1", "value"), "echo:a#1");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn distinct_calls_reach_the_parallelism_and_do_not_pass_it() {
+    for callers in [
+        r#"object b { count = 12; value = provider::sim::echo("${@a.id}${count.index}") }"#,
+        r#"output "x" { value = [for n in range(12) : provider::sim::echo("${@a.id}${n}")] }"#,
+    ] {
+        for parallelism in [1, 3] {
+            let stack = with_slow_functions(parallelism);
+            stack.apply(&format!("{REQUIRED}\nobject a {{}}\n{callers}")).await;
+            let answers = answers_at_once(&stack);
+            assert_eq!(answers.iter().sum::<usize>(), 12, "{callers}");
+            assert_eq!(answers.iter().max(), Some(&parallelism), "{callers}");
+        }
+    }
+}
+
+#[test]
+fn an_argument_that_differs_each_time_is_asked_about_once() {
+    assert_ends(async || {
+        let text = format!(
+            "{REQUIRED}
+            object a {{ value = join(\" \", [for n in range(3) : provider::sim::echo(uuid())]) }}"
+        );
+        let stack = Stack::of(&text).await;
+        assert_eq!(answers_at_once(&stack).iter().sum::<usize>(), 3);
+        assert_eq!(stack.attribute("a#1", "value").split(' ').collect::<BTreeSet<_>>().len(), 3);
+    });
+}
+
+const ONE_AT_A_TIME: [fn(Engine) -> Engine; 2] = [
+    |engine| engine.parallelism(1),
+    |engine| engine.shared_limit(Calls::All, &SharedLimit::new(1)),
+];
+
+#[tokio::test(start_paused = true)]
+async fn a_postcondition_may_call_a_function_when_only_one_call_can_run() {
+    let lifecycle = |attribute: &str| {
+        format!(
+            r#"lifecycle {{
+              postcondition {{ condition = provider::sim::echo("${{self.{attribute}}}!") != ""; error_message = "Not so." }}
+            }}"#
+        )
+    };
+    let text = format!(
+        r#"{REQUIRED}
+        ephemeral "sim_token" "t" {{
+          name = "t"
+          {}
+        }}
+        resource "sim_object" "a" {{
+          count     = 3
+          name      = "a${{count.index}}"
+          secret_wo = ephemeral.sim_token.t.token
+          {}
+        }}
+        data "sim_lookup" "a" {{
+          name = @a[0].name
+          {}
+        }}"#,
+        lifecycle("token"),
+        lifecycle("id"),
+        lifecycle("name"),
+    );
+    for limit in ONE_AT_A_TIME {
+        let stack = Stack::new().with(limit);
+        timeout(1000 * TICK, stack.apply(&text)).await.expect("the first run is stuck");
+        assert_eq!(answers_at_once(&stack).iter().sum::<usize>(), 5);
+        timeout(1000 * TICK, stack.apply(&text)).await.expect("the second run is stuck");
+    }
+}
+
+#[tokio::test]
+async fn a_provisioner_may_call_a_function_when_only_one_call_can_run() {
+    let text = format!(
+        r#"{REQUIRED}
+        resource "sim_object" "a" {{
+          count = 2
+          name  = "a${{count.index}}"
+          provisioner "local-exec" {{ command = "true ${{provider::sim::echo(self.id)}}" }}
+          provisioner "local-exec" {{ when = destroy; command = "true ${{provider::sim::echo(self.id)}}" }}
+        }}"#
+    );
+    for limit in ONE_AT_A_TIME {
+        let stack = Stack::new().with(limit);
+        timeout(STUCK, stack.apply(&text)).await.expect("the creates are stuck");
+        assert_eq!(stack.stored().await, "a[0]=a0#1, a[1]=a1#1");
+        timeout(STUCK, stack.apply_with(&text, destroy())).await.expect("the deletes are stuck");
+        assert_eq!(stack.stored().await, "");
     }
 }

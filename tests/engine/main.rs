@@ -3,20 +3,29 @@
 // Configurations with modules are loaded from folders.
 #![cfg(feature = "hcl")]
 
+mod binding;
+mod checks;
 mod conditions;
 mod controls;
 mod durability;
+mod dynamic;
 mod ephemeral;
+mod evaluation;
 mod functions;
 mod listings;
 mod order;
+mod proxy;
 mod refactoring;
+mod references;
+mod reuse;
 mod saved;
 mod scheduling;
 mod secrets;
+mod siblings;
 mod size;
 mod stopping;
 mod stress;
 mod support;
 mod unblocked;
+mod values;
 mod yielding;

@@ -325,3 +325,51 @@ async fn rule_3_follows_a_dependency_that_has_moved() {
     let text = "object b { rev = 2 }\nmoved { from = @a; to = @b }";
     assert_eq!(stack.apply(text).await, "delete user#1 | delete a#1 | create b");
 }
+
+#[tokio::test(start_paused = true)]
+async fn depends_on_that_names_one_output_waits_for_that_output_alone() {
+    for repetition in [r#"; for_each = toset(["only"])"#, "; count = 1", ""] {
+        let text = format!(
+            r#"object space {{ depends_on = [module.app.role] }}
+            module "app" {{ source = "./app"; space = @space.id{repetition} }}
+            --- app
+            variable "space" {{}}
+            object role {{}}
+            object release {{ uses = [var.space] }}
+            output "role" {{ value = @role.id }}"#
+        );
+        let waves = Stack::new().apply(&text).await;
+        assert_eq!(waves, "create role | create space | create release", "{repetition}");
+        let whole = text.replace("module.app.role", "module.app");
+        assert_mentions(Stack::new().refusal(&whole, PlanOptions::new()).await, &["Cycle"]);
+    }
+}
+
+const REVERSED: &str = "
+    object db { uses = [@app.id] }
+    object app { rev = 2; lifecycle { create_before_destroy = true } }";
+
+/// The deposed `app#1` uses `db#1`, which uses the current `app#2`.
+async fn with_reversed_deposed_object() -> Stack {
+    let before = format!("object db {{}}\nobject app {{ uses = [@db.id]; {CREATE_FIRST} }}");
+    let stack = Stack::of(&before).await;
+    stack.cloud.set_refuse_in_use(true);
+    stack.cloud.inject(Fault::Delete, "app");
+    stack.failure(REVERSED).await;
+    stack.cloud.clear_faults();
+    assert_eq!(stack.stored().await, "app=app#2, app=app#1 deposed, db=db#1");
+    stack
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_deposed_object_goes_before_what_it_used_though_that_dependency_is_reversed() {
+    for (text, options) in [(REVERSED, destroy()), ("", PlanOptions::new())] {
+        let waves = with_reversed_deposed_object().await.apply_with(text, options).await;
+        assert_eq!(waves, "delete app#1 | delete db#1 | delete app#2", "{text}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_deposed_object_with_a_reversed_dependency_goes_in_the_next_apply() {
+    assert_eq!(with_reversed_deposed_object().await.apply(REVERSED).await, "delete app#1");
+}

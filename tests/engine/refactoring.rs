@@ -128,3 +128,42 @@ async fn a_removed_block_forgets_an_object_or_a_whole_module() {
     stack.apply(&["@a", "module.m"].map(forget).concat()).await;
     assert_eq!((&*stack.alive(), &*stack.stored().await), ("a#1 b#1 b#2", ""));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_resource_moves_as_a_whole_or_not_at_all_and_an_instance_by_itself() {
+    let before = "object a { count = 2; name = \"x\" }\nobject b { count = 1; name = \"x\" }";
+    let stack = Stack::of(before).await;
+    for (pairs, expected) in [
+        (&[("a", "b")][..], "Delete a[0], Delete a[1], Create b[1]"),
+        (&[("a[0]", "b[0]"), ("a[1]", "b[1]")], "Delete a[0]"),
+    ] {
+        let text = format!("object b {{ count = 2; name = \"x\" }}{}", moved(pairs));
+        let plan = stack.plan(&text).await;
+        assert_eq!(actions(&plan), expected);
+        assert_mentions(plan.warnings(), &["Unresolved resource instance address change"]);
+    }
+}
+
+#[tokio::test]
+async fn path_module_in_a_removed_block_is_the_module_of_the_object() {
+    let call = "module \"db\" { source = \"./db\" }";
+    let removed = |from: &str| {
+        format!(
+            r#"removed {{
+              from = {from}
+              lifecycle {{ destroy = true }}
+              provisioner "local-exec" {{ when = destroy; command = "echo ${{path.module}} > log" }}
+            }}"#
+        )
+    };
+    for text in [
+        format!("{call}\n{}\n--- db", removed("module.db.@seed")),
+        format!("{call}\n--- db\n{}", removed("@seed")),
+    ] {
+        let dir = tempfile::tempdir().unwrap();
+        let stack = Stack::new().with(|engine| engine.base_dir(dir.path()));
+        stack.apply(&format!("{call}\n--- db\nobject seed {{}}")).await;
+        assert_eq!(stack.apply(&text).await, "delete seed#1");
+        assert_eq!(std::fs::read_to_string(dir.path().join("log")).unwrap(), "db\n", "{text}");
+    }
+}

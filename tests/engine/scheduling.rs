@@ -1,6 +1,6 @@
 //! Which ready call goes first, and the limits on how many run at once.
 
-use crate::support::{Stack, TICK, config};
+use crate::support::{Stack, TICK, assert_ends, config};
 use futures::future::join_all;
 use opgraph::apply::Durations;
 use opgraph::{Activity, ApplyOptions, Calls, Engine, PlanOptions, SharedLimit};
@@ -111,4 +111,46 @@ async fn shared_limits_hold_over_several_runs() {
     let reports = tokio::time::timeout(1000 * TICK, join_all(runs)).await.unwrap();
     assert!(reports.iter().all(Result::is_ok));
     assert_eq!((cloud.peak_concurrency(), cloud.objects().len()), (3, 30));
+}
+
+/// Runs that each make 20 objects under the same two shared limits. Every other run has its pair
+/// rearranged by `reverse`.
+async fn contend(runs: usize, at_once: usize, reverse: fn(&mut [(Calls, SharedLimit); 2])) {
+    let cloud = Stack::new().cloud;
+    let config = config("object a { count = 20 }");
+    let limits = [Calls::All, Calls::Provider("sim".parse().unwrap())]
+        .map(|calls| (calls, SharedLimit::new(at_once)));
+    let applies = (0..runs).map(|run| {
+        let mut limits = limits.clone();
+        if run % 2 == 1 {
+            reverse(&mut limits);
+        }
+        let mut engine = Engine::new().provider("sim", cloud.clone());
+        for (calls, limit) in limits {
+            engine = engine.shared_limit(calls, &limit);
+        }
+        let config = &config;
+        async move {
+            let plan = engine.plan(config, PlanOptions::new()).await.unwrap();
+            engine.apply(&plan, ApplyOptions::new()).await.unwrap();
+        }
+    });
+    join_all(applies).await;
+    assert_eq!(cloud.objects().len(), 20 * runs);
+    assert_eq!(cloud.peak_concurrency(), at_once);
+}
+
+#[test]
+fn two_shared_limits_in_opposite_orders_let_every_run_end() {
+    assert_ends(async || {
+        contend(4, 1, |limits| limits.reverse()).await;
+        contend(16, 3, |limits| limits.reverse()).await;
+    });
+}
+
+#[test]
+fn two_shared_limits_in_opposite_roles_let_every_run_end() {
+    assert_ends(async || {
+        contend(4, 1, |[(_, one), (_, other)]| std::mem::swap(one, other)).await;
+    });
 }

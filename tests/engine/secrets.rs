@@ -2,6 +2,7 @@
 
 use crate::support::{Stack, config};
 use futures::StreamExt;
+use opgraph::config::Variables;
 use opgraph::provider::sim::Fault;
 use opgraph::provider::{Failure, Resource, SimpleProvider, UpgradeRequest};
 use opgraph::schema::{Attribute, Schema, Signature};
@@ -178,5 +179,25 @@ async fn stored_with_an_object_and_since_dropped_from_its_configuration() {
         tattled(&store, "", "sensitive(\"hunter2\")").await.unwrap();
         let text = tattled(&store, call, "\"plain\"").await.unwrap_err().to_string();
         assert!(text.contains(&format!("cannot {call}")) && !text.contains(SECRET), "{text}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn in_the_error_of_a_variable_that_is_given_badly() {
+    for (ty, given) in [
+        ("list(string)", "[hunter2]"),
+        ("list(string)", "[\"hunter2"),
+        ("list(number)", "[\"hunter2\"]"),
+        ("map(number)", "{ hunter2 = \"x\" }"),
+        ("number", "hunter2"),
+    ] {
+        let config = config(&format!("variable \"s\" {{ type = {ty}; sensitive = true }}"));
+        let from_flag = Variables::new().set_text("s", given).clone();
+        for variables in [from_flag, Variables::from_env([("TF_VAR_s", given)]).unwrap()] {
+            let options = PlanOptions::new().variables(variables);
+            let error = Engine::new().plan(&config, options).await.unwrap_err();
+            let text = format!("{error}{error:?}");
+            assert!(text.contains("var.s") && !text.contains(SECRET), "{text}");
+        }
     }
 }

@@ -7,10 +7,14 @@ use opgraph::provider::sim::{Cloud, Operation, Phase};
 use opgraph::state::State;
 use opgraph::{ApplyOptions, Config, Engine, Error, ErrorKind, Plan, PlanOptions, Report};
 use std::collections::BTreeMap;
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
 /// How long each slow call of a [`Stack`]'s cloud takes.
 pub const TICK: Duration = Duration::from_millis(10);
+
+/// How much real time passes before a test counts as stuck. No test that passes waits for it.
+pub const STUCK: Duration = Duration::from_secs(60);
 
 /// For use inside an `object` line.
 pub const CREATE_FIRST: &str = "lifecycle { create_before_destroy = true }";
@@ -65,6 +69,21 @@ fn expand(line: &str) -> String {
         arguments.insert(0, &name);
     }
     format!("{block} \"{label}\" {{\n{}\n}}", arguments.join("\n"))
+}
+
+/// Runs a test on a current-thread runtime with a paused clock, and fails if it spins for ever.
+/// Tokio's own timeout cannot see that, because a paused clock moves only while the runtime is idle.
+pub fn assert_ends(test: impl AsyncFnOnce() + Send + 'static) {
+    let (running, ended) = mpsc::channel::<()>();
+    let thread = std::thread::spawn(move || {
+        let _running = running;
+        let mut builder = tokio::runtime::Builder::new_current_thread();
+        builder.enable_all().start_paused(true).build().unwrap().block_on(test());
+    });
+    assert_eq!(ended.recv_timeout(STUCK), Err(RecvTimeoutError::Disconnected), "it never ends");
+    if let Err(panic) = thread.join() {
+        std::panic::resume_unwind(panic);
+    }
 }
 
 pub fn destroy() -> PlanOptions {
@@ -195,6 +214,11 @@ impl Stack {
 
     pub async fn state(&self) -> State {
         self.engine.state().await.unwrap().0
+    }
+
+    /// The value of a stored output.
+    pub async fn output(&self, name: &str) -> Option<serde_json::Value> {
+        self.state().await.output(name).map(|value| value.to_json().unwrap())
     }
 
     pub async fn stored(&self) -> String {
