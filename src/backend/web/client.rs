@@ -1,5 +1,6 @@
 //! Sends requests, and tries again those that might yet succeed.
 
+use super::request::LargestAnswer;
 use super::{Request, Response};
 use crate::backend::settings::Surroundings;
 use crate::backend::tls::{self, Checks, Pem, Tls};
@@ -21,7 +22,8 @@ const PATIENCE: Duration = Duration::from_secs(30);
 /// How often any request is tried again by default.
 const RETRIES: u32 = 5;
 /// A proxy cannot reach these for us: they mean this machine, or its metadata service.
-const NEVER_PROXIED: &str = "127.0.0.0/8,::1,169.254.0.0/16,fd00:ec2::/32,metadata.google.internal";
+const NEVER_PROXIED: &str =
+    "localhost,127.0.0.0/8,::1,169.254.0.0/16,fd00:ec2::/32,metadata.google.internal";
 
 /// Signs a request, or adds a token to it, before each attempt.
 pub(in crate::backend) trait Authorize: Send + Sync {
@@ -102,10 +104,9 @@ impl WebOptions {
             let full =
                 if address.contains("://") { address.clone() } else { format!("http://{address}") };
             let address = Url::parse(&full).map_err(|_| invalid())?;
-            let proxy = Proxy::custom(move |url| {
-                let applies = url.scheme() == scheme && url.host_str() != Some("localhost");
-                if applies { Some(address.clone()) } else { None }
-            });
+            // Not `Proxy::custom`, which takes no notice of exemptions.
+            let proxy = if scheme == "http" { Proxy::http(address) } else { Proxy::https(address) };
+            let proxy = proxy.map_err(|_| invalid())?;
             builder = builder.proxy(proxy.no_proxy(NoProxy::from_string(&exempt)));
         }
         builder.build().map_err(StoreError::failed)
@@ -125,6 +126,8 @@ pub(in crate::backend) struct Web {
 enum NoAnswer {
     Silence,
     Broken(String),
+    /// With the limit, in bytes.
+    TooLarge(usize),
 }
 
 impl Web {
@@ -183,6 +186,7 @@ impl Web {
             let is_patient = began.elapsed() < PATIENCE;
             let tries_again = match (&outcome, retries.most) {
                 (Ok(response), _) if !response.is_busy() => false,
+                (Err(NoAnswer::TooLarge(_)), _) => false,
                 (_, Some(most)) => attempts <= most,
                 (Err(NoAnswer::Broken(_)), None) => attempts <= RETRIES && is_patient,
                 (Ok(_) | Err(NoAnswer::Silence), None) => is_patient,
@@ -193,6 +197,9 @@ impl Web {
                         StoreError::unavailable("the server did not answer in time")
                     }
                     NoAnswer::Broken(cause) => StoreError::unavailable(cause),
+                    NoAnswer::TooLarge(limit) => {
+                        StoreError::failed(format!("the answer is larger than {} MiB", limit >> 20))
+                    }
                 });
             }
             if let Err(NoAnswer::Silence) = outcome {
@@ -212,11 +219,15 @@ async fn attempt(
     let upload = Duration::from_secs((body.len() / SLOWEST_UPLOAD) as u64);
     // A URL loses its `.` and `..` parts, which a key may have. Servers read `%2F` as the slash that it is.
     let url = parts.uri.to_string().replace("/./", "/.%2F").replace("/../", "/..%2F");
+    let largest = parts.extensions.get().map_or(usize::MAX, |LargestAnswer(bytes)| *bytes);
     let sending = client.request(parts.method, url).headers(parts.headers).body(body).send();
     let mut answer = within(silence.saturating_add(upload), sending).await?;
     let mut content = Vec::new();
     while let Some(piece) = within(silence, answer.chunk()).await? {
         content.extend_from_slice(&piece);
+        if content.len() > largest {
+            return Err(NoAnswer::TooLarge(largest));
+        }
     }
     let mut response = http::Response::new(Bytes::from(content));
     *response.status_mut() = answer.status();

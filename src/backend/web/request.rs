@@ -21,11 +21,22 @@ pub(in crate::backend) struct Request {
     url: String,
     headers: Vec<(String, String)>,
     body: Bytes,
+    largest_answer: LargestAnswer,
 }
+
+/// How many bytes the body of a request's answer may have.
+#[derive(Clone, Copy)]
+pub(super) struct LargestAnswer(pub usize);
 
 impl Request {
     pub fn new(method: Method, url: impl Into<String>) -> Self {
-        Self { method, url: url.into(), headers: Vec::new(), body: Bytes::new() }
+        Self {
+            method,
+            url: url.into(),
+            headers: Vec::new(),
+            body: Bytes::new(),
+            largest_answer: LargestAnswer(usize::MAX),
+        }
     }
 
     /// Adds one part to the path, with any slash in it escaped.
@@ -76,6 +87,11 @@ impl Request {
         self.body("application/x-www-form-urlencoded", Self::encode(fields))
     }
 
+    /// For a server that a third party has named, whose answer might never end.
+    pub fn largest_answer(self, bytes: usize) -> Self {
+        Self { largest_answer: LargestAnswer(bytes), ..self }
+    }
+
     /// Pairs as a query or a form has them.
     pub fn encode(pairs: &[(impl AsRef<str>, impl AsRef<str>)]) -> String {
         let escape = |text: &str| utf8_percent_encode(text, ESCAPED).to_string();
@@ -98,6 +114,7 @@ impl Request {
             builder = builder.header(name, value);
         }
         builder
+            .extension(self.largest_answer)
             .body(self.body)
             .map_err(|error| StoreError::failed(format!("no request can be made: {error}")))
     }
