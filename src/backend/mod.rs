@@ -42,8 +42,7 @@ pub use registry::Backends;
 pub use workspaces::Workspaces;
 
 pub(crate) use remote_state::RemoteStates;
-#[cfg(feature = "s3")]
-#[allow(unused_imports)] // INSTALL
+#[cfg(all(feature = "s3", feature = "download"))]
 pub(crate) use s3::read_s3_object;
 use settings::Settings;
 use workspaces::DEFAULT_WORKSPACE;

@@ -80,7 +80,7 @@ impl LoadOptions {
     }
 
     /// Loads a folder, asking `packages` in place of the manifest.
-    #[allow(dead_code)] // INSTALL
+    #[cfg(feature = "download")]
     pub(crate) fn load_through(
         &self,
         root: &Path,

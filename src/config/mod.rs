@@ -25,8 +25,7 @@ pub(crate) use crate::syntax::{
 pub(crate) use early::Early;
 #[cfg(feature = "hcl")]
 pub use load::LoadOptions;
-#[cfg(feature = "hcl")]
-#[allow(unused_imports)] // INSTALL
+#[cfg(feature = "download")]
 pub(crate) use load::Packages;
 pub(crate) use model::*;
 pub use tree::{Config, DeclaredVariable};

@@ -65,11 +65,11 @@ impl S3Bucket {
         }
     }
 
-    fn request(&self, method: Method, key: &str) -> Request {
+    pub fn request(&self, method: Method, key: &str) -> Request {
         Request::new(method, &self.base_url).path(key)
     }
 
-    async fn send(&self, request: Request) -> Result<Response, StoreError> {
+    pub async fn send(&self, request: Request) -> Result<Response, StoreError> {
         self.account.send(Service::S3, request).await
     }
 }

@@ -3,8 +3,10 @@
 mod bucket;
 mod dynamodb;
 mod headers;
+#[cfg(feature = "download")]
 mod object;
 
+#[cfg(feature = "download")]
 pub(crate) use object::read_s3_object;
 
 use super::aws::Account;

@@ -2,24 +2,27 @@
 
 use super::bucket::S3Bucket;
 use crate::backend::aws::Account;
-use crate::backend::objects::{Bucket, Role};
 use crate::backend::{Backends, Settings};
 use crate::diag::{Code, Diagnostic};
 use crate::provider::StartRequest;
-use crate::state::blocking;
+use crate::state::{StoreError, blocking};
 use crate::value::Value;
 use bytes::Bytes;
+use http::Method;
 use std::sync::Arc;
 
-/// `None` if there is no such object. The settings are those of the backend that say how to reach a
-/// bucket, and as whom.
-#[allow(dead_code)] // INSTALL
+/// The whole object is held in memory.
+const LARGEST_OBJECT: usize = 256 << 20;
+
+/// The settings are those of the backend that say how to reach a bucket, and as whom. With no `version`
+/// it is the latest.
 pub(crate) async fn read_s3_object(
     settings: Value,
     key: &str,
+    version: Option<&str>,
     backends: &Backends,
     process: StartRequest,
-) -> Result<Option<Bytes>, Diagnostic> {
+) -> Result<Bytes, Diagnostic> {
     let surroundings = backends.surroundings(process);
     let configure = move || -> Result<S3Bucket, Diagnostic> {
         let mut settings = Settings::new("S3".into(), &settings, &surroundings)?;
@@ -28,11 +31,16 @@ pub(crate) async fn read_s3_object(
         settings.finish()?;
         Ok(bucket)
     };
-    let bucket: &dyn Bucket = &blocking(configure).await?;
-    match bucket.read(key, Role::State(None)).await {
-        Ok(found) => Ok(found.map(|found| found.bytes)),
-        Err(error) => {
-            Err(Code::Download.error("Cannot read from S3").with_detail(format!("In S3, {error}.")))
-        }
+    let bucket = blocking(configure).await.map_err(|error| error.with_code(Code::Download))?;
+    read(&bucket, key, version).await.map_err(|error| {
+        Code::Download.error(format!("Cannot read {}: {error}", bucket.identity(key)))
+    })
+}
+
+async fn read(bucket: &S3Bucket, key: &str, version: Option<&str>) -> Result<Bytes, StoreError> {
+    let mut request = bucket.request(Method::GET, key).largest_answer(LARGEST_OBJECT);
+    if let Some(version) = version {
+        request = request.query("versionId", version);
     }
+    Ok(bucket.send(request).await?.accepted()?.0.into_body())
 }

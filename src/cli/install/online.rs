@@ -17,7 +17,7 @@ pub struct Install<'a> {
 
 impl<'a> Install<'a> {
     pub fn new(project: &'a Project<'a>, sources: Sources, mode: LockMode) -> Self {
-        let installer = Installer::new(&project.installed(), &sources);
+        let installer = Installer::new(&project.installed(), &sources).allow_instance_identity();
         Self { project, installer: installer.lock_mode(mode).stop(&project.signals.stop()) }
     }
 

@@ -86,6 +86,15 @@ impl Installer {
         self
     }
 
+    /// Lets modules in S3 be read as the machine that this runs on, if the environment has no other
+    /// credentials. It is to modules what [`Backends::allow_instance_identity`] is to states.
+    ///
+    /// [`Backends::allow_instance_identity`]: crate::state::Backends::allow_instance_identity
+    pub fn allow_instance_identity(mut self) -> Self {
+        self.restrictions.allows_instance_identity = true;
+        self
+    }
+
     /// Asks this first about each module. Its answers may be of any kind, but must keep to the allowed hosts.
     pub fn module_resolver(self, resolver: impl ModuleResolver) -> Self {
         Self { resolver: Some(Arc::new(resolver)), ..self }

@@ -17,6 +17,8 @@ pub enum SourceKind {
     Oci,
     /// An absolute path or a `file:` URL. A git repository there needs [`SourceKind::Git`] too.
     File,
+    /// An archive in S3, or on a server that speaks its protocol. It needs the feature `s3`.
+    S3,
 }
 
 /// `None` allows all.
@@ -24,6 +26,8 @@ pub enum SourceKind {
 pub(super) struct Restrictions {
     pub hosts: Option<Vec<String>>,
     pub kinds: Option<Vec<SourceKind>>,
+    #[cfg_attr(not(feature = "s3"), allow(dead_code, reason = "only S3 needs it"))]
+    pub allows_instance_identity: bool,
 }
 
 impl Restrictions {

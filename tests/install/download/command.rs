@@ -278,3 +278,15 @@ fn terragrunt_drives_two_stacks_of_which_one_needs_the_other() {
     terragrunt("live", "run --all destroy");
     assert!(!site.world.read("app.tfstate").contains("terraform_data"));
 }
+
+#[cfg(feature = "s3")]
+#[test]
+fn init_fetches_a_module_from_s3_once() {
+    let site = super::s3::site();
+    site.call("modules.s3.amazonaws.com/net%20v1/m.zip//sub", None);
+    let said = run(&site, "init", 0);
+    assert!(said.contains("from https://s3.amazonaws.com/modules/net%20v1/m.zip"), "{said}");
+    run(&site, "init", 0);
+    assert_eq!(site.downloads(), 1);
+    assert!(run(&site, "plan", 0).contains("\"sub net\""));
+}

@@ -4,4 +4,6 @@ mod hosts;
 mod mock;
 mod modules;
 mod providers;
+#[cfg(feature = "s3")]
+mod s3;
 mod site;

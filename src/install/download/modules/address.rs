@@ -13,6 +13,8 @@ pub(super) enum Address {
     /// An HTTP URL whose answer names another address.
     Pointer(Url),
     Oci(Url),
+    #[cfg(feature = "s3")]
+    S3(Url, Archive),
     File(PathBuf, Archive),
     Folder(PathBuf),
 }
@@ -45,7 +47,15 @@ impl Address {
                     None => Self::Folder(path),
                 })
             }
-            ("s3", _) => unsupported("Modules in S3"),
+            #[cfg(feature = "s3")]
+            ("s3", _) => match Archive::take_from(&mut url)? {
+                Some(archive) => Ok(Self::S3(url, archive)),
+                None => unsupported("S3 addresses that name no archive"),
+            },
+            #[cfg(not(feature = "s3"))]
+            ("s3", _) => Err(Code::Unsupported
+                .error("Modules in S3 are not supported")
+                .with_detail("This build of opgraph was made without its \"s3\" feature.")),
             ("gcs", _) => unsupported("Modules in Google Cloud Storage"),
             ("hg", _) => unsupported("Mercurial repositories"),
             _ if getter.is_some() => unsupported(&format!(
@@ -61,6 +71,8 @@ impl Address {
             Self::Git(_) => SourceKind::Git,
             Self::Http(..) | Self::Pointer(_) => SourceKind::Http,
             Self::Oci(_) => SourceKind::Oci,
+            #[cfg(feature = "s3")]
+            Self::S3(..) => SourceKind::S3,
             Self::File(..) | Self::Folder(_) => SourceKind::File,
         }
     }

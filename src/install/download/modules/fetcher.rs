@@ -221,6 +221,11 @@ impl<'a> Fetcher<'a> {
                 let file = self.download(&request, reporter).await?;
                 self.unpack(Archive::zip_with_sha256(&sha256)?, file, into).await?;
             }
+            #[cfg(feature = "s3")]
+            Address::S3(url, archive) => {
+                let file = self.download_from_s3(url, reporter).await?;
+                self.unpack(archive, file, into).await?;
+            }
             Address::File(path, archive) => {
                 let file = File::open(&path).map_err(|error| unreadable(&path, error))?;
                 self.unpack(archive, file, into).await?;
@@ -258,6 +263,24 @@ impl<'a> Fetcher<'a> {
 
     async fn download(&self, request: &Request, reporter: &Reporter) -> Result<File, Diagnostic> {
         self.network.http().await?.download(request, None, self.dir, reporter).await
+    }
+
+    #[cfg(feature = "s3")]
+    async fn download_from_s3(&self, url: Url, reporter: &Reporter) -> Result<File, Diagnostic> {
+        use crate::install::download::event::InstallEvent;
+        use std::io::Write;
+
+        let bytes = super::s3::download(self.network, url).await?;
+        let received = bytes.len() as u64;
+        reporter.send(InstallEvent::Progress { received, total: Some(received) });
+        let dir = self.dir.to_owned();
+        let save = move || {
+            let unwritable = |error| disk::cannot_write(&dir, &error);
+            let mut file = tempfile::tempfile_in(&dir).map_err(unwritable)?;
+            file.write_all(&bytes).map_err(unwritable)?;
+            Ok(file)
+        };
+        self.job.blocking(save).await
     }
 
     async fn unpack(&self, archive: Archive, file: File, into: &Path) -> Result<(), Diagnostic> {

@@ -10,6 +10,8 @@ mod fetcher;
 mod git;
 mod query;
 mod registry;
+#[cfg(feature = "s3")]
+mod s3;
 mod staging;
 mod tar;
 mod tree;
