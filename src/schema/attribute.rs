@@ -1,6 +1,6 @@
 //! One attribute of a block: its type, and who may set it.
 
-use super::{Nesting, Schema};
+use super::{Description, Nesting, Schema};
 use crate::value::{AttributeConstraint, Constraint, Type, Value, ValueError};
 use std::sync::Arc;
 
@@ -17,6 +17,7 @@ pub struct Attribute {
     pub(crate) sensitive: bool,
     pub(crate) write_only: bool,
     pub(crate) deprecated: bool,
+    pub(crate) description: Description,
     /// Only for providers written in Rust: a change replaces the object.
     pub(crate) forces_replacement: bool,
 }
@@ -38,6 +39,7 @@ impl Attribute {
             sensitive: false,
             write_only: false,
             deprecated: false,
+            description: Description::default(),
             forces_replacement: false,
         }
     }

@@ -1,7 +1,7 @@
 //! Schemas of blocks, and the types that they imply.
 
-use super::Attribute;
 use super::layout::Layout;
+use super::{Attribute, Description};
 use crate::addr::Name;
 use crate::value::{Type, Value};
 use std::collections::BTreeMap;
@@ -16,6 +16,8 @@ pub struct Schema {
     pub(crate) blocks: BTreeMap<Name, NestedBlock>,
     /// Worked out on first use, so whatever changes the fields above must reset it.
     pub(crate) layout: OnceLock<Layout>,
+    pub(crate) description: Description,
+    pub(crate) deprecated: bool,
 }
 
 /// How many objects a nested block or attribute holds, and how they are told apart.

@@ -17,6 +17,7 @@ mod block;
 mod compatible;
 mod conform;
 mod derive_plan;
+mod description;
 mod ignore;
 mod layout;
 mod normalize;
@@ -37,9 +38,9 @@ mod walk;
 pub use attribute::Attribute;
 pub(crate) use block::NestedBlock;
 pub use block::{Nesting, Schema};
+pub(crate) use description::Description;
 pub(crate) use ignore::Ignored;
 pub use provider::ProviderSchema;
-#[cfg_attr(not(feature = "plugin"), allow(unused_imports, reason = "only plugins need it"))]
 pub(crate) use signature::Parameter;
 pub use signature::Signature;
 

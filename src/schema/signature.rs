@@ -2,6 +2,7 @@
 
 use crate::addr::Name;
 use crate::value::Type;
+use std::sync::Arc;
 
 /// A parameter of a function.
 #[derive(Clone, Debug)]
@@ -10,6 +11,7 @@ pub(crate) struct Parameter {
     pub ty: Type,
     pub allow_null: bool,
     pub allow_unknown: bool,
+    pub description: Arc<str>,
 }
 
 /// What a provider's or an embedder's function takes and gives.
@@ -21,12 +23,20 @@ pub struct Signature {
     pub(crate) parameters: Vec<Parameter>,
     pub(crate) variadic: Option<Parameter>,
     pub(crate) returns: Type,
+    pub(crate) summary: Arc<str>,
+    pub(crate) description: Arc<str>,
 }
 
 impl Signature {
     /// A function of no arguments that gives a value of this type.
     pub fn returning(returns: Type) -> Self {
-        Self { parameters: Vec::new(), variadic: None, returns }
+        Self {
+            parameters: Vec::new(),
+            variadic: None,
+            returns,
+            summary: Arc::default(),
+            description: Arc::default(),
+        }
     }
 
     /// Adds a parameter that refuses null.
@@ -52,5 +62,11 @@ impl Signature {
 }
 
 fn not_null(name: &str, ty: Type) -> Parameter {
-    Parameter { name: name.into(), ty, allow_null: false, allow_unknown: false }
+    Parameter {
+        name: name.into(),
+        ty,
+        allow_null: false,
+        allow_unknown: false,
+        description: Arc::default(),
+    }
 }

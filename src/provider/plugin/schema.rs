@@ -3,7 +3,7 @@
 use super::convert::{type_from_wire, type_to_wire};
 use super::{Protocol, wire};
 use crate::addr::Name;
-use crate::schema::{Attribute, NestedBlock, Nesting, Parameter, Schema, Signature};
+use crate::schema::{Attribute, Description, NestedBlock, Nesting, Parameter, Schema, Signature};
 use crate::value::Type;
 use bytes::Bytes;
 use prost::Message;
@@ -14,6 +14,10 @@ pub(super) type Error = Box<dyn std::error::Error + Send + Sync>;
 
 /// How deeply blocks and nested attributes may nest.
 const MAX_DEPTH: usize = 64;
+
+/// The kinds of description.
+const PLAIN: i32 = 0;
+const MARKDOWN: i32 = 1;
 
 const NESTINGS: [(i32, Nesting); 5] = [
     (1, Nesting::Single),
@@ -32,6 +36,23 @@ fn nesting_to_wire(nesting: Nesting) -> i32 {
     NESTINGS.iter().find(|(_, known)| *known == nesting).map_or(0, |(code, _)| *code)
 }
 
+/// A stray byte in text for people is no reason to refuse a provider.
+fn text_from_wire(text: &[u8]) -> Arc<str> {
+    String::from_utf8_lossy(text).into()
+}
+
+fn text_to_wire(text: &str) -> Bytes {
+    Bytes::copy_from_slice(text.as_bytes())
+}
+
+fn description_from_wire(text: &[u8], kind: i32) -> Description {
+    Description { text: text_from_wire(text), is_markdown: kind == MARKDOWN }
+}
+
+fn kind_to_wire(description: &Description) -> i32 {
+    if description.is_markdown { MARKDOWN } else { PLAIN }
+}
+
 pub(super) fn schema_from_wire(schema: wire::Schema, protocol: Protocol) -> Result<Schema, Error> {
     let mut decoded = block_from_wire(schema.block.unwrap_or_default(), protocol, 0)?;
     decoded.version = schema.version.try_into().map_err(|_| "its version is negative")?;
@@ -43,6 +64,8 @@ fn block_from_wire(block: wire::Block, protocol: Protocol, depth: usize) -> Resu
         return Err(format!("it nests more than {MAX_DEPTH} levels deep").into());
     }
     let mut schema = Schema::new();
+    schema.description = description_from_wire(&block.description, block.description_kind);
+    schema.deprecated = block.deprecated;
     for bytes in block.attributes {
         let (name, attribute) = attribute_from_wire(bytes, protocol, depth)?;
         schema.attributes.insert(name, attribute);
@@ -91,6 +114,7 @@ fn attribute_from_wire(
     attribute.computed = common.computed;
     attribute.sensitive = common.sensitive;
     attribute.deprecated = common.deprecated;
+    attribute.description = description_from_wire(&common.description, common.description_kind);
     attribute.write_only = write_only;
     Ok((common.name.into(), attribute))
 }
@@ -101,7 +125,7 @@ fn nested_from_wire(
     depth: usize,
 ) -> Result<Attribute, Error> {
     let nesting = nesting_from_wire(nested.nesting)?;
-    let block = wire::Block { attributes: nested.attributes, blocks: Vec::new() };
+    let block = wire::Block { attributes: nested.attributes, ..wire::Block::default() };
     Ok(Attribute::nested(nesting, block_from_wire(block, protocol, depth + 1)?))
 }
 
@@ -113,7 +137,12 @@ pub(super) fn schema_to_wire(schema: &Schema, protocol: Protocol) -> Result<wire
 }
 
 fn block_to_wire(schema: &Schema, protocol: Protocol) -> Result<wire::Block, Error> {
-    let mut block = wire::Block::default();
+    let mut block = wire::Block {
+        description: text_to_wire(&schema.description.text),
+        description_kind: kind_to_wire(&schema.description),
+        deprecated: schema.deprecated,
+        ..wire::Block::default()
+    };
     for (name, attribute) in &schema.attributes {
         block.attributes.push(attribute_to_wire(name, attribute, protocol)?);
     }
@@ -142,6 +171,8 @@ fn attribute_to_wire(
         computed: attribute.computed,
         sensitive: attribute.sensitive,
         deprecated: attribute.deprecated,
+        description: text_to_wire(&attribute.description.text),
+        description_kind: kind_to_wire(&attribute.description),
     };
     let nested = match &attribute.nested {
         Some((nesting, schema)) => Some(wire::NestedAttributes {
@@ -184,12 +215,15 @@ fn signature_from_wire(bytes: Bytes) -> Result<Signature, Error> {
             ty: type_from_wire(&parameter.ty)?,
             allow_null: parameter.allow_null,
             allow_unknown: parameter.allow_unknown,
+            description: text_from_wire(&parameter.description),
         })
     };
     Ok(Signature {
         parameters: function.parameters.into_iter().map(parameter).collect::<Result<_, _>>()?,
         variadic: function.variadic.map(parameter).transpose()?,
         returns: type_from_wire(&function.returns.unwrap_or_default().ty)?,
+        summary: text_from_wire(&function.summary),
+        description: text_from_wire(&function.description),
     })
 }
 
@@ -199,12 +233,15 @@ pub(super) fn functions_to_wire(functions: &BTreeMap<Name, Signature>) -> Vec<wi
         ty: type_to_wire(&parameter.ty),
         allow_null: parameter.allow_null,
         allow_unknown: parameter.allow_unknown,
+        description: text_to_wire(&parameter.description),
     };
     let entry = |(name, signature): (&Name, &Signature)| {
         let function = wire::Function {
             parameters: signature.parameters.iter().map(parameter).collect(),
             variadic: signature.variadic.as_ref().map(parameter),
             returns: Some(wire::Returns { ty: type_to_wire(&signature.returns) }),
+            summary: text_to_wire(&signature.summary),
+            description: text_to_wire(&signature.description),
         };
         wire::Entry { name: name.to_string(), message: function.encode_to_vec().into() }
     };

@@ -67,14 +67,19 @@ messages! {
     Block {
         2 attributes: Vec<Bytes> [bytes = "bytes", repeated],
         3 blocks: Vec<NestedBlock> [message, repeated],
+        4 description: Bytes [bytes = "bytes"],
+        5 description_kind: i32 [int32],
+        6 deprecated: bool [bool],
     }
     Attribute {
         1 name: String [string],
         2 ty: Bytes [bytes = "bytes"],
+        3 description: Bytes [bytes = "bytes"],
         4 required: bool [bool],
         5 optional: bool [bool],
         6 computed: bool [bool],
         7 sensitive: bool [bool],
+        8 description_kind: i32 [int32],
         9 deprecated: bool [bool],
     }
     AttributeIn5 {
@@ -107,12 +112,15 @@ messages! {
         1 parameters: Vec<Parameter> [message, repeated],
         2 variadic: Option<Parameter> [message, optional],
         3 returns: Option<Returns> [message, optional],
+        4 summary: Bytes [bytes = "bytes"],
+        5 description: Bytes [bytes = "bytes"],
     }
     Parameter {
         1 name: String [string],
         2 ty: Bytes [bytes = "bytes"],
         3 allow_null: bool [bool],
         4 allow_unknown: bool [bool],
+        5 description: Bytes [bytes = "bytes"],
     }
     Returns {
         1 ty: Bytes [bytes = "bytes"],
