@@ -127,7 +127,8 @@ impl Engine {
     }
 
     /// Each `resource`, `data` and `ephemeral` block in address order, with all the blocks that it depends
-    /// on, directly or not. It needs no state and no variables.
+    /// on, directly or not. It needs no state and no variables. If the lists together would have millions
+    /// of entries, each stops at the first block on each path.
     ///
     /// # Cancel safety
     /// As for [`Engine::validate`].
