@@ -41,11 +41,12 @@ pub enum Command {
     Init(Init),
     /// Install modules
     Get(Get),
-    /// List the providers that are needed, or lock or mirror them
+    /// List the providers that are needed, lock or mirror them, or print their schemas
     #[command(after_help = "Examples:
   opgraph providers
   opgraph providers lock -platform=linux_amd64 -platform=darwin_arm64
-  opgraph providers mirror /opt/providers")]
+  opgraph providers mirror /opt/providers
+  opgraph providers schema -json")]
     Providers(Providers),
     /// Check the configuration, without variables or state
     #[command(after_help = "Examples:
@@ -85,8 +86,14 @@ pub enum Command {
   opgraph plan -out=saved.plan
   opgraph explain -plan=saved.plan 'aws_instance.web[0]'")]
     Explain(Explain),
-    /// Print the steps of a saved plan and their order
+    /// Evaluate expressions, with the configuration and the state at hand
     #[command(after_help = "Examples:
+  opgraph console
+  echo 'cidrsubnet(var.range, 8, 2)' | opgraph console -var-file=prod.tfvars")]
+    Console(StateFlags),
+    /// Draw what each resource depends on, or the steps of a saved plan
+    #[command(after_help = "Examples:
+  opgraph graph | dot -Tsvg > resources.svg
   opgraph graph -plan=saved.plan | dot -Tsvg > graph.svg
   opgraph graph -plan=saved.plan -format=listing")]
     Graph(Graph),
@@ -201,6 +208,17 @@ pub enum ProvidersCommand {
     Lock(ProvidersLock),
     /// Save the providers in a folder that can serve as a mirror
     Mirror(ProvidersMirror),
+    /// Print the schemas of the providers that the configuration or the state needs
+    Schema(ProvidersSchema),
+}
+
+#[derive(Args)]
+pub struct ProvidersSchema {
+    /// Print JSON, which is the only form
+    #[arg(long, required = true)]
+    pub json: bool,
+    #[command(flatten)]
+    pub variables: VariableFlags,
 }
 
 #[derive(Args)]
@@ -319,12 +337,14 @@ pub struct Explain {
 
 #[derive(Args)]
 pub struct Graph {
-    /// The saved plan
+    /// Draw the steps of this saved plan [default: the configuration's resources]
     #[arg(long, value_name = "FILE")]
-    pub plan: PathBuf,
-    /// Graphviz's language, or one opcode on each line
-    #[arg(long, value_enum, default_value = "dot")]
+    pub plan: Option<PathBuf>,
+    /// Graphviz's language, or for a plan one opcode on each line
+    #[arg(long, value_enum, default_value = "dot", requires_if("listing", "plan"))]
     pub format: GraphFormat,
+    #[command(flatten)]
+    pub variables: VariableFlags,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

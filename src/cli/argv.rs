@@ -7,8 +7,7 @@ use opgraph::diag::{Code, Diagnostic};
 use std::ffi::OsString;
 
 /// OpenTofu's commands that this one lacks.
-const UNSUPPORTED_COMMANDS: &[&str] =
-    &["console", "env", "fmt", "login", "logout", "metadata", "schema", "test"];
+const UNSUPPORTED_COMMANDS: &[&str] = &["env", "fmt", "login", "logout", "metadata", "test"];
 
 /// OpenTofu's flags that some or all commands lack, with what to do instead.
 const UNSUPPORTED_FLAGS: &[(&str, &str)] = &[
@@ -16,7 +15,7 @@ const UNSUPPORTED_FLAGS: &[(&str, &str)] = &[
     ("backup-out", "The previous state is always kept beside a local state file."),
     ("config", "Use -chdir=DIR before the command to name the configuration's folder."),
     ("deprecation", "Deprecation warnings are always shown."),
-    ("draw-cycles", "A plan's graph has no cycles."),
+    ("draw-cycles", "A cycle is an error, which spells out its path."),
     ("generate-config-out", "Write a resource block for each import block."),
     ("ignore-remote-version", "There is no remote or cloud backend."),
     ("install-autocomplete", "See `opgraph completions -help`."),
@@ -25,7 +24,7 @@ const UNSUPPORTED_FLAGS: &[(&str, &str)] = &[
     ("show-sensitive", "Sensitive values are shown by `output` and by `show -json`."),
     ("state-out", "The state is written where it was read. To copy it, use `opgraph state pull`."),
     ("test-directory", "Test files are never read."),
-    ("type", "The graph is always that of a saved plan's apply."),
+    ("type", "The graph is that of the resources, or with -plan that of a saved plan's apply."),
 ];
 
 /// Why no command is run.

@@ -9,6 +9,7 @@
 //! [`Plan::explain`]: crate::Plan::explain
 //! [`Report::write_timeline`]: crate::Report::write_timeline
 
+mod dependencies;
 mod diff;
 mod json;
 mod relevance;
@@ -20,11 +21,12 @@ mod text;
 mod timeline;
 mod view;
 
-pub use json::outputs_json;
+pub use dependencies::dependencies_dot;
+pub use json::{outputs_json, schemas_json};
 pub use requirements::requirements_text;
 pub use snippet::Snippet;
 pub use summary::Summary;
-pub use text::{revealed_value_text, value_text};
+pub use text::{revealed_value_text, type_text, value_text};
 pub use view::StateView;
 
 use crate::plan::Change;

@@ -6,9 +6,13 @@ mod backends;
 #[cfg(target_os = "linux")]
 mod children;
 mod client;
+mod console;
 mod failures;
 mod folder;
+mod graph;
 mod machine_output;
+mod newer;
 mod runs;
+mod schemas;
 mod signals;
 mod state;

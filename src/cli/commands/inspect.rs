@@ -47,11 +47,20 @@ fn show_plan(project: &Project<'_>, plan: &Plan, json: bool) {
 }
 
 pub async fn graph(project: &Project<'_>, args: &Graph) -> Result {
-    let graph = project.saved_plan(&args.plan, &VariableFlags::default()).await?.graph();
+    let Some(path) = &args.plan else { return resource_graph(project, &args.variables).await };
+    let graph = project.saved_plan(path, &args.variables).await?.graph();
     project.ui.data(match args.format {
         GraphFormat::Dot => graph.to_dot(),
         GraphFormat::Listing => graph.to_string(),
     });
+    Ok(())
+}
+
+async fn resource_graph(project: &Project<'_>, flags: &VariableFlags) -> Result {
+    let options = project.load_options(&project.variables(flags)?).allow_empty(true);
+    let config = project.config(&options)?;
+    let dependencies = project.with_plugins(project.engine())?.dependencies(config).await?;
+    project.ui.data(opgraph::render::dependencies_dot(&dependencies));
     Ok(())
 }
 

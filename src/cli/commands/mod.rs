@@ -1,6 +1,7 @@
 //! One function for each command.
 
 mod apply;
+mod console;
 mod import;
 mod init;
 mod inspect;
@@ -48,6 +49,7 @@ pub async fn run(command: Command, project: &Project<'_>) -> Result<Status> {
         Command::Show(args) => inspect::show(project, args).await?,
         Command::Output(args) => output::run(project, &args).await?,
         Command::Explain(args) => inspect::explain(project, &args).await?,
+        Command::Console(flags) => console::run(project, &flags).await?,
         Command::Graph(args) => inspect::graph(project, &args).await?,
         Command::State(command) => state::run(project, command).await?,
         Command::Import(args) => import::run(project, &args).await?,

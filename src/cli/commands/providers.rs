@@ -1,4 +1,4 @@
-//! `providers`, and its `lock` and `mirror`.
+//! `providers`, and its `lock`, `mirror` and `schema`.
 
 use crate::args::{Providers, ProvidersCommand, ProvidersLock, ProvidersMirror};
 use crate::backend;
@@ -7,6 +7,7 @@ use crate::flags::VariableFlags;
 use crate::install::{Install, Required, say_report};
 use crate::project::Project;
 use opgraph::Config;
+use opgraph::config::{LoadOptions, Variables};
 use opgraph::diag::Code;
 use opgraph::install::{LockMode, Sources, platform};
 use opgraph::state::State;
@@ -14,22 +15,34 @@ use opgraph::state::State;
 pub async fn run(project: &Project<'_>, args: Providers) -> Result {
     match args.command {
         None => {
-            let (config, state) = config_and_state(project, &args.variables).await?;
+            let variables = project.variables(&args.variables)?;
+            let options = project.load_options(&variables);
+            let (config, state) = config_and_state(project, &options, &variables).await?;
             project.ui.say(opgraph::render::requirements_text(config, state).trim_end());
             Ok(())
         }
         Some(ProvidersCommand::Lock(args)) => lock(project, args).await,
         Some(ProvidersCommand::Mirror(args)) => mirror(project, args).await,
+        Some(ProvidersCommand::Schema(args)) => schema(project, &args.variables).await,
     }
+}
+
+async fn schema(project: &Project<'_>, flags: &VariableFlags) -> Result {
+    let variables = project.variables(flags)?;
+    let options = project.load_options(&variables).allow_empty(true);
+    let (config, state) = config_and_state(project, &options, &variables).await?;
+    let schemas = project.with_plugins(project.engine())?.schemas(config, state).await?;
+    project.ui.data(opgraph::render::schemas_json(&schemas)? + "\n");
+    Ok(())
 }
 
 async fn config_and_state(
     project: &Project<'_>,
-    flags: &VariableFlags,
+    options: &LoadOptions,
+    variables: &Variables,
 ) -> Result<(&'static Config, &'static State)> {
-    let variables = project.variables(flags)?;
-    let config = project.config(&project.load_options(&variables))?;
-    let backend = backend::Block::of(project, config, &variables)?.backend(project)?;
+    let config = project.config(options)?;
+    let backend = backend::Block::of(project, config, variables)?.backend(project)?;
     let engine = project.engine_on(&backend, &project.workspace()?, None)?;
     Ok((config, project.read_state(&engine).await?))
 }

@@ -1,4 +1,4 @@
-//! Plans, states and outputs in the JSON forms of OpenTofu's `show -json` and `output -json`.
+//! Plans, states, outputs and schemas in the JSON forms that OpenTofu prints.
 
 mod checks;
 mod configuration;
@@ -7,8 +7,11 @@ mod mentions;
 mod modules;
 mod plan;
 mod providers;
+mod schemas;
 mod state;
 mod values;
+
+pub use schemas::schemas_json;
 
 use super::StateView;
 use crate::json::{Escaping, Writer};

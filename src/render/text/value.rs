@@ -99,7 +99,7 @@ fn write_entries(
     sink.put(close);
 }
 
-fn write_new_line(sink: &mut Sink<'_>, indent: usize) {
+pub(super) fn write_new_line(sink: &mut Sink<'_>, indent: usize) {
     sink.put("\n");
     sink.spaces(indent);
 }
