@@ -10,8 +10,9 @@ use crate::diag::{Code, Diagnostic};
 use crate::provider::reply::ready;
 use crate::provider::traits::unsupported;
 use crate::provider::{
-    ApplyRequest, Call, ConfigRequest, FunctionRequest, ImportRequest, Lease, LeaseRequest, Opened,
-    PlanRequest, PlannedObject, Provider, ReadRequest, RemoteObject, Reply, UpgradeRequest,
+    ApplyRequest, Call, ConfigRequest, FunctionRequest, IdentityImportRequest, ImportRequest,
+    Lease, LeaseRequest, Opened, PlanRequest, PlannedObject, Provider, ReadRequest, RemoteObject,
+    Reply, UpgradeRequest,
 };
 use crate::schema::ProviderSchema;
 use crate::value::Value;
@@ -50,6 +51,20 @@ impl Provider for Connection {
     fn import(&self, request: ImportRequest) -> Call<'_, RemoteObject> {
         let stub = request.resource.schema.empty_value().with("id", request.id);
         ready(self.begin_about(Operation::Import, &stub).end(|_, _| Ok(stub.into())))
+    }
+
+    /// An object's identity is its `name`.
+    fn import_by_identity(&self, request: IdentityImportRequest) -> Call<'_, RemoteObject> {
+        let call = self.begin_about(Operation::Import, &request.identity);
+        ready(call.end(|world, entry| {
+            entry.id = world.newest(&entry.name).map(|object| object.id.clone());
+            let schema = &request.resource.schema;
+            let stub = match &entry.id {
+                Some(id) => schema.empty_value().with("id", id.clone()),
+                None => Value::null(schema.ty().clone()),
+            };
+            Ok(stub.into())
+        }))
     }
 
     fn read(&self, request: ReadRequest) -> Call<'_, RemoteObject> {

@@ -241,6 +241,51 @@ async fn an_apply_is_lost_exactly_when_its_outcome_is_unknown() {
     "#]].assert_eq(&outcomes);
 }
 
+/// A served provider has no identities, so only a script can show this.
+#[tokio::test]
+async fn an_import_block_sends_its_identity_and_the_state_keeps_the_answer() {
+    let folder = Folder::new();
+    let (mock, plugin) = Mock::serve(&folder, true);
+    let attribute =
+        |name: &str| wire::IdentityAttribute { name: name.into(), ty: "\"string\"".into() };
+    let attributes = vec![attribute("name"), attribute("zone")];
+    let entries = entry("thing", &wire::IdentitySchema { version: 2, attributes });
+    mock.reply(Method::IdentitySchemas, wire::EntriesReply { entries, problems: Vec::new() });
+    for method in [Method::ValidateProvider, Method::Configure, Method::ValidateManaged] {
+        mock.reply(method, wire::PlainReply::default());
+    }
+    let state = || json(r#"{"id":"found"}"#);
+    let identity = Some(wire::IdentityData { data: json(r#"{"name":"7","zone":"east"}"#) });
+    let objects = vec![wire::Imported { state: state(), identity, ..Default::default() }];
+    mock.reply(Method::Import, wire::ImportReply { objects, ..Default::default() });
+    mock.reply(Method::Read, wire::ReadReply { state: state(), ..Default::default() });
+    mock.reply(Method::Plan, wire::PlanReply { state: state(), ..Default::default() });
+    let engine = crate::Engine::new().base_dir(folder.0.path()).provider("thing", plugin);
+    let engine = engine.env([("PATH", "/usr/bin:/bin")]);
+    let plan = async |identity: &str| {
+        let text =
+            format!("resource thing a {{}}\nimport {{\nto = thing.a\nidentity = {identity}\n}}");
+        engine.plan(&crate::Config::parse(&text).unwrap(), crate::PlanOptions::new()).await
+    };
+
+    for (identity, cause) in
+        [("{ nme = 7 }", "no attribute \"nme\""), ("{ name = [] }", "does not fit")]
+    {
+        let error = plan(identity).await.unwrap_err().to_string();
+        assert!(error.contains(cause), "{error}");
+    }
+    let plan = plan("{ name = 7 }").await.unwrap();
+    let sent: wire::ImportRequest = mock.last(Method::Import);
+    assert_eq!(sent.id, "");
+    assert_eq!(sent.identity.unwrap().data.unwrap().msgpack, &b"\x82\xa4name\xa17\xa4zone\xc0"[..]);
+    let report = engine.apply(&plan, crate::ApplyOptions::new()).await.unwrap();
+    let (_, object) = report.state().objects().next().unwrap();
+    assert_eq!(
+        object.identity.as_deref(),
+        Some(&Identity { schema_version: 2, json: r#"{"name":"7","zone":"east"}"#.into() })
+    );
+}
+
 #[tokio::test]
 async fn an_identity_is_kept_and_never_sent() {
     let folder = Folder::new();
