@@ -175,6 +175,12 @@ impl Screen {
             }
             Message::Bar(Some(shown)) => {
                 let bar = self.bar.get_or_insert_with(|| new_bar(shown.total));
+                // Downloads are counted only as they start.
+                if let Some(total) = shown.total
+                    && shown.total != bar.length()
+                {
+                    bar.set_length(total);
+                }
                 bar.set_message(shown.running);
                 bar.set_position(shown.done);
             }

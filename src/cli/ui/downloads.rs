@@ -65,8 +65,6 @@ impl<'a> Downloads<'a> {
                 self.ui.say(&format!("Fetching {dependency}{version} from {from}"));
                 self.started += 1;
                 self.running.insert(dependency, Transfer::default());
-                // A bar's length is set when it is first drawn.
-                self.ui.console.set_bar(None);
             }
             InstallEvent::Progress { received, total, .. } => {
                 self.running.insert(dependency, Transfer { received, total });
@@ -86,7 +84,9 @@ impl<'a> Downloads<'a> {
         for (dependency, Transfer { received, total }) in &self.running {
             let filled = (received * BAR_WIDTH).checked_div(total.unwrap_or(0)).unwrap_or(0);
             let filled = "=".repeat(filled.min(BAR_WIDTH) as usize);
-            let size = HumanBytes(*received).to_string();
+            // Git says nothing of its size, and "0 B" would look like a stall.
+            let size =
+                if *received == 0 { String::new() } else { HumanBytes(*received).to_string() };
             let name = dependency.to_string();
             let width = BAR_WIDTH as usize;
             running += &format!("\n  [{filled:width$}] {size:>10}  {}", printable(&name));
