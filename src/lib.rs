@@ -30,6 +30,7 @@
 //! | Keep the state somewhere other than in memory | [`state`], [`Engine::store`] |
 //! | Inspect or show a plan | [`plan`], [`graph`], [`render`] |
 //! | Follow, limit or stop a run | [`events`], [`Engine::limit`], [`Stop`] |
+//! | Approve, audit or retry each change | [`Hook`], [`Retry`] |
 //! | Handle a failure | [`Error`], [`apply::Outcome`], [`diag`] |
 //!
 //! The library needs a tokio runtime. It does not print, exit, change the working directory, install a signal
@@ -70,6 +71,7 @@ mod limits;
 mod lower;
 pub mod plan;
 pub mod provider;
+mod records;
 pub mod render;
 mod runtime;
 pub mod schema;
@@ -82,10 +84,13 @@ pub use apply::{ApplyOptions, Report};
 pub use config::Config;
 pub use engine::{Engine, Error, ErrorKind, Session};
 pub use eval::Function;
-pub use exec::{SharedLimit, Stop};
+pub use exec::{RateLimit, SharedLimit, Stop};
 pub use limits::Limits;
 pub use plan::{Plan, PlanOptions};
-pub use runtime::{Activity, Calls, Event, EventSender, Events, Retry, events};
+pub use runtime::{
+    Activity, Calls, Decision, Effect, Event, EventSender, Events, FailedCall, Hook, Intent, Retry,
+    events,
+};
 pub use value::{Type, Value};
 
 /// Compiles and runs the manual's samples.

@@ -1,18 +1,19 @@
 //! The loop that starts the steps of a graph, and publishes what they yield. It does only bookkeeping.
 
 use super::applying::Applying;
-use super::earlier::held;
+use super::earlier::{Earlier, held};
 use super::ops::{self, StepResult, Work};
 use super::options::ApplyOptions;
 use super::report::Outcome;
-use super::results::{Published, Results};
+use super::results::{Published, Results, Shortfall};
 use super::rolling::Rollouts;
 use super::schedule::schedule;
-use super::timings::{Timings, activity};
+use super::timings::Timings;
+use super::verdicts::{Fate, Verdicts, activity};
 use crate::diag::{Code, Diagnostic, Diagnostics};
 use crate::exec::{Cause, Ending, Place, Scheduler, StepId, Turn};
 use crate::graph::{Graph, Op};
-use crate::runtime::{Event, Runtime};
+use crate::runtime::{Event, Reporter, Runtime};
 use crate::state::Record;
 use std::sync::Arc;
 use tokio::time::Instant;
@@ -30,6 +31,7 @@ struct Driver<'a> {
     scheduler: Scheduler<StepResult>,
     results: Results<'a>,
     timings: Timings<'a>,
+    verdicts: Verdicts<'a>,
     rollouts: Rollouts<'a>,
     fail_fast: bool,
     errors: Diagnostics,
@@ -60,6 +62,7 @@ pub(super) async fn drive(applying: &Arc<Applying>, options: &ApplyOptions) -> D
         scheduler: applying.runtime.services.workers.run(scheduling).await,
         results: Results::new(graph),
         timings: Timings::new(graph),
+        verdicts: Verdicts::new(graph, &applying.earlier, applying.runtime.reporter()),
         rollouts: Rollouts::new(applying.plan.rollouts()),
         fail_fast: options.fail_fast,
         errors: Diagnostics::new(),
@@ -77,13 +80,26 @@ pub(super) async fn drive(applying: &Arc<Applying>, options: &ApplyOptions) -> D
             Turn::Finished => break,
         }
     }
-    let Driver { scheduler, results, timings, errors, was_stopped, .. } = driver;
+    let Driver { scheduler, results, timings, verdicts, errors, was_stopped, .. } = driver;
     drop((scheduler, results));
     Driven {
-        outcomes: timings.outcomes(&applying.earlier, applying.runtime.reporter().take_pauses()),
+        outcomes: timings.outcomes(verdicts, applying.runtime.reporter().take_delays()),
         errors,
         was_stopped,
     }
+}
+
+/// The outcomes of a plan that an earlier apply has finished.
+pub(super) fn all_done_before(graph: &Graph, reporter: &Reporter) -> Vec<Outcome> {
+    let earlier = Earlier::default();
+    let mut timings = Timings::new(graph);
+    let mut verdicts = Verdicts::new(graph, &earlier, reporter);
+    for step in graph.steps() {
+        if timings.note(step.id(), Fate::LeftOut) {
+            verdicts.announce(step.id(), Fate::LeftOut);
+        }
+    }
+    timings.outcomes(verdicts, reporter.take_delays())
 }
 
 fn fault(graph: &Graph, step: StepId, what: &str) -> Diagnostic {
@@ -96,7 +112,7 @@ impl Driver<'_> {
     fn start(&mut self, step: StepId, admitted: Option<(Place, Instant)>) {
         let Applying { earlier, runtime, .. } = &**self.applying;
         if !earlier.is_left(step) {
-            self.timings.left_out(step);
+            self.note(step, Fate::LeftOut);
             return self.scheduler.finish(step, Ending::Succeeded);
         }
         if let Err(failure) = self.rollouts.admit(self.graph.at(step), runtime.reporter()) {
@@ -125,33 +141,45 @@ impl Driver<'_> {
     }
 
     fn end(&mut self, step: StepId, result: StepResult) {
-        let ending = match result {
+        let fate = match result {
             Ok(yielded) => {
                 self.results.set(step, yielded.operand);
                 if let Some(published) = yielded.published {
                     self.publish(*published);
                 }
-                Ending::Succeeded
+                Fate::Succeeded
             }
-            // A change that is cut short has failed, since it may have had effects.
-            Err(errors)
-                if errors.iter().all(|error| error.code() == Code::Stopped)
-                    && !matches!(self.graph.at(step).op(), Op::Apply { .. }) =>
-            {
-                self.was_stopped = true;
-                Ending::Stopped
-            }
-            Err(errors) => {
-                self.errors.extend(errors);
-                self.rollouts.note_failure(self.graph.at(step));
+            Err(Shortfall::Failed(errors)) if !self.is_mere_stop(step, &errors) => {
+                self.errors.extend(errors.iter().cloned());
+                self.verdicts.note_errors(step, errors);
                 if self.fail_fast || self.applying.ledger.has_failed() {
                     self.applying.runtime.services.stop.request();
                 }
+                Fate::Failed
+            }
+            Err(Shortfall::Failed(_) | Shortfall::Stopped) => {
+                self.was_stopped = true;
+                Fate::Skipped(Cause::Stopped)
+            }
+            Err(Shortfall::Declined) => Fate::Declined,
+        };
+        let ending = match fate {
+            Fate::Succeeded | Fate::LeftOut => Ending::Succeeded,
+            Fate::Skipped(_) => Ending::Stopped,
+            Fate::Failed | Fate::Declined => {
+                self.rollouts.note_failure(self.graph.at(step));
                 Ending::Failed
             }
         };
-        self.timings.ended(step, ending);
+        self.timings.ended(step);
+        self.note(step, fate);
         self.scheduler.finish(step, ending);
+    }
+
+    /// A change that is cut short has failed, since it may have had effects.
+    fn is_mere_stop(&self, step: StepId, errors: &Diagnostics) -> bool {
+        errors.iter().all(|error| error.code() == Code::Stopped)
+            && !matches!(self.graph.at(step).op(), Op::Apply { .. } | Op::Forget { .. })
     }
 
     /// The only place where an apply's steps write to a scope.
@@ -179,6 +207,12 @@ impl Driver<'_> {
         let has_work =
             self.applying.earlier.is_left(step) && !matches!(self.graph.at(step).op(), Op::Wait);
         self.was_stopped |= cause == Cause::Stopped && has_work;
-        self.timings.skipped(step, cause);
+        self.note(step, Fate::Skipped(cause));
+    }
+
+    fn note(&mut self, step: StepId, fate: Fate) {
+        if self.timings.note(step, fate) {
+            self.verdicts.announce(step, fate);
+        }
     }
 }

@@ -1,18 +1,20 @@
 //! One create, update or delete, as a straight line:
 //!
-//! 1. **Gate**: a delete's provisioners run, and may keep it from happening.
+//! 1. **Gate**: the hooks, and then a delete's provisioners, may keep it from happening.
 //! 2. **Intent**: the journal says, durably, that the call is about to be made.
 //! 3. **Call** the provider.
 //! 4. **Classify** its reply.
 //! 5. **Record** what became of the object. A failed call that is safe to repeat may go back to 2.
 //! 6. **Provision** a new object, and record that it is whole.
-//! 7. **Audit**: once all that is durable, say so. Only then can a dependent start.
+//! 7. **Audit**: once all that is durable, tell the hooks. Only then can a dependent start.
 
 use super::applying::Applying;
 use super::final_plan::{FinalPlan, Prior};
+use super::gate::Gate;
 use super::outcome::{ApplyResult, Attempt, Stage, classify};
 use super::provisioners;
 use super::reread::read_again;
+use super::results::Shortfall;
 use crate::addr::{DeposedKey, ObjectAddr};
 use crate::diag::{Diagnostic, Diagnostics};
 use crate::exec::{Permit, Place};
@@ -30,7 +32,7 @@ pub(super) async fn apply(
     plan: FinalPlan,
     deposed: Option<DeposedKey>,
     place: &mut Place,
-) -> Result<Value, Diagnostics> {
+) -> Result<Value, Shortfall> {
     let operation = plan.operation();
     let change = applying.change(plan.change);
     let (addr, depose) = match operation {
@@ -48,23 +50,56 @@ pub(super) async fn apply(
     };
     let body = block.map(|block| &catalog.resource(block).body);
     let client = ObjectClient { client: provider, kind: &kind, addr: &addr, body };
-    let mut line = Line { applying, plan, client, depose, last_record: None };
+    let before = plan.prior.as_ref().map(|prior| &prior.value);
+    let after = Some(&plan.planned.value);
+    let gate = Gate::of(applying, plan.change, &addr, operation.into(), before, after);
+    if let Some(gate) = &gate {
+        place.never_keep();
+        Box::pin(gate.approve_call(&mut place.permit)).await?;
+    }
 
+    let mut line = Line { applying, plan, client, depose, last_record: None };
     let begun = applying.runtime.reporter().begin(&addr, operation.into());
     let result = line.run(place).await;
     if !line.plan.is_discard {
         place.offer();
     }
     // The change stands even if its record does not. The run is then stopped, so no dependent starts.
-    if let Some(ticket) = line.last_record
-        && let Err(error) = line.durable(ticket).await
-    {
-        applying.runtime.reporter().warn(error);
+    let recorded = line.last_record_is_durable(gate.is_some()).await;
+    if let Err(error) = &recorded {
+        applying.runtime.reporter().warn(error.clone());
     }
     let object =
         if operation == Operation::Delete { Some(&change.before) } else { result.as_ref().ok() };
     begun.end(&result, object);
-    result
+    match gate {
+        Some(gate) => Box::pin(audit(&gate, result, recorded, &mut place.permit)).await,
+        None => result,
+    }
+}
+
+/// Adds the hooks' errors to a change's result. A step that has more calls to make keeps its room.
+async fn audit(
+    gate: &Gate<'_>,
+    result: Result<Value, Shortfall>,
+    recorded: Result<(), Diagnostic>,
+    permit: &mut Permit,
+) -> Result<Value, Shortfall> {
+    let (value, mut errors) = match result {
+        Ok(value) => (Some(value), Diagnostics::new()),
+        Err(Shortfall::Failed(errors)) => (None, errors),
+        Err(untried) => return Err(untried),
+    };
+    let seen = match (&value, recorded) {
+        (Some(value), Ok(())) => Ok(value),
+        (_, recorded) => Err(errors.iter().cloned().chain(recorded.err()).collect()),
+    };
+    let had_room = permit.is_held();
+    errors.extend(permit.vacating_for(gate.audit(seen)).await);
+    if had_room && !permit.is_held() {
+        permit.regain().await;
+    }
+    value.filter(|_| errors.is_empty()).ok_or(Shortfall::Failed(errors))
 }
 
 fn blockless_type(addr: &ObjectAddr, applying: &Applying, plan: &FinalPlan) -> Arc<ResourceType> {
@@ -90,13 +125,14 @@ struct Called {
 }
 
 impl Line<'_> {
-    async fn run(&mut self, place: &mut Place) -> Result<Value, Diagnostics> {
+    async fn run(&mut self, place: &mut Place) -> Result<Value, Shortfall> {
         let applying = self.applying;
         let operation = self.plan.operation();
         if operation == Operation::Delete && !Box::pin(self.gate_delete(place)).await? {
             return Ok(self.client.null());
         }
 
+        self.client.pace(&mut place.permit).await.map_err(|_| Shortfall::Stopped)?;
         let mut attempt = 1;
         let Called { stored, value, .. } = loop {
             let called = self.call_once(&place.permit).await;
@@ -105,6 +141,7 @@ impl Line<'_> {
             }
             self.record(&called.stored, Stage::Failed);
             Box::pin(self.prepare_retry(called, attempt, &mut place.permit)).await?;
+            self.client.pace(&mut place.permit).await?;
             attempt += 1;
         };
 
@@ -172,9 +209,7 @@ impl Line<'_> {
             (ApplyResult::Exists(left), _) => Some(left),
         };
         let ObjectClient { client: provider, addr, .. } = self.client;
-        if !provider.policy.wait_to_retry(permit, addr, operation.into(), attempt, &errors).await {
-            return Err(errors);
-        }
+        provider.policy.wait_to_retry(permit, addr, operation.into(), attempt, errors).await?;
         let (Some(left), Some(prior)) = (left, &self.plan.prior) else { return Ok(()) };
         let object = Arc::new(prior.object.refreshed(left));
         let prior = Some(Arc::new(Prior { addr: prior.addr.clone(), object, value }));
@@ -292,6 +327,15 @@ impl Line<'_> {
             }
             Some(_) => Mark::Made(Made::Wholly),
         })
+    }
+
+    /// An audit is promised a durable outcome, even of a call with no effects.
+    async fn last_record_is_durable(&self, is_audited: bool) -> Result<(), Diagnostic> {
+        match self.last_record {
+            Some(ticket) if is_audited => self.applying.durable(ticket).await,
+            Some(ticket) => self.durable(ticket).await,
+            None => Ok(()),
+        }
     }
 
     /// Losing the record of a call with no effects loses nothing, so nothing waits for it.

@@ -3,8 +3,9 @@
 use super::applying::Applying;
 use super::earlier::{not_as_left, old_object};
 use super::final_plan::{Desired, FinalPlan, Prior};
+use super::gate::Gate;
 use super::reread::{before_update, read_again};
-use super::results::{Operand, Published, Results, Yielded};
+use super::results::{Operand, Published, Results, Shortfall, Yielded};
 use super::{object, resume, values};
 use crate::addr::{DeposedKey, ObjectAddr, ProviderAddr};
 use crate::analysis::ProviderId;
@@ -20,7 +21,7 @@ use futures::FutureExt;
 use futures::future::BoxFuture;
 use std::sync::Arc;
 
-pub(super) type StepResult = Result<Yielded, Diagnostics>;
+pub(super) type StepResult = Result<Yielded, Shortfall>;
 
 /// Where a step runs.
 pub(super) enum Work {
@@ -103,9 +104,9 @@ pub(super) fn start(
 
         // What failed to open has left nothing to close.
         Op::CloseEphemeral { lease } => match results.take_if_any(lease) {
-            Some(lease) => {
-                Work::Call(async move { lease.close().await.or_ok(Yielded::default()) }.boxed())
-            }
+            Some(lease) => Work::Call(
+                async move { Ok(lease.close().await.or_ok(Yielded::default())?) }.boxed(),
+            ),
             None => Work::Done(Yielded::default()),
         },
         Op::CloseProvider { client } => match results.take_if_any(client) {
@@ -119,9 +120,12 @@ fn done(operand: Operand) -> Work {
     Work::Done(operand.into())
 }
 
-fn compute(applying: &Applying, job: impl Fn(&Pass<'_>) -> StepResult + Send + 'static) -> Work {
+fn compute(
+    applying: &Applying,
+    job: impl Fn(&Pass<'_>) -> Result<Yielded, Diagnostics> + Send + 'static,
+) -> Work {
     let evaluations = Arc::clone(&applying.runtime.evaluations);
-    Work::Compute(Box::new(move || evaluations.begin(job)))
+    Work::Compute(Box::new(move || evaluations.begin(job).map(|result| Ok(result?))))
 }
 
 fn prior(applying: &Applying, addr: ObjectAddr, id: ChangeRef) -> Result<Operand, Diagnostic> {
@@ -134,14 +138,22 @@ fn prior(applying: &Applying, addr: ObjectAddr, id: ChangeRef) -> Result<Operand
 }
 
 async fn forget(applying: Arc<Applying>, change: ChangeRef, prior: Arc<Prior>) -> StepResult {
+    let gate = Gate::of(&applying, change, &prior.addr, Activity::Forget, Some(&prior.value), None);
+    if let Some(gate) = &gate {
+        gate.approve().await?;
+    }
     let reporter = applying.runtime.reporter();
     let begun = reporter.begin(&prior.addr, Activity::Forget);
     let record = Record::Outcome { addr: prior.addr.clone(), object: None };
-    if let Err(error) = applying.durable(applying.record(record, change, Some(Mark::Removed))).await
-    {
-        reporter.warn(error);
+    let recorded = applying.durable(applying.record(record, change, Some(Mark::Removed))).await;
+    if let Err(error) = &recorded {
+        reporter.warn(error.clone());
     }
     begun.end(&Ok::<(), ()>(()), Some(&prior.value));
+    if let Some(gate) = &gate {
+        let gone = Value::null(prior.value.ty().clone());
+        gate.audit(recorded.map(|()| &gone).map_err(Diagnostics::from)).await.or_ok(())?;
+    }
     Ok(Yielded::default())
 }
 
@@ -245,7 +257,7 @@ async fn read_data(
             ))?;
             Ok(Published::Instance(instance.clone(), Value::unknown(schema.ty().clone())).into())
         }
-        Err(errors) => Err(errors),
+        Err(errors) => Err(errors.into()),
     }
 }
 
@@ -258,13 +270,16 @@ async fn open_ephemeral(
     let Desired { instance, config } = &*desired;
     let leases = &applying.runtime.leases;
     let (lease, value) = leases
-        .open(&client, &place.permit, instance.block, instance.addr.object(None), config)
+        .open(&client, &mut place.permit, instance.block, instance.addr.object(None), config)
         .await?;
     place.permit.vacate();
     match checked(&applying, instance, value).await {
         Ok(published) => Ok(Yielded { operand: Some(Operand::Lease(lease)), ..published.into() }),
         // Its closer will get no operand, and its provider will close straight after.
-        Err(errors) => Err(errors.into_iter().chain(lease.close().await).collect()),
+        Err(mut errors) => {
+            errors.extend(lease.close().await);
+            Err(errors.into())
+        }
     }
 }
 

@@ -2,10 +2,9 @@
 
 use crate::addr::ObjectAddr;
 use crate::diag::Diagnostics;
-use crate::runtime::Activity;
+use crate::runtime::{Activity, Status};
 use crate::state::State;
 use std::ops::Range;
-use std::sync::Arc;
 use std::time::Duration;
 
 /// What succeeded, what failed and what was skipped.
@@ -69,34 +68,14 @@ pub struct Outcome {
     pub activity: Activity,
     /// How that went.
     pub status: Status,
+    /// Its own errors and warnings, which are among the report's too.
+    pub diagnostics: Diagnostics,
     /// When it ran, if it did.
     pub timing: Option<Timing>,
     /// The pause before each time that its call, or its final plan, was repeated.
     pub retries: Box<[Range<Duration>]>,
     /// The round that it belongs to, counted from one.
     pub round: u32,
-}
-
-/// How an activity went.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Status {
-    /// It was done.
-    Succeeded,
-    /// It, or the evaluation or final plan for it, failed.
-    Failed,
-    /// It was not tried, because something that it waits for failed.
-    #[non_exhaustive]
-    Skipped {
-        /// The address of the object, value or provider that failed.
-        because: Arc<str>,
-    },
-    /// It was not tried, because the run was stopped.
-    Stopped,
-    /// An earlier apply of the same plan did it.
-    DoneBefore,
-    /// It was not tried, because a create at its address is pending and may have left an object.
-    Held,
 }
 
 /// When a call ran, counted from the start of the apply.

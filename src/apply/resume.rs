@@ -10,8 +10,9 @@ use super::applying::Applying;
 use super::earlier::not_as_left;
 use super::final_plan::{FinalPlan, Prior};
 use super::object;
+use super::results::Shortfall;
 use crate::changes::ChangeRef;
-use crate::diag::{Code, Diagnostic, Diagnostics};
+use crate::diag::{Code, Diagnostic};
 use crate::exec::Place;
 use crate::runtime::{Client, Instance};
 use crate::state::{Made, Mark, Record};
@@ -31,7 +32,7 @@ pub(super) async fn discard_tainted(
     change: ChangeRef,
     instance: &Instance,
     place: &mut Place,
-) -> Result<(), Diagnostics> {
+) -> Result<(), Shortfall> {
     let tainted = current(applying, change)?;
     let resource = applying.runtime.catalog().resource(instance.block);
     if resource.lifecycle().forget {

@@ -1,18 +1,17 @@
 //! One apply, from its first record to its report.
 
 use super::applying::Applying;
-use super::driver::{Driven, drive};
+use super::driver::{Driven, all_done_before, drive};
 use super::options::ApplyOptions;
-use super::report::{Outcome, Report, Status};
+use super::report::{Outcome, Report};
 use super::setup;
-use super::timings::all_done_before;
 use crate::addr::ResourceMode;
 use crate::analysis::BlockId;
 use crate::changes::Mode;
 use crate::collections::Set;
 use crate::diag::{Code, Diagnostic, Diagnostics};
 use crate::plan::Plan;
-use crate::runtime::Services;
+use crate::runtime::{Services, Status};
 use crate::state::{Ledger, PlanProgress, Record};
 use std::sync::Arc;
 use std::time::Duration;
@@ -26,6 +25,7 @@ pub(crate) enum ApplyError {
     Unrecorded(Diagnostic),
     Failed(Box<Report>),
     Stopped(Box<Report>),
+    Declined(Box<Report>),
     StoreFailed(Box<Report>),
 }
 
@@ -38,7 +38,7 @@ pub(crate) async fn apply(
 ) -> Result<Report, ApplyError> {
     let state = ledger.state();
     if plan.progress_in(&state).is_some_and(|progress| progress.is_finished()) {
-        let outcomes = all_done_before(plan.graph());
+        let outcomes = all_done_before(plan.graph(), &services.reporter);
         let diagnostics = Diagnostics::new();
         return Ok(Report { outcomes, diagnostics, state, elapsed: Duration::ZERO, imported: 0 });
     }
@@ -70,7 +70,11 @@ pub(crate) async fn apply(
     let elapsed = began.elapsed();
     let has_failed = !errors.is_empty();
 
-    record_end(&applying, &outcomes, !has_failed && !was_stopped);
+    let declined = declined(&outcomes);
+    let was_declined = declined.is_some();
+    errors.extend(declined);
+
+    record_end(&applying, &outcomes, errors.is_empty() && !was_stopped);
     let mut diagnostics = applying.runtime.reporter().conclude(errors);
     // Writing a large state takes much memory, so all that the steps needed goes first.
     drop(applying);
@@ -92,9 +96,23 @@ pub(crate) async fn apply(
         Err(ApplyError::Failed(Box::new(report)))
     } else if was_stopped {
         Err(ApplyError::Stopped(Box::new(report)))
+    } else if was_declined {
+        Err(ApplyError::Declined(Box::new(report)))
     } else {
         Ok(report)
     }
+}
+
+/// The error of an apply whose hooks have skipped something.
+fn declined(outcomes: &[Outcome]) -> Option<Diagnostic> {
+    let mut skipped = outcomes.iter().filter(|outcome| outcome.status == Status::Declined);
+    let Outcome { address, activity, .. } = skipped.next()?;
+    let others = match skipped.count() {
+        0 => String::new(),
+        count => format!(" and {count} more"),
+    };
+    let detail = format!("A hook skipped the {activity} of {address}{others}.");
+    Some(Code::Declined.error("Not every change was approved").with_detail(detail))
 }
 
 /// What is stored only once it is clear how far the apply has got.

@@ -1,36 +1,16 @@
-//! What became of each step, and when: noted briefly during an apply, and spelt out as outcomes after it.
+//! When each step ran: noted briefly during an apply, and spelt out as outcomes after it.
 
-use super::earlier::Earlier;
-use super::report::{Outcome, Status, Timing};
+use super::report::{Outcome, Timing};
+use super::verdicts::{Fate, Verdict, Verdicts, activity};
 use crate::addr::ObjectAddr;
 use crate::collections::Map;
-use crate::exec::{Cause, Ending, StepId};
+use crate::exec::StepId;
 use crate::graph::{Graph, Op, Step};
 use crate::ids::IdVec;
-use crate::runtime::{Activity, Pauses};
-use crate::state::Operation;
+use crate::runtime::{Activity, Delays, Status};
 use std::ops::Range;
-use std::sync::Arc;
 use std::time::Duration;
 use tokio::time::Instant;
-
-/// The activity that a step is reported as.
-pub(super) fn activity(step: Step<'_>) -> Option<Activity> {
-    match step.op() {
-        Op::ReadData { .. } => Some(Activity::Read),
-        Op::Forget { .. } => Some(Activity::Forget),
-        _ => step.operation().map(Activity::from),
-    }
-}
-
-/// The outcomes of a plan that an earlier apply has finished.
-pub(super) fn all_done_before(graph: &Graph) -> Vec<Outcome> {
-    let mut timings = Timings::new(graph);
-    for step in graph.steps() {
-        timings.left_out(step.id());
-    }
-    timings.outcomes(&Earlier::default(), Pauses::default())
-}
 
 /// Since the start of the apply.
 type Nanoseconds = u64;
@@ -46,15 +26,11 @@ struct Start {
 }
 
 /// A third the size of an [`Outcome`], since it is held while memory is at its fullest.
-enum StepStatus {
-    Ran {
-        ending: Ending,
-        start: Start,
-        ended: Nanoseconds,
-    },
-    Skipped(Cause),
-    /// An earlier apply has done it.
-    LeftOut,
+struct Noted {
+    step: StepId,
+    fate: Fate,
+    /// With its end, if it started.
+    start: Option<(Start, Nanoseconds)>,
 }
 
 pub(super) struct Timings<'a> {
@@ -67,7 +43,7 @@ pub(super) struct Timings<'a> {
     end_order: IdVec<StepId, u32>,
     ends: u32,
     /// Of the steps that are activities.
-    statuses: Vec<(StepId, StepStatus)>,
+    noted: Vec<Noted>,
 }
 
 impl<'a> Timings<'a> {
@@ -79,7 +55,7 @@ impl<'a> Timings<'a> {
             plan_waits: Map::default(),
             end_order: graph.table(0),
             ends: 0,
-            statuses: Vec::new(),
+            noted: Vec::new(),
         }
     }
 
@@ -102,71 +78,63 @@ impl<'a> Timings<'a> {
         }
     }
 
-    pub fn ended(&mut self, id: StepId, ending: Ending) {
+    /// For a step that was started, before its [fate](Self::note) is noted.
+    pub fn ended(&mut self, id: StepId) {
         self.ends += 1;
         self.end_order[id] = self.ends;
-        if let Some(start) = self.running.remove(&id) {
-            let ended = nanoseconds(self.began.elapsed());
-            self.statuses.push((id, StepStatus::Ran { ending, start, ended }));
-        }
     }
 
-    pub fn skipped(&mut self, id: StepId, cause: Cause) {
-        if activity(self.graph.at(id)).is_some() {
-            self.statuses.push((id, StepStatus::Skipped(cause)));
+    /// Says whether the step is an activity.
+    pub fn note(&mut self, step: StepId, fate: Fate) -> bool {
+        let is_activity = activity(self.graph.at(step)).is_some();
+        if is_activity {
+            let ended = |start| (start, nanoseconds(self.began.elapsed()));
+            let start = self.running.remove(&step).map(ended);
+            self.noted.push(Noted { step, fate, start });
         }
+        is_activity
     }
 
-    pub fn left_out(&mut self, id: StepId) {
-        if activity(self.graph.at(id)).is_some() {
-            self.statuses.push((id, StepStatus::LeftOut));
-        }
-    }
-
-    pub fn outcomes(self, earlier: &Earlier, mut pauses: Pauses) -> Vec<Outcome> {
+    pub fn outcomes(self, mut verdicts: Verdicts<'_>, mut delays: Delays) -> Vec<Outcome> {
         let is_critical = self.critical_path();
-        let mut culprits = Map::default();
-        let mut outcomes = Vec::with_capacity(self.statuses.len());
-        for (id, noted) in &self.statuses {
-            let step = self.graph.at(*id);
-            let (Some(mut address), Some(activity)) = (step.address(), activity(step)) else {
-                continue;
-            };
-            let status = match *noted {
-                StepStatus::Ran { ending: Ending::Failed, .. } if earlier.is_held(step) => {
-                    Status::Held
-                }
-                StepStatus::Ran { ending: Ending::Failed, .. } => Status::Failed,
-                StepStatus::LeftOut => Status::DoneBefore,
-                _ if earlier.has_called(step) => Status::DoneBefore,
-                _ if earlier.is_held(step) => Status::Held,
-                StepStatus::Ran { ending: Ending::Succeeded, .. } => Status::Succeeded,
-                StepStatus::Ran { ending: Ending::Stopped, .. }
-                | StepStatus::Skipped(Cause::Stopped) => Status::Stopped,
-                StepStatus::Skipped(Cause::Failed(culprit)) => {
-                    after_failure(step, self.graph.at(culprit), &mut culprits)
-                }
-            };
-            let mut timing = None;
-            if let StepStatus::Ran { start, ended, .. } = *noted
-                && matches!(status, Status::Succeeded | Status::Failed)
-            {
-                if let Some(Op::Depose { key, .. }) = step.operands().last().map(Step::op)
-                    && activity == Activity::Delete
-                {
-                    address.deposed = Some(*key);
-                }
-                timing = Some(Timing {
-                    ready: Duration::from_nanos(start.ready),
-                    started: Duration::from_nanos(start.started),
-                    ended: Duration::from_nanos(ended),
-                    critical: is_critical[*id],
-                });
-            }
-            let retries = self.retries(&address, activity, &mut pauses);
-            outcomes.push(Outcome { address, activity, status, timing, retries, round: 1 });
+        let mut outcomes = Vec::with_capacity(self.noted.len());
+        for noted in &self.noted {
+            let Some(verdict) = verdicts.of(noted.step, noted.fate) else { continue };
+            let Verdict { address, activity, status, diagnostics } = verdict;
+            let has_run = matches!(status, Status::Succeeded | Status::Failed);
+            let timing = noted.start.filter(|_| has_run).map(|(start, ended)| Timing {
+                ready: Duration::from_nanos(start.ready),
+                started: self
+                    .let_go(&address, activity, &delays)
+                    .unwrap_or(Duration::from_nanos(start.started)),
+                ended: Duration::from_nanos(ended),
+                critical: is_critical[noted.step],
+            });
+            let retries = self.retries(&address, activity, &mut delays);
+            outcomes.push(Outcome {
+                address,
+                activity,
+                status,
+                diagnostics,
+                timing,
+                retries,
+                round: 1,
+            });
         }
         outcomes
+    }
+
+    /// When a hook that held the call back let it go.
+    fn let_go(
+        &self,
+        address: &ObjectAddr,
+        activity: Activity,
+        delays: &Delays,
+    ) -> Option<Duration> {
+        if delays.starts.is_empty() {
+            return None;
+        }
+        delays.starts.get(&(address.clone(), activity)).map(|start| *start - self.began)
     }
 
     /// The pauses of a create or an update include those of its final plan.
@@ -174,7 +142,7 @@ impl<'a> Timings<'a> {
         &self,
         address: &ObjectAddr,
         activity: Activity,
-        pauses: &mut Pauses,
+        Delays { pauses, .. }: &mut Delays,
     ) -> Box<[Range<Duration>]> {
         if pauses.is_empty() {
             return Box::default();
@@ -199,7 +167,7 @@ impl<'a> Timings<'a> {
 
     /// Walks back from the activity that ended last, each time to the step that it waited longest for.
     fn critical_path(&self) -> IdVec<StepId, bool> {
-        let last = self.last_to_end(self.statuses.iter().map(|(id, _)| self.graph.at(*id)));
+        let last = self.last_to_end(self.noted.iter().map(|noted| self.graph.at(noted.step)));
         let mut is_critical = self.graph.table(false);
         for step in std::iter::successors(last, |step| self.last_to_end(step.predecessors())) {
             is_critical[step.id()] = true;
@@ -210,16 +178,4 @@ impl<'a> Timings<'a> {
     fn last_to_end<'s>(&self, steps: impl Iterator<Item = Step<'s>>) -> Option<Step<'s>> {
         steps.max_by_key(|step| self.end_order[step.id()])
     }
-}
-
-/// `names` lets all that one failure skipped share the culprit's name.
-fn after_failure(step: Step<'_>, culprit: Step<'_>, names: &mut Map<StepId, Arc<str>>) -> Status {
-    let is_own_plan = matches!(culprit.op(), Op::Desired { .. } | Op::FinalPlan { .. })
-        && culprit.object() == step.object();
-    if is_own_plan && step.operation() != Some(Operation::Delete) {
-        return Status::Failed;
-    }
-    let name =
-        names.entry(culprit.id()).or_insert_with(|| culprit.subject().unwrap_or_default().into());
-    Status::Skipped { because: Arc::clone(name) }
 }

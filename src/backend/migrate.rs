@@ -67,7 +67,7 @@ impl Backend {
         };
         match Ledger::open(self.store(name)?, self.codec(), options).await {
             Ok((ledger, _)) => Ok(ledger),
-            Err(OpenError::Locked(error) | OpenError::Unusable(error)) => Err(error),
+            Err(OpenError::Locked(error, _) | OpenError::Unusable(error)) => Err(error),
         }
     }
 }

@@ -2,7 +2,6 @@
 
 use super::action::Action;
 use super::change::{Change, ChangeRef};
-use super::set::Changes;
 use crate::addr::{InstanceAddr, ModuleStep, ResourceMode, Target};
 use std::ops::Range;
 
@@ -23,7 +22,7 @@ pub(crate) struct Unit {
 }
 
 impl Rollout {
-    pub(crate) fn new(address: Target, at_once: usize, changes: &Changes) -> Self {
+    pub(crate) fn new(address: Target, at_once: usize, changes: &[Change]) -> Self {
         let mut rollout = Self { address, at_once: at_once.max(1), units: Vec::new() };
         let unit_of = |change: &Change| rollout.unit_of(change.addr.instance());
         let acts = |change: &Change| {
@@ -31,7 +30,7 @@ impl Rollout {
         };
         let mut units = Vec::new();
         let mut start = 0;
-        for alike in changes.all().chunk_by(|a, b| unit_of(a) == unit_of(b)) {
+        for alike in changes.chunk_by(|a, b| unit_of(a) == unit_of(b)) {
             if let Some(addr) = unit_of(&alike[0])
                 && alike.iter().any(acts)
             {

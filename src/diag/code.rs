@@ -101,6 +101,8 @@ pub enum Code {
     ProviderContract,
     /// A provisioner that failed.
     Provisioner,
+    /// A [hook](crate::Hook) that refused a change, failed or panicked.
+    Hook,
     /// A call whose outcome is not known.
     PendingOperation,
     /// A state that another run holds.
@@ -186,6 +188,7 @@ impl Code {
             Self::ProviderDeferred => "provider_deferred",
             Self::ProviderContract => "provider_contract",
             Self::Provisioner => "provisioner",
+            Self::Hook => "hook",
             Self::PendingOperation => "pending_operation",
             Self::StateLocked => "state_locked",
             Self::StateUnreadable => "state_unreadable",
@@ -193,6 +196,21 @@ impl Code {
             Self::InvalidStateEdit => "invalid_state_edit",
             Self::InvalidBackend => "invalid_backend",
         }
+    }
+
+    /// Whether a fault of this kind may pass by itself, where nothing more is known of it.
+    pub(super) fn may_pass(self) -> bool {
+        matches!(
+            self,
+            Self::Stopped
+                | Self::Download
+                | Self::Unreachable
+                | Self::Provider
+                | Self::ProviderUnavailable
+                | Self::Provisioner
+                | Self::StateLocked
+                | Self::StateUnwritable
+        )
     }
 
     /// The code of a warning that was saved by name. Any other is [`Code::Other`].

@@ -42,6 +42,8 @@ struct Parts {
     subject: Option<(Subject, String)>,
     attribute: Option<String>,
     deferral: Option<DeferralReason>,
+    /// `None` leaves it to the code.
+    is_retryable: Option<bool>,
 }
 
 impl Diagnostic {
@@ -66,6 +68,7 @@ impl Diagnostic {
             subject: None,
             attribute: None,
             deferral: None,
+            is_retryable: None,
         }))
     }
 
@@ -93,6 +96,13 @@ impl Diagnostic {
     #[must_use]
     pub fn with_attribute(mut self, name: impl Into<String>) -> Self {
         self.0.attribute = Some(name.into());
+        self
+    }
+
+    /// Says whether trying again could help, where its code alone would mislead.
+    #[must_use]
+    pub fn retryable(mut self, is_retryable: bool) -> Self {
+        self.0.is_retryable = Some(is_retryable);
         self
     }
 
@@ -155,6 +165,18 @@ impl Diagnostic {
     pub(crate) fn into_warning(mut self) -> Self {
         self.0.severity = Severity::Warning;
         self
+    }
+
+    #[must_use]
+    pub(crate) fn into_error(mut self) -> Self {
+        self.0.severity = Severity::Error;
+        self
+    }
+
+    /// Whether trying again could help, with nothing changed: true of a held lock, an outage or a provider's
+    /// failed call, and false of a fault in the configuration.
+    pub fn is_retryable(&self) -> bool {
+        self.0.is_retryable.unwrap_or_else(|| self.0.code.may_pass())
     }
 
     /// Whether this is an error or a warning.

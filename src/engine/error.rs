@@ -2,7 +2,7 @@
 
 use crate::apply::Report;
 use crate::diag::{Code, Diagnostic, Diagnostics};
-use crate::state::OpenError;
+use crate::state::{LockInfo, OpenError};
 
 /// What kind of failure an [`Error`] is, which says what to do next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,6 +20,8 @@ pub enum ErrorKind {
     Failed,
     /// The run was stopped. All that happened is recorded.
     Stopped,
+    /// A round or a change was not approved, and nothing failed. All that happened is recorded.
+    Declined,
 }
 
 /// A failure, with its diagnostics and, if an apply had begun, its report.
@@ -29,11 +31,12 @@ pub struct Error {
     kind: ErrorKind,
     diagnostics: Diagnostics,
     report: Option<Box<Report>>,
+    lock_holder: Option<Box<LockInfo>>,
 }
 
 impl Error {
     pub(super) fn new(kind: ErrorKind, diagnostics: impl Into<Diagnostics>) -> Self {
-        Self { kind, diagnostics: diagnostics.into(), report: None }
+        Self { kind, diagnostics: diagnostics.into(), report: None, lock_holder: None }
     }
 
     pub(super) fn store(error: Diagnostic) -> Self {
@@ -41,7 +44,8 @@ impl Error {
     }
 
     pub(super) fn with_report(kind: ErrorKind, report: Report) -> Self {
-        Self { kind, diagnostics: report.diagnostics().clone(), report: Some(Box::new(report)) }
+        let error = Self::new(kind, report.diagnostics().clone());
+        Self { report: Some(Box::new(report)), ..error }
     }
 
     pub(super) fn into_parts(self) -> (ErrorKind, Diagnostics, Option<Report>) {
@@ -56,6 +60,18 @@ impl Error {
     /// The errors, and the warnings that came with them.
     pub fn diagnostics(&self) -> &Diagnostics {
         &self.diagnostics
+    }
+
+    /// Whether trying again could help, with nothing changed: whether that is so of
+    /// [each of its errors](Diagnostic::is_retryable). An apply is tried again by
+    /// [resuming](crate::ApplyOptions::resume) it.
+    pub fn is_retryable(&self) -> bool {
+        self.diagnostics.iter().filter(|it| it.is_error()).all(Diagnostic::is_retryable)
+    }
+
+    /// Who holds the state's lock, if that is the failure and the store knows.
+    pub fn lock_holder(&self) -> Option<&LockInfo> {
+        self.lock_holder.as_deref()
     }
 
     /// What the apply did, if it had begun.
@@ -87,7 +103,9 @@ impl From<Diagnostic> for Error {
 impl From<OpenError> for Error {
     fn from(error: OpenError) -> Self {
         match error {
-            OpenError::Locked(error) => Self::new(ErrorKind::Locked, error),
+            OpenError::Locked(error, lock_holder) => {
+                Self { lock_holder, ..Self::new(ErrorKind::Locked, error) }
+            }
             OpenError::Unusable(error) => Self::store(error),
         }
     }

@@ -9,12 +9,12 @@ use crate::apply::{ApplyOptions, Report};
 use crate::config::Config;
 use crate::diag::{Code, Diagnostics};
 use crate::eval::Function;
-use crate::exec::{SharedLimit, Stop};
+use crate::exec::{RateLimit, SharedLimit, Stop};
 use crate::limits::Limits;
 use crate::plan::{self, Plan, PlanOptions};
 use crate::provider::{ProviderFactory, StartRequest};
 use crate::render::StateView;
-use crate::runtime::{Calls, Limit, ProviderPool, Retry, Schemas, Services, Settings};
+use crate::runtime::{Calls, Hook, Limit, ProviderPool, Retry, Schemas, Services, Settings};
 use crate::schema::ProviderSchema;
 use crate::state::{self, Backends, Ledger, LedgerOptions, State, Store};
 use crate::value::Value;
@@ -142,6 +142,18 @@ impl Engine {
     /// A limit on some calls that every run with a clone of `limit` counts against.
     pub fn shared_limit(self, calls: Calls, limit: &SharedLimit) -> Self {
         self.with(|settings| settings.call_limits.push((calls, Limit::Shared(limit.clone()))))
+    }
+
+    /// A limit on how often some calls start, shared by every run with a clone of `limit`. It counts those
+    /// that reach for an object: reads, imports, creates, updates, deletes and the opening of ephemeral
+    /// resources. A call that waits for it holds up no other.
+    pub fn rate_limit(self, calls: Calls, limit: &RateLimit) -> Self {
+        self.with(|settings| settings.rate_limits.push((calls, limit.clone())))
+    }
+
+    /// Adds a hook, which is asked after those that were added before it.
+    pub fn hook(self, hook: impl Hook) -> Self {
+        self.with(|settings| settings.hooks.push(hook))
     }
 
     /// Gives up a provider call or provisioner after this long. A change that is given up stays pending.

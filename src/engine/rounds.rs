@@ -87,6 +87,6 @@ impl Rounds {
             0 => "Nothing was changed.",
             _ => "What the earlier rounds did is in the state.",
         };
-        Error::new(ErrorKind::Stopped, Code::Declined.error("Cancelled").with_detail(detail))
+        Error::new(ErrorKind::Declined, Code::Declined.error("Cancelled").with_detail(detail))
     }
 }

@@ -247,6 +247,7 @@ impl Shared {
             ApplyError::Unrecorded(error) => Error::store(error),
             ApplyError::Failed(report) => Error::with_report(ErrorKind::Failed, *report),
             ApplyError::Stopped(report) => Error::with_report(ErrorKind::Stopped, *report),
+            ApplyError::Declined(report) => Error::with_report(ErrorKind::Declined, *report),
             ApplyError::StoreFailed(report) => Error::with_report(ErrorKind::Store, *report),
         })
     }

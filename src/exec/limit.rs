@@ -5,6 +5,7 @@
 //! limits can neither deadlock nor livelock, and none sits on a shared place that it cannot use.
 
 use std::sync::Arc;
+use std::task::Poll;
 use tokio::sync::{Mutex, Notify, OwnedSemaphorePermit, Semaphore};
 
 fn semaphore(calls: usize) -> Arc<Semaphore> {
@@ -139,6 +140,26 @@ impl Permit {
         *self = self.limits.acquire().await;
     }
 
+    /// Awaits something other than a call, and gives the room up unless that is ready at once.
+    pub async fn vacating_for<T>(&mut self, work: impl Future<Output = T>) -> T {
+        let mut work = std::pin::pin!(work);
+        if let Poll::Ready(output) = futures::poll!(&mut work) {
+            return output;
+        }
+        self.vacate();
+        work.await
+    }
+
+    /// Says whether it has room, after taking any that is free.
+    pub fn try_regain(&mut self) -> bool {
+        if !self.is_held()
+            && let Ok(permit) = self.limits.try_acquire()
+        {
+            *self = permit;
+        }
+        self.is_held()
+    }
+
     async fn wait_for(&mut self, limits: Vec<&Arc<Semaphore>>) {
         for limit in limits {
             // Acquiring fails only on a closed semaphore, and none is ever closed.
@@ -151,7 +172,7 @@ impl Permit {
         Self { held: std::mem::take(&mut self.held), limits: self.limits.clone() }
     }
 
-    pub(super) fn is_held(&self) -> bool {
+    pub fn is_held(&self) -> bool {
         !self.held.is_empty()
     }
 }

@@ -4,6 +4,7 @@
 mod limit;
 mod lock;
 mod queues;
+mod rate;
 mod scheduler;
 mod step;
 mod stop;
@@ -14,6 +15,8 @@ mod workers;
 pub use limit::SharedLimit;
 pub(crate) use limit::{LimitSet, OwnLimit, Permit, Vacancies};
 pub(crate) use lock::lock;
+pub use rate::RateLimit;
+pub(crate) use rate::pace;
 pub(crate) use scheduler::{Progress, Scheduler, Turn};
 pub(crate) use step::{Cause, Ending, Place, StepId, Task, Until};
 pub use stop::Stop;

@@ -45,6 +45,15 @@ pub(crate) enum Progress<T> {
     Waiting(BoxFuture<'static, T>),
 }
 
+impl<T: 'static> Progress<T> {
+    pub fn map<U>(self, change: impl FnOnce(T) -> U + Send + 'static) -> Progress<U> {
+        match self {
+            Self::Done(output) => Progress::Done(change(output)),
+            Self::Waiting(rest) => Progress::Waiting(rest.map(change).boxed()),
+        }
+    }
+}
+
 /// A step passes through these in order, leaving out those that it does not need. Only a stop takes one
 /// back, from its queue.
 #[derive(Clone, Copy, Debug)]

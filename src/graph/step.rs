@@ -107,8 +107,8 @@ impl<'a> Step<'a> {
         }
     }
 
-    /// The change that it helps to make.
-    pub(crate) fn change(self) -> Option<ChangeRef> {
+    /// The change that it helps to make, which [`Plan::change`](crate::Plan::change) looks up.
+    pub fn change(self) -> Option<ChangeRef> {
         match *self.op() {
             Op::Prior { change, .. }
             | Op::AlreadyDeposed { change, .. }

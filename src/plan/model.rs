@@ -4,7 +4,7 @@ use super::binding::StateBinding;
 use crate::addr::{Name, ProviderSource};
 use crate::analysis::Analysis;
 use crate::changes::{
-    Action, Change, Changes, Deferred, Layout, Mode, OutputChange, Reason, Rollout,
+    Action, Change, ChangeRef, Changes, Deferred, Layout, Mode, OutputChange, Reason, Rollout,
 };
 use crate::config::Config;
 use crate::diag::{Code, Diagnostic, Diagnostics};
@@ -72,6 +72,11 @@ impl Plan {
     /// The change of every object in address order, with [`Action::NoOp`] for those that stay as they are.
     pub fn changes(&self) -> &[Change] {
         self.0.changes.all()
+    }
+
+    /// The change that one of its [steps](crate::graph::Step::change) helps to make.
+    pub fn change(&self, change: ChangeRef) -> Option<&Change> {
+        self.changes().get(change.index())
     }
 
     /// What the refresh found to have been changed or deleted since the last apply.

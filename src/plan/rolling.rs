@@ -29,7 +29,7 @@ pub(super) fn rollouts(
 ) -> Result<Vec<Rollout>, Diagnostic> {
     let mut rollouts = Vec::new();
     for (address, at_once) in asked {
-        let rollout = Rollout::new(address.clone(), *at_once, changes);
+        let rollout = Rollout::new(address.clone(), *at_once, changes.all());
         let has_instances =
             changes.all().iter().any(|change| rollout.unit_of(change.addr.instance()).is_some());
         let may_be_empty = is_declared(config, address) && !(is_whole && address.module.has_keys());

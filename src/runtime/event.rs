@@ -1,5 +1,6 @@
 //! Progress, as a stream of events.
 
+use super::status::Status;
 use crate::addr::{ObjectAddr, Target};
 use crate::diag::Diagnostics;
 use crate::state::Operation;
@@ -69,7 +70,7 @@ impl From<Operation> for Activity {
     }
 }
 
-/// One thing that happened in a run.
+/// One thing that happened in a run. It can be serialised, in the form that the manual gives.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum Event {
@@ -88,12 +89,25 @@ pub enum Event {
         address: ObjectAddr,
         /// What was done.
         activity: Activity,
-        /// Whether it went well. The errors are in the run's result.
+        /// Whether its calls went well. [`Event::Concluded`] has the last word, with the errors.
         succeeded: bool,
         /// How long it took.
         elapsed: Duration,
         /// The object's `id` attribute, if it has one that is not sensitive.
         id: Option<std::sync::Arc<str>>,
+    },
+    /// The last word on an activity of an apply. There is exactly one for each of the report's
+    /// [outcomes](crate::Report::outcomes), whether it was tried or not.
+    #[non_exhaustive]
+    Concluded {
+        /// The object.
+        address: ObjectAddr,
+        /// What was to be done.
+        activity: Activity,
+        /// How that went, postconditions included.
+        status: Status,
+        /// Its own errors and warnings.
+        diagnostics: Diagnostics,
     },
     /// A provisioner wrote a line. Output is withheld if the provisioner's configuration is sensitive.
     #[non_exhaustive]

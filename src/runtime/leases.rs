@@ -47,7 +47,7 @@ impl Leases {
     pub async fn open(
         &self,
         client: &Arc<Client>,
-        permit: &Permit,
+        permit: &mut Permit,
         block: BlockId,
         addr: ObjectAddr,
         config: &Value,
@@ -61,6 +61,7 @@ impl Leases {
         };
         let object = keeper.object();
         object.validate(permit, config).await?;
+        object.pace(permit).await?;
         let begun = self.reporter.begin(object.addr, Activity::Open);
         let request = object.config_request(config);
         let opened = object.call(permit, "open", config, |provider| provider.open(request)).await;

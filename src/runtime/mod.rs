@@ -12,6 +12,8 @@
 mod checks;
 pub(crate) mod evaluate;
 mod event;
+mod hook;
+mod hooks;
 mod leases;
 mod objects;
 mod providers;
@@ -20,9 +22,12 @@ mod retry;
 mod run;
 mod schemas;
 mod settings;
+mod status;
 mod values;
 
 pub use event::{Activity, Event, EventSender, Events, events};
+pub use hook::{Decision, Effect, FailedCall, Hook, Intent};
+pub(crate) use hooks::Hooks;
 pub(crate) use leases::OpenLease;
 #[cfg(test)]
 pub(crate) use objects::encode;
@@ -31,10 +36,11 @@ pub(crate) use providers::{
     CallLimits, Client, ObjectClient, ProviderPool, Reuse, checked, contract_violation, propose,
     read, redact,
 };
-pub(crate) use reporter::{Pauses, Reporter};
+pub(crate) use reporter::{Delays, Reporter, public_id};
 pub use retry::Retry;
 pub(crate) use run::{Runtime, Services};
 pub(crate) use schemas::Schemas;
 pub use settings::Calls;
 pub(crate) use settings::{Limit, Settings};
+pub use status::Status;
 pub(crate) use values::{Expansion, Instance, Scope};

@@ -3,7 +3,7 @@
 use super::event::{Activity, Event, EventSender};
 use crate::addr::ObjectAddr;
 use crate::collections::{Map, Set};
-use crate::diag::{Diagnostic, Diagnostics};
+use crate::diag::{Diagnostic, Diagnostics, Subject, ToSubject};
 use crate::exec::lock;
 use crate::value::Value;
 use std::ops::Range;
@@ -11,26 +11,55 @@ use std::sync::Mutex;
 use std::time::Duration;
 use tokio::time::Instant;
 
-/// When each call waited to be repeated.
-pub(crate) type Pauses = Map<(ObjectAddr, Activity), Vec<Range<Instant>>>;
+/// When calls were kept waiting after their steps had started.
+#[derive(Default)]
+pub(crate) struct Delays {
+    /// When each waited to be repeated.
+    pub pauses: Map<(ObjectAddr, Activity), Vec<Range<Instant>>>,
+    /// When each that a hook held back was let go.
+    pub starts: Map<(ObjectAddr, Activity), Instant>,
+}
 
 pub(crate) struct Reporter {
     events: Option<EventSender>,
     warnings: Mutex<Diagnostics>,
-    pauses: Mutex<Pauses>,
+    /// Those of the warnings that no outcome has claimed yet.
+    unclaimed: Mutex<Map<Subject, Diagnostics>>,
+    delays: Mutex<Delays>,
 }
 
 impl Reporter {
     pub fn new(events: Option<EventSender>) -> Self {
-        Self { events, warnings: Mutex::default(), pauses: Mutex::default() }
+        Self {
+            events,
+            warnings: Mutex::default(),
+            unclaimed: Mutex::default(),
+            delays: Mutex::default(),
+        }
     }
 
     /// Any errors among these become warnings.
     pub fn warn(&self, diagnostics: impl Into<Diagnostics>) {
         let diagnostics: Diagnostics = diagnostics.into();
-        if !diagnostics.is_empty() {
-            lock(&self.warnings).extend(diagnostics.map(Diagnostic::into_warning));
+        for warning in diagnostics.map(Diagnostic::into_warning) {
+            if let Some(subject) = warning.typed_subject() {
+                lock(&self.unclaimed).entry(subject.clone()).or_default().push(warning.clone());
+            }
+            lock(&self.warnings).push(warning);
         }
+    }
+
+    /// The warnings about an object since this was last asked. They stay among the run's.
+    pub fn claim_warnings(&self, addr: &ObjectAddr) -> Diagnostics {
+        lock(&self.unclaimed).remove(&addr.to_subject()).unwrap_or_default()
+    }
+
+    pub fn has_unclaimed_warnings(&self) -> bool {
+        !lock(&self.unclaimed).is_empty()
+    }
+
+    pub fn has_listener(&self) -> bool {
+        self.events.is_some()
     }
 
     /// Adds the warnings among these to the run's, and gives back the errors.
@@ -76,7 +105,7 @@ impl Reporter {
     ) {
         let now = Instant::now();
         let until = now.checked_add(pause).unwrap_or(now);
-        lock(&self.pauses).entry((addr.clone(), activity)).or_default().push(now..until);
+        lock(&self.delays).pauses.entry((addr.clone(), activity)).or_default().push(now..until);
         self.emit(|| Event::Retrying {
             address: addr.clone(),
             activity,
@@ -86,8 +115,13 @@ impl Reporter {
         });
     }
 
-    pub fn take_pauses(&self) -> Pauses {
-        std::mem::take(&mut lock(&self.pauses))
+    /// Notes that a call was held back until now, which is not part of how long it takes.
+    pub fn let_go(&self, addr: &ObjectAddr, activity: Activity) {
+        lock(&self.delays).starts.insert((addr.clone(), activity), Instant::now());
+    }
+
+    pub fn take_delays(&self) -> Delays {
+        std::mem::take(&mut lock(&self.delays))
     }
 
     pub fn begin<'a>(&'a self, address: &'a ObjectAddr, activity: Activity) -> Begun<'a> {
@@ -119,7 +153,7 @@ impl Begun<'_> {
     }
 }
 
-fn public_id(object: &Value) -> Option<std::sync::Arc<str>> {
+pub(crate) fn public_id(object: &Value) -> Option<std::sync::Arc<str>> {
     let id = object.get("id")?;
     if object.marks().is_empty() && id.marks().is_empty() { id.as_name().cloned() } else { None }
 }

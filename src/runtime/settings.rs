@@ -1,11 +1,12 @@
 //! What the embedder has said about one stack.
 
+use super::hooks::Hooks;
 use super::retry::Retry;
 use crate::addr::{Name, ProviderSource};
 use crate::collections::Map;
 use crate::diag::Diagnostics;
 use crate::eval::{Environment, Function, Phase};
-use crate::exec::SharedLimit;
+use crate::exec::{RateLimit, SharedLimit};
 use crate::limits::Limits;
 use crate::provider::{ProviderFactory, StartRequest};
 use std::ffi::OsStr;
@@ -25,6 +26,17 @@ pub enum Calls {
     ResourceType(String),
 }
 
+impl Calls {
+    /// A call that is about no resource, such as a function's, has no type.
+    pub(crate) fn include(&self, source: &ProviderSource, type_name: Option<&str>) -> bool {
+        match self {
+            Self::All => true,
+            Self::Provider(limited) => limited == source,
+            Self::ResourceType(limited) => Some(limited.as_str()) == type_name,
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub(crate) enum Limit {
     Own(usize),
@@ -39,6 +51,8 @@ pub(crate) struct Settings {
     pub workspace: Name,
     pub parallelism: usize,
     pub call_limits: Vec<(Calls, Limit)>,
+    pub rate_limits: Vec<(Calls, RateLimit)>,
+    pub hooks: Hooks,
     pub call_timeout: Option<Duration>,
     pub retry: Option<Retry>,
     pub input_limits: Limits,
@@ -62,6 +76,8 @@ impl Default for Settings {
             workspace: "default".into(),
             parallelism: 10,
             call_limits: Vec::new(),
+            rate_limits: Vec::new(),
+            hooks: Hooks::default(),
             call_timeout: None,
             retry: None,
             input_limits: Limits::default(),

@@ -7,7 +7,7 @@ use super::store::file::fake_disk::{FakeDisk, Fault, Loss};
 use super::{Operation, State};
 use crate::config::Config;
 use crate::provider::sim::{self, Cloud};
-use crate::{ApplyOptions, Engine, PlanOptions};
+use crate::{ApplyOptions, Engine, Plan, PlanOptions, Retry};
 use std::collections::BTreeSet;
 
 /// Version 2 has every kind of change. `slow` outlasts the timer, so the journal gets a checkpoint in mid-run.
@@ -193,4 +193,84 @@ async fn no_crash_in_a_first_apply_loses_an_object() {
 async fn no_crash_while_replacing_loses_an_object() {
     let (points, crashes) = crash_everywhere(2).await;
     println!("{points} crash points, {crashes} crashes");
+}
+
+/// Its instances are known only once `slow` has been replaced.
+const LATE: &str = r#"
+resource "sim_object" "late" {
+  count = length(sim_object.slow.id) > 0 ? 1 : 0
+  name  = "late[${count.index}]"
+}
+"#;
+
+/// A disk and a cloud with version 1, and the first round of a rolling change to version 2.
+async fn rolling_round(bench: &Bench, late: &Config) -> (FakeDisk, Cloud, Plan) {
+    let (disk, cloud) = bench.run(1, None).await;
+    let options = PlanOptions::new().variable("v", 2).allow_deferral(true);
+    let options = options.rolling("sim_object.first".parse().unwrap(), 1);
+    let plan = bench.engine(&disk).provider("sim", cloud.clone()).plan(late, options).await;
+    (disk.restart(Loss::Nothing), cloud, plan.unwrap())
+}
+
+/// The first create of `fails` is refused, and retried.
+async fn resume(bench: &Bench, disk: &FakeDisk, cloud: &Cloud, plan: &Plan) -> bool {
+    cloud.inject(sim::Fault::Create, "fails");
+    let flaky = cloud.clone();
+    let retry = Retry::when(move |_| {
+        flaky.clear_faults();
+        true
+    });
+    let engine = bench.engine(disk).provider("sim", cloud.clone()).retry(retry);
+    let has_succeeded = engine.apply(plan, ApplyOptions::new().resume(true)).await.is_ok();
+    cloud.clear_faults();
+    has_succeeded
+}
+
+/// Clears the pending creates, as an operator does. Gives the names of those that had left an object.
+async fn clear_pending(bench: &Bench, disk: &FakeDisk, cloud: &Cloud) -> Vec<String> {
+    let mut session = bench.engine(disk).lock("edit").await.unwrap();
+    let mut state = session.state();
+    let text = state.to_tfstate();
+    let unknown = cloud.objects().into_iter().filter(|it| !text.contains(&format!("{:?}", it.id)));
+    let strays = unknown.map(|object| object.name.to_string()).collect();
+    for call in session.state().pending().filter(|call| call.operation == Operation::Create) {
+        state.clear_pending(&call.address).unwrap();
+    }
+    session.save(state).await.unwrap();
+    session.close().await.unwrap();
+    strays
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_round_that_crashes_anywhere_is_resumed_and_makes_nothing_twice() {
+    let bench =
+        Bench { config: Config::parse(CONFIG).unwrap(), rescue_dir: tempfile::tempdir().unwrap() };
+    let late = Config::parse(&format!("{CONFIG}{LATE}")).unwrap();
+    let names = |cloud: &Cloud| -> Vec<String> {
+        cloud.objects().iter().map(|object| object.name.to_string()).collect()
+    };
+    let (disk, calm, plan) = rolling_round(&bench, &late).await;
+    assert!(resume(&bench, &disk, &calm, &plan).await && plan.deferred().len() == 1);
+
+    for step in 0..=disk.log().len() {
+        let (disk, cloud, plan) = rolling_round(&bench, &late).await;
+        disk.fail(step, Fault::Stop);
+        resume(&bench, &disk, &cloud, &plan).await;
+        let loss = [Loss::Nothing, Loss::Everything, Loss::Torn(step as u64)][step % 3];
+        let disk = disk.restart(loss);
+        let case = format!("{loss:?} at step {step}");
+
+        let mut wanted = names(&calm);
+        if !resume(&bench, &disk, &cloud, &plan).await {
+            // It would fail on a second object for one pending create.
+            assert!(check(&disk, &cloud, &case).await.pending().count() > 0, "{case}");
+            wanted.extend(clear_pending(&bench, &disk, &cloud).await);
+            wanted.sort();
+            assert!(resume(&bench, &disk, &cloud, &plan).await, "{case}");
+        }
+        assert_eq!(names(&cloud), wanted, "{case}");
+        let engine = bench.engine(&disk).provider("sim", cloud.clone());
+        let next = engine.plan(&late, PlanOptions::new().variable("v", 2)).await.unwrap();
+        assert_eq!(next.summary().to_string(), "1 to add, 0 to change, 0 to destroy", "{case}");
+    }
 }

@@ -8,6 +8,7 @@ mod children;
 mod client;
 mod console;
 mod failures;
+mod finishing;
 mod folder;
 mod graph;
 mod machine_output;

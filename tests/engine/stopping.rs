@@ -163,12 +163,13 @@ async fn events_that_nobody_reads_hold_nothing_up() {
             format!("{activity:?} {}", address.instance().name())
         }
         Event::Finished { succeeded: true, id, .. } => format!("done {}", id.unwrap_or_default()),
+        Event::Concluded { status, .. } => status.as_str().to_owned(),
         other => format!("{other:?}"),
     };
     let events: Vec<String> = events.map(describe).collect().await;
     assert_eq!(
-        events,
-        ["Open t", "done ", "Create a", "done a#1", "Create b", "done b#1", "Close t", "done "]
+        events.join(", "),
+        "Open t, done , Create a, done a#1, succeeded, Create b, done b#1, succeeded, Close t, done "
     );
     let unheard = ApplyOptions::new().events(opgraph::events().0);
     stack.engine.apply(&stack.plan("").await, unheard).await.unwrap();

@@ -1,7 +1,7 @@
 //! A stack on the simulated cloud, and ways to look at what happened to it.
 
 use opgraph::apply::Status;
-use opgraph::diag::Diagnostics;
+use opgraph::diag::{Code, Diagnostics, Severity};
 use opgraph::plan::{Action, Mode};
 use opgraph::provider::sim::{Cloud, Operation, Phase};
 use opgraph::state::State;
@@ -143,6 +143,22 @@ impl Stack {
         applied
     }
 
+    /// Starts a new log, and goes on with a plan.
+    pub async fn resume(&self, plan: &Plan) -> Result<Report, Error> {
+        self.cloud.take_log();
+        let applied = self.engine.apply(plan, ApplyOptions::new().resume(true)).await;
+        self.assert_at_rest();
+        applied
+    }
+
+    pub async fn clear_pending(&self, address: &str) {
+        let mut session = self.engine.lock("edit").await.unwrap();
+        let mut state = session.state();
+        state.clear_pending(&address.parse().unwrap()).unwrap();
+        session.save(state).await.unwrap();
+        session.close().await.unwrap();
+    }
+
     /// Plans and applies, and gives the apply's [`waves`](Self::waves).
     pub async fn apply(&self, text: &str) -> String {
         self.apply_with(text, PlanOptions::new()).await
@@ -269,6 +285,11 @@ pub fn outcomes(error: &Error) -> String {
     let mut lines: Vec<String> = error.report().unwrap().outcomes().iter().map(describe).collect();
     lines.sort();
     lines.join(", ")
+}
+
+pub fn codes(error: &Error) -> Vec<Code> {
+    let errors = error.diagnostics().iter().filter(|it| it.severity() == Severity::Error);
+    errors.map(|error| error.code()).collect()
 }
 
 pub fn summaries(diagnostics: &Diagnostics) -> Vec<&str> {

@@ -89,6 +89,43 @@ fn twenty_kills_lose_no_object(site: &Site) {
     );
 }
 
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_hundred_killed_plans_are_resumed_elsewhere_and_make_no_object_twice() {
+    let site = &Site::on_postgres();
+    let (mut random, mut folder) = (fastrand::Rng::with_seed(7), site.initialized_folder());
+    let made = || site.cloud.live().len() + site.cloud.deleted().len();
+    let (mut revision, mut kills, mut held) = (0, 0, 0);
+    while kills < 100 {
+        revision += 1;
+        folder.opgraph(&format!("plan -out=saved -var revision={revision}")).succeeds();
+        let saved = std::fs::read(folder.dir.join("saved")).unwrap();
+        let (before, goal) = (made(), site.cloud.changes() + random.usize(1..2 * STACK_SIZE));
+        let apply = folder.opgraph("apply -lock-timeout=1m saved");
+        kills += usize::from(apply.kill_when(|| site.cloud.changes() >= goal));
+        std::fs::remove_dir_all(&folder.dir).unwrap();
+
+        folder = site.initialized_folder();
+        std::fs::write(folder.dir.join("saved"), saved).unwrap();
+        let resume = || folder.opgraph("apply -lock-timeout=1m -resume saved");
+        let (status, output) = resume().end();
+        let mut strays = 0;
+        if status != Some(0) {
+            assert!(output.contains("Held, because"), "{output}");
+            // This fails if a pending create has two objects, or one beside the one that is stored.
+            strays = settle_pending(site, &folder);
+            held += 1;
+            resume().succeeds();
+        }
+        assert_eq!(made() - before, STACK_SIZE + strays, "revision {revision}");
+        assert_eq!(site.cloud.live(), folder.tracked());
+    }
+    check_converged(site, &folder, &format!("-var revision={revision}"));
+    println!(
+        "100 kills in {revision} plans, {held} of them held for a pending create, 0 made twice"
+    );
+}
+
 /// Looks often for half a second, since a whole apply can fit between two ordinary polls.
 fn is_soon(is_so: impl Fn() -> bool) -> bool {
     let began = Instant::now();

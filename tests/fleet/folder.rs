@@ -148,6 +148,15 @@ impl Run {
         output
     }
 
+    /// Sends SIGKILL as soon as something is so, and says whether that is what ended it.
+    pub fn kill_when(mut self, is_so: impl Fn() -> bool) -> bool {
+        while !self.has_ended() && !is_so() {
+            std::thread::sleep(std::time::Duration::from_micros(200));
+        }
+        _ = self.child.kill();
+        self.child.wait().unwrap().code().is_none()
+    }
+
     /// Sends SIGKILL, which must be what ends it.
     #[track_caller]
     pub fn kill(mut self) {

@@ -4,7 +4,7 @@
 mod tests;
 
 use super::durations::Durations;
-use super::timings::activity;
+use super::verdicts::activity;
 use crate::exec::{Scheduler, StepId, Stop, Task, Until};
 use crate::graph::{Graph, Op, Rule, Step};
 use crate::ids::IdVec;

@@ -69,10 +69,10 @@ impl Read<'_> {
     async fn open(&self) -> Result<Planned, Diagnostics> {
         let runtime = &self.planning.runtime;
         let Instance { block, addr, .. } = self.instance;
-        let permit = self.planning.admit(self.provider, addr).await?;
+        let mut permit = self.planning.admit(self.provider, addr).await?;
         let (_, value) = runtime
             .leases
-            .open(self.provider, &permit, *block, addr.object(None), self.config)
+            .open(self.provider, &mut permit, *block, addr.object(None), self.config)
             .await?;
         drop(permit);
         runtime.publish_checked(self.instance, value).await?;

@@ -37,7 +37,7 @@ pub(super) fn plan(file: rows::File, checksum: &str) -> Result<Plan, Diagnostics
     let since_2 =
         file.since_2.unwrap_or_else(|| rows::Since2 { id: checksum.into(), ..Default::default() });
     let rollouts = each(since_2.rollouts, |(address, at_once)| {
-        Ok(Rollout::new(parse(&address)?, at_once, &changes))
+        Ok(Rollout::new(parse(&address)?, at_once, changes.all()))
     })?;
     let (lineage, serial, fingerprint) = file.base;
     let (seconds, nanoseconds) = file.timestamp;

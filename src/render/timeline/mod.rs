@@ -46,6 +46,7 @@ fn write_call(json: &mut Writer<'_>, outcome: &Outcome) {
         Status::Stopped => "stopped",
         Status::DoneBefore => "done-before",
         Status::Held => "held",
+        Status::Declined => "declined",
     };
     json.object(|json| {
         json.key("activity").string(outcome.activity.name());

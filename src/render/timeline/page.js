@@ -48,7 +48,7 @@ const across = (micros) => (micros - view.from) / (view.to - view.from);
 const clamped = (fraction) => Math.min(1, Math.max(0, fraction));
 
 function summarize() {
-  const statuses = ["succeeded", "failed", "skipped", "stopped", "held", "done-before"]
+  const statuses = ["succeeded", "failed", "skipped", "stopped", "held", "declined", "done-before"]
     .map((status) => [calls.filter((call) => call.status === status).length, status])
     .filter(([count]) => count > 0)
     .map(([count, status]) => `${number(count)} ${status.replace("-", " ")}`);
@@ -130,6 +130,7 @@ function fate(call) {
   if (call.status === "skipped") return `skipped, because ${call.because} failed`;
   if (call.status === "stopped") return "not started, because the run was stopped";
   if (call.status === "held") return "held, because an earlier create may have left an object";
+  if (call.status === "declined") return "not approved";
   if (call.status === "done-before") return "done by an earlier apply";
   return hasRun(call) || call.status !== "failed" ? call.status : "failed before its call began";
 }

@@ -43,7 +43,8 @@ impl Client {
         let unmarked = config.unmarked();
         let reply =
             self.call(permit, "validate_provider", &self.addr, |it| it.validate_provider(unmarked));
-        self.accept(reply.await, |diagnostic| locate(diagnostic, body, &self.addr, config))
+        let located = |diagnostic| locate(diagnostic, body, &self.addr, config).retryable(false);
+        self.accept(reply.await, located)
     }
 
     pub(super) async fn configure(

@@ -41,11 +41,7 @@ impl CallLimits {
 
     /// A call that is about no resource, such as a function's, has no type.
     pub fn of(&self, source: &ProviderSource, type_name: Option<&str>) -> LimitSet {
-        let applies = |position: &usize| match &self.limits[*position].0 {
-            Calls::All => true,
-            Calls::Provider(limited) => limited == source,
-            Calls::ResourceType(limited) => Some(limited.as_str()) == type_name,
-        };
+        let applies = |position: &usize| self.limits[*position].0.include(source, type_name);
         let positions: Vec<usize> = (0..self.limits.len()).filter(applies).collect();
         lock(&self.sets)
             .entry(positions)

@@ -71,6 +71,9 @@ impl<'a> ObjectClient<'a> {
         let mut attempt = 0;
         loop {
             attempt += 1;
+            if activity != Activity::Plan {
+                self.pace(permit).await?;
+            }
             let reply = self.client.call(permit, activity.name(), self.addr, &call).await;
             let is_lost = reply.is_lost();
             let errors = match self.client.accept(reply, locate) {
@@ -81,16 +84,19 @@ impl<'a> ObjectClient<'a> {
                 return Err(errors);
             }
             let policy = &self.client.policy;
-            let waiting = policy.wait_to_retry(permit, self.addr, activity, attempt, &errors);
-            if !Box::pin(waiting).await {
-                return Err(errors);
-            }
+            Box::pin(policy.wait_to_retry(permit, self.addr, activity, attempt, errors)).await?;
         }
+    }
+
+    /// Waits until the rate limits let a call start. It fails only for a stop.
+    pub async fn pace(self, permit: &mut Permit) -> Result<(), Diagnostic> {
+        self.client.policy.pace(permit, self.client.addr.source(), self.addr).await
     }
 
     pub async fn validate(self, permit: &Permit, config: &Value) -> Result<(), Diagnostics> {
         let request = self.config_request(config);
-        self.call(permit, "validate", config, |provider| provider.validate(request)).await
+        let validated = self.call(permit, "validate", config, |it| it.validate(request)).await;
+        validated.map_err(|errors| errors.map(|error| error.retryable(false)))
     }
 
     /// `config` and `proposed` are null for a delete.

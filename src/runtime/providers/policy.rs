@@ -2,20 +2,24 @@
 
 use super::limits::CallLimits;
 use super::timeout::Timeout;
-use crate::addr::ObjectAddr;
-use crate::diag::Diagnostics;
-use crate::exec::{Permit, Stop};
+use crate::addr::{ObjectAddr, ProviderSource};
+use crate::diag::{Code, Diagnostic, Diagnostics};
+use crate::exec::{Permit, RateLimit, Stop, pace};
 use crate::runtime::event::Activity;
+use crate::runtime::hook::FailedCall;
+use crate::runtime::hooks::Hooks;
 use crate::runtime::reporter::Reporter;
 use crate::runtime::retry::{Retry, are_answers};
-use crate::runtime::settings::Settings;
+use crate::runtime::settings::{Calls, Settings};
 use std::sync::Arc;
 
 pub(crate) struct CallPolicy {
     pub limits: CallLimits,
     pub timeout: Timeout,
     pub(super) reporter: Arc<Reporter>,
+    rates: Vec<(Calls, RateLimit)>,
     retry: Option<Retry>,
+    hooks: Hooks,
 }
 
 impl CallPolicy {
@@ -28,33 +32,61 @@ impl CallPolicy {
             limits: CallLimits::new(settings),
             timeout: Timeout { per_call: settings.call_timeout, stop },
             reporter,
+            rates: settings.rate_limits.clone(),
             retry: settings.retry.clone(),
+            hooks: settings.hooks.clone(),
         }
     }
 
-    /// For a call that has failed and is safe to repeat: says whether to, once it is time. The room under
-    /// the limits is given up meanwhile. `attempt` counts from one.
+    /// Waits until the rate limits let a call about this object start. It fails only for a stop.
+    pub(super) async fn pace(
+        &self,
+        permit: &mut Permit,
+        source: &ProviderSource,
+        addr: &ObjectAddr,
+    ) -> Result<(), Diagnostic> {
+        let type_name = Some(addr.instance().type_name());
+        let applying = self.rates.iter().filter(|(calls, _)| calls.include(source, type_name));
+        let rates: Vec<&RateLimit> = applying.map(|(_, rate)| rate).collect();
+        if rates.is_empty() {
+            return Ok(());
+        }
+        let paced = Box::pin(self.timeout.stop.unless_requested(pace(rates, permit))).await;
+        paced.ok_or_else(|| Code::Stopped.error("Stopped while a call waited for its turn"))
+    }
+
+    /// For a call that has failed and is safe to repeat: waits until it is time, or gives its errors back.
+    /// The room under the limits is given up meanwhile. `attempt` counts from one.
     pub async fn wait_to_retry(
         &self,
         permit: &mut Permit,
         addr: &ObjectAddr,
         activity: Activity,
         attempt: u32,
-        errors: &Diagnostics,
-    ) -> bool {
+        errors: Diagnostics,
+    ) -> Result<(), Diagnostics> {
         let stop = &self.timeout.stop;
-        if stop.is_requested() || !are_answers(errors) {
-            return false;
+        if stop.is_requested() || !are_answers(&errors) {
+            return Err(errors);
         }
-        let Some(pause) = self.retry.as_ref().and_then(|retry| retry.pause(attempt, errors)) else {
-            return false;
+        let pause = self.retry.as_ref().and_then(|retry| retry.pause(attempt, &errors));
+        let mut call = FailedCall { address: addr.clone(), activity, attempt, errors, pause };
+        let asking = permit.vacating_for(self.hooks.retry(&mut call));
+        let asked = stop.unless_requested(asking).await;
+        let FailedCall { mut errors, pause, .. } = call;
+        let (Some(Ok(())), Some(pause)) = (&asked, pause) else {
+            errors.extend(asked.and_then(Result::err).map(|panic| panic.about(addr)));
+            return Err(errors);
         };
         permit.vacate();
-        self.reporter.retrying(addr, activity, attempt, pause, errors);
+        self.reporter.retrying(addr, activity, attempt, pause, &errors);
         let waiting = async {
             tokio::time::sleep(pause).await;
             permit.regain().await;
         };
-        stop.unless_requested(waiting).await.is_some() && !stop.is_requested()
+        match stop.unless_requested(waiting).await {
+            Some(()) if !stop.is_requested() => Ok(()),
+            _ => Err(errors),
+        }
     }
 }

@@ -31,7 +31,7 @@ pub(crate) struct LedgerOptions {
 
 #[derive(Debug)]
 pub(crate) enum OpenError {
-    Locked(Diagnostic),
+    Locked(Diagnostic, Option<Box<LockInfo>>),
     Unusable(Diagnostic),
 }
 
@@ -112,7 +112,8 @@ async fn lock(
         if is_abandoned() || !backoff.wait().await {
             let locked = Code::StateLocked.error("Error acquiring the state lock");
             let detail = format!("Cannot use {}: {error}.", store.location());
-            return Err(OpenError::Locked(locked.with_detail(detail)));
+            let holder = error.holder().cloned().map(Box::new);
+            return Err(OpenError::Locked(locked.with_detail(detail), holder));
         }
     }
 }
@@ -132,6 +133,7 @@ fn cannot_open(store: &dyn Store, error: &StoreError) -> Diagnostic {
     Code::StateUnreadable
         .error("Cannot open the state")
         .with_detail(format!("Cannot use {}: {error}.", store.location()))
+        .retryable(error.is_temporary())
 }
 
 /// The recovered state, with any warnings, without taking the lock or writing anything.

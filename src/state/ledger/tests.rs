@@ -276,7 +276,7 @@ async fn the_lock_is_waited_for_as_long_as_asked() {
         )
     };
     let (holder, started) = (open(&disk).await, Instant::now());
-    let Err(OpenError::Locked(error)) = wait(10).await else { panic!("the lock was shared") };
+    let Err(OpenError::Locked(error, _)) = wait(10).await else { panic!("the lock was shared") };
     assert!(
         error.detail().contains(&format!("process {}) for test", std::process::id())),
         "{error}"

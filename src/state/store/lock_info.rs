@@ -41,6 +41,16 @@ impl LockInfo {
         &self.id
     }
 
+    /// What the lock is for, as its holder said.
+    pub fn operation(&self) -> &str {
+        &self.operation
+    }
+
+    /// The holder's user and host, as `user@host`.
+    pub fn who(&self) -> &str {
+        &self.who
+    }
+
     /// The note as OpenTofu writes it, for the state at `path`.
     pub fn to_json(&self, path: &str) -> String {
         // OpenTofu removes a DynamoDB lock only if its own form of the note is the stored one, byte for byte.

@@ -4,6 +4,7 @@
 
 mod audit;
 mod design;
+mod finishing;
 mod order;
 
 use crate::support::config;
@@ -33,8 +34,6 @@ const HUNG: Duration = Duration::from_secs(120);
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 4)]
 async fn random_histories_keep_every_promise() {
-    let setting =
-        |name, default| std::env::var(name).map_or(default, |text| text.parse::<u64>().unwrap());
     let (first, count) = (setting("OPGRAPH_STRESS_FIRST", 0), setting("OPGRAPH_STRESS_SEEDS", 200));
     let runs = futures::stream::iter(first..first + count).map(|seed| tokio::spawn(run(seed)));
     let (mut runs, mut failures, mut cycles) = (runs.buffer_unordered(8), Vec::new(), 0);
@@ -53,6 +52,10 @@ async fn random_histories_keep_every_promise() {
         );
     }
     assert!(count < 100 || cycles > 0, "no change had a cycle, so no edge had to yield");
+}
+
+fn setting(name: &str, default: u64) -> u64 {
+    std::env::var(name).map_or(default, |text| text.parse().unwrap())
 }
 
 /// Gives the number of changes that had a cycle; or the seed, what went wrong, and what led to it.
