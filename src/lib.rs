@@ -28,7 +28,7 @@
 //! | Load or build a configuration | [`config`], [`config::build`] |
 //! | Write a provider, or run a plugin | [`provider`], [`schema`] |
 //! | Keep the state somewhere other than in memory | [`state`], [`Engine::store`] |
-//! | Inspect or show a plan | [`plan`], [`graph`], [`render`] |
+//! | Inspect or show a plan | [`plan`], [`diff`], [`graph`], [`render`] |
 //! | Follow, limit or stop a run | [`events`], [`Engine::limit`], [`Stop`] |
 //! | Handle a failure | [`Error`], [`apply::Outcome`], [`diag`] |
 //!
@@ -56,6 +56,7 @@ mod changes;
 mod collections;
 pub mod config;
 pub mod diag;
+pub mod diff;
 mod digraph;
 mod engine;
 mod eval;

@@ -3,6 +3,7 @@
 use super::action::{Action, Reason};
 use crate::addr::{BlockAddr, DeposedKey, InstanceAddr, ObjectAddr, ProviderAddr, ResourceMode};
 use crate::diag::{Code, Diagnostic};
+use crate::diff::{self, Diff};
 use crate::ids::Id;
 use crate::provider::Private;
 use crate::schema::Schema;
@@ -108,6 +109,22 @@ impl Change {
     /// The object as it will be, as far as that is known; null if there will be none.
     pub fn after(&self) -> &Value {
         &self.after
+    }
+
+    /// The attributes that differ, as the plan's text shows them, and so with no secret.
+    pub fn diff(&self) -> Diff {
+        Diff::of_object(&self.schema, &self.before, self.remains(), self.replace_paths())
+    }
+
+    /// Whether it is an update in which attributes only go from null to an empty string or collection, or
+    /// back. Many providers report such [drift](crate::Plan::drift) straight after a clean apply.
+    pub fn is_noise(&self) -> bool {
+        self.action == Action::Update && diff::is_noise(&self.before, &self.after)
+    }
+
+    /// What the real object will be. One that is forgotten stays as it is.
+    pub(crate) fn remains(&self) -> &Value {
+        if self.action == Action::Forget { &self.before } else { &self.after }
     }
 
     /// The provider that makes the change.

@@ -2,6 +2,7 @@
 
 use super::action::Action;
 use crate::addr::Name;
+use crate::diff::Diff;
 use crate::value::Value;
 
 /// The planned change of one root output.
@@ -32,5 +33,14 @@ impl OutputChange {
     /// The planned value, or null. A sensitive output is marked as a whole.
     pub fn after(&self) -> &Value {
         &self.after
+    }
+
+    /// What differs, as the plan's text shows it, and so with no secret. Each path starts with the
+    /// output's name.
+    pub fn diff(&self) -> Diff {
+        if self.action == Action::NoOp {
+            return Diff::default();
+        }
+        Diff::of_output(&self.name, &self.before, &self.after)
     }
 }

@@ -10,7 +10,6 @@
 //! [`Report::write_timeline`]: crate::Report::write_timeline
 
 mod dependencies;
-mod diff;
 mod json;
 mod relevance;
 mod requirements;

@@ -186,4 +186,5 @@ async fn the_deepest_values_fit_the_stack() {
         Stack::applied("").await.plan_with(config, PlanOptions::new().variable("v", deep)).await;
     assert_eq!(plan.to_string().matches("+ a = {").count(), 119);
     plan.write_json(&mut std::io::sink()).unwrap();
+    assert_eq!(plan.changes()[0].diff().attributes()[0].path().steps().len(), 121);
 }

@@ -1,6 +1,7 @@
 //! Plans and states as text and JSON, and explanations.
 #![cfg(feature = "sim")]
 
+mod data;
 mod diffs;
 mod explanations;
 mod history;

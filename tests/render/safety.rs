@@ -52,7 +52,10 @@ async fn no_edit_shows_a_secret() {
             [("", &*new), (&old, &new), (&old, ""), (&bare_old, &new), (&old, &bare_new)]
         {
             let plan = plan_edit(before, after).await;
-            let said = plan.to_string() + &explain(&plan, "test_shapes.x");
+            let diff = plan.changes()[0].diff();
+            let data = format!("{diff} {diff:?} {}", serde_json::to_string(&diff).unwrap());
+            assert!(data.contains("sensitive"), "{data}");
+            let said = plan.to_string() + &explain(&plan, "test_shapes.x") + &data;
             // An element that is replaced by another has no counterpart, so only the marked one is hidden.
             let is_public = |body: &str, secret| {
                 form.starts_with("list") && body.contains(secret) && !body.contains("sensitive")

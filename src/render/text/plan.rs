@@ -6,12 +6,11 @@ use super::wording::import_origin;
 use super::wording::{LEGEND, because, predicate};
 use crate::addr::{InstanceAddr, InstanceKey, ObjectAddr, ResourceMode};
 use crate::collections::Set;
+use crate::diff::tree::Pair;
 use crate::plan::{Action, Change, Mode, OutputChange, Plan};
-use crate::render::diff::{Diff, Edit, Pair};
 use crate::render::relevance::relevant_attributes;
 use crate::render::sink::Sink;
 use crate::render::{Style, listed};
-use crate::value::Type;
 use std::{fmt, io};
 
 impl Plan {
@@ -211,8 +210,7 @@ fn print_remarks(printer: &mut Printer<'_>, change: &Change) {
 
 fn print_resource(printer: &mut Printer<'_>, change: &Change) {
     let is_forgotten = change.action == Action::Forget;
-    let after = if is_forgotten { &change.before } else { &change.after };
-    let diff = Pair::of(&change.before, after)
+    let diff = Pair::of(&change.before, change.remains())
         .forced_by(change.replace_paths())
         .diff_block(&change.schema);
     printer.symbol(change.action);
@@ -233,24 +231,10 @@ fn print_outputs(printer: &mut Printer<'_>, outputs: &[&OutputChange]) {
     let width = outputs.iter().map(|output| Key::name(output.name()).width()).max().unwrap_or(0);
     printer.put("Changes to Outputs:");
     for output in outputs {
-        let diff = output_diff(output);
+        let diff = Pair::diff_output(&output.before, &output.after);
         begin_part(printer, &diff, 0);
         printer.key(Key::name(output.name()), width);
         print_diff(printer, &diff, Position { says_null: true, ..Position::default() });
     }
     printer.put("\n");
-}
-
-fn output_diff(output: &OutputChange) -> Diff<'_> {
-    let pair = if output.before.is_null() {
-        Pair::new(None, Some(&output.after))
-    } else {
-        Pair::of(&output.before, &output.after)
-    };
-    let mut diff = pair.diff(&Type::Dynamic);
-    if !diff.is_edited() {
-        // Only its type changes.
-        diff.edit = Edit::Change;
-    }
-    diff
 }

@@ -1,9 +1,9 @@
 //! Lines, margins and colours.
 
 use crate::diag::printable;
+use crate::diff::Edit;
 use crate::plan::Action;
 use crate::render::Style;
-use crate::render::diff::Edit;
 use crate::render::sink::Sink;
 use std::borrow::Cow;
 use std::fmt::Display;

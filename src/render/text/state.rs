@@ -4,7 +4,7 @@ use super::plan::print_block_header;
 use super::printer::{Key, Printer};
 use super::tree::{Position, print_diff};
 use crate::addr::{InstanceAddr, ObjectAddr};
-use crate::render::diff::Pair;
+use crate::diff::tree::Pair;
 use crate::render::{StateView, is_empty, stored_value};
 use crate::state::Object;
 use crate::value::Value;

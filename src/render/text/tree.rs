@@ -1,7 +1,8 @@
 //! Prints a diff, folding what is unchanged.
 
 use super::printer::{Color, Key, Printer, line_text, plural};
-use crate::render::diff::{Diff, Edit, MarkChange, NestedDiff, Pair, RecordKind, Shape, align};
+use crate::diff::Edit;
+use crate::diff::tree::{BlockNode, MarkChange, Node, Pair, Place, RecordKind, Shape, align};
 use crate::value::{Type, Value, View};
 
 /// JSON may hold strings that hold JSON. Beyond this depth it stays a string, which bounds the stack.
@@ -28,13 +29,13 @@ impl Position {
         Self { unfolded: self.unfolded || condition, ..self }
     }
 
-    fn shows(self, diff: &Diff<'_>) -> bool {
+    fn shows(self, diff: &Node<'_>) -> bool {
         self.unfolded || diff.is_edited() || diff.forces_replacement
     }
 }
 
 /// Continues the current line, and leaves its last line open.
-pub(super) fn print_diff(printer: &mut Printer<'_>, diff: &Diff<'_>, position: Position) {
+pub(super) fn print_diff(printer: &mut Printer<'_>, diff: &Node<'_>, position: Position) {
     match &diff.shape {
         Shape::Leaf { before, after } => {
             return print_leaf(printer, diff, *before, *after, position);
@@ -59,7 +60,7 @@ pub(super) fn print_diff(printer: &mut Printer<'_>, diff: &Diff<'_>, position: P
     print_replacement_note(printer, diff);
 }
 
-fn print_swap(printer: &mut Printer<'_>, removed: &Diff<'_>, added: &Diff<'_>, position: Position) {
+fn print_swap(printer: &mut Printer<'_>, removed: &Node<'_>, added: &Node<'_>, position: Position) {
     let position = Position { says_null: false, ..position };
     print_diff(printer, removed, position);
     print_arrow(printer);
@@ -70,20 +71,20 @@ fn print_arrow(printer: &mut Printer<'_>) {
     printer.paint(Color::Yellow, " -> ");
 }
 
-fn print_null_note(printer: &mut Printer<'_>, diff: &Diff<'_>, position: Position) {
+fn print_null_note(printer: &mut Printer<'_>, diff: &Node<'_>, position: Position) {
     if position.says_null && diff.edit == Edit::Remove {
         printer.paint(Color::Dim, " -> null");
     }
 }
 
-fn print_replacement_note(printer: &mut Printer<'_>, diff: &Diff<'_>) {
+fn print_replacement_note(printer: &mut Printer<'_>, diff: &Node<'_>) {
     if diff.forces_replacement {
         printer.paint(Color::Red, " # forces replacement");
     }
 }
 
 /// Begins the line of a part, after any warning about it.
-pub(super) fn begin_part(printer: &mut Printer<'_>, diff: &Diff<'_>, depth: usize) {
+pub(super) fn begin_part(printer: &mut Printer<'_>, diff: &Node<'_>, depth: usize) {
     if let Shape::Hidden { mark: Some(MarkChange { becomes_sensitive, value_is_same }), .. } =
         diff.shape
     {
@@ -100,12 +101,12 @@ pub(super) fn begin_part(printer: &mut Printer<'_>, diff: &Diff<'_>, depth: usiz
     printer.line(depth, diff.edit);
 }
 
-fn open_bracket(printer: &mut Printer<'_>, bracket: &str, diff: &Diff<'_>) {
+fn open_bracket(printer: &mut Printer<'_>, bracket: &str, diff: &Node<'_>) {
     printer.put(bracket);
     print_replacement_note(printer, diff);
 }
 
-fn close_bracket(printer: &mut Printer<'_>, bracket: &str, diff: &Diff<'_>, position: Position) {
+fn close_bracket(printer: &mut Printer<'_>, bracket: &str, diff: &Node<'_>, position: Position) {
     printer.line(position.depth, Edit::Keep);
     printer.put(bracket);
     print_null_note(printer, diff, position);
@@ -121,7 +122,7 @@ fn print_fold(printer: &mut Printer<'_>, count: usize, noun: &str, depth: usize)
     }
 }
 
-fn print_hidden_block(printer: &mut Printer<'_>, diff: &Diff<'_>, position: Position) {
+fn print_hidden_block(printer: &mut Printer<'_>, diff: &Node<'_>, position: Position) {
     open_bracket(printer, "{", diff);
     printer.line(position.depth + 1, Edit::Keep);
     printer.put("# (contents hidden, because some are or were sensitive)");
@@ -131,17 +132,18 @@ fn print_hidden_block(printer: &mut Printer<'_>, diff: &Diff<'_>, position: Posi
 /// Where order matters, the neighbours of an edit are shown with it.
 fn print_sequence(
     printer: &mut Printer<'_>,
-    diff: &Diff<'_>,
-    elements: &[Diff<'_>],
+    diff: &Node<'_>,
+    elements: &[(usize, Node<'_>)],
     is_ordered: bool,
     position: Position,
 ) {
     let inner = position.inner(false);
     let mut folded = 0;
     open_bracket(printer, "[", diff);
-    for (index, element) in elements.iter().enumerate() {
+    for (index, (_, element)) in elements.iter().enumerate() {
         let neighbours = &elements[index.saturating_sub(1)..elements.len().min(index + 2)];
-        let is_context = is_ordered && neighbours.iter().any(Diff::is_edited);
+        let is_context =
+            is_ordered && neighbours.iter().any(|(_, neighbour)| neighbour.is_edited());
         if !is_context && !position.shows(element) {
             folded += 1;
             continue;
@@ -159,10 +161,10 @@ fn print_sequence(
 
 fn print_record(
     printer: &mut Printer<'_>,
-    diff: &Diff<'_>,
+    diff: &Node<'_>,
     kind: RecordKind,
-    members: &[(&str, Diff<'_>)],
-    blocks: &[NestedDiff<'_>],
+    members: &[(&str, Node<'_>)],
+    blocks: &[BlockNode<'_>],
     position: Position,
 ) {
     let is_map = kind == RecordKind::Map;
@@ -195,7 +197,7 @@ fn print_record(
 
 fn print_blocks(
     printer: &mut Printer<'_>,
-    blocks: &[NestedDiff<'_>],
+    blocks: &[BlockNode<'_>],
     follows_attributes: bool,
     position: Position,
 ) {
@@ -208,7 +210,7 @@ fn print_blocks(
         folded -= 1;
         begin_part(printer, &block.diff, position.depth);
         printer.sink.show(format_args!("{} ", Key::name(block.name)));
-        if let Some(label) = block.label {
+        if let Place::Key(label) = block.place {
             printer.sink.quoted(label);
             printer.put(" ");
         }
@@ -223,7 +225,7 @@ fn print_blocks(
 /// Looks inside strings that hold several lines or JSON.
 fn print_leaf(
     printer: &mut Printer<'_>,
-    diff: &Diff<'_>,
+    diff: &Node<'_>,
     before: Option<&Value>,
     after: Option<&Value>,
     position: Position,
@@ -274,7 +276,7 @@ fn print_primitives(printer: &mut Printer<'_>, before: Option<&Value>, after: Op
 
 fn print_heredoc(
     printer: &mut Printer<'_>,
-    diff: &Diff<'_>,
+    diff: &Node<'_>,
     texts: [Option<&str>; 2],
     position: Position,
 ) {
@@ -300,7 +302,7 @@ fn print_heredoc(
 
 fn print_json(
     printer: &mut Printer<'_>,
-    diff: &Diff<'_>,
+    diff: &Node<'_>,
     [before, after]: &[Option<Value>; 2],
     position: Position,
 ) {
@@ -337,7 +339,7 @@ fn document(text: &str, position: Position) -> Option<Value> {
     (position.depth + parsed.depth() <= MAX_JSON_DEPTH).then_some(parsed)
 }
 
-fn is_empty(diff: &Diff<'_>) -> bool {
+fn is_empty(diff: &Node<'_>) -> bool {
     match &diff.shape {
         Shape::Sequence { elements, .. } => elements.is_empty(),
         Shape::Record { members, .. } => members.is_empty(),

@@ -1,6 +1,7 @@
 //! Values and types as JSON. Numbers stay exact, and every decoder bounds its depth.
 
 mod plain;
+mod redacted;
 mod stored;
 mod typed;
 mod types;

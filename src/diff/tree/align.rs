@@ -5,10 +5,15 @@ use similar::{Algorithm, DiffOp, capture_diff_slices};
 use std::hash::Hash;
 
 /// An element's position before and after. It has only one if it is removed or added.
-pub(in crate::render) type Positions = (Option<usize>, Option<usize>);
+pub(crate) type Positions = (Option<usize>, Option<usize>);
+
+/// The position after, or before if the element is removed.
+pub(super) fn index_of((old, new): Positions) -> usize {
+    new.or(old).unwrap_or_default()
+}
 
 /// Pairs equal elements, in order. Among the rest, pairs those that `are_alike` and stand at the same place.
-pub(in crate::render) fn align<T: Hash + Eq>(
+pub(crate) fn align<T: Hash + Eq>(
     before: &[T],
     after: &[T],
     are_alike: impl Fn(&T, &T) -> bool,

@@ -9,25 +9,18 @@ mod schema;
 mod tests;
 mod value;
 
-pub(super) use align::align;
+pub(crate) use align::align;
 
+use super::Edit;
 use crate::value::{Marks, Path, PathStep, Value};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Edit {
-    Keep,
-    Add,
-    Remove,
-    Change,
-}
-
-pub(super) struct Diff<'a> {
+pub(crate) struct Node<'a> {
     pub edit: Edit,
     pub forces_replacement: bool,
     pub shape: Shape<'a>,
 }
 
-pub(super) enum Shape<'a> {
+pub(crate) enum Shape<'a> {
     /// Primitives or nulls of one kind, on one side at least.
     Leaf {
         before: Option<&'a Value>,
@@ -40,42 +33,52 @@ pub(super) enum Shape<'a> {
         mark: Option<MarkChange>,
     },
     /// The removal of a value, and the addition of one that is unknown or of another kind.
-    Swap(Box<[Diff<'a>; 2]>),
+    Swap(Box<[Node<'a>; 2]>),
     Sequence {
         is_ordered: bool,
-        elements: Vec<Diff<'a>>,
+        /// Each with its position after, or before if it is removed.
+        elements: Vec<(usize, Node<'a>)>,
     },
     Record {
         kind: RecordKind,
-        members: Vec<(&'a str, Diff<'a>)>,
-        blocks: Vec<NestedDiff<'a>>,
+        members: Vec<(&'a str, Node<'a>)>,
+        blocks: Vec<BlockNode<'a>>,
     },
 }
 
 /// A value that stays in place begins or ceases to be sensitive.
 #[derive(Clone, Copy)]
-pub(super) struct MarkChange {
+pub(crate) struct MarkChange {
     pub becomes_sensitive: bool,
     pub value_is_same: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum RecordKind {
+pub(crate) enum RecordKind {
     Map,
     Object,
     NestedAttribute,
     Block,
 }
 
-pub(super) struct NestedDiff<'a> {
+pub(crate) struct BlockNode<'a> {
     pub name: &'a str,
-    pub label: Option<&'a str>,
-    pub diff: Diff<'a>,
+    pub place: Place<'a>,
+    pub diff: Node<'a>,
+}
+
+/// Which of the objects of a nested block or attribute is meant.
+#[derive(Clone, Copy)]
+pub(crate) enum Place<'a> {
+    /// The only one, or all of them at once.
+    Whole,
+    Key(&'a str),
+    Index(usize),
 }
 
 /// What stands at one place before and after. `None` is absence, which is not the same as null.
 #[derive(Clone, Default)]
-pub(super) struct Pair<'a> {
+pub(crate) struct Pair<'a> {
     before: Option<&'a Value>,
     after: Option<&'a Value>,
     /// What is left of the paths that force a replacement and lead to or through this place.
@@ -164,19 +167,19 @@ impl<'a> Pair<'a> {
     }
 
     /// A node that shows no parts, and so answers for the paths that lead into it.
-    fn whole(&self, differs: bool, shape: Shape<'a>) -> Diff<'a> {
-        Diff { edit: self.edit(|| differs), forces_replacement: !self.forcing.is_empty(), shape }
+    fn whole(&self, differs: bool, shape: Shape<'a>) -> Node<'a> {
+        Node { edit: self.edit(|| differs), forces_replacement: !self.forcing.is_empty(), shape }
     }
 
-    fn container(&self, shape: Shape<'a>) -> Diff<'a> {
-        Diff {
+    fn container(&self, shape: Shape<'a>) -> Node<'a> {
+        Node {
             edit: self.edit(|| shape.has_edited_part()),
             forces_replacement: self.forces(),
             shape,
         }
     }
 
-    fn hidden(&self, is_block: bool) -> Option<Diff<'a>> {
+    fn hidden(&self, is_block: bool) -> Option<Node<'a>> {
         let is_secret = |value: &Value| value.marks().has(Marks::SENSITIVE | Marks::EPHEMERAL);
         let [was, is] = self.sides().map(|side| side.is_some_and(is_secret));
         if !was && !is {
@@ -194,12 +197,12 @@ impl<'a> Pair<'a> {
     }
 
     /// `side` gives the diff of a pair that has only one side.
-    fn swap(&self, side: impl Fn(&Self) -> Diff<'a>) -> Diff<'a> {
+    fn swap(&self, side: impl Fn(&Self) -> Node<'a>) -> Node<'a> {
         let halves = [side(&Self::new(self.before, None)), side(&Self::new(None, self.after))];
         self.whole(true, Shape::Swap(Box::new(halves)))
     }
 
-    fn unknown(&self, side: impl Fn(&Self) -> Diff<'a>) -> Diff<'a> {
+    fn unknown(&self, side: impl Fn(&Self) -> Node<'a>) -> Node<'a> {
         match self.before {
             Some(_) => self.swap(side),
             None => self.whole(true, Shape::Unknown),
@@ -210,7 +213,9 @@ impl<'a> Pair<'a> {
 impl Shape<'_> {
     fn has_edited_part(&self) -> bool {
         match self {
-            Self::Sequence { elements, .. } => elements.iter().any(Diff::is_edited),
+            Self::Sequence { elements, .. } => {
+                elements.iter().any(|(_, element)| element.is_edited())
+            }
             Self::Record { members, blocks, .. } => {
                 members.iter().any(|(_, member)| member.is_edited())
                     || blocks.iter().any(|block| block.diff.is_edited())
@@ -220,7 +225,7 @@ impl Shape<'_> {
     }
 }
 
-impl Diff<'_> {
+impl Node<'_> {
     pub fn is_edited(&self) -> bool {
         self.edit != Edit::Keep
     }

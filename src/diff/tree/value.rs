@@ -1,7 +1,7 @@
 //! The difference between values that have a type and no schema.
 
-use super::align::{Positions, align, align_by_position, align_unordered};
-use super::{Diff, Pair, RecordKind, Shape};
+use super::align::{Positions, align, align_by_position, align_unordered, index_of};
+use super::{Edit, Node, Pair, RecordKind, Shape};
 use crate::collections::Set;
 use crate::value::{Type, Value, View};
 
@@ -29,8 +29,20 @@ impl JsonKind {
 }
 
 impl<'a> Pair<'a> {
+    /// The tree of an output whose value changes.
+    pub fn diff_output(before: &'a Value, after: &'a Value) -> Node<'a> {
+        let pair =
+            if before.is_null() { Self::new(None, Some(after)) } else { Self::of(before, after) };
+        let mut node = pair.diff(&Type::Dynamic);
+        if !node.is_edited() {
+            // Only its type changes.
+            node.edit = Edit::Change;
+        }
+        node
+    }
+
     /// Where the declared type is dynamic, values are shown as JSON sees them: as arrays and objects.
-    pub fn diff(&self, ty: &Type) -> Diff<'a> {
+    pub fn diff(&self, ty: &Type) -> Node<'a> {
         if let Some(hidden) = self.hidden(false) {
             return hidden;
         }
@@ -45,13 +57,13 @@ impl<'a> Pair<'a> {
         }
     }
 
-    fn leaf(&self) -> Diff<'a> {
+    fn leaf(&self) -> Node<'a> {
         let differs =
             self.before.zip(self.after).is_some_and(|(old, new)| !old.is_null() && old != new);
         self.whole(differs, Shape::Leaf { before: self.before, after: self.after })
     }
 
-    fn sequence(&self, ty: &Type) -> Diff<'a> {
+    fn sequence(&self, ty: &Type) -> Node<'a> {
         let mut elements = Vec::new();
         let secrets = self.elements().map(secret_elements);
         for positions in self.alignment(ty) {
@@ -61,11 +73,12 @@ impl<'a> Pair<'a> {
                 Type::Tuple(types) => positions.0.or(positions.1).and_then(|at| types.get(at)),
                 _ => None,
             };
-            elements.push(if element.moves_secret(&secrets) {
+            let node = if element.moves_secret(&secrets) {
                 element.whole(true, Shape::Hidden { is_block: false, mark: None })
             } else {
                 element.diff(element_type.unwrap_or(&Type::Dynamic))
-            });
+            };
+            elements.push((index_of(positions), node));
         }
         self.container(Shape::Sequence { is_ordered: !matches!(ty, Type::Set(_)), elements })
     }
@@ -95,7 +108,7 @@ impl<'a> Pair<'a> {
         align_unordered(&before, &after)
     }
 
-    fn record(&self, ty: &Type) -> Diff<'a> {
+    fn record(&self, ty: &Type) -> Node<'a> {
         let mut members = Vec::new();
         for key in self.keys() {
             let (entry, entry_type) = match ty {

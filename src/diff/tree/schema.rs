@@ -1,16 +1,16 @@
 //! The difference between objects that a schema describes.
 
-use super::align::align_by_position;
-use super::{Diff, Edit, NestedDiff, Pair, RecordKind, Shape};
+use super::align::{align_by_position, index_of};
+use super::{BlockNode, Edit, Node, Pair, Place, RecordKind, Shape};
 use crate::schema::{Attribute, NestedBlock, Nesting, Schema};
 use crate::value::{Type, Value};
 
 impl<'a> Pair<'a> {
-    pub fn diff_block(&self, schema: &'a Schema) -> Diff<'a> {
+    pub fn diff_block(&self, schema: &'a Schema) -> Node<'a> {
         self.object(schema, RecordKind::Block)
     }
 
-    fn object(&self, schema: &'a Schema, kind: RecordKind) -> Diff<'a> {
+    fn object(&self, schema: &'a Schema, kind: RecordKind) -> Node<'a> {
         if let Some(hidden) = self.hidden(kind == RecordKind::Block) {
             return hidden;
         }
@@ -42,7 +42,7 @@ impl<'a> Pair<'a> {
         diff
     }
 
-    fn attribute(&self, attribute: &'a Attribute) -> Diff<'a> {
+    fn attribute(&self, attribute: &'a Attribute) -> Node<'a> {
         let Some((nesting, schema)) = &attribute.nested else { return self.diff(&attribute.ty) };
         if let Some(hidden) = self.hidden(false) {
             return hidden;
@@ -50,24 +50,24 @@ impl<'a> Pair<'a> {
         if self.is_unknown() {
             return self.unknown(|side| side.attribute(attribute));
         }
-        let objects = self.objects(*nesting).into_iter();
-        let objects =
-            objects.map(|(key, pair)| (key.unwrap_or_default(), pair.nested_attribute(schema)));
         match nesting {
             Nesting::Single | Nesting::Group => self.nested_attribute(schema),
             Nesting::List | Nesting::Set => {
-                let elements = objects.map(|(_, diff)| diff).collect();
+                let objects = self.indexed_objects(*nesting);
+                let elements =
+                    objects.map(|(index, pair)| (index, pair.nested_attribute(schema))).collect();
                 self.container(Shape::Sequence { is_ordered: false, elements })
             }
-            Nesting::Map => self.container(Shape::Record {
-                kind: RecordKind::Map,
-                members: objects.collect(),
-                blocks: Vec::new(),
-            }),
+            Nesting::Map => {
+                let keys = self.keys().into_iter();
+                let members =
+                    keys.map(|key| (key, self.entry(key).nested_attribute(schema))).collect();
+                self.container(Shape::Record { kind: RecordKind::Map, members, blocks: Vec::new() })
+            }
         }
     }
 
-    fn nested_attribute(&self, schema: &'a Schema) -> Diff<'a> {
+    fn nested_attribute(&self, schema: &'a Schema) -> Node<'a> {
         let present = self.clone().without(Value::is_null);
         if present.is_absent() {
             self.diff(&Type::Dynamic)
@@ -76,46 +76,57 @@ impl<'a> Pair<'a> {
         }
     }
 
-    fn add_blocks(&self, name: &'a str, nested: &'a NestedBlock, blocks: &mut Vec<NestedDiff<'a>>) {
-        let mut add = |label, mut diff: Diff<'a>| {
+    fn add_blocks(&self, name: &'a str, nested: &'a NestedBlock, blocks: &mut Vec<BlockNode<'a>>) {
+        let mut add = |place, mut diff: Node<'a>| {
             diff.forces_replacement |= self.forces() && diff.is_edited();
-            blocks.push(NestedDiff { name, label, diff });
+            blocks.push(BlockNode { name, place, diff });
         };
         if let Some(hidden) = self.hidden(true) {
             // One stands for all, since their number and labels are part of the secret.
-            return add(None, hidden);
+            return add(Place::Whole, hidden);
         }
         let known = if self.is_unknown() { Self::new(self.before, None) } else { self.clone() };
-        for (label, pair) in
+        for (place, pair) in
             known.objects(nested.nesting).into_iter().filter(|(_, pair)| !pair.is_absent())
         {
-            add(label, pair.diff_block(&nested.schema));
+            add(place, pair.diff_block(&nested.schema));
         }
         if self.is_unknown() {
-            add(None, Self::new(None, self.after).whole(true, Shape::Unknown));
+            add(Place::Whole, Self::new(None, self.after).whole(true, Shape::Unknown));
         }
     }
 
-    /// The objects of a nested attribute or block, each with its key if it has one.
-    fn objects(&self, nesting: Nesting) -> Vec<(Option<&'a str>, Self)> {
-        let [before, after] = self.elements();
-        let alignment = match nesting {
-            Nesting::Single | Nesting::Group => return vec![(None, self.clone())],
+    /// The objects of one kind of block.
+    fn objects(&self, nesting: Nesting) -> Vec<(Place<'a>, Self)> {
+        match nesting {
+            Nesting::Single | Nesting::Group => vec![(Place::Whole, self.clone())],
             Nesting::Map => {
-                return self.keys().into_iter().map(|key| (Some(key), self.entry(key))).collect();
+                self.keys().into_iter().map(|key| (Place::Key(key), self.entry(key))).collect()
             }
-            Nesting::List => align_by_position(before.len(), after.len()),
-            Nesting::Set => self.unordered_alignment(),
+            Nesting::List | Nesting::Set => {
+                let objects = self.indexed_objects(nesting);
+                objects.map(|(index, pair)| (Place::Index(index), pair)).collect()
+            }
+        }
+    }
+
+    /// The objects of a list or a set.
+    fn indexed_objects(&self, nesting: Nesting) -> impl Iterator<Item = (usize, Self)> {
+        let [before, after] = self.elements();
+        let alignment = if nesting == Nesting::Set {
+            self.unordered_alignment()
+        } else {
+            align_by_position(before.len(), after.len())
         };
-        alignment.into_iter().map(|positions| (None, self.element(positions))).collect()
+        alignment.into_iter().map(|positions| (index_of(positions), self.element(positions)))
     }
 }
 
-impl Diff<'_> {
+impl Node<'_> {
     /// A write-only value is never kept, so all that can be said is that it is sent when its object is.
     fn mark_write_only(&mut self) {
         let Shape::Record { members, .. } = &mut self.shape else { return };
-        let is_write_only = |member: &Diff<'_>| matches!(member.shape, Shape::WriteOnly);
+        let is_write_only = |member: &Node<'_>| matches!(member.shape, Shape::WriteOnly);
         let forces =
             members.iter().any(|(_, member)| is_write_only(member) && member.forces_replacement);
         if forces && self.edit == Edit::Keep {
