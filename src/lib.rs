@@ -30,6 +30,7 @@
 //! | Keep the state somewhere other than in memory | [`state`], [`Engine::store`] |
 //! | Inspect or show a plan | [`plan`], [`graph`], [`render`] |
 //! | Follow, limit or stop a run | [`events`], [`Engine::limit`], [`Stop`] |
+//! | Run a configuration that is not trusted | [`Confinement`], [`Limits`] |
 //! | Handle a failure | [`Error`], [`apply::Outcome`], [`diag`] |
 //!
 //! The library needs a tokio runtime. It does not print, exit, change the working directory, install a signal
@@ -55,6 +56,7 @@ mod backend;
 mod changes;
 mod collections;
 pub mod config;
+mod confinement;
 pub mod diag;
 mod digraph;
 mod engine;
@@ -80,6 +82,7 @@ mod version;
 
 pub use apply::{ApplyOptions, Report};
 pub use config::Config;
+pub use confinement::Confinement;
 pub use engine::{Engine, Error, ErrorKind, Session};
 pub use eval::Function;
 pub use exec::{SharedLimit, Stop};
@@ -95,6 +98,8 @@ mod manual {
     mod readme {}
     #[doc = include_str!("../docs/embedding.md")]
     mod embedding {}
+    #[doc = include_str!("../docs/confinement.md")]
+    mod confinement {}
     #[doc = include_str!("../docs/providers.md")]
     mod providers {}
     #[cfg(feature = "download")]

@@ -17,6 +17,10 @@ pub struct Limits {
     pub collection_size: usize,
     /// The size in bytes of one computed string.
     pub string_size: usize,
+    /// The work of all the evaluations of one load, plan or apply; by default there is no bound. Each
+    /// expression and each round of a loop is a step, and so is each element or 32 bytes that a function
+    /// takes or gives. The exact count may change between releases, so leave a wide margin.
+    pub evaluation_steps: u64,
 }
 
 impl Limits {
@@ -41,6 +45,7 @@ impl Default for Limits {
             instances: 5_000_000,
             collection_size: 5_000_000,
             string_size: 256 << 20,
+            evaluation_steps: u64::MAX,
         }
     }
 }

@@ -4,7 +4,6 @@ use super::{Analysis, analyse};
 use crate::addr::ProviderSource;
 use crate::config::Config;
 use crate::eval::{Environment, Phase};
-use crate::limits::Limits;
 use crate::schema::{Attribute, ProviderSchema, Schema};
 use crate::value::Type;
 use std::collections::BTreeSet;
@@ -24,14 +23,6 @@ pub(crate) fn analysis(text: &str) -> Analysis {
         (ProviderSource::implied("t"), Arc::new(ProviderSchema::new().resource("t_x", schema()))),
         (ProviderSource::builtin(), Arc::new(ProviderSchema::new())),
     ];
-    let env = Environment {
-        phase: Phase::Plan,
-        base_dir: ".".into(),
-        home_dir: None,
-        plan_time: jiff::Timestamp::default(),
-        limits: Limits::default(),
-        functions: Arc::default(),
-        caches: Arc::default(),
-    };
+    let env = Environment { phase: Phase::Plan, base_dir: ".".into(), ..Environment::default() };
     analyse(&config, schemas.into(), &BTreeSet::new(), &env).unwrap()
 }

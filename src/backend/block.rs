@@ -4,7 +4,6 @@ use super::{Backend, Backends};
 use crate::addr::Name;
 use crate::config::{self, Body, Config, Early, Variables};
 use crate::diag::{Diagnostic, Diagnostics};
-use crate::eval::Environment;
 use crate::value::Value;
 use std::ffi::OsString;
 use std::fmt;
@@ -43,7 +42,7 @@ impl BackendBlock {
     pub fn read_overrides(path: impl AsRef<Path>) -> Result<Value, Diagnostics> {
         let mut file = Variables::new();
         let constants = crate::eval::Evaluator {
-            env: &Environment::default(),
+            env: &crate::eval::Environment::default(),
             scope: &crate::eval::NoReferences,
         };
         let settings = file.add_file(path)?.iter().filter_map(|(name, input)| match input {
@@ -69,7 +68,7 @@ impl BackendBlock {
         variables: Option<&Variables>,
         base_dir: impl AsRef<Path>,
     ) -> Result<Value, Diagnostics> {
-        let env = Environment { base_dir: base_dir.as_ref().to_owned(), ..Environment::default() };
+        let env = self.config.environment(base_dir.as_ref());
         evaluate(&self.body, &Early::root(self.config.root(), variables, &env))
     }
 
@@ -82,6 +81,10 @@ impl BackendBlock {
         env: impl IntoIterator<Item = (impl Into<OsString>, impl Into<OsString>)>,
     ) -> Result<Backend, Diagnostic> {
         Backends::new().open_block(self, settings, base_dir, env)
+    }
+
+    pub(super) fn config(&self) -> &Config {
+        &self.config
     }
 
     /// Points an error at the setting that it is about.

@@ -81,6 +81,7 @@ impl Backend {
     /// The backend that a configuration's `backend` block names, or the local one if it has none.
     ///
     /// The block may refer to `variables`. To override its settings, use a [`BackendBlock`](super::BackendBlock).
+    /// A configuration that was loaded under a [`Confinement`](crate::Confinement) is refused.
     pub fn from_config(
         config: &Config,
         variables: &Variables,

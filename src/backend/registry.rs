@@ -92,6 +92,7 @@ impl Backends {
         base_dir: impl AsRef<Path>,
         env: impl IntoIterator<Item = (impl Into<OsString>, impl Into<OsString>)>,
     ) -> Result<Backend, Diagnostic> {
+        check_may_choose(block.config()).map_err(|error| block.locate(error))?;
         self.open(block.kind(), settings, base_dir, env).map_err(|error| block.locate(error))
     }
 
@@ -104,6 +105,7 @@ impl Backends {
         env: impl IntoIterator<Item = (impl Into<OsString>, impl Into<OsString>)>,
     ) -> Result<Backend, Diagnostics> {
         let Some(block) = BackendBlock::of(config) else {
+            check_may_choose(config)?;
             return Ok(self.open("local", &Value::null(Type::Dynamic), base_dir, env)?);
         };
         let settings = block.settings(Some(variables), &base_dir)?;
@@ -158,6 +160,15 @@ impl Backends {
         kinds.extend(self.registered.keys().map(String::as_str));
         error.with_detail(format!("State can be kept in these backends: {}.", kinds.join(", ")))
     }
+}
+
+/// A backend's settings can name any file, server or program, and even the default file can be a link.
+fn check_may_choose(config: &Config) -> Result<(), Diagnostic> {
+    if config.access().confinement.is_none() {
+        return Ok(());
+    }
+    let detail = "A confined configuration does not choose where its state is kept. Its host does.";
+    Err(Diagnostic::refusal("stores", detail))
 }
 
 impl fmt::Debug for Backends {

@@ -1,13 +1,13 @@
 //! Following module calls from the root, to make the tree.
 
 use super::{
-    Config, Early, Module, ModuleCall, ModuleId, ModuleNode, Snapshot, Variables, decode, links,
+    Access, Config, Early, Module, ModuleCall, ModuleId, ModuleNode, Snapshot, Variables, decode,
+    links,
 };
 use crate::addr::{InstanceKey, ModuleAddr};
 use crate::collections::{Map, Set};
 use crate::diag::{Code, Diagnostic, Diagnostics, Source, Span};
 use crate::eval::Environment;
-use crate::limits::Limits;
 use std::sync::Arc;
 
 /// A few files that each call the next twice make an enormous tree. This is how many more places in the
@@ -28,6 +28,8 @@ pub(super) struct CallSite<'a> {
 pub(super) trait Folders {
     fn locate(&mut self, site: &CallSite<'_>) -> Result<String, Diagnostics>;
     fn files(&mut self, folder: &str) -> Result<Vec<Arc<Source>>, Diagnostics>;
+    /// Adds what the tree of calls does not show: the addresses of packages, and any files from memory.
+    fn complete(&mut self, snapshot: &mut Snapshot, root: &Module);
 }
 
 impl Folders for Snapshot {
@@ -43,17 +45,23 @@ Code::ModuleNotInstalled.error("Module not available").with_detail(detail).into(
             || Diagnostic::error(format!("The files of the module in {folder} are missing")).into();
         self.files.get(folder).cloned().ok_or_else(missing)
     }
+
+    fn complete(&mut self, snapshot: &mut Snapshot, _: &Module) {
+        snapshot.packages = self.packages.take();
+        snapshot.memory = self.memory.take();
+    }
 }
 
 pub(super) fn assemble(
     folders: &mut dyn Folders,
     variables: &Variables,
     workspace: Option<&str>,
+    access: &Access,
     env: &Environment,
 ) -> Result<Config, Diagnostics> {
     let mut tree = Assembler {
         folders,
-        limits: &env.limits,
+        env,
         nodes: Vec::new(),
         decoded: Map::default(),
         written_calls: 0,
@@ -79,13 +87,18 @@ pub(super) fn assemble(
         errors.extend(warnings);
         return Err(errors);
     }
-    let config = Config::new(tree.nodes, tree.snapshot, warnings);
-    links::check_targets(&config).or_ok(config)
+    tree.folders.complete(&mut tree.snapshot, &root);
+    let config = Config::new(tree.nodes, tree.snapshot, access.clone(), warnings);
+    let mut errors = links::check_targets(&config);
+    if let Some(confinement) = &access.confinement {
+        errors.extend(config.check_blocks(confinement));
+    }
+    errors.or_ok(config)
 }
 
 struct Assembler<'a> {
     folders: &'a mut dyn Folders,
-    limits: &'a Limits,
+    env: &'a Environment,
     nodes: Vec<ModuleNode>,
     decoded: Map<String, Decoded>,
     written_calls: usize,
@@ -122,7 +135,7 @@ impl Assembler<'_> {
         }
         let (module, diagnostics) = match (self.folders.files(folder), call) {
             (Ok(files), _) => {
-                let decoded = decode::module(&files, call.is_none(), self.limits);
+                let decoded = decode::module(&files, call.is_none(), self.env);
                 self.snapshot.files.insert(folder.into(), files);
                 decoded
             }
@@ -186,11 +199,12 @@ impl Assembler<'_> {
     }
 
     fn check_size(&self, caller: &ModuleAddr) -> Result<(), Diagnostic> {
-        let most = self.limits.instances.min(self.written_calls + MAX_REPEATED_CALLS);
-        if caller.steps().len() >= self.limits.module_depth() {
+        let limits = &self.env.limits;
+        let most = limits.instances.min(self.written_calls + MAX_REPEATED_CALLS);
+        if caller.steps().len() >= limits.module_depth() {
             Err(Code::LimitExceeded.error("Modules are nested too deeply").with_detail(format!(
                 "The limit on the depth of module calls is {}.",
-                self.limits.module_depth()
+                limits.module_depth()
             )))
         } else if self.nodes.len() > most {
             Err(Code::LimitExceeded.error("Too many module calls").with_detail(format!(

@@ -1,82 +1,27 @@
-//! Configurations from folders on disk.
+//! Configurations from folders, on disk or in memory.
 
 use super::assemble::{CallSite, Folders, assemble};
+use super::confined::is_local_source;
 use super::installed::Manifest;
-use super::{Config, Expr, ModuleNode, Snapshot, Variables, decode, files};
+use super::installed::source::ModuleSource;
+use super::{
+    Config, Expr, LoadOptions, Module, ModuleNode, Snapshot, decode, files, variable_files,
+};
 use crate::addr::ModuleAddr;
 use crate::diag::{Code, Diagnostic, Diagnostics, Source};
 use crate::eval::Environment;
-use crate::files::clean;
-use crate::limits::Limits;
+use crate::files::{ReadError, clean};
 use crate::syntax::read_source;
 use crate::value::Type;
-use std::path::{Path, PathBuf};
+use std::collections::BTreeMap;
+use std::path::Path;
 use std::sync::Arc;
 
-/// How [`Config::load_with`] reads a folder.
-#[derive(Clone, Debug, Default)]
-pub struct LoadOptions {
-    data_dir: Option<PathBuf>,
-    limits: Limits,
-    variables: Variables,
-    workspace: Option<String>,
-    allow_empty: bool,
-}
-
 impl LoadOptions {
-    /// The defaults.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// Where `tofu init` keeps its files, relative to the root module's folder; `.terraform` by default.
-    #[must_use]
-    pub fn data_dir(mut self, dir: impl Into<PathBuf>) -> Self {
-        self.data_dir = Some(dir.into());
-        self
-    }
-
-    /// The bounds on nesting, file size and module depth.
-    #[must_use]
-    pub fn limits(mut self, limits: Limits) -> Self {
-        self.limits = limits;
-        self
-    }
-
-    /// The values of root variables, for the `source` and `version` of modules that use them.
-    #[must_use]
-    pub fn variables(mut self, variables: Variables) -> Self {
-        self.variables = variables;
-        self
-    }
-
-    /// The value of `terraform.workspace` in the `source` and `version` of modules. Without it, such a use is
-    /// an error.
-    #[must_use]
-    pub fn workspace(mut self, name: &str) -> Self {
-        self.workspace = Some(name.to_owned());
-        self
-    }
-
-    /// Whether a folder with no configuration files is an empty configuration, as it is for a destroy.
-    /// By default it is an error, since planning it would delete everything.
-    #[must_use]
-    pub fn allow_empty(mut self, allow: bool) -> Self {
-        self.allow_empty = allow;
-        self
-    }
-
-    pub(crate) fn data_dir_path(&self) -> &Path {
-        self.data_dir.as_deref().unwrap_or(Path::new(".terraform"))
-    }
-
-    pub(crate) fn input_limits(&self) -> &Limits {
-        &self.limits
-    }
-
     /// Loads the modules in `given`, and from disk whatever else is needed.
     pub(super) fn load(&self, root: &Path, given: Snapshot) -> Result<Config, Diagnostics> {
-        self.assemble(root, given, &mut Recorded { root, options: self, manifest: None })
+        let env = self.environment(root);
+        self.assemble(root, &env, given, &mut Recorded { env: &env, options: self, manifest: None })
     }
 
     /// Loads a folder, asking `packages` in place of the manifest.
@@ -86,31 +31,32 @@ impl LoadOptions {
         root: &Path,
         packages: &mut dyn Packages,
     ) -> Result<Config, Diagnostics> {
-        self.assemble(root, Snapshot::default(), packages)
+        self.assemble(root, &self.environment(root), Snapshot::default(), packages)
     }
 
     fn assemble(
         &self,
         root: &Path,
+        env: &Environment,
         given: Snapshot,
         packages: &mut dyn Packages,
     ) -> Result<Config, Diagnostics> {
-        let env = Environment {
-            base_dir: root.to_owned(),
-            limits: self.limits.clone(),
-            ..Environment::default()
-        };
-        let mut disk = Disk { root, options: self, given, packages };
-        assemble(&mut disk, &self.variables, self.workspace.as_deref(), &env)
+        let addresses = BTreeMap::new();
+        let mut loader = Loader { root, env, options: self, given, packages, addresses };
+        assemble(&mut loader, &self.variables, self.workspace.as_deref(), &self.access, env)
     }
 
-    /// The configuration files of a folder, which is relative to `root`.
-    fn read_folder(&self, root: &Path, folder: &str) -> Result<Vec<Arc<Source>>, Diagnostics> {
+    /// The configuration files of a folder, which is relative to the root module's.
+    fn read_folder(
+        &self,
+        env: &Environment,
+        folder: &str,
+    ) -> Result<Vec<Arc<Source>>, Diagnostics> {
         let is_root = folder == Snapshot::ROOT;
-        let dir = root.join(folder);
-        let shown = if is_root { root } else { Path::new(folder) }.display();
-        let names =
-            files::configuration_files(&dir).map_err(|error| unreadable_folder(&shown, &error))?;
+        let dir = env.base_dir.join(folder);
+        let shown = if is_root { &env.base_dir } else { Path::new(folder) }.display();
+        let names = files::configuration_files(&env.files, &dir)
+            .map_err(|error| unreadable_folder(&shown, &error))?;
         if names.is_empty() && is_root && !self.allow_empty {
             let detail =
                 format!("The folder {shown} has no .tf, .tofu, .tf.json or .tofu.json file.");
@@ -123,7 +69,7 @@ impl LoadOptions {
         let mut errors = Diagnostics::new();
         for name in names {
             let shown = if is_root { name.clone() } else { format!("{folder}/{name}") };
-            match read_source(&dir.join(name), self.limits.file_size) {
+            match read_source(&env.files, &dir.join(name), env.limits.file_size) {
                 Ok(text) => sources.push(Source::new(shown, text)),
                 Err(error) => errors.push(error.diagnostic(shown)),
             }
@@ -132,10 +78,8 @@ impl LoadOptions {
     }
 }
 
-fn unreadable_folder(folder: &dyn std::fmt::Display, error: &std::io::Error) -> Diagnostic {
-    Code::Io
-        .error(format!("Cannot read the module folder {folder}"))
-        .with_detail(format!("{error}."))
+fn unreadable_folder(folder: &dyn std::fmt::Display, error: &ReadError) -> Diagnostic {
+    error.diagnostic(format_args!("the module folder {folder}"))
 }
 
 impl Config {
@@ -155,16 +99,18 @@ impl Config {
     /// never be planned.
     pub(crate) fn load_settings(dir: &Path, options: &LoadOptions) -> Result<Self, Diagnostics> {
         let options = &options.clone().allow_empty(true);
-        let mut files = options.read_folder(dir, Snapshot::ROOT)?;
+        let env = options.environment(dir);
+        let mut files = options.read_folder(&env, Snapshot::ROOT)?;
         files.retain(|file| may_set_storage(file));
         let root = ModuleNode {
             path: ModuleAddr::ROOT,
             parent: None,
             children: Vec::new(),
             dir: Snapshot::ROOT.into(),
-            module: Arc::new(decode::settings_only(&files, &options.limits)?),
+            module: Arc::new(decode::settings_only(&files, &env)?),
         };
-        Ok(Self::new(vec![root], Snapshot::default(), Diagnostics::new()))
+        let snapshot = Snapshot { memory: options.memory(dir), ..Snapshot::default() };
+        Ok(Self::new(vec![root], snapshot, options.access.clone(), Diagnostics::new()))
     }
 }
 
@@ -196,7 +142,7 @@ pub(crate) trait Packages {
 
 /// The modules that were installed earlier. Their manifest is read only if one is called.
 struct Recorded<'a> {
-    root: &'a Path,
+    env: &'a Environment,
     options: &'a LoadOptions,
     manifest: Option<Manifest>,
 }
@@ -211,22 +157,26 @@ impl Packages for Recorded<'_> {
         let manifest = match &mut self.manifest {
             Some(manifest) => manifest,
             unread => {
-                let data_dir = self.root.join(self.options.data_dir_path());
-                unread.insert(Manifest::read(&data_dir, self.options.input_limits())?)
+                let data_dir = self.env.base_dir.join(self.options.data_dir_path());
+                unread.insert(Manifest::read(&data_dir, self.env)?)
             }
         };
         Ok(manifest.folder(key, source, version)?.to_owned())
     }
 }
 
-struct Disk<'a> {
+struct Loader<'a> {
+    /// As the host named it.
     root: &'a Path,
+    env: &'a Environment,
     options: &'a LoadOptions,
     given: Snapshot,
     packages: &'a mut dyn Packages,
+    /// Those of the calls that are not local, by key.
+    addresses: BTreeMap<String, String>,
 }
 
-impl Folders for Disk<'_> {
+impl Folders for Loader<'_> {
     fn locate(&mut self, site: &CallSite<'_>) -> Result<String, Diagnostics> {
         if let Some(folder) = self.given.dirs.get(site.key) {
             return Ok(folder.clone());
@@ -239,7 +189,12 @@ impl Folders for Disk<'_> {
             Some(expr) => text(expr, "version", site)?,
             None => None,
         };
-        if !["./", "../", ".\\", "..\\"].iter().any(|prefix| source.starts_with(prefix)) {
+        if !is_local_source(&source) {
+            let address = ModuleSource::parse(&source)?.to_string();
+            if let Some(confinement) = &self.options.access.confinement {
+                confinement.check_module_source(&address)?;
+            }
+            self.addresses.insert(site.key.to_owned(), address);
             let folder = self.packages.folder(site.key, &source, version.as_deref());
             let folder = folder.map_err(|error| error.or_code(Code::ModuleNotInstalled))?;
             return Ok(clean(Path::new(&folder.replace('\\', "/"))).to_string_lossy().into_owned());
@@ -249,7 +204,7 @@ impl Folders for Disk<'_> {
             return Err(invalid(detail).into());
         }
         let written = clean(&Path::new(site.caller_dir).join(source.replace('\\', "/")));
-        let folder = files::without_links(self.root, &written)
+        let folder = files::without_links(&self.env.files, &self.env.base_dir, &written)
             .map_err(|error| unreadable_folder(&written.display(), &error))?;
         let folder = folder.to_string_lossy().into_owned();
         self.packages.note_local(site.key, &source, &folder);
@@ -259,7 +214,15 @@ impl Folders for Disk<'_> {
     fn files(&mut self, folder: &str) -> Result<Vec<Arc<Source>>, Diagnostics> {
         match self.given.files.get(folder) {
             Some(files) => Ok(files.clone()),
-            None => self.options.read_folder(self.root, folder),
+            None => self.options.read_folder(self.env, folder),
+        }
+    }
+
+    fn complete(&mut self, snapshot: &mut Snapshot, root: &Module) {
+        snapshot.packages = Some(std::mem::take(&mut self.addresses));
+        snapshot.memory = self.options.memory(self.root);
+        if let Some(memory) = &mut snapshot.memory {
+            variable_files::remove_ephemeral(&mut memory.files, root, self.env);
         }
     }
 }

@@ -1,13 +1,14 @@
 //! A root module and every module that it calls.
 
 use super::assemble::assemble;
-use super::{Module, Variable, Variables};
+use super::{Access, InMemory, Module, Variables};
 use crate::addr::{ModuleAddr, ProviderSource};
 use crate::diag::{Diagnostics, Source};
 use crate::eval::Environment;
 use crate::limits::Limits;
 use std::collections::BTreeMap;
 use std::fmt;
+use std::path::Path;
 use std::sync::Arc;
 
 /// A position in [`Config::modules`].
@@ -40,6 +41,10 @@ pub(crate) struct Snapshot {
     pub dirs: BTreeMap<String, String>,
     /// The files of each folder.
     pub files: BTreeMap<String, Vec<Arc<Source>>>,
+    /// The full address of each module that is not local, by its path of calls. `None` if they were not
+    /// recorded.
+    pub packages: Option<BTreeMap<String, String>>,
+    pub memory: Option<InMemory>,
 }
 
 impl Snapshot {
@@ -64,12 +69,18 @@ pub struct Config(Arc<Parts>);
 struct Parts {
     modules: Vec<ModuleNode>,
     snapshot: Snapshot,
+    access: Access,
     warnings: Diagnostics,
 }
 
 impl Config {
-    pub(super) fn new(modules: Vec<ModuleNode>, snapshot: Snapshot, warnings: Diagnostics) -> Self {
-        Self(Arc::new(Parts { modules, snapshot, warnings }))
+    pub(super) fn new(
+        modules: Vec<ModuleNode>,
+        snapshot: Snapshot,
+        access: Access,
+        warnings: Diagnostics,
+    ) -> Self {
+        Self(Arc::new(Parts { modules, snapshot, access, warnings }))
     }
 
     /// One root module from HCL text, with `main.tf` as its name in messages. It cannot call other modules.
@@ -88,8 +99,9 @@ impl Config {
         mut snapshot: Snapshot,
         limits: &Limits,
     ) -> Result<Self, Diagnostics> {
-        let env = Environment { limits: limits.clone(), ..Environment::default() };
-        assemble(&mut snapshot, &Variables::new(), None, &env)
+        let access = Access { limits: limits.clone(), confinement: None };
+        let env = access.environment(None, Path::new(""));
+        assemble(&mut snapshot, &Variables::new(), None, &access, &env)
     }
 
     /// Every provider that it needs, but for the built-in one, with the version constraints on it.
@@ -108,11 +120,6 @@ impl Config {
             constraints.dedup();
         }
         providers
-    }
-
-    /// The root module's input variables, in the order in which they are declared.
-    pub fn variables(&self) -> impl ExactSizeIterator<Item = DeclaredVariable<'_>> {
-        self.root().variables.iter().map(|(name, variable)| DeclaredVariable { name, variable })
     }
 
     /// What was noticed while loading, such as deprecated syntax.
@@ -149,51 +156,21 @@ impl Config {
     pub(crate) fn snapshot(&self) -> &Snapshot {
         &self.0.snapshot
     }
+
+    /// The terms on which it was loaded.
+    pub(crate) fn access(&self) -> &Access {
+        &self.0.access
+    }
+
+    /// For the blocks that are evaluated outside any run, on the terms on which it was loaded.
+    pub(crate) fn environment(&self, base_dir: &Path) -> Environment {
+        self.access().environment(self.snapshot().memory.as_ref(), base_dir)
+    }
 }
 
 /// Names only the files, whose text may hold secrets.
 impl fmt::Debug for Config {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Config").field(&self.snapshot().files).finish()
-    }
-}
-
-/// A `variable` block of the root module.
-#[derive(Clone, Copy)]
-pub struct DeclaredVariable<'a> {
-    name: &'a str,
-    variable: &'a Variable,
-}
-
-impl<'a> DeclaredVariable<'a> {
-    /// Its name.
-    pub fn name(self) -> &'a str {
-        self.name
-    }
-
-    /// Its `description`.
-    pub fn description(self) -> Option<&'a str> {
-        self.variable.description.as_deref()
-    }
-
-    /// Whether it has no default, so that a value must be given.
-    pub fn is_required(self) -> bool {
-        self.variable.default.is_none()
-    }
-
-    /// Whether its value is hidden in output.
-    pub fn is_sensitive(self) -> bool {
-        self.variable.sensitive
-    }
-
-    /// Whether its value is left out of saved plans, and so must be given again to apply one.
-    pub fn is_ephemeral(self) -> bool {
-        self.variable.ephemeral
-    }
-}
-
-impl fmt::Debug for DeclaredVariable<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("DeclaredVariable").field(&self.name).finish()
     }
 }

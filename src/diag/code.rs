@@ -87,6 +87,9 @@ pub enum Code {
     Unauthorized,
     /// Something that the host does not allow, or that is never safe.
     Forbidden,
+    /// Something that a [`Confinement`](crate::Confinement) does not allow, or a path that leads out of a
+    /// configuration from memory.
+    Confined,
     /// A checksum, signature or archive that cannot be trusted.
     Verification,
     /// A provider configuration that is needed, and is not there.
@@ -135,6 +138,13 @@ const SAVED: [Code; 16] = [
     Code::StateUnreadable,
 ];
 
+impl Diagnostic {
+    /// The error for what one rule of a confinement forbids.
+    pub(crate) fn refusal(rule: &str, detail: impl Into<String>) -> Self {
+        Code::Confined.error(format!("Refused by the rule on {rule}")).with_detail(detail)
+    }
+}
+
 impl Code {
     /// The code's name in JSON, such as `"unknown_instances"`.
     pub fn as_str(self) -> &'static str {
@@ -179,6 +189,7 @@ impl Code {
             Self::Unreachable => "unreachable",
             Self::Unauthorized => "unauthorized",
             Self::Forbidden => "forbidden",
+            Self::Confined => "confined",
             Self::Verification => "verification",
             Self::MissingProviderConfig => "missing_provider_config",
             Self::Provider => "provider",

@@ -142,6 +142,10 @@ impl Diagnostic {
     /// Replaces an error in the text of a secret variable's value, whose words any message may repeat.
     #[must_use]
     pub(crate) fn in_secret_value(mut self, variable: &str) -> Self {
+        // These repeat nothing of the text.
+        if matches!(self.0.code, Code::Confined | Code::LimitExceeded | Code::Stopped) {
+            return self;
+        }
         self.0.code = Code::InvalidVariable;
         self.0.summary = "Invalid value for variable".to_owned();
         self.0.detail = format!(

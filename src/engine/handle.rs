@@ -7,6 +7,7 @@ use super::supervise::supervised;
 use crate::addr::{ProviderSource, Target};
 use crate::apply::{ApplyOptions, Report};
 use crate::config::Config;
+use crate::confinement::Confinement;
 use crate::diag::{Code, Diagnostics};
 use crate::eval::Function;
 use crate::exec::{SharedLimit, Stop};
@@ -169,6 +170,13 @@ impl Engine {
         self.with(|settings| settings.input_limits = limits)
     }
 
+    /// Holds every run to this confinement, also the apply of a plan that was made without it.
+    ///
+    /// The engine cannot undo what the loader has read, so give the loader the same one.
+    pub fn confine(self, confinement: &Confinement) -> Self {
+        self.with(|settings| settings.confinement = Some(confinement.clone()))
+    }
+
     /// Checks a configuration against its providers for any input, and gives the warnings. It needs no
     /// state, variables or credentials.
     ///
@@ -177,7 +185,7 @@ impl Engine {
     pub async fn validate(&self, config: &Config) -> Result<Diagnostics, Error> {
         let config = config.clone();
         self.with_providers(Stop::new(), |services| async move {
-            plan::validate(&services, &config).await
+            plan::validate(&services.admit(&config)?, &config).await
         })
         .await
     }
@@ -255,6 +263,7 @@ impl Engine {
         let config = config.clone();
         let expression = expression.to_owned();
         self.with_providers(options.stop.child(), |services| async move {
+            let services = services.admit(&config)?;
             let request = plan::Request { services, config, state, store: None, options };
             plan::evaluate(request, &expression).await
         })
@@ -273,7 +282,7 @@ impl Engine {
         let config = config.clone();
         let state = state.clone();
         self.with_providers(Stop::new(), |services| async move {
-            plan::schemas(&services, &config, state).await
+            plan::schemas(&services.admit(&config)?, &config, state).await
         })
         .await
     }
@@ -287,7 +296,7 @@ impl Engine {
     pub async fn dependencies(&self, config: &Config) -> Result<Vec<(Target, Vec<Target>)>, Error> {
         let config = config.clone();
         self.with_providers(Stop::new(), |services| async move {
-            plan::dependencies(&services, &config).await
+            plan::dependencies(&services.admit(&config)?, &config).await
         })
         .await
     }

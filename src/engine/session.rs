@@ -237,7 +237,8 @@ impl Shared {
             &self.providers,
             &options.stop,
             options.events.clone(),
-        );
+        )
+        .admit(plan.config())?;
         let applied = apply::apply(&plan, services, &self.ledger, &options)
             .instrument(tracing::info_span!("apply"))
             .await;
@@ -258,7 +259,8 @@ impl Shared {
             &self.providers,
             &options.stop,
             options.events.clone(),
-        );
+        )
+        .admit(&config)?;
         services.reporter.warn(self.warnings.clone());
         let store = self.store_identity.clone();
         Ok(plan::Request { services, config, state: self.ledger.state(), store, options })

@@ -157,7 +157,11 @@ impl Walk<'_> {
         span: &Span,
     ) -> Vec<Value> {
         let mut results = Vec::with_capacity(elements.size_hint().0);
-        self.repeat(elements, |walk, element| results.push(walk.follow(element, each, span)));
+        self.repeat(elements, |walk, element| {
+            if walk.spend(1, span) {
+                results.push(walk.follow(element, each, span));
+            }
+        });
         results
     }
 

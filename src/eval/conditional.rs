@@ -38,6 +38,9 @@ impl Walk<'_> {
             Some(false) => (no, if_false),
             None => return either(ty, yes, no),
         };
+        if !chosen.has_type(&ty) {
+            self.spend(chosen.weight(), &arm.span);
+        }
         self.converted(chosen, &ty, &arm.span, INCONSISTENT).unwrap_or_else(|| Value::unknown(ty))
     }
 }

@@ -9,6 +9,7 @@ impl Walk<'_> {
     pub(super) fn convert(&mut self, expr: &Expr, ty: &TypeExpr) -> Value {
         let value = self.value(expr);
         let constraint = self.constraint(ty);
+        self.spend(value.weight(), &expr.span);
         match constraint.apply(&value) {
             Ok(converted) => self.bounded(converted, &expr.span),
             Err(error) => {

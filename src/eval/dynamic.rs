@@ -141,6 +141,8 @@ impl Walk<'_> {
         self.hidden |= marks;
         instances.is_unknown |= !collection.is_known();
         self.repeat(elements, |walk, (key, value)| {
+            // A block with no arguments evaluates nothing that would count.
+            walk.spend(1, generator.span);
             walk.bindings.push((
                 generator.iterator.clone(),
                 Value::object([("key", key), ("value", value)]),

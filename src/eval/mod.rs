@@ -2,6 +2,7 @@
 
 mod access;
 mod body;
+mod budget;
 mod conditional;
 mod constraint;
 mod dynamic;
@@ -18,6 +19,8 @@ mod walk;
 use crate::addr::{InstanceKey, Name, ResourceName};
 use crate::collections::Map;
 use crate::diag::{Code, Diagnostic, Diagnostics};
+use crate::exec::Stop;
+use crate::files::FileSystem;
 use crate::limits::Limits;
 use crate::schema::{Schema, Signature};
 use crate::syntax::{Body, Expr, LocalProvider, Reference, TypeExpr};
@@ -125,10 +128,14 @@ pub(crate) enum Phase {
 #[derive(Clone, Default)]
 pub(crate) struct Environment {
     pub phase: Phase,
+    pub files: FileSystem,
     pub base_dir: std::path::PathBuf,
     pub home_dir: Option<std::path::PathBuf>,
     pub plan_time: jiff::Timestamp,
     pub limits: Limits,
+    pub budget: Arc<budget::Budget>,
+    /// Ends any evaluation once it is requested, also one whose scope knows of no stop.
+    pub stop: Option<Stop>,
     /// The embedder's functions, which win over built-in ones so that a new built-in breaks nobody.
     pub functions: Arc<Map<Name, Function>>,
     /// For functions to keep what is costly to make again in one run, such as compiled patterns.

@@ -58,6 +58,7 @@ impl Walk<'_> {
         } else {
             left.value.deep_marks() | right.value.deep_marks()
         };
+        self.spend(left.value.weight().min(right.value.weight()), &right.span);
         let is_arithmetic = matches!(operator, Add | Subtract | Multiply | Divide | Remainder);
         let operands = match operator {
             Equal | NotEqual => Some((left.value.clone(), right.value.clone())),

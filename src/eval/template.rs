@@ -1,5 +1,6 @@
 //! String templates, and templates that functions read from elsewhere.
 
+use super::budget::BYTES_PER_STEP;
 use super::walk::Walk;
 use crate::addr::Name;
 use crate::diag::Span;
@@ -42,6 +43,7 @@ impl Walk<'_> {
             self.append(&value, &part.span, &mut text);
             self.check_string(text.text.len(), span);
         }
+        self.spend(text.text.len() / BYTES_PER_STEP, span);
         text.into_value()
     }
 
@@ -53,6 +55,7 @@ impl Walk<'_> {
             walk.append(part, &tuple.span, &mut text);
             walk.check_string(text.text.len(), &tuple.span);
         });
+        self.spend(text.text.len() / BYTES_PER_STEP, &tuple.span);
         text.into_value()
     }
 

@@ -47,7 +47,8 @@ pub(super) fn anything() -> Value {
 /// Any word of a variable's value may be a secret, even one that was taken for a name, so an error in such
 /// text keeps only its kind and place.
 fn discreet(error: Diagnostic) -> Diagnostic {
-    if error.span().is_none_or(|span| span.source().quotable) || error.code() == Code::LimitExceeded
+    if error.span().is_none_or(|span| span.source().quotable)
+        || matches!(error.code(), Code::LimitExceeded | Code::Confined)
     {
         return error;
     }
@@ -99,7 +100,7 @@ impl<'a> Walk<'a> {
     }
 
     pub fn value(&mut self, expr: &Expr) -> Value {
-        if self.halted {
+        if self.halted || !self.spend(1, &expr.span) {
             return anything();
         }
         self.depth += 1;
@@ -240,7 +241,7 @@ impl<'a> Walk<'a> {
 
     /// Whether the evaluation has halted, or must now that the run is stopped.
     pub fn must_end(&mut self) -> bool {
-        if self.evaluator.scope.is_stopped() {
+        if self.evaluator.is_stopped() {
             self.is_stopped = true;
             self.halted = true;
         }

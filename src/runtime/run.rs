@@ -47,6 +47,19 @@ impl Services {
         }
     }
 
+    /// Those for evaluating this configuration, unless the confinement forbids something in it.
+    pub fn admit(mut self, config: &Config) -> Result<Self, Diagnostics> {
+        if let Some(confinement) = &self.settings.confinement {
+            let mut errors = config.check_calls(confinement, &self.settings.process.base_dir);
+            errors.extend(config.check_blocks(confinement));
+            errors.or_ok(())?;
+        }
+        let settings = Arc::make_mut(&mut self.settings);
+        settings.memory = config.snapshot().memory.clone();
+        settings.stop = Some(self.stop.clone());
+        Ok(self)
+    }
+
     /// The schemas of a configuration's providers, and of those that stored objects belong to.
     pub async fn schemas(
         &self,
@@ -86,7 +99,8 @@ impl Runtime {
             analysis: Arc::clone(&analysis),
             settings: Arc::clone(&services.settings),
             values: Values::new(Arc::clone(&analysis), env.limits.instances),
-            env,
+            // From here on, each evaluation says which kind of stop it obeys.
+            env: Environment { stop: None, ..env },
             inputs,
             failed_condition,
             functions: Some(Functions::new(Arc::clone(&clients))),

@@ -3,9 +3,11 @@
 use super::retry::Retry;
 use crate::addr::{Name, ProviderSource};
 use crate::collections::Map;
+use crate::config::{Access, InMemory};
+use crate::confinement::Confinement;
 use crate::diag::Diagnostics;
 use crate::eval::{Environment, Function, Phase};
-use crate::exec::SharedLimit;
+use crate::exec::{SharedLimit, Stop};
 use crate::limits::Limits;
 use crate::provider::{ProviderFactory, StartRequest};
 use std::ffi::OsStr;
@@ -42,6 +44,11 @@ pub(crate) struct Settings {
     pub call_timeout: Option<Duration>,
     pub retry: Option<Retry>,
     pub input_limits: Limits,
+    pub confinement: Option<Confinement>,
+    /// The files of the configuration that is being run, if they are in memory.
+    pub memory: Option<InMemory>,
+    /// That of the run, for what is evaluated before its steps begin.
+    pub stop: Option<Stop>,
     pub functions: Arc<Map<Name, Function>>,
     pub factories: Map<ProviderSource, Arc<dyn ProviderFactory>>,
     pub remote_states: crate::backend::RemoteStates,
@@ -65,6 +72,9 @@ impl Default for Settings {
             call_timeout: None,
             retry: None,
             input_limits: Limits::default(),
+            confinement: None,
+            memory: None,
+            stop: None,
             functions: Arc::default(),
             factories: Map::default(),
             remote_states: Default::default(),
@@ -77,20 +87,23 @@ impl Default for Settings {
 
 impl Settings {
     pub fn environment(&self, phase: Phase, plan_time: jiff::Timestamp) -> Environment {
+        let access =
+            Access { limits: self.input_limits.clone(), confinement: self.confinement.clone() };
         Environment {
             phase,
-            base_dir: self.process.base_dir.to_path_buf(),
             home_dir: self.process.env.get(OsStr::new("HOME")).map(PathBuf::from),
             plan_time,
-            limits: self.input_limits.clone(),
+            stop: self.stop.clone(),
             functions: Arc::clone(&self.functions),
-            caches: Arc::default(),
+            ..access.environment(self.memory.as_ref(), &self.process.base_dir)
         }
     }
 
     /// `path.cwd`.
     pub fn cwd(&self) -> String {
-        let dir = self.original_dir.as_deref().unwrap_or(&self.process.base_dir);
+        let in_memory = self.memory.as_ref().map(InMemory::base_dir);
+        let base_dir = in_memory.as_deref().unwrap_or(&self.process.base_dir);
+        let dir = self.original_dir.as_deref().unwrap_or(base_dir);
         std::path::absolute(dir).as_deref().unwrap_or(dir).to_string_lossy().into_owned()
     }
 }

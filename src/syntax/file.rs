@@ -3,14 +3,18 @@
 
 use super::cursor::Parser;
 use crate::diag::Source;
-use crate::files::{ReadError, read_bytes};
+use crate::files::{FileSystem, ReadError};
 use crate::limits::Limits;
 use std::path::Path;
 
 /// The text of a file of at most `limit` bytes. Offsets in it are those of the file, so a byte order mark
 /// stays, and an invalid byte in a comment becomes `?`.
-pub(crate) fn read_source(path: &Path, limit: u64) -> Result<String, ReadError> {
-    let bytes = match String::from_utf8(read_bytes(path, limit)?) {
+pub(crate) fn read_source(
+    files: &FileSystem,
+    path: &Path,
+    limit: u64,
+) -> Result<String, ReadError> {
+    let bytes = match String::from_utf8(files.read(path, limit)?) {
         Ok(text) => return Ok(text),
         Err(error) => error.into_bytes(),
     };

@@ -46,6 +46,20 @@ fn constructor(expr: &Expr) -> Option<(&str, Option<&[Expr]>)> {
 }
 
 impl TypeExpr {
+    /// The type of the values that have been converted to it.
+    pub fn ty(&self) -> Type {
+        match self {
+            Self::Exact(ty) => ty.clone(),
+            Self::List(element) => Type::list(element.ty()),
+            Self::Set(element) => Type::set(element.ty()),
+            Self::Map(element) => Type::map(element.ty()),
+            Self::Tuple(elements) => Type::tuple(elements.iter().map(Self::ty)),
+            Self::Object(attributes) => {
+                Type::object(attributes.iter().map(|it| (it.name.clone(), it.ty.ty())))
+            }
+        }
+    }
+
     /// The type of a variable, where a bare `list` or `map` holds anything.
     pub fn of_variable(expr: &Expr) -> Result<Self, Diagnostic> {
         let any = || Box::new(Self::Exact(Type::Dynamic));

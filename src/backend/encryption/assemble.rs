@@ -22,6 +22,8 @@ pub(super) struct Assembler<'a> {
     pub backends: &'a Backends,
     pub surroundings: Surroundings,
     pub sources: BTreeMap<Labels, Arc<KeySource>>,
+    /// Whether a confined configuration has a say in the blocks.
+    pub is_confined: bool,
 }
 
 impl<'a> Assembler<'a> {
@@ -129,6 +131,11 @@ impl<'a> Assembler<'a> {
         let mut settings = Settings::new(address, given, &self.surroundings)?;
         let provider: Arc<dyn KeyProvider> = match kind {
             "pbkdf2" => Arc::new(Pbkdf2::new(&mut settings)?),
+            // Its settings can name files of credentials, servers and programs.
+            "aws_kms" if self.is_confined => {
+                let detail = "A confined configuration may not use the key provider \"aws_kms\".";
+                return Err(Diagnostic::refusal("stores", detail));
+            }
             #[cfg(feature = "s3")]
             "aws_kms" => Arc::new(super::aws_kms::AwsKms::new(&mut settings)?),
             _ => {

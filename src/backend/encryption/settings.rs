@@ -76,9 +76,8 @@ impl Encryption {
             blocks.merge(blocks::parse_variable(text.to_str().ok_or_else(not_text)?)?)?;
         }
         let env = Environment {
-            base_dir: process.base_dir().to_owned(),
             home_dir: process.var("HOME").map(Into::into),
-            ..Environment::default()
+            ..config.environment(process.base_dir())
         };
         let mut assembler = Assembler {
             blocks: &blocks,
@@ -86,6 +85,8 @@ impl Encryption {
             backends,
             surroundings: backends.surroundings(process),
             sources: BTreeMap::new(),
+            is_confined: config.access().confinement.is_some()
+                && !config.root().encryption.is_empty(),
         };
         let mut encryption =
             Self { plan: assembler.scheme(blocks.plan.as_ref())?, ..Self::default() };

@@ -55,7 +55,7 @@ impl Decoder<'_> {
             return Some(value.clone());
         }
         self.noted(expr.check_closed())?;
-        let outcome = Evaluator { env: &self.env, scope: &NoReferences }.expr(expr);
+        let outcome = Evaluator { env: self.env, scope: &NoReferences }.expr(expr);
         outcome.map_err(|failure| self.diagnostics.extend(Diagnostics::from(failure))).ok()
     }
 

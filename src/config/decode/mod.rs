@@ -44,7 +44,7 @@ const TOP_LEVEL: [(&str, usize); 14] = [
 struct Decoder<'a> {
     limits: &'a Limits,
     /// For the arguments that are evaluated while decoding.
-    env: Environment,
+    env: &'a Environment,
     is_root: bool,
     module: Module,
     /// The targets of `import` blocks whose keys are all literal.
@@ -56,17 +56,20 @@ struct Decoder<'a> {
 pub(super) fn module(
     files: &[Arc<Source>],
     is_root: bool,
-    limits: &Limits,
+    env: &Environment,
 ) -> (Module, Diagnostics) {
-    let mut decoder = Decoder::new(is_root, limits);
+    let mut decoder = Decoder::new(is_root, env);
     decoder.files(files);
     (decoder.module, decoder.diagnostics)
 }
 
 /// A root module with nothing but what its `terraform` blocks say.
 #[cfg(feature = "hcl")]
-pub(super) fn settings_only(files: &[Arc<Source>], limits: &Limits) -> Result<Module, Diagnostics> {
-    let mut decoder = Decoder::new(true, limits);
+pub(super) fn settings_only(
+    files: &[Arc<Source>],
+    env: &Environment,
+) -> Result<Module, Diagnostics> {
+    let mut decoder = Decoder::new(true, env);
     let (mut blocks, mut overrides) = decoder.parse(files);
     decoder.settings(&mut blocks, &mut overrides);
     if decoder.diagnostics.has_errors() { Err(decoder.diagnostics) } else { Ok(decoder.module) }
@@ -80,10 +83,10 @@ fn is_override(file: &Source) -> bool {
 }
 
 impl<'a> Decoder<'a> {
-    fn new(is_root: bool, limits: &'a Limits) -> Self {
+    fn new(is_root: bool, env: &'a Environment) -> Self {
         Self {
-            limits,
-            env: Environment { limits: limits.clone(), ..Environment::default() },
+            limits: &env.limits,
+            env,
             is_root,
             module: Module::default(),
             imported: Set::default(),

@@ -5,8 +5,8 @@ pub(crate) mod source;
 mod tests;
 
 use crate::diag::{Code, Diagnostic};
-use crate::files;
-use crate::limits::Limits;
+use crate::eval::Environment;
+use crate::files::{self, ReadError};
 use crate::version;
 use serde::{Deserialize, Serialize};
 use source::ModuleSource;
@@ -39,14 +39,15 @@ pub(crate) struct Record {
 }
 
 impl Manifest {
-    pub fn read(data_dir: &Path, limits: &Limits) -> Result<Self, Diagnostic> {
+    pub fn read(data_dir: &Path, env: &Environment) -> Result<Self, Diagnostic> {
         let path = data_dir.join(MANIFEST);
-        if !path.exists() {
+        if let Err(ReadError::Io(_)) = env.files.kind(&path) {
             return Ok(Self::default());
         }
-        let text = files::read_text(&path, limits.file_size)
-            .map_err(|error| error.diagnostic(path.display()))?;
-        let file: ManifestFile = serde_json::from_str(&text).map_err(|error| {
+        let unreadable = |error: ReadError| error.diagnostic(path.display());
+        let bytes = env.files.read(&path, env.limits.file_size).map_err(unreadable)?;
+        let text = files::text_of(&bytes).map_err(unreadable)?;
+        let file: ManifestFile = serde_json::from_str(text).map_err(|error| {
             Code::ModuleNotInstalled
                 .error(format!("Invalid module manifest {}", path.display()))
                 .with_detail(format!("It is damaged at line {}.", error.line()))

@@ -114,6 +114,11 @@ pub(crate) fn check_bytes(cx: &Evaluator<'_>, count: usize) -> Outcome<()> {
     }
 }
 
+/// For a function whose work its arguments do not show. The evaluator reports the true cause of a failure.
+pub(crate) fn spend(cx: &Evaluator<'_>, steps: usize) -> Outcome<()> {
+    if cx.env.spend(steps) && !cx.is_stopped() { Ok(()) } else { Err(failed("it was interrupted")) }
+}
+
 /// An unknown that will not be null.
 pub(crate) fn pending(ty: Type) -> Value {
     match ty {

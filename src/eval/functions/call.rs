@@ -1,5 +1,6 @@
 //! Calling a function of any kind: counting, converting and unmarking arguments, and reporting failures.
 
+use super::files::refusal_among;
 use super::{Builtin, Function, Problem, Returns, table};
 use crate::diag::{Code, Diagnostic, Diagnostics, Span};
 use crate::eval::walk::{Caller, Walk, anything};
@@ -36,6 +37,14 @@ impl Callee<'_> {
             Self::Registered(function) => of(&function.signature),
             Self::Provider(_, signature) => of(signature),
         }
+    }
+
+    /// The steps that it takes to read or to make these values.
+    fn cost(&self, values: &[Value]) -> usize {
+        let only_picks = matches!(self, Self::Builtin(builtin) if builtin.only_picks());
+        // Even `length` has to read all of a string.
+        let handled = values.iter().filter(|value| !only_picks || value.as_str().is_some());
+        handled.fold(0, |steps, value| steps.saturating_add(value.weight()))
     }
 
     fn slot(&self, position: usize) -> Option<Slot<'_>> {
@@ -211,6 +220,9 @@ impl<'a> Walk<'a> {
         if self.must_end() || self.errors.len() > before {
             return anything();
         }
+        if !self.spend(callee.cost(&arguments.values), span) {
+            return anything();
+        }
         let marks = arguments.marks;
         let are_secret = arguments.are_secret;
         let outcome = match callee {
@@ -230,6 +242,10 @@ impl<'a> Walk<'a> {
         };
         // A call that a stop cut short has not failed, so `try` must not go on to its next argument.
         self.must_end();
+        // This also notices a function or a template that has run out of steps.
+        if !self.spend(callee.cost(outcome.as_ref().map_or(&[], std::slice::from_ref)), span) {
+            return anything();
+        }
         match outcome {
             Ok(value) => self.bounded(value.marked(marks), span),
             Err(problem) => self.report(problem, are_secret, callee, call, span),
@@ -307,9 +323,14 @@ impl<'a> Walk<'a> {
             format!("The call of {:?} failed: {reason}.", call.name)
         };
         match problem {
+            Problem::Refused(refusal) => {
+                self.halted = true;
+                self.fail_firmly(refusal, span);
+            }
             Problem::Nested(Failure::Suspended) => self.suspended = true,
             Problem::Nested(Failure::Errors(errors)) => {
-                let hidden = || Diagnostic::error(CALL_FAILED).with_detail(failure("")).into();
+                let withheld = || Diagnostic::error(CALL_FAILED).with_detail(failure(""));
+                let hidden = || refusal_among(&errors).unwrap_or_else(withheld).into();
                 // A template's errors come from a walk that saw the marks, and so quote no secret.
                 let may_reveal = if let Callee::Builtin(_) = callee {
                     !self.hidden.is_empty()

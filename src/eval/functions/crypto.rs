@@ -1,6 +1,6 @@
 //! Hashes and identifiers.
 
-use super::args::{Args, Outcome, STRING, bad, failed, number, string};
+use super::args::{Args, Outcome, STRING, bad, failed, number, spend, string};
 use super::{Builtin, Param, builtin};
 use super::{base64, files};
 use crate::eval::Evaluator;
@@ -50,8 +50,9 @@ fn hex(bytes: &[u8]) -> Outcome {
     Ok(halves.filter_map(|half| char::from_digit(half.into(), 16)).collect::<String>().into())
 }
 
-fn bcrypt(_: &Evaluator<'_>, args: &[Value]) -> Outcome {
+fn bcrypt(cx: &Evaluator<'_>, args: &[Value]) -> Outcome {
     const USUAL_COST: u32 = 10;
+    const STEPS_PER_ROUND: usize = 256;
     let cost = match args.len() {
         1 => USUAL_COST,
         2 => match args.integer(1)? {
@@ -64,6 +65,7 @@ fn bcrypt(_: &Evaluator<'_>, args: &[Value]) -> Outcome {
     if args.text(0)?.len() > 72 {
         return Err(bad(0, "it must be at most 72 bytes long"));
     }
+    spend(cx, STEPS_PER_ROUND.saturating_mul(1 << cost))?;
     let hash =
         bcrypt::hash_with_result(args.text(0)?, cost).map_err(|error| failed(error.to_string()))?;
     Ok(hash.format_for_version(bcrypt::Version::TwoA).into())

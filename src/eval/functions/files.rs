@@ -1,13 +1,13 @@
 //! Reading files.
 
-use super::args::{Args, BOOL, Outcome, STRING, bad, check_bytes, string};
+use super::args::{Args, BOOL, Outcome, STRING, bad, check_bytes, spend, string};
 use super::{Builtin, Param, Problem, builtin};
 use super::{base64, paths};
+use crate::diag::{Code, Diagnostic, Diagnostics};
 use crate::eval::Evaluator;
-use crate::files::{ReadError, read_bytes};
+use crate::eval::budget::BYTES_PER_STEP;
+use crate::files::{Kind, ReadError, Refusal};
 use crate::value::Value;
-use std::fs::{self, Metadata};
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 const PATH: &[Param] = &[string("path")];
@@ -18,34 +18,51 @@ pub(super) const FUNCTIONS: &[Builtin] = &[
     builtin("fileexists", PATH, BOOL, exists),
 ];
 
-fn unreadable(path: &str, error: impl Into<ReadError>) -> Problem {
-    let error = error.into();
-    if error.is_not_found() {
-        let advice = "if a resource makes it, use that resource's attributes instead";
-        return bad(0, format!("there is no file {path:?}; {advice}"));
-    }
-    bad(0, format!("{path:?} cannot be read: {error}"))
+/// Modules use it as the default of an optional file, so it is empty for every configuration.
+const NULL_DEVICE: &str = "/dev/null";
+
+/// The path may be secret or come from a link, so the error does not repeat it.
+pub(super) fn refused(refusal: Refusal) -> Problem {
+    Problem::Refused(refusal.diagnostic("a file that this call needs"))
 }
 
-fn require_regular(path: &str, metadata: &Metadata) -> Outcome<()> {
-    if metadata.is_file() {
-        Ok(())
-    } else if metadata.is_dir() {
-        Err(bad(0, format!("{path:?} is a directory, not a file")))
-    } else {
-        Err(bad(0, format!("{path:?} is a device, pipe or socket, not a regular file")))
+/// The refusal that ended a template, without its place there, which may be secret.
+pub(super) fn refusal_among(errors: &Diagnostics) -> Option<Diagnostic> {
+    let refusal = errors.iter().find(|error| error.code() == Code::Confined)?;
+    Some(Code::Confined.error(refusal.summary()).with_detail(refusal.detail()))
+}
+
+fn unreadable(path: &str, error: impl Into<ReadError>) -> Problem {
+    match error.into() {
+        ReadError::Refused(refusal) => refused(refusal),
+        error if error.is_not_found() => {
+            let advice = "if a resource makes it, use that resource's attributes instead";
+            bad(0, format!("there is no file {path:?}; {advice}"))
+        }
+        error => bad(0, format!("{path:?} cannot be read: {error}")),
+    }
+}
+
+fn require_regular(path: &str, kind: Kind) -> Outcome<()> {
+    match kind {
+        Kind::File => Ok(()),
+        Kind::Folder => Err(bad(0, format!("{path:?} is a directory, not a file"))),
+        Kind::Special => {
+            Err(bad(0, format!("{path:?} is a device, pipe or socket, not a regular file")))
+        }
     }
 }
 
 /// Where a file is, if reading it will end. Merely opening a pipe waits for a writer.
-fn locate(cx: &Evaluator<'_>, path: &str) -> Outcome<PathBuf> {
+/// `None` for the null device.
+fn locate(cx: &Evaluator<'_>, path: &str) -> Outcome<Option<PathBuf>> {
     let resolved = paths::resolve(cx, path)?;
-    // Modules use the null device as the default of an optional file.
-    if resolved != Path::new("/dev/null") {
-        let metadata = fs::metadata(&resolved).map_err(|error| unreadable(path, error))?;
-        require_regular(path, &metadata)?;
+    if resolved == Path::new(NULL_DEVICE) {
+        return Ok(None);
     }
-    Ok(resolved)
+    let kind = cx.env.files.kind(&resolved).map_err(|error| unreadable(path, error))?;
+    require_regular(path, kind)?;
+    Ok(Some(resolved))
 }
 
 /// Passes the content of a file to `consume` in pieces, so its size does not matter.
@@ -55,23 +72,28 @@ pub(super) fn stream(
     path: &str,
     mut consume: impl FnMut(&[u8]),
 ) -> Outcome<()> {
-    use std::io::Read;
-    let mut file = fs::File::open(locate(cx, path)?).map_err(|error| unreadable(path, error))?;
+    let Some(located) = locate(cx, path)? else { return Ok(()) };
+    let mut file = cx.env.files.open(&located).map_err(|error| unreadable(path, error))?;
     let mut buffer = vec![0; 64 << 10];
-    while !cx.scope.is_stopped() {
+    loop {
         match file.read(&mut buffer) {
             Ok(0) => return Ok(()),
-            Ok(count) => consume(&buffer[..count]),
-            Err(error) if error.kind() == ErrorKind::Interrupted => {}
+            Ok(count) => {
+                spend(cx, count / BYTES_PER_STEP)?;
+                consume(&buffer[..count]);
+            }
+            Err(error) if error.kind() == std::io::ErrorKind::Interrupted => {}
             Err(error) => return Err(unreadable(path, error)),
         }
     }
-    Err(bad(0, "reading it was interrupted"))
 }
 
 fn read(cx: &Evaluator<'_>, path: &str) -> Outcome<Vec<u8>> {
-    let bytes = read_bytes(&locate(cx, path)?, cx.env.limits.file_size)
-        .map_err(|error| unreadable(path, error))?;
+    let Some(located) = locate(cx, path)? else { return Ok(Vec::new()) };
+    let read = cx.env.files.read(&located, cx.env.limits.file_size);
+    let bytes = read.map_err(|error| unreadable(path, error))?;
+    // The call's result need not show this work: a template may leave most of its text out.
+    spend(cx, bytes.len() / BYTES_PER_STEP)?;
     check_bytes(cx, bytes.len())?;
     Ok(bytes)
 }
@@ -84,9 +106,9 @@ pub(super) fn read_text(cx: &Evaluator<'_>, path: &str) -> Outcome<String> {
 
 fn exists(cx: &Evaluator<'_>, args: &[Value]) -> Outcome {
     let path = args.text(0)?;
-    match fs::metadata(paths::resolve(cx, path)?) {
-        Ok(metadata) => require_regular(path, &metadata).map(|()| true.into()),
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(false.into()),
+    match cx.env.files.kind(&paths::resolve(cx, path)?) {
+        Ok(kind) => require_regular(path, kind).map(|()| true.into()),
+        Err(error) if error.is_not_found() => Ok(false.into()),
         Err(error) => Err(unreadable(path, error)),
     }
 }

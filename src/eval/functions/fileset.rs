@@ -1,12 +1,13 @@
 //! Finding files by pattern. Patterns are matched one name at a time, so that only the directories that
 //! could hold a match are read.
 
-use super::args::{Args, Outcome, bad, check_elements, failed, string};
+use super::args::{Args, Outcome, bad, check_elements, failed, spend, string};
+use super::files::refused;
 use super::regex::compile;
 use super::{Builtin, Kind, Returns, builtin};
 use crate::collections::Set;
 use crate::eval::Evaluator;
-use crate::files::clean;
+use crate::files::{self, Entry, ReadError, clean};
 use crate::value::{Type, Value};
 use std::path::{Component, Path, PathBuf};
 
@@ -18,6 +19,8 @@ pub(super) const FUNCTIONS: &[Builtin] = &[builtin(
 )];
 
 const MOST_ALTERNATIVES: usize = 10_000;
+/// What it costs to ask the system about one path.
+const STEPS_PER_LOOK: usize = 32;
 
 fn fileset(cx: &Evaluator<'_>, args: &[Value]) -> Outcome {
     let root = std::path::absolute(clean(&cx.env.base_dir.join(args.text(0)?)));
@@ -38,8 +41,10 @@ fn fileset(cx: &Evaluator<'_>, args: &[Value]) -> Outcome {
                 places = step(cx, places, "*")?;
             }
         }
-        for file in places.iter().filter(|place| place.is_file()) {
-            found.push(relative(&root, &clean(file))?.into());
+        for file in &places {
+            if kind(cx, file)? == Some(files::Kind::File) {
+                found.push(relative(&root, &clean(file))?.into());
+            }
         }
         check_elements(cx, found.len())?;
     }
@@ -101,17 +106,32 @@ fn step(cx: &Evaluator<'_>, places: Vec<PathBuf>, name: &str) -> Outcome<Vec<Pat
     let pattern = pattern.ok_or_else(|| bad(1, format!("{name:?} is not a valid pattern")))?;
     let mut next = Vec::new();
     for place in places {
-        let matching =
-            entries(&place).filter(|entry| pattern.is_match(&entry.file_name().to_string_lossy()));
-        next.extend(matching.map(|entry| entry.path()));
+        let names = entries(cx, &place)?.into_iter().map(|entry| entry.name);
+        let matching = names.filter(|name| pattern.is_match(&name.to_string_lossy()));
+        next.extend(matching.map(|name| place.join(name)));
         check_elements(cx, next.len())?;
     }
     Ok(next)
 }
 
 /// As in OpenTofu, a directory that cannot be read holds no match.
-fn entries(directory: &Path) -> impl Iterator<Item = std::fs::DirEntry> + use<> {
-    std::fs::read_dir(directory).into_iter().flatten().flatten()
+fn entries(cx: &Evaluator<'_>, directory: &Path) -> Outcome<Vec<Entry>> {
+    let entries = if_readable(cx.env.files.entries(directory))?.unwrap_or_default();
+    spend(cx, STEPS_PER_LOOK + entries.len())?;
+    Ok(entries)
+}
+
+fn kind(cx: &Evaluator<'_>, path: &Path) -> Outcome<Option<files::Kind>> {
+    spend(cx, STEPS_PER_LOOK)?;
+    if_readable(cx.env.files.kind(path))
+}
+
+/// A place that may not be read fails the call, since leaving it out would silently change the result.
+fn if_readable<T>(found: Result<T, ReadError>) -> Outcome<Option<T>> {
+    match found {
+        Err(ReadError::Refused(refusal)) => Err(refused(refusal)),
+        found => Ok(found.ok()),
+    }
 }
 
 /// The places, and all the directories in them. Links are followed, unless they lead back up.
@@ -126,9 +146,13 @@ fn directories_under(cx: &Evaluator<'_>, mut waiting: Vec<PathBuf>) -> Outcome<V
             let target = link.canonicalize().ok();
             directory.ancestors().any(|above| above.canonicalize().ok() == target)
         };
-        for entry in entries(&directory) {
-            let (Ok(kind), path) = (entry.file_type(), entry.path()) else { continue };
-            if kind.is_dir() || (kind.is_symlink() && path.is_dir() && !leads_up(&path)) {
+        for entry in entries(cx, &directory)? {
+            let path = directory.join(entry.name);
+            let is_folder = match entry.kind {
+                Some(kind) => kind == files::Kind::Folder,
+                None => kind(cx, &path)? == Some(files::Kind::Folder) && !leads_up(&path),
+            };
+            if is_folder {
                 waiting.push(path);
             }
         }

@@ -51,6 +51,7 @@ mod yaml;
 mod tests;
 
 use super::{Evaluator, Failure};
+use crate::diag::Diagnostic;
 use crate::value::{Type, Value};
 pub(crate) use cache::Caches;
 pub use custom::Function;
@@ -136,6 +137,8 @@ pub(crate) enum Problem {
     Call(String),
     /// From a nested evaluation.
     Nested(Failure),
+    /// By a confinement. It quotes no argument, and ends the evaluation.
+    Refused(Diagnostic),
 }
 
 pub(crate) type Run = fn(&Evaluator<'_>, &[Value]) -> Result<Value, Problem>;
@@ -167,6 +170,11 @@ impl Builtin {
     /// calls inside its template are.
     pub fn may_vary(&self) -> bool {
         self.impure || self.name.starts_with("file")
+    }
+
+    /// Whether its work does not grow with its arguments, so that loops may call it on large collections.
+    fn only_picks(&self) -> bool {
+        matches!(self.name, "element" | "length" | "lookup")
     }
 
     pub const fn variadic(self, rest: Param) -> Self {

@@ -29,8 +29,11 @@ fn parse(cx: &Evaluator<'_>, name: &str, text: &str) -> Outcome<Arc<Expr>> {
 /// The errors in a template quote it, so those in one that a secret names or holds are withheld.
 fn discreetly(args: &[Value], outcome: Outcome) -> Outcome {
     match outcome {
-        Err(Problem::Nested(Failure::Errors(_))) if !args[0].marks().is_empty() => {
-            Err(bad(0, "the template has an error"))
+        Err(Problem::Nested(Failure::Errors(errors))) if !args[0].marks().is_empty() => {
+            Err(match files::refusal_among(&errors) {
+                Some(refusal) => Problem::Refused(refusal),
+                None => bad(0, "the template has an error"),
+            })
         }
         _ => outcome,
     }

@@ -125,10 +125,16 @@ impl Installer {
         for (_, object) in state.objects() {
             required.entry(object.provider().source().clone()).or_default();
         }
+        if let Some(confinement) = &options.access.confinement {
+            required.keys().try_for_each(|source| confinement.check_provider(source))?;
+        }
         Ok((config, self.install_providers(&required).await?))
     }
 
     /// Installs the modules that the folder calls, where `options` look for them, and loads it.
+    ///
+    /// Under a [confinement](LoadOptions::confine) it fetches only from the allowed sources, and the
+    /// `modules` folder within the data folder must be one that may be read.
     ///
     /// If any of them cannot be fetched, all that was installed stays as it was.
     pub async fn install_modules(&self, options: &LoadOptions) -> Result<Config, Diagnostics> {

@@ -6,7 +6,7 @@ use crate::addr::{BlockAddr, Name, ObjectAddr, ProviderAddr, ResourceMode};
 use crate::changes::{
     Change, Changes, Deferred, Details, ImportKey, Keys, Layout, OutputChange, Reason, Rollout,
 };
-use crate::config::{Config, Snapshot};
+use crate::config::{Config, Files, InMemory, Snapshot};
 use crate::diag::{Code, DeferralReason, Diagnostic, Diagnostics, Source, Subject};
 use crate::graph;
 use crate::limits::Limits;
@@ -39,6 +39,12 @@ pub(super) fn plan(file: rows::File, checksum: &str) -> Result<Plan, Diagnostics
     let rollouts = each(since_2.rollouts, |(address, at_once)| {
         Ok(Rollout::new(parse(&address)?, at_once, &changes))
     })?;
+    let snapshot = Snapshot {
+        dirs: file.module_dirs,
+        files: BTreeMap::new(),
+        packages: since_2.module_packages,
+        memory: since_2.memory.map(memory).transpose()?,
+    };
     let (lineage, serial, fingerprint) = file.base;
     let (seconds, nanoseconds) = file.timestamp;
     Ok(Plan(Arc::new(PlanData {
@@ -46,7 +52,7 @@ pub(super) fn plan(file: rows::File, checksum: &str) -> Result<Plan, Diagnostics
         deferred: since_2.deferred.map(|rows| each(rows, deferred)).transpose()?,
         rollouts,
         mode: need(named(MODES, &file.mode), "mode")?,
-        config: config(file.module_dirs, file.sources)?,
+        config: config(snapshot, file.sources)?,
         analysis: None,
         variables: variables(&file.variables)?,
         variables_as_given: variables(&since_2.variables_as_given)?,
@@ -76,10 +82,9 @@ pub(super) fn plan(file: rows::File, checksum: &str) -> Result<Plan, Diagnostics
 }
 
 fn config(
-    dirs: BTreeMap<String, String>,
+    mut snapshot: Snapshot,
     sources: BTreeMap<String, Vec<(String, String)>>,
 ) -> Result<Config, Diagnostics> {
-    let mut snapshot = Snapshot { dirs, ..Snapshot::default() };
     for (dir, files) in sources {
         snapshot
             .files
@@ -88,6 +93,15 @@ fn config(
     // It was loaded once, under whatever limits its host had.
     let limits = Limits { file_size: u64::MAX, module_depth: usize::MAX, ..Limits::default() };
     Config::from_snapshot(snapshot, &limits)
+}
+
+fn memory(row: rows::Memory) -> Loaded<InMemory> {
+    let mut files = Files::new();
+    for (path, text) in row.files {
+        let content = need(base64::prelude::BASE64_STANDARD.decode(text).ok(), "file")?;
+        need(files.insert(&path, content).ok(), "file path")?;
+    }
+    Ok(InMemory { files, root: row.root.into() })
 }
 
 /// Gives each change its stored object.

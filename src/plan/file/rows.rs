@@ -64,6 +64,20 @@ pub(super) struct Since2 {
     pub deferred: Option<Vec<Deferred>>,
     /// The address, and how many units change at once.
     pub rollouts: Vec<(String, usize)>,
+    /// The address of each module that is not local, by its path of calls.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub module_packages: Option<BTreeMap<String, String>>,
+    /// Absent unless the configuration was loaded from memory.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub memory: Option<Memory>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Memory {
+    /// The root module's folder.
+    pub root: String,
+    /// By path, in base64.
+    pub files: BTreeMap<String, String>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -4,7 +4,7 @@ use super::rows::{self, ACTIONS, Json, MODES, OPERATIONS, RESOURCE_MODES, name_o
 use crate::addr::{BlockAddr, Name, ProviderAddr};
 use crate::changes::{Change, Deferred, Details, ImportKey, Keys, OutputChange};
 use crate::collections::OrderedMap;
-use crate::config::Config;
+use crate::config::{Config, InMemory};
 use crate::diag::{Diagnostic, Subject};
 use crate::graph;
 use crate::plan::binding::StoreName;
@@ -96,6 +96,8 @@ fn since_2(plan: &PlanData) -> Option<rows::Since2> {
         id: plan.id.to_string(),
         deferred: plan.deferred.as_ref().map(|list| list.iter().map(deferred).collect()),
         rollouts: rollouts.map(|it| (it.address().to_string(), it.at_once())).collect(),
+        module_packages: plan.config.snapshot().packages.clone(),
+        memory: plan.config.snapshot().memory.as_ref().map(memory),
         store,
         provider_versions: versions
             .map(|(source, version)| (source.to_string(), version.clone()))
@@ -128,6 +130,12 @@ fn sources(config: &Config) -> BTreeMap<String, Vec<(String, String)>> {
         );
     }
     sources
+}
+
+fn memory(memory: &InMemory) -> rows::Memory {
+    let encode = |content| base64::prelude::BASE64_STANDARD.encode(content);
+    let files = memory.files.iter().map(|(path, content)| (path.to_owned(), encode(content)));
+    rows::Memory { root: memory.root.to_string_lossy().into_owned(), files: files.collect() }
 }
 
 fn variables(values: &BTreeMap<Name, Value>) -> BTreeMap<String, Json> {

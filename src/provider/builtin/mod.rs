@@ -11,7 +11,9 @@ use super::{
     PlannedObject, Provider, ProviderFactory, ReadRequest, RemoteObject, Reply, StartRequest,
 };
 use crate::addr::ResourceMode;
+use crate::confinement::Confinement;
 use crate::diag::{Code, Diagnostic};
+use crate::exec::Stop;
 use crate::schema::{ProviderSchema, Signature};
 use crate::value::{Type, Value};
 use futures::future::BoxFuture;
@@ -23,8 +25,9 @@ pub(crate) type RemoteOutputs = Arc<
     dyn Fn(String, Value, String) -> BoxFuture<'static, Result<Value, Diagnostic>> + Send + Sync,
 >;
 
-/// Gives the variables in the text of a `.tfvars` file, as an object.
-pub(crate) type DecodeTfvars = Arc<dyn Fn(&str) -> Result<Value, Diagnostic> + Send + Sync>;
+/// Gives the variables in the text of a `.tfvars` file, as an object. It blocks until then, or until
+/// it is stopped.
+pub(crate) type DecodeTfvars = Arc<dyn Fn(&str, &Stop) -> Result<Value, Diagnostic> + Send + Sync>;
 
 /// The built-in provider, which is its own factory. It is handed what needs the state or the parser.
 #[derive(Clone)]
@@ -32,6 +35,7 @@ pub(crate) struct Builtin {
     schema: Arc<ProviderSchema>,
     remote: RemoteOutputs,
     decode_tfvars: Option<DecodeTfvars>,
+    confinement: Option<Confinement>,
 }
 
 impl Builtin {
@@ -52,7 +56,7 @@ impl Builtin {
                 Signature::returning(Type::String).parameter("expr", Type::Dynamic),
             );
         schema.effect_free = true;
-        Self { schema: Arc::new(schema), remote, decode_tfvars: None }
+        Self { schema: Arc::new(schema), remote, decode_tfvars: None, confinement: None }
     }
 
     #[must_use]
@@ -60,12 +64,27 @@ impl Builtin {
         Self { decode_tfvars: Some(decode), ..self }
     }
 
-    fn function(&self, name: &str, arguments: &[Value]) -> Result<Value, Diagnostic> {
+    #[must_use]
+    pub fn confined(self, confinement: Option<Confinement>) -> Self {
+        Self { confinement, ..self }
+    }
+
+    fn check_remote_state(&self, config: &Value) -> Result<(), Diagnostic> {
+        remote_state::validate(config)?;
+        self.confinement.as_ref().map_or(Ok(()), |rules| rules.check_remote_state(config))
+    }
+
+    async fn read_remote_state(&self, config: &Value) -> Result<Value, Diagnostic> {
+        self.check_remote_state(config)?;
+        remote_state::read(&self.remote, config).await
+    }
+
+    async fn function(&self, name: &str, arguments: &[Value]) -> Result<Value, Diagnostic> {
         match (name, arguments) {
             ("encode_expr", [value]) => encode::expression(value).map(Value::from),
             ("encode_tfvars", [value]) => encode::tfvars(value).map(Value::from),
             ("decode_tfvars", [text]) => match (&self.decode_tfvars, text.as_str()) {
-                (Some(decode), Some(text)) => decode(text),
+                (Some(decode), Some(text)) => decode_aside(Arc::clone(decode), text.into()).await,
                 (Some(_), None) => Err(Code::Provider.error("decode_tfvars needs a string")),
                 (None, _) => Err(unsupported(format_args!(
                     "decode_tfvars in a build without the hcl feature"
@@ -77,6 +96,22 @@ impl Builtin {
             ))),
         }
     }
+}
+
+/// The text may have loops, so it is evaluated off the async workers, and only while somebody waits.
+async fn decode_aside(decode: DecodeTfvars, text: String) -> Result<Value, Diagnostic> {
+    struct StopOnDrop(Stop);
+
+    impl Drop for StopOnDrop {
+        fn drop(&mut self) {
+            self.0.request();
+        }
+    }
+
+    let stop = Stop::new();
+    let _waiting = StopOnDrop(stop.clone());
+    let decoded = tokio::task::spawn_blocking(move || decode(&text, &stop)).await;
+    decoded.map_err(|_| Code::Internal.error("decode_tfvars gave no answer"))?
 }
 
 impl ProviderFactory for Builtin {
@@ -97,7 +132,7 @@ impl Provider for Builtin {
     fn validate(&self, request: ConfigRequest) -> Call<'_, ()> {
         ready(match request.resource.mode {
             ResourceMode::Data => (request.resource.schema.check_config(&request.config))
-                .and_then(|()| remote_state::validate(&request.config)),
+                .and_then(|()| self.check_remote_state(&request.config)),
             _ => data::validate(&request.config),
         })
     }
@@ -123,10 +158,10 @@ impl Provider for Builtin {
     }
 
     fn read_data(&self, request: ConfigRequest) -> Call<'_, Value> {
-        Box::pin(async move { remote_state::read(&self.remote, &request.config).await.into() })
+        Box::pin(async move { self.read_remote_state(&request.config).await.into() })
     }
 
     fn call_function(&self, request: FunctionRequest) -> Call<'_, Value> {
-        ready(self.function(&request.name, &request.arguments))
+        Box::pin(async move { self.function(&request.name, &request.arguments).await.into() })
     }
 }

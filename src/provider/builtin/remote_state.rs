@@ -25,7 +25,6 @@ pub(super) fn validate(config: &Value) -> Result<(), Diagnostic> {
 }
 
 pub(super) async fn read(remote: &RemoteOutputs, config: &Value) -> Result<Value, Diagnostic> {
-    validate(config)?;
     let text = |name| config.get(name).and_then(Value::as_str);
     let backend = match text("backend") {
         // An old spelling, which OpenTofu still accepts.

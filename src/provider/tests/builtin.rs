@@ -140,7 +140,8 @@ async fn decode_tfvars_needs_a_parser() {
     assert!(
         error(&start().await.call("decode_tfvars", json!("")).await).contains("does not support")
     );
-    let factory = Builtin::new(remote()).with_decode_tfvars(Arc::new(|text| Ok(text.len().into())));
+    let factory =
+        Builtin::new(remote()).with_decode_tfvars(Arc::new(|text, _| Ok(text.len().into())));
     let builtin = Driver::start(&factory, json!({}), "terraform_data").await;
     assert_eq!(ok(builtin.call("decode_tfvars", json!("a=1")).await), 3.into());
 }

@@ -181,6 +181,9 @@ impl ProviderPool {
         source: &ProviderSource,
         constraints: &[String],
     ) -> Result<Arc<ProviderSchema>, Diagnostics> {
+        if let Some(confinement) = &self.settings.confinement {
+            confinement.check_provider(source)?;
+        }
         let known = self.package(source).ok();
         let factory = match (&known, self.settings.factories.get(source)) {
             (_, Some(registered)) => Arc::clone(registered),

@@ -195,7 +195,7 @@ fn deep_text_is_refused_without_overflowing_the_stack() {
 #[test]
 fn tfvars_hold_only_constants() {
     let decode = |text| {
-        decode_tfvars(text, &Limits::default())
+        decode_tfvars(text, &Limits::default(), &crate::exec::Stop::new())
             .map_or_else(|e| e.detail().to_owned(), |v| v.to_string())
     };
     let texts = [

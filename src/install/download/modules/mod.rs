@@ -46,7 +46,9 @@ impl Modules<'_> {
         options: &LoadOptions,
         mode: LockMode,
     ) -> Result<Config, Diagnostics> {
-        let walk = Walk::new(self.root, options, mode);
+        let mut options = options.clone();
+        options.stop.get_or_insert_with(|| self.job.stop.clone());
+        let walk = Walk::new(self.root, &options, mode)?;
         let (mut walk, mut loaded) = self.load(walk).await?;
         // Only a path that leaves its package can find new calls after the move, and so go round again.
         while walk.has_wants() {

@@ -6,7 +6,7 @@ use crate::config::installed::source::ModuleSource;
 use crate::config::installed::{MANIFEST, Manifest, Record};
 use crate::config::{Config, LoadOptions, Packages};
 use crate::diag::{Code, Diagnostic, Diagnostics};
-use crate::files;
+use crate::files::{self, FileSystem, Kind};
 use crate::install::disk;
 use crate::install::lock::LockMode;
 use crate::provider::plugin::write_atomically;
@@ -24,6 +24,7 @@ enum Outcome {
 
 pub(super) struct Walk {
     root: PathBuf,
+    files: FileSystem,
     options: LoadOptions,
     mode: LockMode,
     /// As it is on disk.
@@ -37,12 +38,22 @@ pub(super) struct Walk {
 }
 
 impl Walk {
-    pub fn new(root: &Path, options: &LoadOptions, mode: LockMode) -> Self {
-        // A damaged manifest vouches for nothing, so its modules are fetched again.
+    pub fn new(root: &Path, options: &LoadOptions, mode: LockMode) -> Result<Self, Diagnostic> {
+        if options.files.is_some() {
+            let detail = "The options name files in memory, and modules are installed in a folder.";
+            return Err(Code::InvalidOption.error("Cannot install modules").with_detail(detail));
+        }
+        let env = options.environment(root);
         let data_dir = root.join(options.data_dir_path());
-        let manifest = Manifest::read(&data_dir, options.input_limits()).unwrap_or_default();
-        Self {
+        // A link on the way to these must not lead the installer to write elsewhere.
+        for path in [data_dir.join(MANIFEST), Staging::path(&data_dir.join("modules"))] {
+            env.files.check(&path).map_err(|error| error.diagnostic(path.display()))?;
+        }
+        // A damaged manifest vouches for nothing, so its modules are fetched again.
+        let manifest = Manifest::read(&data_dir, &env).unwrap_or_default();
+        Ok(Self {
             root: root.to_owned(),
+            files: env.files,
             options: options.clone(),
             mode,
             written: manifest.clone(),
@@ -50,7 +61,7 @@ impl Walk {
             outcomes: BTreeMap::new(),
             calls: BTreeMap::new(),
             wants: Vec::new(),
-        }
+        })
     }
 
     pub fn modules_dir(&self) -> PathBuf {
@@ -143,7 +154,8 @@ impl Walk {
             return None;
         }
         let dir = self.manifest.folder(key, source, constraint).ok()?;
-        if self.root.join(dir).is_dir() { Some(dir) } else { None }
+        let kind = self.files.kind(&self.root.join(dir)).ok()?;
+        if kind == Kind::Folder { Some(dir) } else { None }
     }
 
     fn check_call(&self, call: &Call) -> Result<(), Diagnostic> {

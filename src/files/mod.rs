@@ -1,9 +1,39 @@
-//! Reading a file of bounded size as text, and cleaning a path.
+//! Reading files of bounded size, from the disk, from some of its folders or from memory.
+
+mod fence;
+mod memory;
+mod system;
 
 use crate::diag::{Code, Diagnostic};
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Component, Path, PathBuf};
+
+pub(crate) use fence::Fence;
+pub use memory::Files;
+#[cfg(feature = "functions")]
+pub(crate) use system::Entry;
+pub(crate) use system::{FileSystem, Kind};
+
+/// More links than this on one path can only be a loop.
+pub(crate) const MOST_LINKS: usize = 255;
+/// In bytes, as on Linux.
+const LONGEST_PATH: usize = 4096;
+
+/// Why a path may not be read, whether or not anything is there.
+#[derive(Clone, Copy, Debug, thiserror::Error)]
+pub(crate) enum Refusal {
+    #[error("leads outside the folders that may be read")]
+    Folders,
+    #[error("leads outside the files that the configuration was given")]
+    Memory,
+}
+
+impl Refusal {
+    pub fn diagnostic(self, name: impl std::fmt::Display) -> Diagnostic {
+        Diagnostic::refusal("folders", format!("The path of {name} {self}."))
+    }
+}
 
 /// Why a file gave no text. Its `Display` form is a clause that quotes none of the content.
 #[derive(Debug, thiserror::Error)]
@@ -14,6 +44,8 @@ pub(crate) enum ReadError {
     TooLarge { limit: u64 },
     #[error("line {line} is not valid UTF-8; save it as UTF-8")]
     NotUtf8 { line: usize },
+    #[error("its path {0}")]
+    Refused(#[from] Refusal),
 }
 
 impl ReadError {
@@ -27,9 +59,9 @@ impl ReadError {
     }
 
     /// The error for a file that messages call `name`.
-    #[cfg_attr(not(feature = "hcl"), allow(dead_code))]
     pub fn diagnostic(&self, name: impl std::fmt::Display) -> Diagnostic {
         match self {
+            Self::Refused(refusal) => refusal.diagnostic(name),
             Self::Io(error) => {
                 Code::Io.error(format!("Cannot read {name}")).with_detail(format!("{error}."))
             }
