@@ -31,6 +31,7 @@
 //! | Inspect or show a plan | [`plan`], [`diff`], [`graph`], [`render`] |
 //! | Follow, limit or stop a run | [`events`], [`Engine::limit`], [`Stop`] |
 //! | Approve, audit or retry each change | [`Hook`], [`Retry`] |
+//! | Run a configuration that is not trusted | [`Confinement`], [`Limits`] |
 //! | Handle a failure | [`Error`], [`apply::Outcome`], [`diag`] |
 //!
 //! The library needs a tokio runtime. It does not print, exit, change the working directory, install a signal
@@ -56,6 +57,7 @@ mod backend;
 mod changes;
 mod collections;
 pub mod config;
+mod confinement;
 pub mod diag;
 pub mod diff;
 mod digraph;
@@ -83,6 +85,7 @@ mod version;
 
 pub use apply::{ApplyOptions, Report};
 pub use config::Config;
+pub use confinement::Confinement;
 pub use engine::{Engine, Error, ErrorKind, Session};
 pub use eval::Function;
 pub use exec::{RateLimit, SharedLimit, Stop};
@@ -101,6 +104,8 @@ mod manual {
     mod readme {}
     #[doc = include_str!("../docs/embedding.md")]
     mod embedding {}
+    #[doc = include_str!("../docs/confinement.md")]
+    mod confinement {}
     #[doc = include_str!("../docs/providers.md")]
     mod providers {}
     #[cfg(feature = "download")]
