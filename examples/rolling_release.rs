@@ -5,7 +5,8 @@
 //!
 //! Run it with `cargo run --example rolling_release`.
 
-use opgraph::provider::sim::{Cloud, Fault};
+use opgraph::config::{Files, LoadOptions};
+use opgraph::provider::sim::{Cloud, Fault, Object};
 use opgraph::{ApplyOptions, Config, Engine, Error, Plan, PlanOptions, Report};
 use std::time::Duration;
 
@@ -43,12 +44,9 @@ data "sim_lookup" "health" {
 }
 "#;
 
-fn stack() -> Result<Config, Box<dyn std::error::Error>> {
-    let folder = tempfile::tempdir()?;
-    std::fs::create_dir(folder.path().join("server"))?;
-    std::fs::write(folder.path().join("main.tf"), STACK)?;
-    std::fs::write(folder.path().join("server/main.tf"), SERVER)?;
-    Ok(Config::load(folder.path())?)
+fn stack() -> Result<Config, Error> {
+    let files = Files::from_pairs([("main.tf", STACK), ("server/main.tf", SERVER)])?;
+    Ok(Config::load_with(".", &LoadOptions::new().files(&files))?)
 }
 
 fn print_outcomes(report: &Report) {
@@ -60,9 +58,7 @@ fn print_outcomes(report: &Report) {
 /// Asks the cloud, and not the engine, what each server runs.
 fn releases(cloud: &Cloud) -> String {
     let servers = cloud.objects().into_iter().filter(|object| !object.name.ends_with("health"));
-    let release = |server: opgraph::provider::sim::Object| {
-        Some(server.attributes.get("value")?.as_str()?.to_owned())
-    };
+    let release = |server: Object| Some(server.attributes.get("value")?.as_str()?.to_owned());
     let releases = servers.filter_map(release).collect::<Vec<_>>().join(" ");
     println!("  running {releases}\n");
     releases

@@ -106,6 +106,8 @@ mod manual {
     mod embedding {}
     #[doc = include_str!("../docs/confinement.md")]
     mod confinement {}
+    #[doc = include_str!("../docs/hosting.md")]
+    mod hosting {}
     #[doc = include_str!("../docs/providers.md")]
     mod providers {}
     #[cfg(feature = "download")]

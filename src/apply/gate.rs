@@ -35,11 +35,9 @@ impl<'a> Gate<'a> {
         let intent = Intent {
             address: address.clone(),
             activity,
-            action: change.action,
-            schema: std::sync::Arc::clone(&change.schema),
+            change: change.clone(),
             before: before.cloned().unwrap_or_else(null),
             after: after.cloned().unwrap_or_else(null),
-            replace_paths: change.replace_paths().to_vec(),
         };
         Some(Box::new(Self { applying, hooks, intent }))
     }

@@ -2,10 +2,10 @@
 
 use super::event::Activity;
 use crate::addr::ObjectAddr;
-use crate::changes::Action;
+use crate::changes::{Action, Change};
 use crate::diag::{Diagnostic, Diagnostics};
-use crate::schema::Schema;
-use crate::value::{Path, Value};
+use crate::diff::Diff;
+use crate::value::Value;
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
@@ -74,11 +74,9 @@ pub enum Decision {
 pub struct Intent {
     pub(crate) address: ObjectAddr,
     pub(crate) activity: Activity,
-    pub(crate) action: Action,
-    pub(crate) schema: Arc<Schema>,
+    pub(crate) change: Change,
     pub(crate) before: Value,
     pub(crate) after: Value,
-    pub(crate) replace_paths: Vec<Path>,
 }
 
 impl Intent {
@@ -94,7 +92,16 @@ impl Intent {
 
     /// The planned change that this is all or half of.
     pub fn action(&self) -> Action {
-        self.action
+        self.change.action
+    }
+
+    /// What the change does to each attribute, with no secret. For either half of a replacement it is
+    /// the diff of the whole.
+    pub fn diff(&self) -> Diff {
+        // A half alone would show a value that only the other half marks as sensitive.
+        let before = if self.before.is_null() { &self.change.before } else { &self.before };
+        let after = if self.after.is_null() { self.change.remains() } else { &self.after };
+        Diff::of_object(&self.change.schema, before, after, self.change.replace_paths())
     }
 
     /// The object as it is, with its secrets marked. Null for a create.
@@ -113,7 +120,7 @@ impl fmt::Debug for Intent {
         f.debug_struct("Intent")
             .field("address", &self.address)
             .field("activity", &self.activity)
-            .field("action", &self.action)
+            .field("action", &self.action())
             .finish_non_exhaustive()
     }
 }

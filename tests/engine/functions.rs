@@ -219,3 +219,30 @@ async fn a_provisioner_may_call_a_function_when_only_one_call_can_run() {
         assert_eq!(stack.stored().await, "");
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn more_imports_that_call_a_function_take_no_more_passes() {
+    let passes_for = async |imports: usize| {
+        let passes = Arc::new(AtomicUsize::new(0));
+        let counter = Arc::clone(&passes);
+        let tally = Function::new(Signature::returning(Type::Number), move |_| {
+            counter.fetch_add(1, Ordering::SeqCst);
+            Ok(0.into())
+        });
+        let stack = Stack::new().with(|engine| engine.function("tally", tally));
+        for n in 0..imports {
+            stack.cloud.create(&format!("a{n}"), "");
+        }
+        let text = format!(
+            "{REQUIRED}\nobject a {{ count = {imports} }}
+            import {{
+              for_each = range(tally(), {imports})
+              to       = @a[each.value]
+              id       = trimprefix(provider::sim::echo(\"a${{each.value}}#1\"), \"echo:\")
+            }}"
+        );
+        assert_eq!(stack.plan(&text).await.summary().import, imports);
+        passes.load(Ordering::SeqCst)
+    };
+    assert_eq!(passes_for(30).await, passes_for(1).await);
+}

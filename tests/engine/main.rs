@@ -30,6 +30,7 @@ mod rounds;
 mod saved;
 mod scheduling;
 mod secrets;
+mod shown;
 mod siblings;
 mod size;
 mod stopping;

@@ -76,3 +76,9 @@ async fn provisioners_that_need_each_other_are_refused_by_the_plan() {
         assert_mentions(refusal, &["Cycle", "sim_object.n"]);
     }
 }
+
+#[tokio::test]
+async fn an_index_that_is_written_as_a_string_names_a_sibling_too() {
+    let text = nodes("count = 2; delay_ms = count.index == 0 ? 100 : 0", r#"${@n["0"].id}"#);
+    assert_eq!(logged(&[&text]).await.1, ["n0#1", "n0#1"]);
+}

@@ -82,3 +82,19 @@ async fn raised_limits_overflow_no_stack_and_give_a_plan_that_loads() {
     let plan = Stack::new().engine.plan(&load("m0").unwrap(), PlanOptions::new()).await.unwrap();
     assert_eq!(Plan::from_bytes(&plan.to_bytes()).unwrap().changes().len(), 1);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_chain_of_5_000_module_calls_with_no_instances() {
+    let call = |n: usize, input: String| {
+        format!("module \"m{n}\" {{ source = \"./m\"; count = 0; in = {input} }}\n")
+    };
+    let links: String = (1..5_000).map(|n| call(n, format!("module.m{}[*].out", n - 1))).collect();
+    let text = format!(
+        "object a {{}}\n{}{links}object b {{ value = length(module.m4999[*].out) }}
+        --- m\nvariable \"in\" {{}}\noutput \"out\" {{ value = var.in }}",
+        call(0, "@a.id".into())
+    );
+    let stack = Stack::new();
+    stack.apply(&text).await;
+    assert_eq!(stack.alive(), "a#1 b#1");
+}
