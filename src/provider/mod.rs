@@ -1,11 +1,12 @@
 //! What the engine asks of a provider, and the providers that come with it.
 //!
 //! [`SimpleProvider`] makes a provider from a schema and create, read, update and delete. For full
-//! control, implement [`ProviderFactory`] and [`Provider`].
+//! control, implement [`ProviderFactory`] and [`Provider`]. A [`Harness`] tests either kind without an engine.
 
 pub(crate) mod builtin;
 mod calls;
 mod child;
+mod harness;
 pub(crate) mod local_exec;
 #[cfg(feature = "plugin")]
 pub mod plugin;
@@ -23,6 +24,7 @@ pub use calls::{
     LeaseRequest, MoveRequest, Opened, PlanRequest, PlannedObject, Private, ReadRequest,
     RemoteObject, ResourceType, StartRequest, UpgradeRequest,
 };
+pub use harness::Harness;
 pub use reply::{Call, Reply};
-pub use simple::{DataSource, Failure, Resource, SimpleProvider};
+pub use simple::{DataSource, Failure, Resource, SimpleProvider, warn};
 pub use traits::{Provider, ProviderFactory};

@@ -60,6 +60,18 @@ impl<T> Reply<T> {
         self.outcome_unknown
     }
 
+    /// The value if there is no error, and otherwise all the diagnostics.
+    pub fn into_result(mut self) -> Result<T, Diagnostics> {
+        if self.diagnostics.has_errors() {
+            return Err(self.diagnostics);
+        }
+        self.value.ok_or_else(|| {
+            self.diagnostics
+                .push(Code::ProviderContract.error("The provider failed without saying why"));
+            self.diagnostics
+        })
+    }
+
     /// The same reply with its value, if any, changed.
     pub fn map<U>(self, change: impl FnOnce(T) -> U) -> Reply<U> {
         let Self { value, diagnostics, outcome_unknown } = self;

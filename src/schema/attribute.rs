@@ -20,6 +20,8 @@ pub struct Attribute {
     pub(crate) description: Description,
     /// Only for providers written in Rust: a change replaces the object.
     pub(crate) forces_replacement: bool,
+    /// Only for providers written in Rust. An error is kept until there is a call to report it in.
+    pub(crate) default: Option<Arc<Result<Value, ValueError>>>,
 }
 
 impl Attribute {
@@ -41,6 +43,7 @@ impl Attribute {
             deprecated: false,
             description: Description::default(),
             forces_replacement: false,
+            default: None,
         }
     }
 
@@ -61,13 +64,34 @@ impl Attribute {
     /// Makes it an argument that must be set.
     #[must_use]
     pub fn into_required(self) -> Self {
-        Self { required: true, optional: false, computed: false, ..self }
+        Self { required: true, optional: false, computed: false, default: None, ..self }
     }
 
     /// Makes it an optional argument whose value the provider chooses when it is not set.
     #[must_use]
     pub fn or_computed(self) -> Self {
         Self { required: false, optional: true, computed: true, ..self }
+    }
+
+    /// Makes it an optional argument to which a [`SimpleProvider`](crate::provider::SimpleProvider) gives
+    /// this value whenever it is not set. Engines see it as optional and computed.
+    ///
+    /// The value is converted to the attribute's type, and one that is sensitive makes the attribute so. If it
+    /// does not fit, is null or unknown, or the attribute is write-only, every block with this schema is refused.
+    #[must_use]
+    pub fn or_default(self, value: impl Into<Value>) -> Self {
+        let value = value.into();
+        Self {
+            default: Some(Arc::new(self.resolve_default(&value))),
+            sensitive: self.sensitive || value.is_sensitive(),
+            ..self.or_computed()
+        }
+    }
+
+    /// Says what it is for, in plain text, to editors and generators of documentation.
+    #[must_use]
+    pub fn described(self, text: &str) -> Self {
+        Self { description: Description::plain(text), ..self }
     }
 
     /// Hides its value in plans and messages. The state still holds it.

@@ -36,13 +36,14 @@ pub enum Nesting {
     Map,
 }
 
+/// One kind of block in a [`Schema`].
 #[derive(Clone, Debug)]
-pub(crate) struct NestedBlock {
-    pub nesting: Nesting,
-    pub schema: Arc<Schema>,
-    pub min_items: usize,
+pub struct NestedBlock {
+    pub(crate) nesting: Nesting,
+    pub(crate) schema: Arc<Schema>,
+    pub(crate) min_items: usize,
     /// Zero means no limit.
-    pub max_items: usize,
+    pub(crate) max_items: usize,
 }
 
 impl Schema {
@@ -56,6 +57,12 @@ impl Schema {
     pub fn version(mut self, version: u64) -> Self {
         self.version = version;
         self
+    }
+
+    /// Says what it is for, in plain text, to editors and generators of documentation.
+    #[must_use]
+    pub fn described(self, text: &str) -> Self {
+        Self { description: Description::plain(text), ..self }
     }
 
     /// Adds an attribute, in place of anything else of that name.
@@ -127,7 +134,7 @@ impl Nesting {
 
 impl NestedBlock {
     /// Blocks that may differ in type make a tuple or an object, so their type depends on the value.
-    pub fn ty(&self) -> Type {
+    pub(crate) fn ty(&self) -> Type {
         match self.nesting {
             Nesting::List | Nesting::Map if self.schema.layout().has_dynamic => Type::Dynamic,
             nesting => nesting.around(self.schema.ty().clone()),
@@ -135,7 +142,7 @@ impl NestedBlock {
     }
 
     /// Its value when no block is written.
-    pub fn empty_value(&self) -> Value {
+    pub(crate) fn empty_value(&self) -> Value {
         let element = self.schema.ty().clone();
         let varies = self.schema.layout().has_dynamic;
         match self.nesting {

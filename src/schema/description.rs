@@ -8,3 +8,9 @@ pub(crate) struct Description {
     pub text: Arc<str>,
     pub is_markdown: bool,
 }
+
+impl Description {
+    pub fn plain(text: &str) -> Self {
+        Self { text: text.into(), is_markdown: false }
+    }
+}

@@ -18,6 +18,7 @@ pub(crate) struct Layout {
     pub(super) has_sensitive: bool,
     pub(super) has_write_only: bool,
     pub(super) has_replacing: bool,
+    pub(super) has_defaults: bool,
 }
 
 /// An attribute or a kind of nested block. A block is described as a nested attribute with no flags.
@@ -61,6 +62,7 @@ impl Layout {
             has_sensitive: anywhere(|it| it.sensitive, |it| it.has_sensitive),
             has_write_only: anywhere(|it| it.write_only, |it| it.has_write_only),
             has_replacing: anywhere(|it| it.forces_replacement, |it| it.has_replacing),
+            has_defaults: anywhere(|it| it.default.is_some(), |it| it.has_defaults),
             members,
         }
     }
@@ -102,7 +104,7 @@ impl Member {
     }
 
     pub fn nested(&self) -> Option<(Nesting, &Schema)> {
-        self.attribute.nested.as_ref().map(|(nesting, schema)| (*nesting, &**schema))
+        self.attribute.nested_schema()
     }
 
     /// Like `nested`, but `None` for a nested attribute.

@@ -9,13 +9,18 @@
 //!     .attribute("id", Attribute::computed(Type::String))
 //!     .attribute("region", Attribute::required(Type::String).forces_replacement())
 //!     .block("rule", Nesting::Set, rule);
+//!
+//! let arguments = firewall.attributes().filter(|(_, attribute)| attribute.is_required());
+//! assert_eq!(arguments.map(|(name, _)| name).collect::<Vec<_>>(), ["region"]);
 //! ```
 
 // Unless it says otherwise, each method of `Schema` takes and gives unmarked values.
 mod attribute;
 mod block;
 mod compatible;
+mod complete;
 mod conform;
+mod defaults;
 mod derive_plan;
 mod description;
 mod ignore;
@@ -24,8 +29,10 @@ mod normalize;
 mod paths;
 mod placeholder;
 mod plan_validity;
+mod proposal;
 mod propose;
 mod provider;
+mod read_back;
 mod secrets;
 mod settable;
 mod signature;
@@ -36,8 +43,7 @@ pub(crate) mod tests;
 mod walk;
 
 pub use attribute::Attribute;
-pub(crate) use block::NestedBlock;
-pub use block::{Nesting, Schema};
+pub use block::{NestedBlock, Nesting, Schema};
 pub(crate) use description::Description;
 pub(crate) use ignore::Ignored;
 pub use provider::ProviderSchema;

@@ -116,8 +116,8 @@ impl ProviderSchema {
         schema.transpose()
     }
 
-    /// In name order.
-    pub(crate) fn type_names(&self, mode: ResourceMode) -> impl Iterator<Item = &str> {
+    /// Its types for one kind of block, in name order.
+    pub fn type_names(&self, mode: ResourceMode) -> impl Iterator<Item = &str> {
         self.types.0.get(&mode).into_iter().flat_map(BTreeMap::keys).map(|name| &**name)
     }
 }

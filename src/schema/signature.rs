@@ -59,6 +59,12 @@ impl Signature {
         self.variadic = Some(not_null(name, ty));
         self
     }
+
+    /// Says what it does, in plain text, to editors and generators of documentation.
+    #[must_use]
+    pub fn described(self, text: &str) -> Self {
+        Self { description: text.into(), ..self }
+    }
 }
 
 fn not_null(name: &str, ty: Type) -> Parameter {

@@ -1,7 +1,8 @@
 //! What is known to exist: objects in memory, tfstate v4, the journal, stores and locks.
 //!
 //! A [`State`] is a value. It is kept in a [`Store`], as an ordinary tfstate file with a journal beside
-//! it, and a [`Backend`] finds the store that a configuration names.
+//! it, and a [`Backend`] finds the store that a configuration names. An [`Inventory`] makes a state of
+//! objects that already exist.
 
 mod backoff;
 mod blocking;
@@ -9,6 +10,7 @@ mod checks;
 mod codec;
 mod edit;
 mod fingerprint;
+mod inventory;
 mod journal;
 mod ledger;
 mod model;
@@ -27,6 +29,7 @@ pub use crate::backend::{Backend, BackendBlock, Backends, Workspaces};
 pub use crate::backend::{DataKey, Encryption, KeyProvider};
 /// Shared bytes, as a [`StoreSession`] is given them.
 pub use bytes::Bytes;
+pub use inventory::{Inventory, InventoryObject};
 pub use model::State;
 pub use object::Object;
 pub use pending::{Operation, Pending};

@@ -147,7 +147,10 @@ impl Value {
         rebuilt.marked(self.marks)
     }
 
-    pub(crate) fn unknowns_as_null(&self) -> Self {
+    /// The value with null for each part that is not known yet. A planned object can then be
+    /// [deserialized](Self::deserialize) into a type that has an `Option` for each of those.
+    #[must_use]
+    pub fn unknowns_as_null(&self) -> Self {
         match self.is_known() {
             _ if self.is_wholly_known() => self.clone(),
             true => {

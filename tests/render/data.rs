@@ -135,6 +135,16 @@ async fn creates_deletes_unknowns_and_outputs_have_diffs() {
     .assert_eq(&changes.chain(outputs).collect::<String>());
 }
 
+#[tokio::test]
+async fn a_write_only_value_is_named_and_never_shown() {
+    let config = "resource \"sim_object\" \"a\" {\nname = \"a\"\nsecret_wo = \"hunter2\"\n}";
+    let diff = Stack::applied("").await.plan(config).await.changes()[0].diff();
+    let secret = diff.attributes().iter().find(|it| it.path().to_string() == "secret_wo").unwrap();
+    assert_eq!((secret.before(), secret.after()), (&Side::Absent, &Side::WriteOnly));
+    assert!(!format!("{diff:?}").contains("hunter2"));
+    assert!(Stack::applied(config).await.plan(config).await.changes()[0].diff().is_empty());
+}
+
 /// Its reads give whatever its argument `found` spells.
 struct Drifting;
 

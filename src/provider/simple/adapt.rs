@@ -12,8 +12,8 @@ use crate::value::Value;
 pub(super) trait AnyResource<C>: Send + Sync {
     fn validate(&self, request: &ConfigRequest) -> Reply<()>;
     fn upgrade(&self, request: &UpgradeRequest) -> Reply<Value>;
-    fn import(&self, request: &ImportRequest) -> Reply<RemoteObject>;
     fn plan(&self, request: &PlanRequest) -> Reply<PlannedObject>;
+    fn import<'a>(&'a self, client: &'a C, request: ImportRequest) -> Call<'a, RemoteObject>;
     fn read<'a>(&'a self, client: &'a C, request: ReadRequest) -> Call<'a, RemoteObject>;
     fn apply<'a>(&'a self, client: &'a C, request: ApplyRequest) -> Call<'a, RemoteObject>;
 }
@@ -32,22 +32,24 @@ impl<C: Sync, R: Resource<C>> AnyResource<C> for R {
         settled(resource, &resource.schema.empty_value(), Resource::upgrade(self, request))
     }
 
-    fn import(&self, request: &ImportRequest) -> Reply<RemoteObject> {
-        let resource = &request.resource;
-        let found = Resource::import(self, &request.id);
-        let needs_id = found.as_ref().is_ok_and(|found| found.get("id").is_some());
-        if needs_id && !resource.schema.attributes.contains_key("id") {
-            let refusal = Code::Unsupported
-                .error(format!("The provider does not support importing {}", resource.name));
-            return Reply::failed(refusal.with_detail("The type has no attribute named id."));
-        }
-        settled(resource, &resource.schema.empty_value(), found).map(Into::into)
+    fn import<'a>(&'a self, client: &'a C, request: ImportRequest) -> Call<'a, RemoteObject> {
+        Box::pin(async move {
+            let resource = &request.resource;
+            let found = self.import_with(client, &request).await;
+            let needs_id = found.as_ref().is_ok_and(|found| found.get("id").is_some());
+            if needs_id && !resource.schema.attributes.contains_key("id") {
+                let refusal = Code::Unsupported
+                    .error(format!("The provider does not support importing {}", resource.name));
+                return Reply::failed(refusal.with_detail("The type has no attribute named id."));
+            }
+            settled(resource, &resource.schema.empty_value(), found).map(Into::into)
+        })
     }
 
     fn plan(&self, request: &PlanRequest) -> Reply<PlannedObject> {
         let schema = &request.resource.schema;
         let prior = &request.prior.value;
-        let proposed = schema.without_write_only(&request.proposed);
+        let proposed = schema.without_write_only(&proposed_with_defaults(request));
         if proposed.is_null() || proposed == *prior {
             return Reply::ok(proposed.into());
         }
@@ -55,7 +57,7 @@ impl<C: Sync, R: Resource<C>> AnyResource<C> for R {
         let derived = schema.await_computed(&proposed);
         // A replacement is planned again, as a create.
         let adjusted = if replace.is_empty() {
-            Resource::plan(self, prior, derived.clone())
+            self.plan_with(request, derived.clone())
         } else {
             Ok(derived.clone())
         };
@@ -111,10 +113,20 @@ impl<C: Sync, R: Resource<C>> AnyResource<C> for R {
 impl<C: Sync, D: DataSource<C>> AnyDataSource<C> for D {
     fn read<'a>(&'a self, client: &'a C, request: ConfigRequest) -> Call<'a, Value> {
         Box::pin(async move {
-            let found = DataSource::read(self, client, request.config.clone()).await;
-            settled(&request.resource, &request.config, found)
+            let config = request.resource.schema.with_defaults(&request.config);
+            let found = DataSource::read(self, client, config.clone()).await;
+            settled(&request.resource, &config, found)
         })
     }
+}
+
+/// An engine proposes the prior value for an argument that is no longer set, as it knows of no default.
+fn proposed_with_defaults(request: &PlanRequest) -> Value {
+    let schema = &request.resource.schema;
+    if !schema.has_defaults() || request.proposed.is_null() {
+        return request.proposed.clone();
+    }
+    schema.proposed_new(&request.prior.value, &schema.with_defaults(&request.config))
 }
 
 fn absent(resource: &ResourceType) -> RemoteObject {

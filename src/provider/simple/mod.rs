@@ -4,9 +4,11 @@ mod adapt;
 mod failure;
 mod resource;
 mod running;
+mod warnings;
 
 pub use failure::Failure;
 pub use resource::{DataSource, Resource};
+pub use warnings::warn;
 
 use super::{Provider, ProviderFactory, StartRequest};
 use crate::addr::{Name, ResourceMode};
@@ -18,7 +20,8 @@ use futures::future::BoxFuture;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-type Connect<C> = dyn Fn(Value) -> BoxFuture<'static, Result<C, Failure>> + Send + Sync;
+type Connect<C> =
+    dyn Fn(Value, StartRequest) -> BoxFuture<'static, Result<C, Failure>> + Send + Sync;
 type Function = dyn Fn(&[Value]) -> Result<Value, Failure> + Send + Sync;
 
 /// A provider made of [`Resource`]s, [`DataSource`]s and functions, whose plans follow from their schemas.
@@ -93,9 +96,21 @@ impl<C: Send + Sync + 'static> SimpleProvider<C> {
     where
         F: Future<Output = Result<C, Failure>> + Send + 'static,
     {
+        Self::configured_with(schema, move |config, _| connect(config))
+    }
+
+    /// Like [`configured`](Self::configured), for a `connect` that also needs the run's folder or environment.
+    /// That is the engine's, which may not be the process's.
+    pub fn configured_with<F>(
+        schema: Schema,
+        connect: impl Fn(Value, StartRequest) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        F: Future<Output = Result<C, Failure>> + Send + 'static,
+    {
         Self {
             schema: Arc::new(ProviderSchema::new().config(schema)),
-            connect: Arc::new(move |config| Box::pin(connect(config))),
+            connect: Arc::new(move |config, start| Box::pin(connect(config, start))),
             resources: BTreeMap::new(),
             data_sources: BTreeMap::new(),
             functions: BTreeMap::new(),
@@ -141,8 +156,10 @@ impl<C: Send + Sync + 'static> SimpleProvider<C> {
 }
 
 impl<C: Send + Sync + 'static> ProviderFactory for SimpleProvider<C> {
-    fn start(&self, _: StartRequest) -> BoxFuture<'_, Result<Arc<dyn Provider>, Diagnostic>> {
-        Box::pin(async { Ok(Arc::new(running::Running::new(self.clone())) as Arc<dyn Provider>) })
+    fn start(&self, request: StartRequest) -> BoxFuture<'_, Result<Arc<dyn Provider>, Diagnostic>> {
+        Box::pin(async {
+            Ok(Arc::new(running::Running::new(self.clone(), request)) as Arc<dyn Provider>)
+        })
     }
 
     fn known_schema(&self) -> BoxFuture<'_, Option<Arc<ProviderSchema>>> {

@@ -1,7 +1,7 @@
 //! What the author of a simple provider implements.
 
 use super::Failure;
-use crate::provider::UpgradeRequest;
+use crate::provider::{ImportRequest, PlanRequest, UpgradeRequest};
 use crate::schema::Schema;
 use crate::value::Value;
 
@@ -11,6 +11,7 @@ use crate::value::Value;
 ///
 /// The objects that these methods give are converted to the schema's type, so a tuple will do for a list.
 /// An attribute that they leave out keeps the value that it came with, and one left unknown becomes null.
+/// Any method may [`warn`](super::warn).
 ///
 /// # Cancel safety
 ///
@@ -44,7 +45,7 @@ pub trait Resource<C = ()>: Send + Sync + 'static {
     /// Deletes the object. One that is already gone should count as deleted.
     fn delete(&self, client: &C, prior: Value) -> impl Future<Output = Result<(), Failure>> + Send;
 
-    /// Checks arguments beyond what the schema says. Some may be unknown.
+    /// Checks arguments beyond what the schema says. Some may be unknown, and none has its default yet.
     fn validate(&self, config: &Value) -> Result<(), Failure> {
         let _ = config;
         Ok(())
@@ -59,10 +60,28 @@ pub trait Resource<C = ()>: Send + Sync + 'static {
         Ok(planned)
     }
 
+    /// In place of [`plan`](Self::plan), for a type that needs more of the request. Its `config` tells an
+    /// argument that is set from one that has its default or its prior value.
+    ///
+    /// Neither is called for an object that does not change.
+    fn plan_with(&self, request: &PlanRequest, planned: Value) -> Result<Value, Failure> {
+        self.plan(&request.prior.value, planned)
+    }
+
     /// Gives enough attributes for [`read`](Self::read) to find the object that a user calls `id`.
     /// The default sets the attribute `id`.
     fn import(&self, id: &str) -> Result<Value, Failure> {
         Ok(Value::object([("id", Value::from(id))]))
+    }
+
+    /// In place of [`import`](Self::import), for a type that needs the client to find the object.
+    fn import_with(
+        &self,
+        client: &C,
+        request: &ImportRequest,
+    ) -> impl Future<Output = Result<Value, Failure>> + Send {
+        let _ = client;
+        std::future::ready(self.import(&request.id))
     }
 
     /// Decodes a stored object. The default reads only the schema's current version.

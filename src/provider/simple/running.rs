@@ -1,27 +1,28 @@
 //! One started [`SimpleProvider`]: it holds the client, and sends each call to the right type.
 
-use super::SimpleProvider;
 use super::adapt::AnyResource;
+use super::{SimpleProvider, warnings};
 use crate::addr::ResourceMode;
 use crate::diag::{Code, Diagnostic};
 use crate::provider::reply::ready;
 use crate::provider::traits::unsupported;
 use crate::provider::{
     ApplyRequest, Call, ConfigRequest, FunctionRequest, ImportRequest, PlanRequest, PlannedObject,
-    Provider, ReadRequest, RemoteObject, Reply, ResourceType, UpgradeRequest,
+    Provider, ReadRequest, RemoteObject, Reply, ResourceType, StartRequest, UpgradeRequest,
 };
-use crate::schema::ProviderSchema;
+use crate::schema::{ProviderSchema, Schema};
 use crate::value::Value;
 use std::sync::{Arc, OnceLock};
 
 pub(super) struct Running<C> {
     provider: SimpleProvider<C>,
+    start: StartRequest,
     client: OnceLock<C>,
 }
 
 impl<C> Running<C> {
-    pub fn new(provider: SimpleProvider<C>) -> Self {
-        Self { provider, client: OnceLock::new() }
+    pub fn new(provider: SimpleProvider<C>, start: StartRequest) -> Self {
+        Self { provider, start, client: OnceLock::new() }
     }
 
     fn resource(&self, resource: &ResourceType) -> Result<&dyn AnyResource<C>, Diagnostic> {
@@ -35,7 +36,7 @@ impl<C> Running<C> {
         resource: &ResourceType,
         call: impl FnOnce(&dyn AnyResource<C>) -> Reply<T>,
     ) -> Call<'static, T> {
-        ready(self.resource(resource).map_or_else(Reply::failed, call))
+        ready(warnings::collect(|| self.resource(resource).map_or_else(Reply::failed, call)))
     }
 
     fn online<'a, T: Send + 'a, S>(
@@ -44,7 +45,7 @@ impl<C> Running<C> {
         call: impl FnOnce(S, &'a C) -> Call<'a, T>,
     ) -> Call<'a, T> {
         match (subject, self.client.get()) {
-            (Ok(subject), Some(client)) => call(subject, client),
+            (Ok(subject), Some(client)) => Box::pin(warnings::collect_async(call(subject, client))),
             (Err(error), _) => ready(Err(error)),
             (_, None) => ready(Err(Code::Provider
                 .error("The provider is not configured")
@@ -66,31 +67,39 @@ impl<C> Running<C> {
     }
 }
 
+fn check(schema: &Schema, config: &Value) -> Result<(), Diagnostic> {
+    schema.check_defaults()?;
+    schema.check_config(config)
+}
+
 impl<C: Send + Sync + 'static> Provider for Running<C> {
     fn schema(&self) -> Call<'_, Arc<ProviderSchema>> {
         ready(Reply::ok(self.provider.schema.clone()))
     }
 
     fn configure(&self, config: Value) -> Call<'_, ()> {
-        Box::pin(async move {
+        Box::pin(warnings::collect_async(async move {
             if !config.is_wholly_known() {
                 return Reply::ok(());
             }
-            if let Err(error) = self.provider.schema.config.check_config(&config) {
+            let schema = &self.provider.schema.config;
+            if let Err(error) = check(schema, &config) {
                 return Reply::failed(error);
             }
-            match (self.provider.connect)(config).await.map(|client| self.client.set(client)) {
+            let connecting =
+                (self.provider.connect)(schema.with_defaults(&config), self.start.clone());
+            match connecting.await.map(|client| self.client.set(client)) {
                 Ok(Ok(())) => Reply::ok(()),
                 Ok(Err(_)) => {
                     Reply::failed(Code::Provider.error("The provider is already configured"))
                 }
                 Err(failure) => Reply::failed(failure.error),
             }
-        })
+        }))
     }
 
     fn validate(&self, request: ConfigRequest) -> Call<'_, ()> {
-        if let Err(error) = request.resource.schema.check_config(&request.config) {
+        if let Err(error) = check(&request.resource.schema, &request.config) {
             return ready(Err(error));
         }
         match request.resource.mode {
@@ -106,7 +115,9 @@ impl<C: Send + Sync + 'static> Provider for Running<C> {
     }
 
     fn import(&self, request: ImportRequest) -> Call<'_, RemoteObject> {
-        self.offline(&request.resource, |resource| resource.import(&request))
+        self.online(self.resource(&request.resource), |resource, client| {
+            resource.import(client, request)
+        })
     }
 
     fn plan(&self, request: PlanRequest) -> Call<'_, PlannedObject> {

@@ -1,4 +1,4 @@
-//! Only the engine can make requests, so these tests play its part, and hold providers to its checks.
+//! These tests play the engine's part one request at a time, and hold providers to its checks.
 
 mod builtin;
 #[cfg(feature = "sim")]

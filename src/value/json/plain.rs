@@ -38,7 +38,8 @@ impl Value {
         self.deserialize()
     }
 
-    /// The value as a Rust type, by way of JSON. Fails if any of it is unknown.
+    /// The value as a Rust type, by way of JSON. Fails if any of it is unknown, so give a planned object to
+    /// [`unknowns_as_null`](Self::unknowns_as_null) first.
     pub fn deserialize<T: serde::de::DeserializeOwned>(&self) -> Result<T, ValueError> {
         let mut text = String::new();
         self.write_conforming(None, &mut Writer::new(&mut text, Escaping::Go))?;
