@@ -10,6 +10,7 @@ use crate::eval::{Environment, Evaluator, NoReferences};
 use crate::ids::{Id, IdVec, id_type};
 use crate::provider::ResourceType;
 use std::collections::BTreeSet;
+use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
 id_type! {
@@ -92,9 +93,9 @@ impl Catalog {
         self.first_blocks.push(BlockId::new(self.blocks.len()));
         for (position, (name, resource)) in node.module.resources.iter().enumerate() {
             let key = (&resource.provider.provider, name.mode, &name.type_name);
-            if !known.contains_key(&key) {
+            if let Entry::Vacant(entry) = known.entry(key) {
                 match self.resolve(module, name, resource, constants) {
-                    Ok(resolved) => drop(known.insert(key, resolved)),
+                    Ok(resolved) => drop(entry.insert(resolved)),
                     Err(found) => errors.extend(found.map(|error| error.at(&resource.body.span))),
                 }
             }

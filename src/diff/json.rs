@@ -5,9 +5,14 @@ use crate::value::PathStep;
 use serde::ser::{Serialize, SerializeMap, Serializer};
 use serde_json::Value as Json;
 
+const VERSION: u32 = 1;
+
 impl Serialize for Diff {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_map([("attributes", &self.attributes)])
+        let mut map = serializer.serialize_map(Some(2))?;
+        map.serialize_entry("version", &VERSION)?;
+        map.serialize_entry("attributes", &self.attributes)?;
+        map.end()
     }
 }
 

@@ -10,7 +10,7 @@ use std::fmt;
 /// control characters escaped. `Serialize` gives this form, which may gain fields and kinds:
 ///
 /// ```json
-/// {"attributes": [{
+/// {"version": 1, "attributes": [{
 ///   "path": "rule[0].port",
 ///   "steps": ["rule", 0, "port"],
 ///   "edit": "change",

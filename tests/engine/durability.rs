@@ -53,7 +53,9 @@ async fn an_import_settles_a_pending_create() {
 #[tokio::test(start_paused = true)]
 async fn a_refresh_settles_a_pending_update_and_delete() {
     let (stack, text) = (Stack::of("object a {}\nobject b {}").await, "object a { value = 2 }");
-    ["a", "b"].into_iter().for_each(|name| stack.cloud.inject(Fault::Lost, name));
+    for name in ["a", "b"] {
+        stack.cloud.inject(Fault::Lost, name);
+    }
     stack.failure(text).await;
     assert_eq!(stack.stored().await, "a=a#1, b=b#1, pending update a, pending delete b");
     assert_eq!(stack.plan_with(text, PlanOptions::new().refresh(false)).await.warnings().len(), 2);

@@ -183,7 +183,9 @@ async fn rule_8_a_token_closes_after_its_users_and_before_its_provider() {
     for fault in [None, Some(Fault::Create), Some(Fault::Panic)] {
         let stack = Stack::new();
         let plan = stack.plan(text).await;
-        fault.into_iter().for_each(|fault| stack.cloud.inject(fault, "direct"));
+        if let Some(fault) = fault {
+            stack.cloud.inject(fault, "direct");
+        }
         assert_eq!(stack.run(&plan).await.is_ok(), fault.is_none());
         let calls = [
             (Operation::Create, "indirect"),

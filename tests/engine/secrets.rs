@@ -32,7 +32,9 @@ async fn shown(blocks: &str, fault: Option<(Fault, &str)>) -> (String, bool) {
         plan.output_changes(),
         plan.graph().to_dot()
     );
-    fault.into_iter().for_each(|(fault, name)| stack.cloud.inject(fault, name));
+    if let Some((fault, name)) = fault {
+        stack.cloud.inject(fault, name);
+    }
     let applied = stack.engine.apply(&plan, ApplyOptions::new().events(sender)).await;
     let report = applied.as_ref().map_or_else(|error| error.report(), Some);
     text += &format!("{applied:?}{report:?}{:?}", events.collect::<Vec<_>>().await);

@@ -203,7 +203,9 @@ impl Stack {
                 _ => waves.entry(at).or_default().push(format!("{verb} {subject}!")),
             }
         }
-        waves.values_mut().for_each(|wave| wave.sort());
+        for wave in waves.values_mut() {
+            wave.sort();
+        }
         waves.values().map(|wave| wave.join(", ")).collect::<Vec<_>>().join(" | ")
     }
 

@@ -48,7 +48,9 @@ pub fn check_nothing_is_lost(
 /// Deletes the objects of pending creates and clears the entries, so that none can hide a later loss.
 fn settle_pending(site: &Site, folder: &Folder) -> usize {
     let (untracked, pending) = check_nothing_is_lost(site, folder, "default");
-    untracked.iter().for_each(|id| site.cloud.remove(id).unwrap());
+    for id in &untracked {
+        site.cloud.remove(id).unwrap();
+    }
     if !pending.is_empty() {
         let flags: String = pending.iter().map(|address| format!(" '-clear={address}'")).collect();
         folder.opgraph(&format!("state pending -lock-timeout=1m{flags}")).succeeds();

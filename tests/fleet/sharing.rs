@@ -44,7 +44,9 @@ fn racing_workers_create_each_object_once(site: &Site) {
         resource "folder_object" "b" { name = "${terraform.workspace} b ${length(folder_object.a.id)}" }
     "#;
     let workers: Vec<Folder> = (0..8).map(|_| site.initialized_folder()).collect();
-    workers.iter().for_each(|worker| worker.write("main.tf", PAIR));
+    for worker in &workers {
+        worker.write("main.tf", PAIR);
+    }
     let (mut tracked, mut refused) = (BTreeSet::new(), 0);
     for stack in (0..50).map(|number| format!("stack-{number}")) {
         let start = |worker: &Folder| worker.in_workspace(&stack).opgraph("apply -auto-approve");

@@ -76,7 +76,7 @@ async fn what_forces_a_replacement_says_so_in_each_form() {
     assert_eq!((forcing.edit(), forcing.forces_replacement()), (Edit::Change, true));
     assert_eq!(forcing.before(), &Side::Shown("1".into()));
     expect![[r#"
-        {"attributes":[{"path":"fixed[\"b\"]","steps":["fixed","b"],"edit":"change","before":{"kind":"shown","value":"1"},"after":{"kind":"shown","value":"2"},"forces_replacement":true},
+        {"version":1,"attributes":[{"path":"fixed[\"b\"]","steps":["fixed","b"],"edit":"change","before":{"kind":"shown","value":"1"},"after":{"kind":"shown","value":"2"},"forces_replacement":true},
         {"path":"text","steps":["text"],"edit":"remove","before":{"kind":"sensitive"},"after":{"kind":"absent"},"forces_replacement":false},
         {"path":"ordered[0].n","steps":["ordered",0,"n"],"edit":"change","before":{"kind":"shown","value":1},"after":{"kind":"shown","value":1.5},"forces_replacement":false}]}"#]].assert_eq(&serde_json::to_string(&diff).unwrap().replace("},{", "},\n{"));
 }

@@ -213,7 +213,9 @@ fn nested_files(depth: usize) -> Vec<String> {
 #[test]
 fn nesting_is_bounded_and_the_bound_fits_a_small_stack() {
     let run = || {
-        nested_files(15).iter().for_each(|text| drop(Config::parse(text).unwrap()));
+        for text in &nested_files(15) {
+            drop(Config::parse(text).unwrap());
+        }
         assert!(Config::parse(&nested_files(127)[0]).is_ok());
         for text in nested_files(129).into_iter().chain(nested_files(100_000)) {
             let errors = Config::parse(&text).unwrap_err().to_string();

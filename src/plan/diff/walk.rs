@@ -88,8 +88,10 @@ pub(in crate::plan) async fn walk(goal: impl Goal) -> Result<Findings, Diagnosti
     std::mem::take(&mut all.errors).or_ok(all)
 }
 
-/// The steps, and an edge from each to those that wait for it.
-fn lay_out(goal: &impl Goal) -> (IdVec<StepId, Visit>, Vec<(StepId, StepId, Until)>) {
+/// From a step to one that waits for it.
+type Edge = (StepId, StepId, Until);
+
+fn lay_out(goal: &impl Goal) -> (IdVec<StepId, Visit>, Vec<Edge>) {
     let Planning { runtime, selection, stored, .. } = &**goal.planning();
     let references = &runtime.analysis.references;
     let mut visits: IdVec<StepId, Visit> = IdVec::default();

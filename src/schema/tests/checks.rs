@@ -5,9 +5,9 @@ use expect_test::expect;
 use serde_json::json;
 
 fn lines(cases: impl IntoIterator<Item = Vec<Violation>>) -> String {
-    let line = |found: Vec<Violation>| match found.is_empty() {
-        true => "ok\n".into(),
-        false => found.iter().map(ToString::to_string).collect::<Vec<_>>().join("; ") + "\n",
+    let line = |found: Vec<Violation>| {
+        let texts: Vec<String> = found.iter().map(ToString::to_string).collect();
+        if texts.is_empty() { "ok\n".into() } else { texts.join("; ") + "\n" }
     };
     cases.into_iter().map(line).collect()
 }
