@@ -5,3 +5,4 @@ mod checks;
 #[cfg(feature = "hcl")]
 mod folders;
 mod support;
+mod variables;

@@ -4,8 +4,10 @@
 #![cfg(feature = "hcl")]
 
 mod binding;
+mod budget;
 mod checks;
 mod conditions;
+mod confinement;
 mod controls;
 mod durability;
 mod dynamic;
@@ -14,6 +16,7 @@ mod evaluation;
 mod functions;
 mod inspecting;
 mod listings;
+mod memory;
 mod newer;
 mod order;
 mod proxy;

@@ -1,5 +1,6 @@
 #[cfg(feature = "cli")]
 mod command;
+mod confined;
 mod hosts;
 mod mock;
 mod modules;
