@@ -119,7 +119,7 @@ pub enum Code {
 }
 
 /// The codes that a plan's warnings can have.
-const SAVED: [Code; 16] = [
+const SAVED: [Code; 18] = [
     Code::Unsupported,
     Code::InvalidOption,
     Code::InvalidAddress,
@@ -136,6 +136,8 @@ const SAVED: [Code; 16] = [
     Code::ProviderContract,
     Code::PendingOperation,
     Code::StateUnreadable,
+    Code::LimitExceeded,
+    Code::Confined,
 ];
 
 impl Diagnostic {

@@ -6,6 +6,7 @@ mod attempt;
 mod base64;
 mod cache;
 mod call;
+mod callee;
 mod choose;
 mod cidr;
 mod conversion;

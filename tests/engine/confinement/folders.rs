@@ -156,6 +156,23 @@ async fn validation_and_the_values_of_variables_are_confined() {
 }
 
 #[tokio::test]
+async fn a_refusal_in_a_check_fails_a_plan_and_is_a_warning_of_a_refresh() {
+    let tenants = Tenants::new();
+    let text = r#"variable "path" { default = "../b/secret" }
+        check "c" {
+          assert {
+            condition     = fileexists(var.path)
+            error_message = "Not so."
+          }
+        }"#;
+    let config = tenants.load(text).unwrap();
+    let error = tenants.engine().plan(&config, PlanOptions::new()).await.unwrap_err();
+    assert_eq!(refusals(error.diagnostics()), "folders at main.tf:4");
+    let plan = tenants.engine().plan(&config, crate::support::refresh_only()).await.unwrap();
+    assert_eq!(refusals(plan.warnings()), "folders at main.tf:4");
+}
+
+#[tokio::test]
 async fn a_path_is_judged_again_by_the_engine_that_applies() {
     let tenants = Tenants::new();
     let text = r#"resource "terraform_data" "a" { input = "../b/secret" }
