@@ -121,7 +121,7 @@ pub enum Code {
 }
 
 /// The codes that a plan's warnings can have.
-const SAVED: [Code; 16] = [
+const SAVED: [Code; 18] = [
     Code::Unsupported,
     Code::InvalidOption,
     Code::InvalidAddress,
@@ -138,6 +138,8 @@ const SAVED: [Code; 16] = [
     Code::ProviderContract,
     Code::PendingOperation,
     Code::StateUnreadable,
+    Code::LimitExceeded,
+    Code::Confined,
 ];
 
 impl Diagnostic {

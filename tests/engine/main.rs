@@ -4,8 +4,10 @@
 #![cfg(feature = "hcl")]
 
 mod binding;
+mod budget;
 mod checks;
 mod conditions;
+mod confinement;
 mod controls;
 mod durability;
 mod dynamic;
@@ -15,6 +17,7 @@ mod functions;
 mod hooks;
 mod inspecting;
 mod listings;
+mod memory;
 mod newer;
 mod order;
 mod proxy;
