@@ -20,8 +20,8 @@ use crate::diag::{Diagnostic, Diagnostics};
 use crate::exec::{Permit, Place};
 use crate::provider::{ApplyRequest, RemoteObject, Reply, ResourceType};
 use crate::runtime::{Client, Existing, ObjectClient, mark_like, redact};
-use crate::state::{Made, Mark, Object, Operation, Ticket};
-use crate::value::Value;
+use crate::state::{Made, Mark, Object, Operation, Record, Ticket};
+use crate::value::{Marks, Value};
 use std::sync::Arc;
 
 /// Gives the object's new value, which is null after a delete. With `deposed`, a create sets the current
@@ -253,7 +253,28 @@ impl Line<'_> {
         if self.client.client.schema.effect_free && self.depose.is_none() {
             return Ok(());
         }
-        self.durable(self.applying.ledger.record(self.attempt().intent())).await
+        let ledger = &self.applying.ledger;
+        let intent = self.attempt().intent();
+        let ticket = match self.with_planned_secrets() {
+            Some(marked) => ledger.record_all([marked, intent]),
+            None => ledger.record(intent),
+        };
+        self.durable(ticket).await
+    }
+
+    /// An update that gets no answer may have given the object a secret, which a refresh would then find.
+    /// So the stored object is marked beforehand, if the update marks more of it.
+    fn with_planned_secrets(&self) -> Option<Record> {
+        let prior = self.plan.prior.as_ref()?;
+        let known = &prior.object.sensitive_paths;
+        let mut added = self.plan.planned.value.marked_paths(Marks::SENSITIVE);
+        added.retain(|path| !known.contains(path));
+        if added.is_empty() {
+            return None;
+        }
+        let sensitive_paths = known.iter().cloned().chain(added).collect();
+        let object = Arc::new(Object { sensitive_paths, ..(*prior.object).clone() });
+        Some(Record::Outcome { addr: self.client.addr.clone(), object: Some(object) })
     }
 
     async fn call(&self, permit: &Permit) -> Reply<RemoteObject> {

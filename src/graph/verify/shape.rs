@@ -30,7 +30,9 @@ pub(super) fn check_uses(graph: &Graph) -> Diagnostics {
         }
         if is_closer {
             for (call, _) in step.waits_for() {
-                is_closed_after[call.id()] |= call.provider() == step.provider();
+                // A lease is closed through the provider that opened it.
+                let provider = call.provider().or_else(|| call.operands().next()?.provider());
+                is_closed_after[call.id()] |= provider == step.provider();
             }
         }
     }
@@ -53,7 +55,9 @@ pub(super) fn check_uses(graph: &Graph) -> Diagnostics {
                 "must be closed exactly once"
             }
             (Op::Depose { .. }, 0) => "must be used by a create",
-            (Op::Apply { .. } | Op::ReadData { .. }, _) if !is_closed_after[step.id()] => {
+            (Op::Apply { .. } | Op::ReadData { .. } | Op::CloseEphemeral { .. }, _)
+                if !is_closed_after[step.id()] =>
+            {
                 "must end before its provider closes"
             }
             _ => continue,

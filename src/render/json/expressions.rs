@@ -2,17 +2,30 @@
 
 use super::mentions::Mentions;
 use super::values::write_value;
-use crate::config::{Argument, Block, Body, Expr, ExprKind, Repetition};
+use crate::config::{Access, Argument, Block, Body, Expr, ExprKind, Repetition};
+use crate::confinement::Confinement;
 use crate::eval::{Environment, Evaluator, NoReferences};
 use crate::json::Writer;
+use crate::limits::Limits;
 use crate::schema::{Attribute, Nesting, Schema};
 use crate::value::Value;
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-#[derive(Default)]
+/// Far more than the constants of a real configuration take. Past it they are left out, as those that
+/// fail are: a plan need not have evaluated them, so nothing else has bounded them.
+const MOST_STEPS: u64 = 20_000_000;
+
 pub(super) struct Expressions {
     env: Environment,
+}
+
+impl Default for Expressions {
+    fn default() -> Self {
+        let limits = Limits { evaluation_steps: MOST_STEPS, ..Limits::default() };
+        let access = Access { limits, confinement: Some(Confinement::new()) };
+        Self { env: access.environment(None, ".".as_ref()) }
+    }
 }
 
 enum Member<'a> {
