@@ -1,17 +1,23 @@
 //! What the steps of one apply share.
 
 use super::earlier::Earlier;
+use super::report::Outcome;
+use super::rolling::Rollouts;
 use crate::changes::{Change, ChangeRef};
 use crate::diag::Diagnostic;
 use crate::plan::Plan;
 use crate::runtime::Runtime;
 use crate::state::{Ledger, Mark, Record, Ticket};
+use std::sync::Mutex;
 
 pub(super) struct Applying {
     pub runtime: Runtime,
     pub plan: Plan,
     pub ledger: Ledger,
     pub earlier: Earlier,
+    pub rollouts: Rollouts,
+    /// The tainted objects of an earlier apply that have been given up.
+    pub discards: Mutex<Vec<Outcome>>,
     /// Whether the state notes how far each change has got.
     pub is_resumable: bool,
 }

@@ -5,13 +5,13 @@ use super::earlier::{Earlier, held};
 use super::ops::{self, StepResult, Work};
 use super::options::ApplyOptions;
 use super::report::Outcome;
-use super::results::{Published, Results, Shortfall};
-use super::rolling::Rollouts;
+use super::results::{Published, Results};
 use super::schedule::schedule;
+use super::shortfall::Shortfall;
 use super::timings::Timings;
 use super::verdicts::{Fate, Verdicts, activity};
 use crate::diag::{Code, Diagnostic, Diagnostics};
-use crate::exec::{Cause, Ending, Place, Scheduler, StepId, Turn};
+use crate::exec::{Cause, Ending, Place, Scheduler, StepId, Turn, lock};
 use crate::graph::{Graph, Op};
 use crate::runtime::{Event, Reporter, Runtime};
 use crate::state::Record;
@@ -32,7 +32,6 @@ struct Driver<'a> {
     results: Results<'a>,
     timings: Timings<'a>,
     verdicts: Verdicts<'a>,
-    rollouts: Rollouts<'a>,
     fail_fast: bool,
     errors: Diagnostics,
     was_stopped: bool,
@@ -63,7 +62,6 @@ pub(super) async fn drive(applying: &Arc<Applying>, options: &ApplyOptions) -> D
         results: Results::new(graph),
         timings: Timings::new(graph),
         verdicts: Verdicts::new(graph, &applying.earlier, applying.runtime.reporter()),
-        rollouts: Rollouts::new(applying.plan.rollouts()),
         fail_fast: options.fail_fast,
         errors: Diagnostics::new(),
         was_stopped: false,
@@ -82,11 +80,9 @@ pub(super) async fn drive(applying: &Arc<Applying>, options: &ApplyOptions) -> D
     }
     let Driver { scheduler, results, timings, verdicts, errors, was_stopped, .. } = driver;
     drop((scheduler, results));
-    Driven {
-        outcomes: timings.outcomes(verdicts, applying.runtime.reporter().take_delays()),
-        errors,
-        was_stopped,
-    }
+    let mut outcomes = timings.outcomes(verdicts, applying.runtime.reporter().take_delays());
+    outcomes.splice(..0, lock(&applying.discards).drain(..));
+    Driven { outcomes, errors, was_stopped }
 }
 
 /// The outcomes of a plan that an earlier apply has finished.
@@ -110,14 +106,10 @@ fn fault(graph: &Graph, step: StepId, what: &str) -> Diagnostic {
 
 impl Driver<'_> {
     fn start(&mut self, step: StepId, admitted: Option<(Place, Instant)>) {
-        let Applying { earlier, runtime, .. } = &**self.applying;
+        let earlier = &self.applying.earlier;
         if !earlier.is_left(step) {
             self.note(step, Fate::LeftOut);
             return self.scheduler.finish(step, Ending::Succeeded);
-        }
-        if let Err(failure) = self.rollouts.admit(self.graph.at(step), runtime.reporter()) {
-            self.skip(step, Cause::Failed(failure));
-            return self.scheduler.decline(step, Cause::Failed(failure));
         }
         let (place, queued) = admitted.unzip();
         self.timings.started(step, queued);
@@ -162,12 +154,13 @@ impl Driver<'_> {
                 Fate::Skipped(Cause::Stopped)
             }
             Err(Shortfall::Declined) => Fate::Declined,
+            Err(Shortfall::Skipped(failure)) => Fate::Skipped(Cause::Failed(failure)),
         };
         let ending = match fate {
             Fate::Succeeded | Fate::LeftOut => Ending::Succeeded,
-            Fate::Skipped(_) => Ending::Stopped,
+            Fate::Skipped(cause) => Ending::Withheld(cause),
             Fate::Failed | Fate::Declined => {
-                self.rollouts.note_failure(self.graph.at(step));
+                self.applying.rollouts.note_failure(self.graph.at(step));
                 Ending::Failed
             }
         };

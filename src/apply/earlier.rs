@@ -5,7 +5,7 @@
 
 use crate::addr::ObjectAddr;
 use crate::changes::{Action, ChangeRef, Mode};
-use crate::collections::Set;
+use crate::collections::{Map, Set};
 use crate::diag::{Code, Diagnostic};
 use crate::exec::StepId;
 use crate::graph::{Op, Step};
@@ -28,6 +28,7 @@ struct Begun {
     state: State,
     progress: Arc<PlanProgress>,
     is_left: IdVec<StepId, bool>,
+    unanswered: Map<(Operation, ObjectAddr), Pending>,
 }
 
 impl Earlier {
@@ -36,6 +37,10 @@ impl Earlier {
             state: state.clone(),
             progress: Arc::clone(progress),
             is_left: steps_left(plan, progress),
+            unanswered: state
+                .pending()
+                .map(|call| ((call.operation, call.address.clone()), call.clone()))
+                .collect(),
         });
         let mut earlier = Self { begun, held: Set::default() };
         let creates = state.pending().filter(|call| call.operation == Operation::Create);
@@ -79,8 +84,7 @@ impl Earlier {
 
     /// The call of an earlier apply that has to be looked into before it is made again.
     pub fn unanswered(&self, operation: Operation, addr: &ObjectAddr) -> Option<&Pending> {
-        let mut pending = self.begun.as_ref()?.state.pending();
-        pending.find(|call| call.operation == operation && call.address == *addr)
+        self.begun.as_ref()?.unanswered.get(&(operation, addr.clone()))
     }
 
     /// Gives each instance that has been made the value of its object.

@@ -1,11 +1,10 @@
 //! The host's say in a change: approval before it, and the audit after it.
 
 use super::applying::Applying;
-use super::results::Shortfall;
+use super::shortfall::Shortfall;
 use crate::addr::ObjectAddr;
 use crate::changes::ChangeRef;
 use crate::diag::{Code, Diagnostics};
-use crate::exec::Permit;
 use crate::runtime::{Activity, Decision, Effect, Hooks, Intent, public_id};
 use crate::value::Value;
 
@@ -13,6 +12,7 @@ use crate::value::Value;
 pub(super) struct Gate<'a> {
     applying: &'a Applying,
     hooks: &'a Hooks,
+    change: ChangeRef,
     intent: Intent,
 }
 
@@ -30,30 +30,21 @@ impl<'a> Gate<'a> {
         if hooks.is_empty() {
             return None;
         }
-        let change = applying.change(change);
-        let null = || Value::null(change.schema.ty().clone());
+        let planned = applying.change(change);
+        let null = || Value::null(planned.schema.ty().clone());
         let intent = Intent {
             address: address.clone(),
             activity,
-            change: change.clone(),
+            change: planned.clone(),
             before: before.cloned().unwrap_or_else(null),
             after: after.cloned().unwrap_or_else(null),
         };
-        Some(Box::new(Self { applying, hooks, intent }))
-    }
-
-    /// For a change that makes a call. Its room is given up while a hook waits, and taken again.
-    pub async fn approve_call(&self, permit: &mut Permit) -> Result<(), Shortfall> {
-        permit.vacating_for(self.approve()).await?;
-        if !permit.is_held() {
-            let stop = &self.applying.runtime.services.stop;
-            stop.unless_requested(permit.regain()).await.ok_or(Shortfall::Stopped)?;
-            self.applying.runtime.reporter().let_go(&self.intent.address, self.intent.activity);
-        }
-        Ok(())
+        Some(Box::new(Self { applying, hooks, change, intent }))
     }
 
     pub async fn approve(&self) -> Result<(), Shortfall> {
+        // Nobody should be asked about a change that cannot start.
+        self.applying.rollouts.check(self.change)?;
         let stop = &self.applying.runtime.services.stop;
         match stop.unless_requested(self.hooks.before(&self.intent)).await {
             Some(Decision::Go) if !stop.is_requested() => Ok(()),

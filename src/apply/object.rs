@@ -1,6 +1,6 @@
 //! One create, update or delete, as a straight line:
 //!
-//! 1. **Gate**: the hooks, and then a delete's provisioners, may keep it from happening.
+//! 1. **Gate**: the hooks, its rollout and then a delete's provisioners may keep it from happening.
 //! 2. **Intent**: the journal says, durably, that the call is about to be made.
 //! 3. **Call** the provider.
 //! 4. **Classify** its reply.
@@ -14,7 +14,7 @@ use super::gate::Gate;
 use super::outcome::{ApplyResult, Attempt, Stage, classify};
 use super::provisioners;
 use super::reread::read_again;
-use super::results::Shortfall;
+use super::shortfall::Shortfall;
 use crate::addr::{DeposedKey, ObjectAddr};
 use crate::diag::{Diagnostic, Diagnostics};
 use crate::exec::{Permit, Place};
@@ -53,10 +53,11 @@ pub(super) async fn apply(
     let before = plan.prior.as_ref().map(|prior| &prior.value);
     let after = Some(&plan.planned.value);
     let gate = Gate::of(applying, plan.change, &addr, operation.into(), before, after);
-    if let Some(gate) = &gate {
+    if gate.is_some() {
         place.never_keep();
-        Box::pin(gate.approve_call(&mut place.permit)).await?;
     }
+    wait_for_turn(applying, gate.as_deref(), client, operation, &mut place.permit).await?;
+    applying.rollouts.enter(plan.change, applying.runtime.reporter())?;
 
     let mut line = Line { applying, plan, client, depose, last_record: None };
     let begun = applying.runtime.reporter().begin(&addr, operation.into());
@@ -74,21 +75,44 @@ pub(super) async fn apply(
     begun.end(&result, object);
     match gate {
         Some(gate) => Box::pin(audit(&gate, result, recorded, &mut place.permit)).await,
-        None => result,
+        None => Ok(result?),
     }
+}
+
+/// Waits for the hooks and then for the rate limits, without its room. Nothing has been done if it fails.
+async fn wait_for_turn(
+    applying: &Applying,
+    gate: Option<&Gate<'_>>,
+    client: ObjectClient<'_>,
+    operation: Operation,
+    permit: &mut Permit,
+) -> Result<(), Shortfall> {
+    let mut has_waited = false;
+    if let Some(gate) = gate {
+        Box::pin(permit.vacating_for(gate.approve())).await?;
+        has_waited = !permit.is_held();
+    }
+    if has_waited {
+        let regaining = applying.runtime.services.stop.unless_requested(permit.regain());
+        Box::pin(regaining).await.ok_or(Shortfall::Stopped)?;
+    }
+    has_waited |= client.pace(permit).await.map_err(|_| Shortfall::Stopped)?;
+    if has_waited {
+        applying.runtime.reporter().let_go(client.addr, operation.into());
+    }
+    Ok(())
 }
 
 /// Adds the hooks' errors to a change's result. A step that has more calls to make keeps its room.
 async fn audit(
     gate: &Gate<'_>,
-    result: Result<Value, Shortfall>,
+    result: Result<Value, Diagnostics>,
     recorded: Result<(), Diagnostic>,
     permit: &mut Permit,
 ) -> Result<Value, Shortfall> {
     let (value, mut errors) = match result {
         Ok(value) => (Some(value), Diagnostics::new()),
-        Err(Shortfall::Failed(errors)) => (None, errors),
-        Err(untried) => return Err(untried),
+        Err(errors) => (None, errors),
     };
     let seen = match (&value, recorded) {
         (Some(value), Ok(())) => Ok(value),
@@ -125,14 +149,13 @@ struct Called {
 }
 
 impl Line<'_> {
-    async fn run(&mut self, place: &mut Place) -> Result<Value, Shortfall> {
+    async fn run(&mut self, place: &mut Place) -> Result<Value, Diagnostics> {
         let applying = self.applying;
         let operation = self.plan.operation();
         if operation == Operation::Delete && !Box::pin(self.gate_delete(place)).await? {
             return Ok(self.client.null());
         }
 
-        self.client.pace(&mut place.permit).await.map_err(|_| Shortfall::Stopped)?;
         let mut attempt = 1;
         let Called { stored, value, .. } = loop {
             let called = self.call_once(&place.permit).await;
@@ -171,10 +194,18 @@ impl Line<'_> {
                 None => _ = self.record(&ApplyResult::Nothing, Stage::Complete),
             }
             applying.ledger.settle(call);
+            if exists {
+                self.client.pace(&mut place.permit).await?;
+            }
             return Ok(exists);
         }
-        if self.client.addr.deposed.is_none() && !prior.object.tainted {
+        if self.client.addr.deposed.is_none()
+            && !prior.object.tainted
+            && provisioners::any_before_delete(applying, &prior)
+        {
             provisioners::before_delete(applying, place, &prior).await?;
+            // The call's first turn has long passed.
+            self.client.pace(&mut place.permit).await?;
         }
         Ok(true)
     }
@@ -314,7 +345,10 @@ impl Line<'_> {
                 return Called { stored: ApplyResult::Unknown, value: null, errors };
             }
         };
-        if let (Operation::Delete, Some(prior)) = (self.plan.operation(), &self.plan.prior) {
+        // What a failed call leaves may still hold the secrets that the object had.
+        if let Some(prior) = &self.plan.prior
+            && (self.plan.operation() == Operation::Delete || !errors.is_empty())
+        {
             existing.value = mark_like(&self.client.kind.schema, &existing.value, &prior.value);
         }
         let stored = match self.client.encode(&existing) {

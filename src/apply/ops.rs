@@ -3,9 +3,10 @@
 use super::applying::Applying;
 use super::earlier::{not_as_left, old_object};
 use super::final_plan::{Desired, FinalPlan, Prior};
-use super::gate::Gate;
+use super::forget::forget;
 use super::reread::{before_update, read_again};
-use super::results::{Operand, Published, Results, Shortfall, Yielded};
+use super::results::{Operand, Published, Results, Yielded};
+use super::shortfall::Shortfall;
 use super::{object, resume, values};
 use crate::addr::{DeposedKey, ObjectAddr, ProviderAddr};
 use crate::analysis::ProviderId;
@@ -14,11 +15,11 @@ use crate::diag::{Code, Diagnostic, Diagnostics};
 use crate::exec::{Place, Progress};
 use crate::graph::{Op, Step};
 use crate::runtime::evaluate::{self, Expanded, Pass};
-use crate::runtime::{Activity, Client, Existing, Instance, ObjectClient, Reuse, mark_like};
+use crate::runtime::{Client, Existing, Instance, ObjectClient, Reuse, mark_like};
 use crate::state::{Made, Mark, Record};
 use crate::value::Value;
-use futures::FutureExt;
 use futures::future::BoxFuture;
+use futures::{FutureExt, TryFutureExt};
 use std::sync::Arc;
 
 pub(super) type StepResult = Result<Yielded, Shortfall>;
@@ -57,7 +58,12 @@ pub(super) fn start(
             done(Operand::Object(Arc::new(moved)))
         }
         Op::Depose { key, .. } => done(Operand::Deposed(key)),
-        Op::Forget { object } => Work::Call(forget(own, change()?, results.take(object)?).boxed()),
+        Op::Forget { object } => {
+            let change = change()?;
+            let prior = results.take(object)?;
+            let forgetting = async move { forget(&own, change, &prior, Mark::Removed).await };
+            Work::Call(forgetting.map_ok(|()| Yielded::default()).boxed())
+        }
 
         Op::Desired { ref addr, .. } => {
             let addr = addr.clone();
@@ -135,26 +141,6 @@ fn prior(applying: &Applying, addr: ObjectAddr, id: ChangeRef) -> Result<Operand
         Some(now) if *now != planned => Prior::stored(&addr, now, &change.schema)?,
         _ => Arc::new(Prior { addr, object: planned, value: change.before.clone() }),
     }))
-}
-
-async fn forget(applying: Arc<Applying>, change: ChangeRef, prior: Arc<Prior>) -> StepResult {
-    let gate = Gate::of(&applying, change, &prior.addr, Activity::Forget, Some(&prior.value), None);
-    if let Some(gate) = &gate {
-        gate.approve().await?;
-    }
-    let reporter = applying.runtime.reporter();
-    let begun = reporter.begin(&prior.addr, Activity::Forget);
-    let record = Record::Outcome { addr: prior.addr.clone(), object: None };
-    let recorded = applying.durable(applying.record(record, change, Some(Mark::Removed))).await;
-    if let Err(error) = &recorded {
-        reporter.warn(error.clone());
-    }
-    begun.end(&Ok::<(), ()>(()), Some(&prior.value));
-    if let Some(gate) = &gate {
-        let gone = Value::null(prior.value.ty().clone());
-        gate.audit(recorded.map(|()| &gone).map_err(Diagnostics::from)).await.or_ok(())?;
-    }
-    Ok(Yielded::default())
 }
 
 async fn final_plan(

@@ -44,6 +44,11 @@ pub(super) async fn after_create(
     Ok(())
 }
 
+pub(super) fn any_before_delete(applying: &Applying, prior: &Prior) -> bool {
+    let (_, provisioners) = of_deleted(applying.runtime.catalog(), prior.addr.instance());
+    provisioners.iter().any(|provisioner| provisioner.at_destroy)
+}
+
 /// These see only the object and its key, so they need no module instance, which may be gone.
 pub(super) async fn before_delete(
     applying: &Applying,

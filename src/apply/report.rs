@@ -1,6 +1,7 @@
 //! What an apply did.
 
 use crate::addr::ObjectAddr;
+use crate::changes::Rollout;
 use crate::diag::Diagnostics;
 use crate::runtime::{Activity, Status};
 use crate::state::State;
@@ -15,6 +16,7 @@ pub struct Report {
     pub(crate) state: State,
     pub(crate) elapsed: Duration,
     pub(crate) imported: usize,
+    pub(crate) rollouts: Vec<Rollout>,
 }
 
 impl Report {
@@ -33,13 +35,19 @@ impl Report {
         self.diagnostics.extend(next.diagnostics);
         self.elapsed += next.elapsed;
         self.imported += next.imported;
+        self.rollouts.append(&mut next.rollouts);
         Self { state: next.state, ..self }
     }
 
     /// One for each create, update, delete, forget and read of the plan, in the order in which they ended.
-    /// A replacement has two.
+    /// A replacement has two. Ahead of them is one for each tainted object that resuming has given up.
     pub fn outcomes(&self) -> &[Outcome] {
         &self.outcomes
+    }
+
+    /// What changed a few instances at a time, in each round.
+    pub fn rollouts(&self) -> &[Rollout] {
+        &self.rollouts
     }
 
     /// The errors and warnings.

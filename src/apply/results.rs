@@ -3,7 +3,7 @@
 use super::final_plan::{Desired, FinalPlan, Prior};
 use crate::addr::{DeposedKey, Name};
 use crate::analysis::Declaration;
-use crate::diag::{Code, Diagnostic, Diagnostics};
+use crate::diag::{Code, Diagnostic};
 use crate::exec::StepId;
 use crate::graph::{Graph, ResultRef, yields};
 use crate::ids::IdVec;
@@ -16,27 +16,6 @@ use std::sync::Arc;
 pub(super) struct Yielded {
     pub operand: Option<Operand>,
     pub published: Option<Box<Published>>,
-}
-
-/// Why a step that started has not succeeded.
-pub(super) enum Shortfall {
-    Failed(Diagnostics),
-    /// A stop cut it short, and it had no effect.
-    Stopped,
-    /// A hook said to skip it.
-    Declined,
-}
-
-impl From<Diagnostics> for Shortfall {
-    fn from(errors: Diagnostics) -> Self {
-        Self::Failed(errors)
-    }
-}
-
-impl From<Diagnostic> for Shortfall {
-    fn from(error: Diagnostic) -> Self {
-        Self::Failed(error.into())
-    }
 }
 
 pub(super) enum Operand {

@@ -9,13 +9,16 @@
 use super::applying::Applying;
 use super::earlier::not_as_left;
 use super::final_plan::{FinalPlan, Prior};
+use super::forget::forget;
 use super::object;
-use super::results::Shortfall;
+use super::report::Outcome;
+use super::shortfall::Shortfall;
+use crate::addr::ObjectAddr;
 use crate::changes::ChangeRef;
-use crate::diag::{Code, Diagnostic};
-use crate::exec::Place;
-use crate::runtime::{Client, Instance};
-use crate::state::{Made, Mark, Record};
+use crate::diag::{Code, Diagnostic, Diagnostics};
+use crate::exec::{Place, lock};
+use crate::runtime::{Activity, Client, Event, Instance, Status};
+use crate::state::{Made, Mark};
 use std::sync::Arc;
 
 /// The object that an earlier apply left at a change's address.
@@ -36,9 +39,11 @@ pub(super) async fn discard_tainted(
     let tainted = current(applying, change)?;
     let resource = applying.runtime.catalog().resource(instance.block);
     if resource.lifecycle().forget {
-        let record = Record::Outcome { addr: tainted.addr.clone(), object: None };
-        applying.record(record, change, Some(Mark::Made(Made::Not)));
-        return Ok(());
+        place.permit.vacate();
+        forget(applying, change, &tainted, Mark::Made(Made::Not)).await?;
+        conclude(applying, &tainted.addr, Activity::Forget);
+        let regaining = applying.runtime.services.stop.unless_requested(place.permit.regain());
+        return regaining.await.ok_or(Shortfall::Stopped);
     }
     if resource.lifecycle().may_prevent_destroy() {
         let error = Code::DestroyPrevented.error("Instance cannot be destroyed").with_detail(
@@ -47,5 +52,26 @@ pub(super) async fn discard_tainted(
         return Err(error.at(&resource.body.span).about(&tainted.addr).into());
     }
     let plan = FinalPlan::discard(applying, change, tainted);
-    object::apply(applying, provider, plan, None, place).await.map(drop)
+    object::apply(applying, provider, plan, None, place).await?;
+    conclude(applying, &applying.change(change).addr, Activity::Delete);
+    Ok(())
+}
+
+/// No step stands for a discard, so it reports itself. One that fails is its create's failure.
+fn conclude(applying: &Applying, addr: &ObjectAddr, activity: Activity) {
+    applying.runtime.reporter().emit(|| Event::Concluded {
+        address: addr.clone(),
+        activity,
+        status: Status::Succeeded,
+        diagnostics: Diagnostics::new(),
+    });
+    lock(&applying.discards).push(Outcome {
+        address: addr.clone(),
+        activity,
+        status: Status::Succeeded,
+        diagnostics: Diagnostics::new(),
+        timing: None,
+        retries: Box::default(),
+        round: 1,
+    });
 }

@@ -1,42 +1,49 @@
 //! The part of a rollout that edges cannot say: after a failure, no further unit starts.
 
-use crate::changes::Rollout;
-use crate::exec::StepId;
+use super::shortfall::Shortfall;
+use crate::changes::{ChangeRef, Rollout};
+use crate::exec::{StepId, lock};
 use crate::graph::{Op, Step};
+use crate::plan::Plan;
 use crate::runtime::{Event, Reporter};
+use std::sync::Mutex;
 
-struct Rolling<'a> {
-    rollout: &'a Rollout,
+struct Rolling {
+    rollout: Rollout,
     has_started: Vec<bool>,
     failure: Option<StepId>,
 }
 
-pub(super) struct Rollouts<'a>(Vec<Rolling<'a>>);
+impl Rolling {
+    /// The position of a change's unit, unless that has started.
+    fn unstarted(&self, change: ChangeRef) -> Option<usize> {
+        self.rollout.position(change).filter(|position| !self.has_started[*position])
+    }
+}
 
-impl<'a> Rollouts<'a> {
-    pub fn new(rollouts: &'a [Rollout]) -> Self {
-        let rolling = |rollout: &'a Rollout| Rolling {
-            rollout,
+pub(super) struct Rollouts(Mutex<Vec<Rolling>>);
+
+impl Rollouts {
+    pub fn new(plan: &Plan) -> Self {
+        let rolling = |rollout: &Rollout| Rolling {
+            rollout: rollout.clone(),
             has_started: vec![false; rollout.units.len()],
             failure: None,
         };
-        Self(rollouts.iter().map(rolling).collect())
+        Self(Mutex::new(plan.rollouts().iter().map(rolling).collect()))
     }
 
-    /// Lets a step start, or gives the failure that keeps its unit from starting.
-    pub fn admit(&mut self, step: Step<'_>, reporter: &Reporter) -> Result<(), StepId> {
-        if self.0.is_empty() || !matches!(step.op(), Op::Apply { .. } | Op::Forget { .. }) {
-            return Ok(());
-        }
-        let unstarted = |rolling: &Rolling<'_>| {
-            let position = rolling.rollout.position(step.change()?)?;
-            (!rolling.has_started[position]).then_some(position)
-        };
-        if let Some(failure) = self.0.iter().find_map(|it| unstarted(it).and(it.failure)) {
-            return Err(failure);
-        }
-        for rolling in &mut self.0 {
-            if let Some(position) = unstarted(rolling) {
+    /// Fails if a failure keeps this change's unit from starting.
+    pub fn check(&self, change: ChangeRef) -> Result<(), Shortfall> {
+        check(&lock(&self.0), change)
+    }
+
+    /// The same, for a change that has nothing left to wait for. Its unit has then started.
+    pub fn enter(&self, change: ChangeRef, reporter: &Reporter) -> Result<(), Shortfall> {
+        let mut rollouts = lock(&self.0);
+        check(&rollouts, change)?;
+        for rolling in rollouts.iter_mut() {
+            if let Some(position) = rolling.unstarted(change) {
                 rolling.has_started[position] = true;
                 let units = &rolling.rollout.units;
                 let unit = units[position].addr.clone();
@@ -46,10 +53,21 @@ impl<'a> Rollouts<'a> {
         Ok(())
     }
 
-    pub fn note_failure(&mut self, step: Step<'_>) {
-        let Some((addr, _)) = step.object() else { return };
-        for rolling in self.0.iter_mut().filter(|it| it.rollout.unit_of(addr).is_some()) {
-            rolling.failure.get_or_insert(step.id());
+    pub fn note_failure(&self, step: Step<'_>) {
+        for rolling in lock(&self.0).iter_mut() {
+            let unit = match (step.object(), step.op()) {
+                (Some((addr, _)), _) => rolling.rollout.unit_of(addr),
+                (None, Op::Evaluate { subject }) => rolling.rollout.unit_around(subject.module()),
+                _ => None,
+            };
+            if unit.is_some() {
+                rolling.failure.get_or_insert(step.id());
+            }
         }
     }
+}
+
+fn check(rollouts: &[Rolling], change: ChangeRef) -> Result<(), Shortfall> {
+    let failure = rollouts.iter().find_map(|it| it.unstarted(change).and(it.failure));
+    failure.map_or(Ok(()), |failure| Err(Shortfall::Skipped(failure)))
 }

@@ -4,6 +4,7 @@ use super::applying::Applying;
 use super::driver::{Driven, all_done_before, drive};
 use super::options::ApplyOptions;
 use super::report::{Outcome, Report};
+use super::rolling::Rollouts;
 use super::setup;
 use crate::addr::ResourceMode;
 use crate::analysis::BlockId;
@@ -13,7 +14,7 @@ use crate::diag::{Code, Diagnostic, Diagnostics};
 use crate::plan::Plan;
 use crate::runtime::{Services, Status};
 use crate::state::{Ledger, PlanProgress, Record};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 use tokio::time::Instant;
 
@@ -39,8 +40,14 @@ pub(crate) async fn apply(
     let state = ledger.state();
     if plan.progress_in(&state).is_some_and(|progress| progress.is_finished()) {
         let outcomes = all_done_before(plan.graph(), &services.reporter);
-        let diagnostics = Diagnostics::new();
-        return Ok(Report { outcomes, diagnostics, state, elapsed: Duration::ZERO, imported: 0 });
+        return Ok(Report {
+            outcomes,
+            diagnostics: Diagnostics::new(),
+            state,
+            elapsed: Duration::ZERO,
+            imported: 0,
+            rollouts: plan.rollouts().to_vec(),
+        });
     }
     let workers = services.workers.clone();
     let (runtime, earlier) = setup::prepare(plan, services, state.clone(), options)
@@ -62,6 +69,8 @@ pub(crate) async fn apply(
         plan: plan.clone(),
         ledger: ledger.clone(),
         earlier,
+        rollouts: Rollouts::new(plan),
+        discards: Mutex::default(),
         is_resumable,
     });
     let Driven { outcomes, mut errors, was_stopped } =
@@ -89,7 +98,9 @@ pub(crate) async fn apply(
         diagnostics
             .push(stopped.with_detail("What was done is in the state. Plan again to do the rest."));
     }
-    let report = Report { outcomes, diagnostics, state: ledger.state(), elapsed, imported };
+    let rollouts = plan.rollouts().to_vec();
+    let state = ledger.state();
+    let report = Report { outcomes, diagnostics, state, elapsed, imported, rollouts };
     if saved.is_err() {
         Err(ApplyError::StoreFailed(Box::new(report)))
     } else if has_failed {

@@ -124,7 +124,7 @@ impl<'a> Timings<'a> {
         outcomes
     }
 
-    /// When a hook that held the call back let it go.
+    /// When a hook or a rate limit that held the call back let it go.
     fn let_go(
         &self,
         address: &ObjectAddr,

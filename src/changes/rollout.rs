@@ -2,7 +2,7 @@
 
 use super::action::Action;
 use super::change::{Change, ChangeRef};
-use crate::addr::{InstanceAddr, ModuleStep, ResourceMode, Target};
+use crate::addr::{InstanceAddr, ModuleAddr, ModuleStep, ResourceMode, Target};
 use std::ops::Range;
 
 /// A resource block or a module call whose instances, the units, change a few at a time.
@@ -57,24 +57,32 @@ impl Rollout {
         self.units.iter().map(|unit| &unit.addr)
     }
 
-    /// The unit that an instance lies in, whether or not that changes. A module call that the address
-    /// gives no key stands for all its instances.
+    /// The unit that an instance lies in, whether or not that changes.
     pub(crate) fn unit_of(&self, addr: &InstanceAddr) -> Option<Target> {
+        let Some((name, _)) = &self.address.resource else {
+            return self.unit_around(addr.module());
+        };
+        let is_own = self.holds(addr.module())
+            && self.address.module.steps().len() == addr.module().steps().len()
+            && name == addr.resource().name();
+        is_own.then(|| addr.clone().into())
+    }
+
+    /// The unit that is this module instance, or has it inside.
+    pub(crate) fn unit_around(&self, module: &ModuleAddr) -> Option<Target> {
+        if self.address.resource.is_some() || !self.holds(module) {
+            return None;
+        }
+        Some(Target { module: module.prefix(self.address.module.steps().len()), resource: None })
+    }
+
+    /// A module call that the address gives no key stands for all its instances.
+    fn holds(&self, module: &ModuleAddr) -> bool {
         let ours = self.address.module.steps();
-        let theirs = addr.module().steps();
         let fits = |(ours, theirs): (&ModuleStep, &ModuleStep)| {
             ours.call == theirs.call && (ours.key.is_none() || ours.key == theirs.key)
         };
-        if ours.len() > theirs.len() || !ours.iter().zip(theirs).all(fits) {
-            return None;
-        }
-        match &self.address.resource {
-            None => Some(Target { module: addr.module().prefix(ours.len()), resource: None }),
-            Some((name, _)) if ours.len() == theirs.len() && name == addr.resource().name() => {
-                Some(addr.clone().into())
-            }
-            Some(_) => None,
-        }
+        ours.len() <= module.steps().len() && ours.iter().zip(module.steps()).all(fits)
     }
 
     /// The position of the unit that a change lies in.

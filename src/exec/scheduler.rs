@@ -193,14 +193,9 @@ impl<T: Send + 'static> Scheduler<T> {
         let cause = match ending {
             Ending::Succeeded => None,
             Ending::Failed => Some(Cause::Failed(step)),
-            Ending::Stopped => Some(Cause::Stopped),
+            Ending::Withheld(cause) => Some(cause),
         };
         self.end(step, cause);
-    }
-
-    /// Ends a step that was handed out, and that the driver will not run after all.
-    pub fn decline(&mut self, step: StepId, cause: Cause) {
-        self.end(step, Some(cause));
     }
 
     /// Ready steps come first and returns second, so that all that can be ready is ready when a

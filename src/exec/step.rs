@@ -32,8 +32,8 @@ pub(crate) enum Until {
 pub(crate) enum Ending {
     Succeeded,
     Failed,
-    /// A stop cut it short, and it had no effect.
-    Stopped,
+    /// It was cut short, and had no effect.
+    Withheld(Cause),
 }
 
 /// Why a step did not run.

@@ -144,6 +144,11 @@ impl DeclarationOrder<'_> {
             Declaration::CallStart(_) | Declaration::CallEnd(_) => return Ok(waits.join(draft)),
         };
         let step = draft.builder.evaluate(subject(name));
+        if let Declaration::Output(at) = node.declaration
+            && !module.outputs[at].preconditions.is_empty()
+        {
+            draft.output_checks.push((self.tree[instance].addr.clone(), step));
+        }
         Ok(waits.attach_to(step, draft))
     }
 

@@ -83,9 +83,12 @@ fn steps_of_units(set: &ChangeSet, rollout: &Rollout, draft: &Draft<'_>) -> Vec<
         units.push(steps);
     }
     let positions: Map<_, usize> = rollout.units().zip(0..).collect();
-    for (addr, check) in &draft.instance_checks {
-        if let Some(position) = rollout.unit_of(addr).and_then(|unit| positions.get(&unit).copied())
-        {
+    let of_instances =
+        draft.instance_checks.iter().map(|(addr, step)| (rollout.unit_of(addr), step));
+    let of_outputs =
+        draft.output_checks.iter().map(|(addr, step)| (rollout.unit_around(addr), step));
+    for (unit, check) in of_instances.chain(of_outputs) {
+        if let Some(position) = unit.and_then(|unit| positions.get(&unit).copied()) {
             units[position].checks.push(*check);
         }
     }
@@ -146,16 +149,18 @@ fn check_for_cycle(
         let rest = path.split_off(LONGEST_PATH_SHOWN).len();
         path.push(format!("{rest} more steps, the last of which"));
     }
-    let detail = format!(
-        "{} cannot change {} at a time, because these steps would wait for each other:
-  {}
-  waits for {first}",
+    let mut detail = format!(
+        "{} cannot change {} at a time, because these steps would wait for each other:\n  {}\n  \
+         waits for {first}",
         rollout.address(),
         rollout.at_once(),
-        path.join(
-            "
-  waits for "
-        ),
+        path.join("\n  waits for "),
     );
+    let mut changes =
+        rollout.units.iter().flat_map(|unit| &set.changes.all()[unit.changes.clone()]);
+    if changes.any(|change| change.action == Action::DeleteThenCreate) {
+        detail += "\nA replacement deletes before what it depends on changes. With create_before_destroy \
+                   it need not.";
+    }
     Err(Code::Cycle.error("The rolling order conflicts with the dependencies").with_detail(detail))
 }

@@ -1,6 +1,6 @@
 //! The opcodes of each kind of change, and the graph that they are added to.
 
-use crate::addr::{InstanceAddr, ProviderAddr};
+use crate::addr::{InstanceAddr, ModuleAddr, ProviderAddr};
 use crate::changes::{Action, ChangeRef, Changes, Reading};
 use crate::collections::Map;
 use crate::diag::{Code, Diagnostic};
@@ -47,6 +47,8 @@ pub(super) struct Draft<'a> {
     pub checks: BTreeSet<OpId>,
     /// The steps that check the conditions of instances with no change.
     pub instance_checks: Vec<(InstanceAddr, OpId)>,
+    /// The steps that evaluate outputs with preconditions.
+    pub output_checks: Vec<(ModuleAddr, OpId)>,
 }
 
 impl<'a> Draft<'a> {
@@ -58,6 +60,7 @@ impl<'a> Draft<'a> {
             subgraphs: IdVec::filled(Subgraph::default(), changes.all().len()),
             checks: BTreeSet::new(),
             instance_checks: Vec::new(),
+            output_checks: Vec::new(),
         }
     }
 

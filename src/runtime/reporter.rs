@@ -16,7 +16,7 @@ use tokio::time::Instant;
 pub(crate) struct Delays {
     /// When each waited to be repeated.
     pub pauses: Map<(ObjectAddr, Activity), Vec<Range<Instant>>>,
-    /// When each that a hook held back was let go.
+    /// When each that a hook or a rate limit held back was let go.
     pub starts: Map<(ObjectAddr, Activity), Instant>,
 }
 

@@ -182,3 +182,36 @@ async fn each_step_of_a_change_leads_to_it() {
     let addresses: Vec<String> = changes.map(|change| change.address().to_string()).collect();
     assert_eq!(addresses, ["sim_object.a"; 3]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_unit_that_is_approved_after_its_rollout_has_failed_does_not_start() {
+    struct SecondIsSlow;
+    impl Hook for SecondIsSlow {
+        async fn before(&self, intent: &Intent) -> Decision {
+            if intent.address().to_string().ends_with("[1]") {
+                tokio::time::sleep(HOUR).await;
+            }
+            Decision::Go
+        }
+    }
+    let stack = Stack::new().with(|engine| engine.hook(SecondIsSlow));
+    let options = opgraph::PlanOptions::new().rolling("sim_object.a".parse().unwrap(), 2);
+    let plan = stack.plan_with("object a { count = 2 }", options).await;
+    stack.cloud.inject(Fault::Create, "a0");
+    let error = stack.run(&plan).await.unwrap_err();
+    assert_eq!(outcomes(&error), "a[0] create failed, a[1] create skipped for a[0]");
+}
+
+#[tokio::test(start_paused = true)]
+async fn resuming_asks_before_it_forgets_a_tainted_object_and_reports_it() {
+    let stack = Stack::new();
+    let plan = stack.plan("object skipped { lifecycle { destroy = false } }").await;
+    stack.cloud.inject(Fault::Partial, "skipped");
+    stack.run(&plan).await.unwrap_err();
+    stack.cloud.clear_faults();
+    let guarded = stack.engine.clone().hook(ByName);
+    guarded.apply(&plan, ApplyOptions::new().resume(true)).await.unwrap_err();
+    assert_eq!(stack.stored().await, "skipped=skipped#1 tainted");
+    let summary = stack.resume(&plan).await.unwrap().summary();
+    assert_eq!((summary.forget, summary.add), (1, 1));
+}

@@ -3,32 +3,38 @@
 use crate::support::TICK;
 use futures::future::BoxFuture;
 use opgraph::Value;
-use opgraph::diag::Diagnostic;
+use opgraph::diag::{DeferralReason, Diagnostic};
 use opgraph::provider::sim::Cloud;
 use opgraph::provider::{
     ApplyRequest, Call, FunctionRequest, PlanRequest, PlannedObject, Provider, ProviderFactory,
-    ReadRequest, RemoteObject, StartRequest,
+    ReadRequest, RemoteObject, Reply, StartRequest,
 };
 use opgraph::schema::ProviderSchema;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-/// Its providers have a version, can die, and take a tick for each call of a function.
+/// Its providers have a version, can die, can defer, and take a tick for each call of a function.
 #[derive(Clone)]
 pub struct Proxy {
     cloud: Cloud,
     version: &'static str,
+    /// The id of an object whose refresh is deferred.
+    deferred: Option<&'static str>,
     /// Only the providers that were started in the current generation are alive.
     generation: Arc<AtomicUsize>,
 }
 
 impl Proxy {
     pub fn new(cloud: &Cloud) -> Self {
-        Self { cloud: cloud.clone(), version: "1.0.0", generation: Arc::default() }
+        Self { cloud: cloud.clone(), version: "1.0.0", deferred: None, generation: Arc::default() }
     }
 
     pub fn with_version(self, version: &'static str) -> Self {
         Self { version, ..self }
+    }
+
+    pub fn deferring(self, id: &'static str) -> Self {
+        Self { deferred: Some(id), ..self }
     }
 
     /// Every provider that has been started says from now on that it is dead.
@@ -42,6 +48,7 @@ impl ProviderFactory for Proxy {
         Box::pin(async {
             let started = Started {
                 inner: self.cloud.start(request).await?,
+                deferred: self.deferred,
                 born_in: self.generation.load(Ordering::SeqCst),
                 generation: Arc::clone(&self.generation),
             };
@@ -56,6 +63,7 @@ impl ProviderFactory for Proxy {
 
 struct Started {
     inner: Arc<dyn Provider>,
+    deferred: Option<&'static str>,
     born_in: usize,
     generation: Arc<AtomicUsize>,
 }
@@ -70,6 +78,9 @@ impl Provider for Started {
     }
 
     fn read(&self, request: ReadRequest) -> Call<'_, RemoteObject> {
+        if request.prior.value.get("id").and_then(Value::as_str) == self.deferred {
+            return Box::pin(async { Reply::deferred(DeferralReason::AbsentPrerequisite) });
+        }
         self.inner.read(request)
     }
 

@@ -63,3 +63,18 @@ async fn a_stop_ends_the_wait_and_leaves_nothing_pending() {
     assert_eq!(outcomes(&error), "a[0] create succeeded, a[1] create stopped");
     assert_eq!(stack.stored().await, "a[0]=a0#1");
 }
+
+#[test]
+fn calls_that_wait_now_for_room_and_now_for_a_rate_all_end() {
+    crate::support::assert_ends(async || {
+        let limit = RateLimit::per_second(50);
+        let stack =
+            Stack::new().with(|engine| engine.parallelism(1).rate_limit(Calls::All, &limit));
+        stack.cloud.set_jitter(7, Duration::from_millis(40));
+        let walls = "resource \"sim_firewall\" \"w\" { count = 100; name = \"w${count.index}\" }";
+        stack.apply(&format!("object a {{ count = 100 }}\n{walls}")).await;
+        let paced = starts(&stack.cloud, "");
+        assert_eq!(paced.len(), 200);
+        assert!(paced.windows(2).all(|pair| pair[1] - pair[0] >= 20), "{paced:?}");
+    });
+}

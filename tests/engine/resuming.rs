@@ -53,7 +53,7 @@ async fn a_plan_that_another_run_has_overtaken_is_refused() {
 #[tokio::test(start_paused = true)]
 async fn the_plans_own_tainted_object_is_replaced() {
     let (stack, plan) = failed(Fault::Partial).await;
-    stack.resume(&plan).await.unwrap();
+    assert_eq!(stack.resume(&plan).await.unwrap().summary().destroy, 1);
     assert_eq!(stack.waves(), "delete b#1 | create b | create c");
     assert_eq!(stack.stored().await, "a=a#1, b=b#2, c=c#1, free=free#1");
 }

@@ -115,3 +115,18 @@ async fn the_edges_grow_with_the_units() {
     };
     assert!(edges(400).await < 11 * edges(40).await);
 }
+
+#[tokio::test(start_paused = true)]
+async fn the_precondition_of_an_output_gates_the_next_module() {
+    let text = "module \"m\" { source = \"./m\"; count = 3; n = count.index }
+        --- m
+        variable \"n\" {}
+        object a { name = \"a${var.n}\" }
+        output \"o\" { value = 1; precondition {; condition = @a.id != \"a0#1\"; error_message = \"ill\"; } }";
+    let stack = Stack::new();
+    let error = stack.run(&stack.plan_with(text, rolling("module.m", 1)).await).await.unwrap_err();
+    assert_eq!(stack.waves(), "create a0");
+    let mut page = Vec::new();
+    error.report().unwrap().write_timeline(&mut page).unwrap();
+    assert_mentions(String::from_utf8(page).unwrap(), &[r#""address":"module.m","units":3"#]);
+}

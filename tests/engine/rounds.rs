@@ -1,5 +1,6 @@
 //! What cannot be planned yet is left to a later round.
 
+use crate::proxy::Proxy;
 use crate::support::{CREATE_FIRST, Stack, actions, assert_mentions, codes, config};
 use opgraph::diag::{Code, DeferralReason};
 use opgraph::provider::sim::Fault;
@@ -134,4 +135,19 @@ async fn a_count_that_can_never_be_known_is_an_error() {
     let error = in_rounds(&stack, text, deferring(), 999).await.1.unwrap_err();
     assert_eq!(codes(&error), [Code::NeverKnown, Code::UnknownInstances]);
     assert_mentions(error, &["sim_object.b"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_deposed_object_that_its_provider_defers_keeps_its_place() {
+    let text = |rev: u32| format!("object a {{ rev = {rev}; {CREATE_FIRST} }}");
+    let stack = Stack::of(&text(1)).await;
+    stack.cloud.inject(Fault::Delete, "a");
+    stack.failure(&text(2)).await;
+    stack.cloud.clear_faults();
+
+    let proxy = Proxy::new(&stack.cloud).deferring("a#1");
+    let stack = stack.with(|engine| engine.provider("sim", proxy));
+    assert_mentions(stack.refusal(&text(3), PlanOptions::new()).await, &["defer"]);
+    stack.apply_with(&text(3), deferring()).await;
+    assert_eq!(stack.stored().await, "a=a#3, a=a#1 deposed, a=a#2 deposed");
 }

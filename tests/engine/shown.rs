@@ -167,3 +167,21 @@ async fn neither_half_of_a_replacement_shows_what_the_other_hides() {
     let shown = shown.0.lock().unwrap();
     assert!(shown.contains("Delete") && !shown.contains("\"hush\""), "{shown}");
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_update_that_fails_or_gets_no_answer_leaves_either_secret_marked() {
+    let firewall = |protocol: &str| {
+        format!(
+            r#"resource "sim_firewall" "a" {{ name = "a"; rule {{; port = 1; protocol = {protocol}; }} }}"#
+        )
+    };
+    let (plain, secret) = (&firewall(r#""tcp""#), &firewall(r#"sensitive("hush")"#));
+    for (before, after, fault) in [(secret, plain, Fault::Update), (plain, secret, Fault::Lost)] {
+        let stack = Stack::of(before).await;
+        stack.cloud.inject(fault, "a");
+        stack.failure(after).await;
+        stack.cloud.clear_faults();
+        let text = stack.plan("").await.to_string();
+        assert!(!text.contains(SECRET), "{text}");
+    }
+}

@@ -141,7 +141,7 @@ async fn links_to_one_file_share_its_journal_and_its_lock() {
         std::os::unix::fs::symlink(target, &path).unwrap();
         FileStore::new(path)
     };
-    let first = link("a", "../shared/s");
+    let first = link("a", "../common/s");
     let second = link("b", "../a/state");
     let lock = LockInfo::new("apply");
     let mut session = first.open(Some(lock.clone())).await.unwrap();
@@ -151,7 +151,7 @@ async fn links_to_one_file_share_its_journal_and_its_lock() {
     let refusal = second.open(Some(LockInfo::new("plan"))).await.err().unwrap();
     assert_eq!(refusal.holder(), Some(&lock));
     session.close().await.unwrap();
-    assert_eq!(files(&dir.path().join("shared")), ["s.journal 600"]);
+    assert_eq!(files(&dir.path().join("common")), ["s.journal 600"]);
 
     // A journal that the first release left beside its link comes first, and hides the other only until it goes.
     std::fs::write(dir.path().join("b/state.journal"), "old").unwrap();

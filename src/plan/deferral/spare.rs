@@ -17,12 +17,15 @@ struct Users {
 
 impl Users {
     fn add(&mut self, addr: &ObjectAddr, object: &Object) {
-        for used in object.dependencies.iter() {
+        let own = addr.instance().resource().block();
+        // A deposed object that stays also keeps its key, which a later delete at its address could take.
+        let beside = addr.deposed.map(|_| &own);
+        for used in object.dependencies.iter().chain(beside) {
             let users = self.by_block.entry(used.clone()).or_insert_with(|| {
                 self.unvisited.push(used.clone());
                 BTreeSet::new()
             });
-            users.insert(addr.instance().resource().block());
+            users.insert(own.clone());
         }
     }
 }

@@ -62,7 +62,7 @@ pub(in crate::plan) async fn walk(goal: impl Goal) -> Result<Findings, Diagnosti
             Turn::Returned(step, found) => {
                 let mut found = found.unwrap_or_else(|| Findings::failed(panicked()));
                 let ending = ending(&*goal, visits[step], &mut found.errors);
-                is_complete &= ending != Ending::Stopped;
+                is_complete &= ending != Ending::Withheld(Cause::Stopped);
                 if runtime.services.allows_deferral {
                     defer(visits[step], &mut found);
                 }
@@ -171,7 +171,7 @@ fn ending(goal: &impl Goal, visit: Visit, errors: &mut Diagnostics) -> Ending {
             *errors = failures;
             Ending::Failed
         }
-        _ if !stops.is_empty() => Ending::Stopped,
+        _ if !stops.is_empty() => Ending::Withheld(Cause::Stopped),
         _ => Ending::Succeeded,
     }
 }

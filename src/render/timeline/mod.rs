@@ -30,6 +30,13 @@ impl Report {
         Writer::stream(out, Escaping::Go, |json| {
             json.object(|json| {
                 json.key("elapsed").literal(self.elapsed().as_micros());
+                json.optional_array("rollouts", self.rollouts(), |json, rollout| {
+                    json.object(|json| {
+                        json.key("address").string_of(rollout.address());
+                        json.key("units").literal(rollout.units().len());
+                        json.key("atOnce").literal(rollout.at_once());
+                    });
+                });
                 json.key("calls").array(self.outcomes(), write_call);
             });
         })?;

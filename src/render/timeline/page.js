@@ -5,7 +5,7 @@ const MAX_LIST_HEIGHT = 15e6; // Browsers cap the height of an element.
 const NOTICEABLE_WAIT = 1000;
 
 const byId = (id) => document.getElementById(id);
-const { elapsed, calls } = JSON.parse(byId("data").textContent);
+const { elapsed, calls, rollouts = [] } = JSON.parse(byId("data").textContent);
 const hasRun = (call) => call.started !== undefined;
 const duration = (call) => (hasRun(call) ? call.ended - call.started : -1);
 const limitWait = (call) => (hasRun(call) ? call.started - call.ready : 0);
@@ -55,6 +55,9 @@ function summarize() {
   const lines = [`${counted(calls.length)} in ${time(elapsed)}${calls.length ? ": " : ""}${statuses.join(", ")}.`];
   const rounds = calls.reduce((most, call) => Math.max(most, call.round ?? 1), 1);
   if (rounds > 1) lines.push(`They took ${rounds} rounds, which are shown end to end.`);
+  for (const { address, units, atOnce } of rollouts) {
+    lines.push(`${address} rolled ${number(atOnce)} at a time, in ${number(units)} unit${units === 1 ? "" : "s"}.`);
+  }
   const retries = sum(calls, (call) => call.retries?.length ?? 0);
   if (retries > 0) lines.push(`There ${retries === 1 ? "was 1 retry" : `were ${number(retries)} retries`}.`);
   const critical = calls.filter(SHOWN.critical);

@@ -88,8 +88,8 @@ impl<'a> ObjectClient<'a> {
         }
     }
 
-    /// Waits until the rate limits let a call start. It fails only for a stop.
-    pub async fn pace(self, permit: &mut Permit) -> Result<(), Diagnostic> {
+    /// Waits until the rate limits let a call start, and says whether it had to. It fails only for a stop.
+    pub async fn pace(self, permit: &mut Permit) -> Result<bool, Diagnostic> {
         self.client.policy.pace(permit, self.client.addr.source(), self.addr).await
     }
 

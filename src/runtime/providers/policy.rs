@@ -2,22 +2,25 @@
 
 use super::limits::CallLimits;
 use super::timeout::Timeout;
-use crate::addr::{ObjectAddr, ProviderSource};
+use crate::addr::{Name, ObjectAddr, ProviderSource};
+use crate::collections::Map;
 use crate::diag::{Code, Diagnostic, Diagnostics};
-use crate::exec::{Permit, RateLimit, Stop, pace};
+use crate::exec::{Pace, Permit, RateLimit, Stop, lock};
 use crate::runtime::event::Activity;
 use crate::runtime::hook::FailedCall;
 use crate::runtime::hooks::Hooks;
 use crate::runtime::reporter::Reporter;
 use crate::runtime::retry::{Retry, are_answers};
 use crate::runtime::settings::{Calls, Settings};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 pub(crate) struct CallPolicy {
     pub limits: CallLimits,
     pub timeout: Timeout,
     pub(super) reporter: Arc<Reporter>,
     rates: Vec<(Calls, RateLimit)>,
+    /// By provider and type of resource.
+    paces: Mutex<Map<(ProviderSource, Name), Arc<Pace>>>,
     retry: Option<Retry>,
     hooks: Hooks,
 }
@@ -33,25 +36,30 @@ impl CallPolicy {
             timeout: Timeout { per_call: settings.call_timeout, stop },
             reporter,
             rates: settings.rate_limits.clone(),
+            paces: Mutex::default(),
             retry: settings.retry.clone(),
             hooks: settings.hooks.clone(),
         }
     }
 
-    /// Waits until the rate limits let a call about this object start. It fails only for a stop.
+    /// Waits until the rate limits let a call about this object start, and says whether it had to.
+    /// It fails only for a stop.
     pub(super) async fn pace(
         &self,
         permit: &mut Permit,
         source: &ProviderSource,
         addr: &ObjectAddr,
-    ) -> Result<(), Diagnostic> {
-        let type_name = Some(addr.instance().type_name());
-        let applying = self.rates.iter().filter(|(calls, _)| calls.include(source, type_name));
-        let rates: Vec<&RateLimit> = applying.map(|(_, rate)| rate).collect();
-        if rates.is_empty() {
-            return Ok(());
+    ) -> Result<bool, Diagnostic> {
+        let type_name = addr.instance().type_name();
+        let applying =
+            self.rates.iter().filter(|(calls, _)| calls.include(source, Some(type_name)));
+        if applying.clone().next().is_none() {
+            return Ok(false);
         }
-        let paced = Box::pin(self.timeout.stop.unless_requested(pace(rates, permit))).await;
+        let new = || Arc::new(Pace::new(applying.map(|(_, rate)| rate)));
+        let kind = (source.clone(), type_name.into());
+        let pace = Arc::clone(lock(&self.paces).entry(kind).or_insert_with(new));
+        let paced = Box::pin(self.timeout.stop.unless_requested(pace.wait(permit))).await;
         paced.ok_or_else(|| Code::Stopped.error("Stopped while a call waited for its turn"))
     }
 

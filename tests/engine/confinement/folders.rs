@@ -73,7 +73,7 @@ async fn what_is_inside_reads_as_it_does_without_a_confinement() {
 async fn the_hosts_own_paths_may_have_links_and_only_allowed_folders_are_read() {
     let tenants = Tenants::new();
     tenants.link("current", "a");
-    tenants.write("shared/motd", "hello");
+    tenants.write("common/motd", "hello");
     let config = Config::parse("").unwrap();
     let read = async |allowed: &str, path: &str| {
         let confinement = Confinement::new().allow_folder(tenants.path(allowed));
@@ -82,8 +82,8 @@ async fn the_hosts_own_paths_may_have_links_and_only_allowed_folders_are_read() 
     };
     assert_eq!(read("current", "own.txt").await, Some("own".into()));
     assert_eq!(read("a", "own.txt").await, Some("own".into()));
-    assert_eq!(read("shared", "../shared/motd").await, Some("hello".into()));
-    assert_eq!(read("shared", "own.txt").await, None);
+    assert_eq!(read("common", "../common/motd").await, Some("hello".into()));
+    assert_eq!(read("common", "own.txt").await, None);
 }
 
 #[tokio::test]

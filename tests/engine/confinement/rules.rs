@@ -130,15 +130,15 @@ async fn a_saved_plan_remembers_a_computed_module_source() {
     tenants.engine().confine(&confinement).apply(&plan, ApplyOptions::new()).await.unwrap();
 }
 
-/// An engine that may read the state `shared.tfstate`, and not that of `b`.
+/// An engine that may read the state `common.tfstate`, and not that of `b`.
 async fn beside_two_states(tenants: &Tenants) -> Engine {
-    for (path, word) in [("shared.tfstate", "hello"), ("b/terraform.tfstate", "hunter2")] {
+    for (path, word) in [("common.tfstate", "hello"), ("b/terraform.tfstate", "hunter2")] {
         let engine = Engine::new().store(FileStore::new(tenants.path(path)));
         let config = config(&format!("output \"said\" {{ value = {word:?} }}"));
         let plan = engine.plan(&config, PlanOptions::new()).await.unwrap();
         engine.apply(&plan, ApplyOptions::new()).await.unwrap();
     }
-    let settings = Value::object([("path", "../shared.tfstate".into())]);
+    let settings = Value::object([("path", "../common.tfstate".into())]);
     tenants
         .engine()
         .confine(&tenants.confinement().allow_remote_state("local", settings, "default"))
@@ -148,7 +148,7 @@ fn reading(arguments: &str) -> Config {
     config(&format!(
         r#"data "terraform_remote_state" "r" {{ backend = "local"; {arguments} }}
         output "said" {{ value = data.terraform_remote_state.r.outputs.said }}
-        resource "terraform_data" "shared" {{ input = "../shared.tfstate" }}
+        resource "terraform_data" "common" {{ input = "../common.tfstate" }}
         resource "terraform_data" "other" {{ input = "../b/terraform.tfstate" }}"#
     ))
 }
@@ -157,17 +157,17 @@ fn reading(arguments: &str) -> Config {
 async fn only_the_very_state_that_is_allowed_is_read() {
     let tenants = Tenants::new();
     let engine = beside_two_states(&tenants).await;
-    let shared = reading(r#"config = { path = "../shared.tfstate", workspace_dir = null }"#);
-    engine.plan(&shared, PlanOptions::new()).await.unwrap();
-    let error = tenants.engine().validate(&shared).await.unwrap_err();
+    let common = reading(r#"config = { path = "../common.tfstate", workspace_dir = null }"#);
+    engine.plan(&common, PlanOptions::new()).await.unwrap();
+    let error = tenants.engine().validate(&common).await.unwrap_err();
     assert_eq!(refusals(error.diagnostics()), "remote states at main.tf:1");
 
     let refused = [
         r#"config = { path = "../b/terraform.tfstate" }"#,
         r#"config = { path = "../nobody/terraform.tfstate" }"#,
-        r#"config = { path = "../shared.tfstate", workspace_dir = ".." }"#,
-        r#"config = { path = "../shared.tfstate" }; workspace = "b""#,
-        r#"config = { path = terraform_data.shared.output }; workspace = "b""#,
+        r#"config = { path = "../common.tfstate", workspace_dir = ".." }"#,
+        r#"config = { path = "../common.tfstate" }; workspace = "b""#,
+        r#"config = { path = terraform_data.common.output }; workspace = "b""#,
         "config = {}",
     ];
     for arguments in refused {
@@ -186,7 +186,7 @@ async fn a_remote_state_that_only_the_apply_can_name_is_judged_then() {
     assert_eq!(refusals(error.diagnostics()), "remote states at main.tf:1");
 
     let engine = beside_two_states(&tenants).await;
-    let config = reading("config = { path = terraform_data.shared.output }");
+    let config = reading("config = { path = terraform_data.common.output }");
     let plan = engine.plan(&config, PlanOptions::new()).await.unwrap();
     let report = engine.apply(&plan, ApplyOptions::new()).await.unwrap();
     assert_eq!(report.state().output("said"), Some(&Value::from("hello")));
@@ -221,5 +221,5 @@ fn an_encryption_block_reads_no_file_outside_and_names_no_credentials() {
         refusals(&made.unwrap_err())
     };
     assert_eq!(refusal("pbkdf2", r#"passphrase = file("../b/secret")"#), "folders at main.tf:3");
-    assert_eq!(refusal("aws_kms", r#"shared_config_files = ["own.txt"]"#), "stores at main.tf:3");
+    assert_eq!(refusal("aws_kms", r#"common_config_files = ["own.txt"]"#), "stores at main.tf:3");
 }
