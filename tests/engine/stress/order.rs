@@ -83,6 +83,7 @@ struct Party {
     resource: String,
     dependencies: BTreeSet<String>,
     stored: BTreeSet<String>,
+    is_deposed: bool,
 }
 
 #[derive(Default)]
@@ -162,7 +163,7 @@ impl Order {
             let mut dependencies = match (is_configured, &current) {
                 (true, _) if action == Action::NoOp => reach[&resource].clone(),
                 (true, _) => &stored | &reach[&resource],
-                (_, Some((of, theirs))) if is_deposed && *of == address => theirs.clone(),
+                (_, Some((of, theirs))) if is_deposed && *of == address => &stored | theirs,
                 _ => stored.clone(),
             };
             if !is_deposed && object.is_some() {
@@ -189,7 +190,8 @@ impl Order {
                 self.makes.extend((role == Role::Make).then(|| (name.clone(), event)));
                 let (name, resource) = (name.clone(), resource.clone());
                 let (dependencies, stored) = (dependencies.clone(), stored.clone());
-                self.parties.push(Party { event, role, name, resource, dependencies, stored });
+                let party = Party { event, role, name, resource, dependencies, stored, is_deposed };
+                self.parties.push(party);
             }
         }
     }
@@ -287,7 +289,9 @@ impl Order {
                     (Role::LateDelete, Role::Make) | (Role::Make, Role::Delete) => (used, user, 4),
                     _ => (user, used, 3),
                 };
-                let is_firm = rule == 3 && user.stored.contains(&used.resource);
+                // A current object most likely uses the current one of a block.
+                let is_likely = user.is_deposed || !used.is_deposed;
+                let is_firm = rule == 3 && is_likely && user.stored.contains(&used.resource);
                 let yields = if is_firm { Yields::OnCycleWithWarning } else { Yields::OnCycle };
                 self.waits[then.event].push((first.event, rule, yields));
             }
@@ -371,7 +375,11 @@ impl Order {
         for close in calls.iter().filter(|call| call.operation == Operation::Close) {
             let open = self.numbers[&Event::Call(Verb::Open, close.name.to_string())];
             for (event, call) in made.iter().filter(|(_, call)| call.ended > close.started) {
-                let Some(&number) = self.numbers.get(event) else { continue };
+                // The check comes after everything, and uses nothing.
+                let Some(&number) = self.numbers.get(event).filter(|_| *call.name != *STATUS)
+                else {
+                    continue;
+                };
                 let uses = self
                     .ancestors(number, |_, _, yields| yields == Yields::Never)
                     .contains_key(&open);
