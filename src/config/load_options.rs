@@ -7,7 +7,7 @@ use crate::exec::Stop;
 use crate::limits::Limits;
 use std::path::{Path, PathBuf};
 
-/// How [`Config::load_with`] reads a folder.
+/// How [`Config::load_with`](crate::Config::load_with) reads a folder.
 #[derive(Clone, Debug, Default)]
 pub struct LoadOptions {
     data_dir: Option<PathBuf>,
