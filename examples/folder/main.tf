@@ -1,5 +1,5 @@
-# A small stack on the built-in terraform_data, so it needs no plugin and touches nothing but its state.
-# Apply it, and then apply it with -var release=2 to see the servers replaced before the old ones go.
+# A small stack on the built-in terraform_data, so it needs no plugin and changes nothing but its state.
+# docs/tour.md takes it through a release, a failure and resuming.
 
 variable "release" {
   description = "A new release replaces every server."
@@ -25,6 +25,11 @@ resource "terraform_data" "server" {
 
   lifecycle {
     create_before_destroy = true
+  }
+
+  # A health check, which fails while there is a file such as west.down.
+  provisioner "local-exec" {
+    command = "test ! -e ${each.key}.down"
   }
 }
 
