@@ -18,23 +18,25 @@ impl<V: Id> Digraph<V> {
     /// Takes the source and the target of each edge, and keeps their order.
     pub fn new(vertices: usize, edges: impl Iterator<Item = (V, V)>) -> Self {
         let edges: Vec<(V, V, ())> = edges.map(|(source, target)| (source, target, ())).collect();
-        Self::labelled(vertices, &edges)
+        Self::labelled(vertices, edges.iter().copied())
     }
 }
 
 impl<V: Id, L: Copy> Digraph<V, L> {
-    pub fn labelled(vertices: usize, edges: &[(V, V, L)]) -> Self {
+    /// Goes through the edges twice, so that they need never be in a list of their own.
+    pub fn labelled(vertices: usize, edges: impl Iterator<Item = (V, V, L)> + Clone) -> Self {
         let mut starts = vec![0_u32; vertices + 1];
-        for (source, ..) in edges {
+        let mut any = None;
+        for (source, target, label) in edges.clone() {
             starts[source.index() + 1] += 1;
+            any = Some((target, label));
         }
         for vertex in 0..vertices {
             starts[vertex + 1] += starts[vertex];
         }
         let mut next_free = starts.clone();
-        let mut sorted: Vec<(V, L)> =
-            edges.iter().map(|&(_, target, label)| (target, label)).collect();
-        for &(source, target, label) in edges {
+        let mut sorted = any.map_or_else(Vec::new, |any| vec![any; starts[vertices] as usize]);
+        for (source, target, label) in edges {
             sorted[next_free[source.index()] as usize] = (target, label);
             next_free[source.index()] += 1;
         }

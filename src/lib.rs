@@ -30,6 +30,7 @@
 //! | Keep the state somewhere other than in memory | [`state`], [`Engine::store`] |
 //! | Inspect or show a plan | [`plan`], [`diff`], [`graph`], [`render`] |
 //! | Follow, limit or stop a run | [`events`], [`Engine::limit`], [`Stop`] |
+//! | Plan the same stack again and again | [`ProviderPool`], [`PlanOptions::minimal_refresh`] |
 //! | Approve, audit or retry each change | [`Hook`], [`Retry`] |
 //! | Run a configuration that is not trusted | [`Confinement`], [`Limits`] |
 //! | Handle a failure | [`Error`], [`apply::Outcome`], [`diag`] |
@@ -92,8 +93,8 @@ pub use exec::{RateLimit, SharedLimit, Stop};
 pub use limits::Limits;
 pub use plan::{Plan, PlanOptions};
 pub use runtime::{
-    Activity, Calls, Decision, Effect, Event, EventSender, Events, FailedCall, Hook, Intent, Retry,
-    events,
+    Activity, Calls, Decision, Effect, Event, EventSender, Events, FailedCall, Hook, Intent,
+    ProviderPool, Retry, events,
 };
 pub use value::{Type, Value};
 

@@ -13,6 +13,7 @@ use super::verdicts::{Fate, Verdicts, activity};
 use crate::diag::{Code, Diagnostic, Diagnostics};
 use crate::exec::{Cause, Ending, Place, Scheduler, StepId, Turn, lock};
 use crate::graph::{Graph, Op};
+use crate::plan::PlanData;
 use crate::runtime::{Event, Reporter, Runtime};
 use crate::state::Record;
 use std::sync::Arc;
@@ -52,7 +53,8 @@ pub(super) async fn drive(applying: &Arc<Applying>, options: &ApplyOptions) -> D
             let Runtime { clients, services, .. } = &applying.runtime;
             let is_left = |step| applying.earlier.is_left(step);
             let stop = services.stop.clone();
-            schedule(applying.plan.graph(), is_left, &clients.policy.limits, &durations, stop)
+            let PlanData { graph, changes, .. } = &*applying.plan.0;
+            schedule(graph, changes, is_left, &clients.policy.limits, &durations, stop)
         }
     };
     let mut driver = Driver {
@@ -178,8 +180,13 @@ impl Driver<'_> {
     /// The only place where an apply's steps write to a scope.
     fn publish(&self, published: Published) {
         let values = self.applying.runtime.values();
+        let is_read = &self.applying.runtime.analysis.references.is_read;
         match published {
-            Published::Instance(instance, value) => values.publish(&instance, Some(value)),
+            // A value that nothing reads would only take memory.
+            Published::Instance(instance, value) if is_read[instance.block] => {
+                values.publish(&instance, Some(value))
+            }
+            Published::Instance(..) => {}
             Published::Declaration(scope, declaration, value) => {
                 scope.publish(declaration, Some(value))
             }

@@ -34,7 +34,6 @@ pub(super) async fn apply(
     place: &mut Place,
 ) -> Result<Value, Shortfall> {
     let operation = plan.operation();
-    let change = applying.change(plan.change);
     let (addr, depose) = match operation {
         Operation::Delete => (plan.addr.instance().object(deposed.or(plan.addr.deposed)), None),
         _ => (plan.addr.clone(), deposed),
@@ -70,8 +69,8 @@ pub(super) async fn apply(
     if let Err(error) = &recorded {
         applying.runtime.reporter().warn(error.clone());
     }
-    let object =
-        if operation == Operation::Delete { Some(&change.before) } else { result.as_ref().ok() };
+    let deleted = line.plan.prior.as_ref().map(|prior| &prior.value);
+    let object = if operation == Operation::Delete { deleted } else { result.as_ref().ok() };
     begun.end(&result, object);
     match gate {
         Some(gate) => Box::pin(audit(&gate, result, recorded, &mut place.permit)).await,

@@ -3,12 +3,13 @@
 use super::final_plan::{Desired, FinalPlan, Prior};
 use crate::addr::{DeposedKey, Name};
 use crate::analysis::Declaration;
+use crate::collections::Map;
 use crate::diag::{Code, Diagnostic};
 use crate::exec::StepId;
 use crate::graph::{Graph, ResultRef, yields};
-use crate::ids::IdVec;
 use crate::runtime::{Client, Instance, OpenLease, Scope};
 use crate::value::Value;
+use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
 /// The result of a step.
@@ -91,21 +92,29 @@ kind!(Lease, Arc<OpenLease>, moved);
 
 pub(super) struct Results<'a> {
     graph: &'a Graph,
-    operands: IdVec<StepId, Option<Operand>>,
+    operands: Map<StepId, Option<Operand>>,
 }
 
 impl<'a> Results<'a> {
     pub fn new(graph: &'a Graph) -> Self {
-        Self { graph, operands: graph.steps().map(|_| None).collect() }
+        Self { graph, operands: Map::default() }
     }
 
     pub fn set(&mut self, step: StepId, operand: Option<Operand>) {
-        self.operands[step] = operand;
+        if operand.is_some() {
+            self.operands.insert(step, operand);
+        }
     }
 
     /// `None` if the operand's step did not succeed, which only a closer can meet.
     pub fn take_if_any<T: Kind>(&mut self, operand: ResultRef<T>) -> Option<T::Value> {
-        T::take(&mut self.operands[self.graph.step(operand)?.id()])
+        let step = self.graph.step(operand)?.id();
+        let Entry::Occupied(mut slot) = self.operands.entry(step) else { return None };
+        let taken = T::take(slot.get_mut());
+        if slot.get().is_none() {
+            slot.remove();
+        }
+        taken
     }
 
     pub fn take<T: Kind>(&mut self, operand: ResultRef<T>) -> Result<T::Value, Diagnostic> {

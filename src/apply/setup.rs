@@ -9,7 +9,7 @@ use crate::collections::Set;
 use crate::config::{Input, Variables};
 use crate::diag::{Code, Diagnostic, Diagnostics, Severity};
 use crate::eval::{Environment, Phase};
-use crate::graph::{Op, verify_against_config};
+use crate::graph::{Expectations, Op, verify_against_config};
 use crate::plan::inputs::Inputs;
 use crate::plan::{Plan, PlanData, providers_of};
 use crate::runtime::{Runtime, Services, decode};
@@ -71,7 +71,8 @@ pub(super) async fn prepare(
             plan.mode == Mode::Normal && !plan.is_partial && handle.deferred().is_empty();
         // This comes first, since it holds the layout to the limit on instances.
         runtime.values().expand_all(&plan.layout)?;
-        verify_against_config(&plan.graph, &runtime.analysis, &plan.layout, is_whole)?;
+        let expectations = Expectations { is_whole, is_pipelined: plan.is_pipelined };
+        verify_against_config(&plan.graph, &runtime.analysis, &plan.layout, expectations)?;
         if plan.graph.steps().len() > 0 {
             publish_unchanged(plan, &runtime);
             if earlier.is_resumed() {

@@ -1,7 +1,9 @@
 //! What a plan will do to one object.
 
 use super::action::{Action, Reason};
-use crate::addr::{BlockAddr, DeposedKey, InstanceAddr, ObjectAddr, ProviderAddr, ResourceMode};
+use crate::addr::{
+    BlockAddr, DeposedKey, InstanceAddr, Name, ObjectAddr, ProviderAddr, ResourceMode,
+};
 use crate::diag::{Code, Diagnostic};
 use crate::diff::{self, Diff};
 use crate::ids::Id;
@@ -66,6 +68,8 @@ pub(crate) struct Details {
     pub create_first_from: Option<BlockAddr>,
     /// The key of the old object of a create-first replacement that leaves its delete to a later round.
     pub kept_under: Option<DeposedKey>,
+    /// The names of the write-only attributes that the configuration sets, at any depth.
+    pub write_only: Vec<Name>,
 }
 
 /// What a provider finds an existing object by.
@@ -113,7 +117,16 @@ impl Change {
 
     /// The attributes that differ, as the plan's text shows them, and so with no secret.
     pub fn diff(&self) -> Diff {
-        Diff::of_object(&self.schema, &self.before, self.remains(), self.replace_paths())
+        self.diff_between(&self.before, self.remains())
+    }
+
+    /// The same for other values of its object.
+    pub(crate) fn diff_between(&self, before: &Value, after: &Value) -> Diff {
+        Diff::of_object(&self.schema, before, after, self.replace_paths(), self.write_only())
+    }
+
+    pub(crate) fn write_only(&self) -> &[Name] {
+        self.details.as_ref().map_or(&[], |details| &details.write_only)
     }
 
     /// Whether it is an update in which attributes only go from null to an empty string or collection, or

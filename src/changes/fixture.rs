@@ -70,6 +70,7 @@ pub(crate) fn change_set(analysis: &Analysis, text: &str) -> ChangeSet {
         outputs: Vec::new(),
         layout,
         rollouts: Vec::new(),
+        picks: None,
         planned: analysis.references.set_of(|_| true),
         provider_keys: analysis.catalog.providers.all.ids().map(|id| (id, Keys::One)).collect(),
     }

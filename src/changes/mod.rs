@@ -8,6 +8,7 @@ pub(crate) mod fixture;
 mod keys;
 mod layout;
 mod output;
+mod picks;
 mod rollout;
 mod set;
 
@@ -18,6 +19,7 @@ pub use deferred::Deferred;
 pub(crate) use keys::{Keys, key_of};
 pub(crate) use layout::{InstanceTree, Layout, ModuleInstanceId, mismatch};
 pub use output::OutputChange;
+pub(crate) use picks::{Picks, Reader};
 pub use rollout::Rollout;
 pub use set::Mode;
 pub(crate) use set::{ChangeSet, Changes, Links, Reading};

@@ -4,6 +4,7 @@ use super::change::{Change, ChangeRef};
 use super::keys::Keys;
 use super::layout::Layout;
 use super::output::OutputChange;
+use super::picks::Picks;
 use super::rollout::Rollout;
 use crate::addr::{DeposedKey, InstanceAddr, ObjectAddr, ProviderAddr};
 use crate::analysis::{NodeSet, ProviderId};
@@ -38,6 +39,8 @@ pub(crate) struct ChangeSet {
     /// The instances of each provider configuration that was opened.
     pub provider_keys: Map<ProviderId, Keys>,
     pub rollouts: Vec<Rollout>,
+    /// `None` unless the plan is pipelined.
+    pub picks: Option<Picks>,
 }
 
 /// What orders a change against deletes.

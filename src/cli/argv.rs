@@ -196,7 +196,10 @@ fn with_single_dashes(text: &str) -> String {
         respelled += if is_flag { "-" } else { "--" };
         respelled += name;
         match after_name.strip_prefix(" <") {
-            Some(value) if is_flag => respelled.extend(["=<", value]),
+            // The saved plan is the one argument that may follow a switch.
+            Some(value) if is_flag && !value.starts_with("PLAN>") => {
+                respelled.extend(["=<", value])
+            }
             _ => respelled += after_name,
         }
     }

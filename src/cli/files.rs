@@ -61,3 +61,8 @@ pub fn write_private(path: &Path, text: &str) -> Result<(), Diagnostic> {
     };
     write().map_err(|cause| error("write", path, &cause))
 }
+
+/// A path as it would be typed in a shell.
+pub fn as_argument(path: &Path) -> String {
+    path.to_str().and_then(|path| shlex::try_quote(path).ok()).unwrap_or("FILE".into()).into_owned()
+}

@@ -115,6 +115,9 @@ pub struct GoalFlags {
     /// Read each object before planning its change [default: true]
     #[arg(long, require_equals = true, value_name = "BOOL", hide_possible_values = true)]
     pub refresh: Option<bool>,
+    /// Read only the objects that would change; drift elsewhere goes unseen
+    #[arg(long, conflicts_with = "refresh_only")]
+    pub minimal_refresh: bool,
     /// Replace this instance even if nothing calls for it
     #[arg(long, value_name = "ADDRESS", value_parser = address::<InstanceAddr>)]
     pub replace: Vec<InstanceAddr>,
@@ -136,6 +139,9 @@ pub struct GoalFlags {
     /// Change at most N instances of this resource or module at a time, in key order
     #[arg(long, value_name = "ADDRESS=N", value_parser = rolling, conflicts_with = "refresh_only")]
     pub rolling: Vec<(Target, NonZeroUsize)>,
+    /// Let a[count.index] and a[each.key] wait for the instance that they read, not for all of a
+    #[arg(long)]
+    pub pipeline: bool,
 }
 
 const TARGETING: [&str; 2] = ["target", "target_file"];

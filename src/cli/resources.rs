@@ -16,7 +16,7 @@ pub fn configure() {
     raise_open_files();
 }
 
-/// Each plugin takes three, and the soft limit can be as low as 256.
+/// Each plugin takes five, and the soft limit can be as low as 256.
 fn raise_open_files() {
     let limit = getrlimit(Resource::Nofile);
     let wanted = limit.maximum.unwrap_or(u64::MAX).min(OPEN_FILES);

@@ -5,7 +5,7 @@ use super::{
 };
 use crate::addr::ProviderSource;
 use crate::collections::Map;
-use crate::diag::{Code, Diagnostic, Diagnostics, Span, did_you_mean};
+use crate::diag::{Code, Diagnostic, Diagnostics, MOST_SUGGESTIONS, Span, did_you_mean};
 
 fn error(span: &Span, summary: &str, detail: String) -> Diagnostic {
     Code::InvalidConfig.error(summary).with_detail(detail).at(span)
@@ -63,8 +63,8 @@ fn check_arguments(call: &ModuleCall, callee: &Module, found: &mut Diagnostics) 
             given.insert(&argument.name, argument).map(|earlier| argument.repeats(earlier)),
         );
         if !callee.variables.contains_key(&argument.name) {
-            let suggestion =
-                did_you_mean(&argument.name, callee.variables.keys().map(|name| &**name));
+            let declared = callee.variables.keys().take_while(|_| found.len() < MOST_SUGGESTIONS);
+            let suggestion = did_you_mean(&argument.name, declared.map(|name| &**name));
             let detail =
                 format!("The module has no variable named {:?}.{suggestion}", argument.name);
             found.push(error(&argument.name_span, "Unsupported argument", detail));

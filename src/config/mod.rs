@@ -25,8 +25,8 @@ mod variables;
 
 pub use crate::files::Files;
 pub(crate) use crate::syntax::{
-    self, Argument, Block, Body, Expr, ExprKind, For, LocalProvider, Mention, Reference, Route,
-    Step, TypeExpr,
+    self, Argument, Block, Body, ComputedKey, Expr, ExprKind, For, LocalProvider, Mention,
+    Reference, Route, Step, TypeExpr,
 };
 pub(crate) use access::{Access, InMemory};
 pub use declared::DeclaredVariable;

@@ -14,8 +14,8 @@ pub use source::Location;
 pub(crate) use source::{Outline, Source, Span};
 pub use subject::Subject;
 pub(crate) use subject::ToSubject;
-pub(crate) use text::did_you_mean;
 pub use text::printable;
+pub(crate) use text::{MOST_SUGGESTIONS, did_you_mean};
 
 /// Whether a diagnostic stops the run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

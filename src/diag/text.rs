@@ -17,6 +17,9 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     Cow::Owned(safe)
 }
 
+/// A suggestion costs a pass over all the candidates, so of many errors only the first get one.
+pub(crate) const MOST_SUGGESTIONS: usize = 20;
+
 /// A sentence, with a leading space, that suggests the closest candidate; empty if none is close.
 pub(crate) fn did_you_mean<'a>(
     given: &str,

@@ -14,10 +14,14 @@ impl Diff {
         before: &Value,
         after: &Value,
         replace_paths: &[Path],
+        write_only: &[Name],
     ) -> Self {
         let before = schema.mark_sensitive(before);
         let after = schema.mark_sensitive(after);
-        let root = Pair::of(&before, &after).forced_by(replace_paths).diff_block(schema);
+        let root = Pair::of(&before, &after)
+            .forced_by(replace_paths)
+            .sending(write_only)
+            .diff_block(schema);
         let mut listing = Listing::default();
         if matches!(root.shape, Shape::Record { .. }) {
             listing.add_parts(&root, root.forces_replacement);

@@ -15,7 +15,9 @@ use crate::limits::Limits;
 use crate::plan::{self, Plan, PlanOptions};
 use crate::provider::{ProviderFactory, StartRequest};
 use crate::render::StateView;
-use crate::runtime::{Calls, Hook, Limit, ProviderPool, Retry, Schemas, Services, Settings};
+use crate::runtime::{
+    Calls, Hook, Limit, ProviderPool, Retry, Schemas, Services, SessionPool, Settings,
+};
 use crate::schema::ProviderSchema;
 use crate::state::{self, Backends, Ledger, LedgerOptions, State, Store};
 use crate::value::Value;
@@ -98,6 +100,11 @@ impl Engine {
     #[cfg(feature = "plugin")]
     pub fn plugins(self, installed: crate::install::Installed) -> Self {
         self.with(|settings| settings.installed = Some(installed))
+    }
+
+    /// Takes running providers from this pool, and leaves them there after each run.
+    pub fn provider_pool(self, pool: ProviderPool) -> Self {
+        self.with(|settings| settings.provider_pool = Some(pool))
     }
 
     /// Lets expressions call a function by this name, ahead of any built-in one. It must be pure.
@@ -324,7 +331,7 @@ impl Engine {
         Work: Future<Output = Result<T, Diagnostics>> + Send + 'static,
     {
         self.stack.settings.faults.clone().or_ok(())?;
-        let pool = Arc::new(ProviderPool::new(Arc::clone(&self.stack.settings)));
+        let pool = Arc::new(SessionPool::new(Arc::clone(&self.stack.settings)));
         let work = work(Services::new(&self.stack.settings, &pool, &stop, None));
         supervised(&stop, async move {
             let result = work.await;

@@ -9,7 +9,7 @@ use crate::apply::{self, ApplyError, ApplyOptions, Report};
 use crate::config::Config;
 use crate::diag::{Code, Diagnostics};
 use crate::plan::{self, Plan, PlanOptions};
-use crate::runtime::{ProviderPool, Services};
+use crate::runtime::{Services, SessionPool};
 use crate::state::{self, Ledger, Operation, State};
 use std::sync::Arc;
 use tokio::sync::Mutex;
@@ -24,7 +24,7 @@ pub struct Session {
 
 pub(super) struct Shared {
     stack: Stack,
-    providers: Arc<ProviderPool>,
+    providers: Arc<SessionPool>,
     store_identity: Option<String>,
     ledger: Ledger,
     warnings: Diagnostics,
@@ -36,7 +36,7 @@ impl Session {
     pub(super) fn new(stack: &Stack, ledger: Ledger, warnings: Diagnostics) -> Self {
         let settings = &stack.settings;
         let store_identity = state::store_identity(&*stack.store, &settings.process.base_dir);
-        let providers = Arc::new(ProviderPool::new(Arc::clone(settings)));
+        let providers = Arc::new(SessionPool::new(Arc::clone(settings)));
         Self {
             shared: Arc::new(Shared {
                 stack: stack.clone(),

@@ -1,10 +1,12 @@
 //! Names, and the steps after them: attributes, indexes and splats.
 
+use super::Operation;
 use super::walk::{Walk, anything};
-use crate::addr::{InstanceKey, Name};
+use crate::addr::Name;
 use crate::diag::{Diagnostic, Span, did_you_mean};
 use crate::syntax::{Expr, Reference, Step};
 use crate::value::{Marks, Refinement, Type, Value, View};
+use std::ops::ControlFlow;
 
 /// Among more keys than this, no close one is looked for.
 const MAX_CANDIDATES: usize = 2000;
@@ -15,31 +17,67 @@ impl Walk<'_> {
             .resolve(root, steps, span)
             .unwrap_or_else(|error| (self.fail_firmly(error, span), 0));
         self.heaviest_input = self.heaviest_input.max(value.weight());
-        self.follow(value, steps.get(taken..).unwrap_or_default(), span)
+        self.follow_outermost(value, steps.get(taken..).unwrap_or_default(), span)
     }
 
-    /// The value of a name, and how many of the steps were part of the name.
+    /// The value of a name, and how many of the steps that took.
     fn resolve(
-        &self,
+        &mut self,
         root: &Name,
         steps: &[Step],
         span: &Span,
     ) -> Result<(Value, usize), Diagnostic> {
-        if let Some((_, value)) = self.bindings.iter().rev().find(|(name, _)| name == root) {
-            return Ok((value.clone(), 0));
+        if let Some(value) = self.local(root)? {
+            return Ok((value, 0));
         }
-        if let Some(variables) = &self.variables {
-            return self.variable(variables, root).map(|value| (value.clone(), 0));
-        }
-        let scope = self.evaluator.scope;
         let (reference, taken) = Reference::parse(root, steps, span)?;
-        if let Reference::Resource { name, key } = &reference
-            && *key != InstanceKey::None
-            && let Some(instance) = scope.instance(name, key)
-        {
-            return Ok((instance, taken + 1));
+        match (&reference, steps.get(taken)) {
+            (Reference::Resource { .. } | Reference::Module { .. }, Some(Step::Index(key))) => {
+                let key = self.value(key);
+                Ok((self.instance(&reference, &key, span), taken + 1))
+            }
+            _ => Ok((self.evaluator.scope.resolve(&reference)?, taken)),
         }
-        Ok((scope.resolve(&reference)?, taken))
+    }
+
+    fn instance(&mut self, of: &Reference, key: &Value, span: &Span) -> Value {
+        let scope = self.evaluator.scope;
+        if key.marks().is_empty()
+            && let Some(instance) = scope.instance(of, key)
+        {
+            return instance;
+        }
+        match scope.resolve(of) {
+            Ok(whole) => self.index(&whole, key, span).marked(whole.marks()),
+            Err(error) => self.fail_firmly(error, span),
+        }
+    }
+
+    /// What a name stands for, as far as that can be told without evaluating a key.
+    pub(super) fn peek(&mut self, root: &Name, steps: &[Step], span: &Span) -> Option<Value> {
+        let scope = self.evaluator.scope;
+        let declared = || {
+            let (reference, taken) = Reference::parse(root, steps, span).ok()?;
+            let instance = match steps.get(taken) {
+                Some(Step::Index(key)) => {
+                    key.as_literal().and_then(|key| scope.instance(&reference, key))
+                }
+                _ => None,
+            };
+            instance.or_else(|| scope.resolve(&reference).ok())
+        };
+        let value = self.local(root).ok()?.or_else(declared)?;
+        self.heaviest_input = self.heaviest_input.max(value.weight());
+        Some(value)
+    }
+
+    /// A name that a loop binds, or any name in a template.
+    fn local(&self, root: &Name) -> Result<Option<Value>, Diagnostic> {
+        if let Some((_, value)) = self.bindings.iter().rev().find(|(name, _)| name == root) {
+            return Ok(Some(value.clone()));
+        }
+        let variables = self.variables.as_ref();
+        variables.map(|variables| self.variable(variables, root).cloned()).transpose()
     }
 
     /// One of the variables of a template.
@@ -57,22 +95,37 @@ impl Walk<'_> {
 
     pub(super) fn traversal(&mut self, base: &Expr, steps: &[Step], span: &Span) -> Value {
         let value = self.value(base);
-        self.follow(value, steps, span)
+        self.follow_outermost(value, steps, span)
+    }
+
+    /// For steps that are inside no splat. Their splats are done once for the same source.
+    fn follow_outermost(&mut self, mut value: Value, steps: &[Step], span: &Span) -> Value {
+        for (position, step) in steps.iter().enumerate() {
+            value = match step {
+                Step::Splat(each) => self.splat_once(&value, each, steps.len() - position, span),
+                _ => self.step(&value, step, span),
+            };
+        }
+        value
     }
 
     fn follow(&mut self, mut value: Value, steps: &[Step], span: &Span) -> Value {
         for step in steps {
-            let next = match step {
-                Step::Attribute(name) => self.attribute(&value, name, span),
-                Step::Index(key) => {
-                    let key = self.value(key);
-                    self.index(&value, &key, span)
-                }
-                Step::Splat(each) => self.splat(&value, each, span),
-            };
-            value = next.marked(value.marks());
+            value = self.step(&value, step, span);
         }
         value
+    }
+
+    fn step(&mut self, value: &Value, step: &Step, span: &Span) -> Value {
+        let next = match step {
+            Step::Attribute(name) => self.attribute(value, name, span),
+            Step::Index(key) => {
+                let key = self.value(key);
+                self.index(value, &key, span)
+            }
+            Step::Splat(each) => self.splat(value, each, span),
+        };
+        next.marked(value.marks())
     }
 
     fn attribute(&mut self, value: &Value, name: &str, span: &Span) -> Value {
@@ -124,13 +177,23 @@ impl Walk<'_> {
         })
     }
 
+    fn splat_once(&mut self, source: &Value, each: &[Step], position: usize, span: &Span) -> Value {
+        let operands = |walk: &mut Self| {
+            let mut read = vec![Some(vec![source.clone()])];
+            Step::for_each_key(each, &mut |key| read.push(walk.read_by(key)));
+            Some(read.into_iter().collect::<Option<Vec<_>>>()?.concat())
+        };
+        let begun = match self.recall(Operation::Splat(position), span, operands) {
+            ControlFlow::Break(result) => return result,
+            ControlFlow::Continue(begun) => begun,
+        };
+        let result = self.splat(source, each, span).marked(source.marks());
+        self.offer(begun, span, &result);
+        result
+    }
+
     fn splat(&mut self, source: &Value, each: &[Step], span: &Span) -> Value {
-        let cache = &self.evaluator.env.caches.splats;
-        if let Some(result) = cache.get(source, each) {
-            return result;
-        }
         let outer = self.hidden;
-        let before = self.errors.len();
         self.hidden |= source.marks();
         let result = match source.view() {
             View::List(elements) | View::Set(elements) if !elements.is_empty() => {
@@ -143,11 +206,7 @@ impl Walk<'_> {
             _ => self.splat_by_type(source, each, span),
         };
         self.hidden = outer;
-        let result = self.bounded(result, span);
-        if self.errors.len() == before && !self.halted {
-            cache.insert(source, each, &result);
-        }
-        result
+        self.bounded(result, span)
     }
 
     fn follow_each(

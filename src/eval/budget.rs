@@ -39,6 +39,7 @@ impl Walk<'_> {
     /// Counts some steps. If the budget does not cover them, it ends the evaluation and gives false.
     #[inline]
     pub(super) fn spend(&mut self, steps: usize, span: &Span) -> bool {
+        self.work += steps;
         let is_covered = self.evaluator.env.spend(steps);
         if !is_covered {
             self.run_out(span);

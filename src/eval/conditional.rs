@@ -1,32 +1,65 @@
 //! `condition ? a : b`. Both arms are evaluated, for their types and marks; only the chosen one may fail.
 
+use super::Operation;
 use super::walk::{Walk, anything};
+use crate::diag::Span;
 use crate::syntax::Expr;
 use crate::value::{Marks, Refinement, Type, Value, unify};
 use std::cmp::Reverse;
+use std::ops::ControlFlow;
 
 const INCONSISTENT: &str = "Inconsistent conditional result types";
 
 impl Walk<'_> {
-    pub(super) fn conditional(&mut self, [condition, if_true, if_false]: &[Expr; 3]) -> Value {
-        let condition = self.required(condition, &Type::Bool, "Invalid condition");
-        let choice = condition.as_bool();
-        let yes = if choice == Some(true) { self.value(if_true) } else { self.attempt(if_true).0 };
-        let no =
-            if choice == Some(false) { self.value(if_false) } else { self.attempt(if_false).0 };
-        self.choose(choice, [&yes, &no], [if_true, if_false])
-            .marked(condition.marks() | yes.marks() | no.marks())
+    /// `parts` are each condition with its result, and then the result if none holds.
+    pub(super) fn conditional(&mut self, parts: &[Expr]) -> Value {
+        let (arms, [otherwise]) = parts.as_chunks() else { return anything() };
+        let mut evaluated = Vec::with_capacity(arms.len());
+        // Once a condition may hold, nothing after it may fail.
+        let mut is_reached = true;
+        for [condition, if_true] in arms {
+            let condition = self.may_fail_if(is_reached, |walk| {
+                walk.required(condition, &Type::Bool, "Invalid condition")
+            });
+            let is_chosen = is_reached && condition.as_bool() == Some(true);
+            let yes = self.may_fail_if(is_chosen, |walk| walk.value(if_true));
+            let is_passed = condition.as_bool() == Some(false);
+            evaluated.push((condition, yes, is_reached));
+            is_reached &= is_passed;
+        }
+        let mut result = self.may_fail_if(is_reached, |walk| walk.value(otherwise));
+        let mut rest = otherwise.span.clone();
+        for ([head, if_true], (condition, yes, is_reached)) in arms.iter().zip(evaluated).rev() {
+            result = self.may_fail_if(is_reached, |walk| {
+                walk.choose_once([condition, yes, result], [&if_true.span, &rest])
+            });
+            rest = head.span.to(&otherwise.span);
+        }
+        result
+    }
+
+    fn choose_once(&mut self, operands: [Value; 3], spans: [&Span; 2]) -> Value {
+        let begun = match self.recall(Operation::Choice, spans[0], |_| Some(operands.to_vec())) {
+            ControlFlow::Break(result) => return result,
+            ControlFlow::Continue(begun) => begun,
+        };
+        let [condition, yes, no] = &operands;
+        self.work += yes.weight() + no.weight();
+        let result = self.choose(condition.as_bool(), [yes, no], spans);
+        let result = result.marked(condition.marks() | yes.marks() | no.marks());
+        self.offer(begun, spans[0], &result);
+        result
     }
 
     fn choose(
         &mut self,
         choice: Option<bool>,
         [yes, no]: [&Value; 2],
-        [if_true, if_false]: [&Expr; 2],
+        [if_true, if_false]: [&Span; 2],
     ) -> Value {
         let Some(ty) = result_type(yes, no) else {
             let may_quote = (self.hidden | yes.deep_marks() | no.deep_marks()).is_empty();
-            return self.fail(&if_true.span.to(&if_false.span), INCONSISTENT, || {
+            return self.fail(&if_true.to(if_false), INCONSISTENT, || {
                 format!(
                     "Both results must convert to one type, but {}.",
                     difference(&yes.ty(), &no.ty(), may_quote)
@@ -39,9 +72,9 @@ impl Walk<'_> {
             None => return either(ty, yes, no),
         };
         if !chosen.has_type(&ty) {
-            self.spend(chosen.weight(), &arm.span);
+            self.spend(chosen.weight(), arm);
         }
-        self.converted(chosen, &ty, &arm.span, INCONSISTENT).unwrap_or_else(|| Value::unknown(ty))
+        self.converted(chosen, &ty, arm, INCONSISTENT).unwrap_or_else(|| Value::unknown(ty))
     }
 }
 

@@ -81,9 +81,7 @@ impl Walk<'_> {
         let outer_names = self.bindings.len();
         let outer_marks = self.hidden;
         self.hidden |= collection.marks();
-        self.bindings.extend(
-            each.key_name.iter().chain([&each.value_name]).map(|name| (name.clone(), anything())),
-        );
+        self.bindings.extend(each.names().map(|name| (name.clone(), anything())));
         if let (Some(condition), []) = (&each.condition, collection.children()) {
             self.check_idle_condition(condition, &mut results);
         }

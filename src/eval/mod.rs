@@ -10,13 +10,13 @@ pub(crate) mod functions;
 mod loops;
 mod operators;
 mod replay;
-mod splat_cache;
+mod shared;
 mod template;
 #[cfg(test)]
 mod tests;
 mod walk;
 
-use crate::addr::{InstanceKey, Name, ResourceName};
+use crate::addr::Name;
 use crate::collections::Map;
 use crate::diag::{Code, Diagnostic, Diagnostics};
 use crate::exec::Stop;
@@ -30,6 +30,7 @@ use walk::{Caller, Walk};
 
 pub use functions::Function;
 pub(crate) use replay::Replay;
+pub(crate) use shared::Operation;
 
 #[derive(Debug)]
 pub(crate) enum Failure {
@@ -67,11 +68,12 @@ pub(crate) type Evaluated<T = Value> = Result<T, Failure>;
 /// An error from `resolve` or `signature` is reported even from inside `try` or an arm that is not taken.
 pub(crate) trait Scope {
     /// For a resource, all its instances. For a module call, the same, though each instance may hold only
-    /// the output that the reference names.
+    /// the output that the reference names. For a provider, any value that tells it from the others.
     fn resolve(&self, reference: &Reference) -> Result<Value, Diagnostic>;
 
-    /// One instance alone. Tried first for a literal key, because its siblings may not be final yet.
-    fn instance(&self, _name: &ResourceName, _key: &InstanceKey) -> Option<Value> {
+    /// One instance of a resource or of a module call, for a key with no marks. It is tried first, because
+    /// its siblings may not be final yet.
+    fn instance(&self, _of: &Reference, _key: &Value) -> Option<Value> {
         None
     }
 
@@ -114,7 +116,7 @@ impl Scope for NoReferences {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) enum Phase {
     /// Also `plantimestamp` is unknown.
     Validate,
@@ -140,6 +142,7 @@ pub(crate) struct Environment {
     pub functions: Arc<Map<Name, Function>>,
     /// For functions to keep what is costly to make again in one run, such as compiled patterns.
     pub caches: Arc<functions::Caches>,
+    pub shared: Arc<shared::SharedResults>,
 }
 
 #[derive(Clone, Copy)]

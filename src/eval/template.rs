@@ -2,7 +2,6 @@
 
 use super::budget::BYTES_PER_STEP;
 use super::walk::Walk;
-use crate::addr::Name;
 use crate::diag::Span;
 use crate::syntax::is_identifier;
 use crate::syntax::{Expr, ExprKind};
@@ -91,32 +90,14 @@ impl Walk<'_> {
                 format!("The name {shown} must start with a letter and hold only letters, digits, _ and -.")
             });
         }
-        self.check_variables(template, variables, &mut Vec::new());
+        // A missing variable is an error even in a loop that has no rounds this time.
+        template.for_each_open(&mut |open| {
+            if let ExprKind::Named { root, .. } = &open.kind
+                && let Err(error) = self.variable(variables, root)
+            {
+                self.fail_firmly(error, &open.span);
+            }
+        });
         self.value(template).marked(variables.marks())
-    }
-
-    /// A missing variable is an error even in a loop that has no rounds this time.
-    fn check_variables<'e>(
-        &mut self,
-        expr: &'e Expr,
-        variables: &Value,
-        bound: &mut Vec<&'e Name>,
-    ) {
-        if let ExprKind::Named { root, .. } = &expr.kind
-            && !bound.contains(&root)
-            && let Err(error) = self.variable(variables, root)
-        {
-            self.fail_firmly(error, &expr.span);
-        }
-        let ExprKind::For(each) = &expr.kind else {
-            return expr.for_each_child(&mut |child| self.check_variables(child, variables, bound));
-        };
-        self.check_variables(&each.collection, variables, bound);
-        let outer = bound.len();
-        bound.extend(each.key_name.iter().chain([&each.value_name]));
-        for child in each.per_element() {
-            self.check_variables(child, variables, bound);
-        }
-        bound.truncate(outer);
     }
 }

@@ -3,7 +3,7 @@
 //! A part that fails records an error and still gives a value, unknown where it must be. That reports
 //! independent errors together, and lets the failing arm of a conditional still decide the result's type.
 
-use super::{Evaluated, Evaluator, Failure, Replay, Scope};
+use super::{Evaluated, Evaluator, Failure, Operation, Replay, Scope};
 use crate::addr::Name;
 use crate::collections::OrderedMap;
 use crate::diag::{Code, Diagnostic, Diagnostics, Span};
@@ -11,6 +11,7 @@ use crate::schema::Signature;
 use crate::syntax::{Expr, ExprKind, LocalProvider, Reference};
 use crate::value::{MAX_DEPTH, Marks, Type, Value, ValueError};
 use std::cell::Cell;
+use std::ops::ControlFlow;
 
 // The state and plan formats put some levels of their own around a computed value.
 const _: () = assert!(crate::limits::Limits::MOST_NESTING + 16 <= MAX_DEPTH);
@@ -37,6 +38,10 @@ pub(super) struct Walk<'a> {
     pub depth: usize,
     /// The weight of the heaviest value that was referred to.
     pub heaviest_input: usize,
+    /// The steps so far, and the work that the budget does not count.
+    pub work: usize,
+    /// The calls so far whose results may differ for the same arguments.
+    pub variations: usize,
 }
 
 /// The value of something that failed, or of which nothing is known.
@@ -75,14 +80,15 @@ impl<'a> Walk<'a> {
             is_stopped: false,
             depth: evaluator.scope.caller().map_or(0, |caller| caller.depth),
             heaviest_input: 0,
+            work: 0,
+            variations: 0,
         }
     }
 
     pub fn finish<T>(self, result: T) -> Evaluated<T> {
-        if self.halted
-            && let Some(caller) = self.evaluator.scope.caller()
-        {
-            caller.halted.set(true);
+        if let Some(caller) = self.evaluator.scope.caller() {
+            caller.halted.update(|halted| halted || self.halted);
+            caller.variations.update(|variations| variations + self.variations);
         }
         if self.is_stopped {
             return Err(Code::Stopped.error("The evaluation was stopped").into());
@@ -108,21 +114,38 @@ impl<'a> Walk<'a> {
         let value = match &expr.kind {
             ExprKind::Literal(value) => value.clone(),
             ExprKind::Wrapped(inner) => self.value(inner),
-            ExprKind::Template(parts) => self.template(parts, span),
-            ExprKind::Join(tuple) => self.join(tuple),
             ExprKind::Named { root, steps } => self.named(root, steps, span),
             ExprKind::Traversal { base, steps } => self.traversal(base, steps, span),
             ExprKind::Call(call) => self.call(call, span),
-            ExprKind::Convert(value, ty) => self.convert(value, ty),
             ExprKind::Unary(operator, operand) => self.unary(*operator, operand),
-            ExprKind::Binary { first, rest } => self.binary(first, rest),
             ExprKind::Conditional(parts) => self.conditional(parts),
             ExprKind::Tuple(items) => self.tuple(items, span),
             ExprKind::Object(entries) => self.object(entries, span),
-            ExprKind::For(each) => self.for_each(each, span),
+            ExprKind::Template(parts) => self.once(expr, |walk| walk.template(parts, span)),
+            ExprKind::Join(tuple) => self.once(expr, |walk| walk.join(tuple)),
+            ExprKind::Convert(value, ty) => self.once(expr, |walk| walk.convert(value, ty)),
+            ExprKind::Binary { first, rest } => self.once(expr, |walk| walk.binary(first, rest)),
+            ExprKind::For(each) => self.once(expr, |walk| walk.for_each(each, span)),
         };
         self.depth -= 1;
         value
+    }
+
+    /// Evaluates an expression, unless that has been done while its names had the same values.
+    fn once(&mut self, expr: &Expr, evaluate: impl FnOnce(&mut Self) -> Value) -> Value {
+        let operation = Operation::Expression(std::mem::discriminant(&expr.kind));
+        let begun = match self.recall(operation, &expr.span, |walk| walk.read_by(expr)) {
+            ControlFlow::Break(result) => return result,
+            ControlFlow::Continue(begun) => begun,
+        };
+        let result = evaluate(self);
+        self.offer(begun, &expr.span, &result);
+        result
+    }
+
+    /// Whether a value that is computed now may rest on a stand-in for one that could not be had.
+    pub fn is_compromised(&self) -> bool {
+        self.halted || self.suspended || !self.firm_errors.is_empty()
     }
 
     fn tuple(&mut self, items: &[Expr], span: &Span) -> Value {
@@ -208,9 +231,22 @@ impl<'a> Walk<'a> {
 
     /// Evaluates with no errors kept, and says whether there were any.
     pub fn attempt(&mut self, expr: &Expr) -> (Value, bool) {
+        self.quietly(|walk| walk.value(expr))
+    }
+
+    /// Keeps the errors of `evaluate` only if it may fail.
+    pub fn may_fail_if(
+        &mut self,
+        may_fail: bool,
+        evaluate: impl FnOnce(&mut Self) -> Value,
+    ) -> Value {
+        if may_fail { evaluate(self) } else { self.quietly(evaluate).0 }
+    }
+
+    fn quietly(&mut self, evaluate: impl FnOnce(&mut Self) -> Value) -> (Value, bool) {
         let before = self.errors.len();
         let was_quiet = std::mem::replace(&mut self.quiet, true);
-        let value = self.value(expr);
+        let value = evaluate(self);
         let failed = self.errors.len() > before;
         self.errors.truncate(before);
         self.quiet = was_quiet;
@@ -287,10 +323,10 @@ impl<'a> Walk<'a> {
         let limits = &self.evaluator.env.limits;
         let limit = limits.collection_size;
         let most =
-            limit.saturating_mul(2).saturating_add(self.heaviest_input).min(u32::MAX as usize - 1);
+            limit.saturating_mul(4).saturating_add(self.heaviest_input).min(u32::MAX as usize - 1);
         if length > limit || weight > most {
             let detail = format!(
-                "The limit for a computed collection is {limit} elements, or twice that with all that is nested in it."
+                "The limit for a computed collection is {limit} elements, or four times that with all that is nested in it."
             );
             self.halt(span, "Collection is too large", detail);
         }
@@ -302,6 +338,7 @@ pub(crate) struct Caller<'a> {
     pub(super) scope: &'a dyn Scope,
     pub(super) depth: usize,
     pub(super) halted: Cell<bool>,
+    pub(super) variations: Cell<usize>,
 }
 
 impl Scope for Caller<'_> {

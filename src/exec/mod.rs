@@ -18,6 +18,6 @@ pub(crate) use lock::lock;
 pub(crate) use rate::Pace;
 pub use rate::RateLimit;
 pub(crate) use scheduler::{Progress, Scheduler, Turn};
-pub(crate) use step::{Cause, Ending, Place, StepId, Task, Until};
+pub(crate) use step::{Cause, Ending, Kind, Place, StepId, Task, Until};
 pub use stop::Stop;
 pub(crate) use workers::Workers;

@@ -14,31 +14,29 @@ id_type! {
     pub(super) struct QueueId;
 }
 
+/// How many calls may wait for one set of limits, or be in preparation, before feeders are held back.
+const BACKLOG: usize = 1024;
+
 /// The greatest is the most urgent.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Entry {
-    priority: u64,
-    step: Reverse<StepId>,
-    since: Instant,
-}
+type Urgency = (u64, Reverse<StepId>);
 
-struct Queue {
-    limits: LimitSet,
+/// Gives its greatest entry first.
+struct Line<T> {
     /// Entries that came in order, as the instances of one block do. A heap is slow for a million.
-    in_order: VecDeque<Entry>,
-    out_of_order: BinaryHeap<Entry>,
-    turn: SharedTurn,
+    in_order: VecDeque<T>,
+    out_of_order: BinaryHeap<T>,
 }
 
-/// Where a queue stands at the limits that it shares with other runs.
-enum SharedTurn {
-    NotAsked,
-    InLine,
-    Granted(Permit),
-}
+impl<T: Ord + Copy> Line<T> {
+    fn new() -> Self {
+        Self { in_order: VecDeque::new(), out_of_order: BinaryHeap::new() }
+    }
 
-impl Queue {
-    fn push(&mut self, entry: Entry) {
+    fn len(&self) -> usize {
+        self.in_order.len() + self.out_of_order.len()
+    }
+
+    fn push(&mut self, entry: T) {
         if self.in_order.back().is_some_and(|last| entry > *last) {
             self.out_of_order.push(entry);
         } else {
@@ -46,17 +44,46 @@ impl Queue {
         }
     }
 
-    fn peek(&self) -> Option<Entry> {
+    fn peek(&self) -> Option<T> {
         self.in_order.front().max(self.out_of_order.peek()).copied()
     }
 
-    fn pop(&mut self) -> Option<Entry> {
+    fn pop(&mut self) -> Option<T> {
         if self.in_order.front() > self.out_of_order.peek() {
             self.in_order.pop_front()
         } else {
             self.out_of_order.pop()
         }
     }
+}
+
+struct Queue {
+    limits: LimitSet,
+    /// Each with the time when it began to wait.
+    calls: Line<(Urgency, Instant)>,
+    turn: SharedTurn,
+    held: Line<Urgency>,
+    /// How many of its feeders are running.
+    feeding: usize,
+    /// The highest priority among those that have started since the last were let go.
+    most_urgent_fed: u64,
+}
+
+impl Queue {
+    fn backlog(&self) -> usize {
+        self.calls.len() + self.feeding
+    }
+
+    fn head(&self) -> Option<Urgency> {
+        self.calls.peek().map(|(urgency, _)| urgency)
+    }
+}
+
+/// Where a queue stands at the limits that it shares with other runs.
+enum SharedTurn {
+    NotAsked,
+    InLine,
+    Granted(Permit),
 }
 
 /// A step that may start.
@@ -79,31 +106,67 @@ impl Queues {
         }
         self.queues.push(Queue {
             limits,
-            in_order: VecDeque::new(),
-            out_of_order: BinaryHeap::new(),
+            calls: Line::new(),
             turn: SharedTurn::NotAsked,
+            held: Line::new(),
+            feeding: 0,
+            most_urgent_fed: 0,
         })
     }
 
     pub fn push(&mut self, queue: QueueId, step: StepId, priority: u64) {
-        self.queues[queue].push(Entry { priority, step: Reverse(step), since: Instant::now() });
+        self.queues[queue].calls.push(((priority, Reverse(step)), Instant::now()));
     }
 
-    /// `None` if nothing waits.
+    pub fn may_feed(&self, queue: QueueId, priority: u64) -> bool {
+        let queue = &self.queues[queue];
+        queue.backlog() < BACKLOG || priority > queue.most_urgent_fed
+    }
+
+    pub fn hold(&mut self, queue: QueueId, feeder: StepId, priority: u64) {
+        self.queues[queue].held.push((priority, Reverse(feeder)));
+    }
+
+    pub fn begin_feeding(&mut self, queue: QueueId, priority: u64) {
+        let queue = &mut self.queues[queue];
+        queue.feeding += 1;
+        queue.most_urgent_fed = queue.most_urgent_fed.max(priority);
+    }
+
+    pub fn end_feeding(&mut self, queue: QueueId) {
+        self.queues[queue].feeding -= 1;
+    }
+
+    /// The most urgent feeders of each queue that has run low. Many go at once, since waking a thread for
+    /// each would cost more than its work.
+    pub fn let_feeders_go(&mut self) -> Vec<StepId> {
+        let mut feeders = Vec::new();
+        for id in self.queues.ids() {
+            let queue = &mut self.queues[id];
+            if queue.held.len() > 0 && queue.backlog() <= BACKLOG / 2 {
+                let room = BACKLOG - queue.backlog();
+                queue.most_urgent_fed = 0;
+                feeders.extend(std::iter::from_fn(|| queue.held.pop()).take(room).map(|it| it.1.0));
+            }
+        }
+        feeders
+    }
+
+    /// `None` if no call waits.
     pub fn highest_priority(&self) -> Option<u64> {
-        self.queues.values().iter().filter_map(Queue::peek).map(|entry| entry.priority).max()
+        self.queues.values().iter().filter_map(Queue::head).map(|(priority, _)| priority).max()
     }
 
     /// Takes the most urgent step that has room, among those of at least this priority.
     pub fn admit(&mut self, least_priority: u64) -> Option<Admitted> {
-        let mut heads: Vec<(Entry, QueueId)> =
-            self.queues.iter().filter_map(|(id, queue)| Some((queue.peek()?, id))).collect();
-        heads.retain(|(entry, _)| entry.priority >= least_priority);
+        let mut heads: Vec<(Urgency, QueueId)> =
+            self.queues.iter().filter_map(|(id, queue)| Some((queue.head()?, id))).collect();
+        heads.retain(|((priority, _), _)| *priority >= least_priority);
         heads.sort_unstable_by_key(|head| Reverse(*head));
         for (_, id) in heads {
             if let Some(permit) = self.take_room(id) {
-                let entry = self.queues[id].pop()?;
-                return Some(Admitted { step: entry.step.0, permit, queued: entry.since });
+                let ((_, Reverse(step)), queued) = self.queues[id].calls.pop()?;
+                return Some(Admitted { step, permit, queued });
             }
         }
         None
@@ -146,7 +209,9 @@ impl Queues {
         for id in self.queues.ids() {
             let queue = &mut self.queues[id];
             queue.turn = SharedTurn::NotAsked;
-            steps.extend(std::iter::from_fn(|| queue.pop()).map(|entry| entry.step.0));
+            let calls = std::iter::from_fn(|| queue.calls.pop()).map(|(urgency, _)| urgency);
+            let held = std::iter::from_fn(|| queue.held.pop());
+            steps.extend(calls.chain(held).map(|(_, Reverse(step))| step));
         }
         steps
     }

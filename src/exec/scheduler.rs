@@ -5,7 +5,7 @@
 
 use super::limit::{Permit, Vacancies};
 use super::queues::{Admitted, QueueId, Queues};
-use super::step::{Cause, Ending, Place, StepId, Task, Until};
+use super::step::{Cause, Ending, Kind, Place, StepId, Task, Until};
 use super::stop::Stop;
 use super::workers::Workers;
 use crate::digraph::Digraph;
@@ -54,8 +54,8 @@ impl<T: 'static> Progress<T> {
     }
 }
 
-/// A step passes through these in order, leaving out those that it does not need. Only a stop takes one
-/// back, from its queue.
+/// A step passes through these in order, leaving out those that it does not need. One goes back from its
+/// queue only after a stop, or as a feeder that is let go.
 #[derive(Clone, Copy, Debug)]
 enum State {
     /// `doom` is set once it is clear that the step will be skipped.
@@ -73,8 +73,7 @@ enum State {
 struct Step {
     state: State,
     priority: u64,
-    queue: Option<QueueId>,
-    is_closer: bool,
+    kind: Kind<QueueId>,
 }
 
 /// Keeps less urgent steps from taking the places that a computation's dependents are about to need.
@@ -122,21 +121,26 @@ pub(crate) struct Scheduler<T> {
 impl<T: Send + 'static> Scheduler<T> {
     /// Each edge leads from a step to one that waits for it.
     pub fn new(
-        tasks: impl Iterator<Item = Task>,
-        edges: &[(StepId, StepId, Until)],
+        tasks: impl ExactSizeIterator<Item = Task>,
+        edges: impl Iterator<Item = (StepId, StepId, Until)> + Clone,
         vacancies: Vacancies,
         stop: Stop,
     ) -> Self {
         let mut unfinished: IdVec<StepId, u32> = IdVec::default();
-        let mut steps: IdVec<StepId, Step> = IdVec::default();
+        let mut steps: IdVec<StepId, Step> = Vec::with_capacity(tasks.len()).into();
         let mut queues = Queues::default();
-        for Task { limits, priority, is_closer } in tasks {
-            let queue = limits.map(|limits| queues.queue_for(limits));
-            steps.push(Step { state: State::Done, priority, queue, is_closer });
+        for Task { kind, priority } in tasks {
+            let kind = match kind {
+                Kind::Plain => Kind::Plain,
+                Kind::Closer => Kind::Closer,
+                Kind::Call(limits) => Kind::Call(queues.queue_for(limits)),
+                Kind::Feeder(limits) => Kind::Feeder(queues.queue_for(limits)),
+            };
+            steps.push(Step { state: State::Done, priority, kind });
             unfinished.push(0);
         }
-        for (_, dependent, _) in edges {
-            unfinished[*dependent] += 1;
+        for (_, dependent, _) in edges.clone() {
+            unfinished[dependent] += 1;
         }
         let mut scheduler = Self {
             dependents: Digraph::labelled(steps.len(), edges),
@@ -216,6 +220,12 @@ impl<T: Send + 'static> Scheduler<T> {
                     None => continue,
                 }
             }
+            for feeder in self.queues.let_feeders_go() {
+                self.set_state(feeder, State::Waiting { unfinished: 0, doom: None });
+            }
+            if !self.ready.is_empty() {
+                continue;
+            }
             let reserved = self.reserved();
             if let Some(turn) = self.admit(reserved.map_or(0, |(priority, _)| priority)) {
                 return turn;
@@ -252,13 +262,23 @@ impl<T: Send + 'static> Scheduler<T> {
         let before = std::mem::replace(&mut step.state, state);
         match (before, state) {
             (_, State::Waiting { unfinished: 0, .. }) => self.ready.push_back(id),
-            (_, State::Queued) => {
-                if let Some(queue) = step.queue {
-                    self.queues.push(queue, id, step.priority);
+            (_, State::Queued) => match step.kind {
+                Kind::Call(queue) => self.queues.push(queue, id, step.priority),
+                Kind::Feeder(queue) => self.queues.hold(queue, id, step.priority),
+                Kind::Plain | Kind::Closer => {}
+            },
+            (_, State::Running) => {
+                self.under_way += 1;
+                if let Kind::Feeder(queue) = step.kind {
+                    self.queues.begin_feeding(queue, step.priority);
                 }
             }
-            (_, State::Running) => self.under_way += 1,
-            (State::Running, State::Done) => self.under_way -= 1,
+            (State::Running, State::Done) => {
+                self.under_way -= 1;
+                if let Kind::Feeder(queue) = step.kind {
+                    self.queues.end_feeding(queue);
+                }
+            }
             (State::Keeping, State::Done) => {
                 self.under_way -= 1;
                 self.kept.remove(&id);
@@ -275,11 +295,16 @@ impl<T: Send + 'static> Scheduler<T> {
             }
         }
         while let Some(step) = self.ready.pop_front() {
-            let Step { state, queue, is_closer, .. } = self.steps[step];
+            let Step { state, kind, priority } = self.steps[step];
+            let must_queue = match kind {
+                Kind::Call(_) => true,
+                Kind::Feeder(queue) => !self.queues.may_feed(queue, priority),
+                Kind::Plain | Kind::Closer => false,
+            };
             let cause = match state {
                 State::Waiting { doom: Some(cause), .. } => cause,
-                _ if is_stopping && !is_closer => Cause::Stopped,
-                _ if queue.is_some() && !is_closer => {
+                _ if is_stopping && !matches!(kind, Kind::Closer) => Cause::Stopped,
+                _ if must_queue => {
                     self.set_state(step, State::Queued);
                     continue;
                 }

@@ -12,12 +12,23 @@ id_type! {
 /// How a step is to be run.
 #[derive(Default)]
 pub(crate) struct Task {
-    /// Without limits, it starts as soon as it is ready.
-    pub limits: Option<LimitSet>,
+    pub kind: Kind,
     /// Among the steps that wait for a limit, the highest starts first.
     pub priority: u64,
-    /// Whether it still starts after a stop.
-    pub is_closer: bool,
+}
+
+/// When a step that is ready starts. `L` stands for a set of limits.
+#[derive(Clone, Copy, Default)]
+pub(crate) enum Kind<L = LimitSet> {
+    /// At once.
+    #[default]
+    Plain,
+    /// At once, even after a stop.
+    Closer,
+    /// When it has room under these limits.
+    Call(L),
+    /// It prepares such a call. It is held back while many wait, so that a million are not prepared at once.
+    Feeder(L),
 }
 
 /// What a step asks of one that it waits for.

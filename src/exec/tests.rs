@@ -61,15 +61,16 @@ impl Model {
         let broad = set(vec![own.clone()]);
         let narrow = set(vec![OwnLimit::new(NARROW_LIMIT), own]);
         let tasks = self.kinds.iter().map(|(step, kind)| Task {
-            limits: match kind {
-                Kind::Free => None,
-                Kind::Call => Some(broad.clone()),
-                Kind::NarrowCall => Some(narrow.clone()),
+            kind: match kind {
+                _ if self.closers[step] => super::Kind::Closer,
+                Kind::Free if rng.bool() => super::Kind::Feeder(broad.clone()),
+                Kind::Free => super::Kind::Plain,
+                Kind::Call => super::Kind::Call(broad.clone()),
+                Kind::NarrowCall => super::Kind::Call(narrow.clone()),
             },
             priority: rng.u64(..4),
-            is_closer: self.closers[step],
         });
-        Scheduler::new(tasks, &self.edges, vacancies.clone(), stop.clone())
+        Scheduler::new(tasks, self.edges.iter().copied(), vacancies.clone(), stop.clone())
     }
 
     /// Whether a step may start, once all that it waits for has ended.
@@ -174,6 +175,46 @@ async fn a_cycle_is_never_taken_for_success() {
     let tasks = [Task::default(), Task::default()].into_iter();
     let edges = [(a, b, Until::Succeeded), (b, a, Until::Succeeded)];
     let mut scheduler: Scheduler<()> =
-        Scheduler::new(tasks, &edges, Vacancies::default(), Stop::new());
+        Scheduler::new(tasks, edges.into_iter(), Vacancies::default(), Stop::new());
     assert!(matches!(scheduler.next().await, Turn::Stuck(_)));
+}
+
+/// Each even step feeds the odd one after it. The last pair has limits of its own, and the one before is urgent.
+#[tokio::test]
+async fn feeders_wait_for_their_own_backlog_alone_and_the_most_urgent_goes_first() {
+    const PAIRS: usize = 5000;
+    let vacancies = Vacancies::default();
+    let [common, own] =
+        [(); 2].map(|()| LimitSet::new(vec![OwnLimit::new(1)], Vec::new(), vacancies.clone()));
+    let tasks = (0..PAIRS * 2).map(|step| {
+        let limits = if step / 2 == PAIRS - 1 { own.clone() } else { common.clone() };
+        let kind = if step % 2 == 0 { super::Kind::Feeder } else { super::Kind::Call };
+        Task { kind: kind(limits), priority: u64::from(step / 2 == PAIRS - 2) }
+    });
+    let edge = |pair: usize| (StepId::new(pair * 2), StepId::new(pair * 2 + 1), Until::Succeeded);
+    let mut scheduler: Scheduler<()> =
+        Scheduler::new(tasks, (0..PAIRS).map(edge), vacancies, Stop::new());
+
+    let (mut fed, mut most_waiting, mut calls) = (0, 0, Vec::new());
+    let mut held_place = None;
+    loop {
+        match scheduler.next().await {
+            Turn::Start { step, admitted: None } => {
+                fed += 1;
+                scheduler.spawn(step, async {});
+            }
+            Turn::Start { step, admitted: Some((place, _)) } => {
+                calls.push(step.index() / 2);
+                // The first call keeps its place until the one with other limits has had its turn.
+                held_place = (calls.len() == 1).then_some(place);
+                scheduler.finish(step, Ending::Succeeded);
+            }
+            Turn::Returned(step, _) => scheduler.finish(step, Ending::Succeeded),
+            _ => break,
+        }
+        most_waiting = most_waiting.max(fed - calls.len());
+    }
+    assert!(held_place.is_none());
+    assert_eq!((calls.len(), &calls[..3]), (PAIRS, &[PAIRS - 2, PAIRS - 1, 0][..]));
+    assert!(most_waiting < 1100, "{most_waiting}");
 }

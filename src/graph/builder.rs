@@ -162,8 +162,12 @@ impl Builder {
         waits.sort_unstable();
         waits.dedup_by_key(|(step, before, _)| (*step, *before));
 
-        let graph =
-            Graph { waits: Digraph::labelled(order.len(), &waits), ops: self.ops, order, numbers };
+        let graph = Graph {
+            waits: Digraph::labelled(order.len(), waits.iter().copied()),
+            ops: self.ops,
+            order,
+            numbers,
+        };
         verify::verify(&graph, changes, outputs)?;
         Ok(graph)
     }

@@ -43,8 +43,9 @@ pub(crate) fn rows(graph: &Graph) -> impl Iterator<Item = Row> {
     })
 }
 
+/// `None` stands for a row that could not be parsed.
 pub(crate) fn from_rows(
-    rows: Vec<Row>,
+    rows: impl Iterator<Item = Option<Row>>,
     changes: &Changes,
     outputs: &[OutputChange],
 ) -> Result<Graph, Diagnostics> {
@@ -56,8 +57,8 @@ pub(crate) fn from_rows(
         moved: moves.collect(),
         earlier: Vec::new(),
     };
-    for (index, row) in rows.into_iter().enumerate() {
-        if reader.read(&row).is_none() {
+    for (index, row) in rows.enumerate() {
+        if row.and_then(|row| reader.read(&row)).is_none() {
             return Err(
                 verify::fault(index, "is malformed, or is about an object with no change").into()
             );

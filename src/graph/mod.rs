@@ -41,4 +41,4 @@ pub use rule::Rule;
 pub use step::{Graph, Step};
 pub use value_addr::ValueAddr;
 pub(crate) use value_addr::ValueName;
-pub(crate) use verify::verify_against_config;
+pub(crate) use verify::{Expectations, verify_against_config};

@@ -16,7 +16,7 @@ pub(crate) fn parse(listing: &str, changes: &Changes) -> Result<Graph, Diagnosti
         assert_eq!(step(number), rows.len(), "steps are numbered in order");
         rows.push(row(line, &rows));
     }
-    from_rows(rows, changes, &[])
+    from_rows(rows.into_iter().map(Some), changes, &[])
 }
 
 pub(crate) fn print(graph: &Graph) -> String {

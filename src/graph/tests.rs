@@ -1,7 +1,7 @@
 //! The verifier, on graphs that are written as text.
 
 use super::parse::{parse, print};
-use super::verify_against_config;
+use super::{Expectations, verify_against_config};
 use crate::analysis::fixture::analysis;
 use crate::changes::fixture::{change_set, changes};
 
@@ -35,8 +35,9 @@ const GRAPH: &str = "\
 fn faults(graph: &str, changes: &str) -> String {
     let analysis = analysis(CONFIG);
     let set = change_set(&analysis, changes);
-    let verified = parse(graph, &set.changes)
-        .and_then(|graph| verify_against_config(&graph, &analysis, &set.layout, true));
+    let verified = parse(graph, &set.changes).and_then(|graph| {
+        verify_against_config(&graph, &analysis, &set.layout, Expectations::PLAIN)
+    });
     let faults = verified.err().unwrap_or_default();
     faults.iter().map(|fault| fault.detail()).collect::<Vec<_>>().join(" ")
 }
@@ -143,7 +144,7 @@ fn every_condition_is_checked() {
         let set = change_set(&analysis, "keep t_x.a");
         let verify = |listing: &str| {
             let graph = parse(listing, &set.changes).unwrap();
-            verify_against_config(&graph, &analysis, &set.layout, true)
+            verify_against_config(&graph, &analysis, &set.layout, Expectations::PLAIN)
         };
         verify(&format!("%0 = check {subject}")).unwrap();
         let expected = format!("It lacks a step to check the conditions of {subject}.");

@@ -51,10 +51,19 @@ impl<'a> Writer<'a> {
         escaping: Escaping,
         write: impl FnOnce(&mut Writer<'_>),
     ) -> io::Result<()> {
+        Self::in_pieces(|text| out.write_all(text.as_bytes()), escaping, write)
+    }
+
+    /// The same, for any taker of text. It gets no more after an error.
+    pub fn in_pieces<E>(
+        mut take: impl FnMut(&str) -> Result<(), E>,
+        escaping: Escaping,
+        write: impl FnOnce(&mut Writer<'_>),
+    ) -> Result<(), E> {
         let mut result = Ok(());
         let mut drain = |text: &str| {
             if result.is_ok() {
-                result = out.write_all(text.as_bytes());
+                result = take(text);
             }
         };
         let mut text = String::new();

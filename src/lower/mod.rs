@@ -15,6 +15,7 @@
 mod closers;
 mod constraints;
 mod deletes;
+mod instances;
 mod members;
 mod needed;
 mod references;
@@ -24,6 +25,7 @@ mod step_sets;
 mod subgraph;
 #[cfg(test)]
 mod tests;
+mod waits;
 
 use crate::analysis::Analysis;
 use crate::changes::{Action, ChangeSet, InstanceTree};

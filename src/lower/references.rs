@@ -8,18 +8,23 @@
 //!              ├─> wait ─┤
 //! create a[1] ─┘         └─> desired b[1]
 //! ```
+//!
+//! In a pipelined plan, a reference with a computed key waits for just the instances that it picks.
 
-use super::members::{Member, Members};
+use super::instances::InstanceSteps;
+use super::members::Members;
 use super::needed::Needed;
 use super::subgraph::{Draft, Inputs};
-use crate::addr::{ProviderAddr, ResourceMode};
+use super::waits::{Final, Waits};
+use crate::addr::{InstanceAddr, InstanceKey, ProviderAddr};
 use crate::analysis::{Analysis, BlockId, Declaration, Need, NeedKind, NodeId, ProviderId};
-use crate::changes::{ChangeSet, InstanceTree, Mode, ModuleInstanceId};
+use crate::changes::{ChangeSet, InstanceTree, ModuleInstanceId, Reader};
 use crate::collections::Map;
 use crate::config::Repetition;
 use crate::diag::Diagnostic;
 use crate::graph::{OpId, Rule, ValueAddr, ValueName};
 use crate::ids::IdVec;
+use std::borrow::Cow;
 
 pub(super) fn add_declarations(
     analysis: &Analysis,
@@ -36,6 +41,7 @@ pub(super) fn add_declarations(
         members: Members::new(set),
         finals: IdVec::filled(Vec::new(), references.nodes.len()),
         gathered: Map::default(),
+        instance_finals: Map::default(),
         function_hosts: Map::default(),
     };
     for &node in references.order.iter().filter(|node| set.planned[**node]) {
@@ -48,50 +54,6 @@ pub(super) fn add_declarations(
     Ok(())
 }
 
-/// When something is final: after this step, or from the start.
-#[derive(Clone, Copy, Default)]
-struct Final {
-    step: Option<OpId>,
-    inputs: Inputs,
-}
-
-/// What a step is to wait for.
-#[derive(Default)]
-struct Waits {
-    steps: Vec<(OpId, Rule)>,
-    inputs: Inputs,
-}
-
-impl Waits {
-    fn add(&mut self, last: Final, rule: Rule) {
-        self.steps.extend(last.step.map(|step| (step, rule)));
-        self.inputs = self.inputs.max(last.inputs);
-    }
-
-    fn only(last: Final) -> Self {
-        let mut waits = Self::default();
-        waits.add(last, Rule::Reference);
-        waits
-    }
-
-    fn attach_to(&self, step: OpId, draft: &mut Draft<'_>) -> Final {
-        for (before, rule) in &self.steps {
-            draft.builder.wait(step, *before, *rule);
-        }
-        Final { step: Some(step), inputs: self.inputs }
-    }
-
-    /// One step that stands for them all, and does nothing itself.
-    fn join(mut self, draft: &mut Draft<'_>) -> Final {
-        self.steps.dedup_by_key(|(step, _)| *step);
-        if self.steps.len() > 1 {
-            let waiter = draft.builder.waiter();
-            return self.attach_to(waiter, draft);
-        }
-        Final { step: self.steps.first().map(|(step, _)| *step), inputs: self.inputs }
-    }
-}
-
 struct DeclarationOrder<'a> {
     analysis: &'a Analysis,
     set: &'a ChangeSet,
@@ -102,6 +64,8 @@ struct DeclarationOrder<'a> {
     finals: IdVec<NodeId, Vec<Final>>,
     /// The same for a node in all the instances of one call, by the caller.
     gathered: Map<(NodeId, ModuleInstanceId), Final>,
+    /// The same for each resource instance, if the plan is pipelined.
+    instance_finals: Map<&'a InstanceAddr, Final>,
     /// The step that opens the instance that serves each provider's functions.
     function_hosts: Map<ProviderId, OpId>,
 }
@@ -117,7 +81,12 @@ impl DeclarationOrder<'_> {
         let module = self.analysis.catalog.module(node.module);
         let mut waits = Waits::default();
         for need in &node.needs {
-            self.add_need(need, instance, &mut waits, draft);
+            if !self.is_picked(need) {
+                self.add_need(need, instance, &mut waits, draft);
+            }
+        }
+        if node.block().is_none() {
+            self.add_picked(id, instance, &InstanceKey::None, &mut waits, draft);
         }
         let subject = |name: ValueName| ValueAddr::new(&self.tree[instance].addr, name);
         let name = match node.declaration {
@@ -184,6 +153,56 @@ impl DeclarationOrder<'_> {
             Declaration::Provider(_) => waits.add(last, Rule::Provider),
             _ => waits.add(last, Rule::Reference),
         }
+    }
+
+    /// Whether it is left to each instance of the reader.
+    fn is_picked(&self, need: &Need) -> bool {
+        self.set.picks.is_some() && need.computed_key.is_some()
+    }
+
+    /// Adds the needs that are left to one instance of a declaration.
+    fn add_picked(
+        &mut self,
+        node: NodeId,
+        from: ModuleInstanceId,
+        key: &InstanceKey,
+        waits: &mut Waits,
+        draft: &mut Draft<'_>,
+    ) {
+        let Some(picks) = &self.set.picks else { return };
+        let needs = self.analysis.references.nodes[node].needs.iter().enumerate();
+        for (position, need) in needs.filter(|(_, need)| need.computed_key.is_some()) {
+            let module = self.tree[from].addr.clone();
+            let keys = picks.get(&Reader { node, need: position, module, key: key.clone() });
+            let finals: Option<Vec<Final>> = keys
+                .and_then(|keys| keys.iter().map(|key| self.final_of(need, from, key)).collect());
+            match finals {
+                Some(finals) => {
+                    for last in finals {
+                        waits.add(last, Rule::Reference);
+                    }
+                }
+                None => self.add_need(need, from, waits, draft),
+            }
+        }
+    }
+
+    /// When one instance of a resource is final, or the output of one instance of a module call.
+    /// `None` if it has not been planned.
+    fn final_of(&self, need: &Need, from: ModuleInstanceId, key: &InstanceKey) -> Option<Final> {
+        let Analysis { catalog, references, .. } = self.analysis;
+        if let Some(block) = references.block(need.node) {
+            let block = &catalog.blocks[block];
+            let (addr, _) =
+                self.tree[self.tree.enclosing(from, block.module)?].resources[block.position]?;
+            return self.instance_finals.get(&addr.instance(key.clone())).copied();
+        }
+        let output = need.narrower.unwrap_or(need.node);
+        let (caller, call) = catalog.config.module(references.nodes[output].module).parent?;
+        let name = catalog.module(caller).calls.keys()[call].clone();
+        let caller = &self.tree[self.tree.enclosing(from, caller)?].addr;
+        let instance = self.tree.find(&caller.child(name, key.clone()))?;
+        self.finals[output].get(self.tree[instance].ordinal).copied()
     }
 
     fn final_in(&self, node: NodeId, instance: ModuleInstanceId) -> Final {
@@ -273,74 +292,59 @@ impl DeclarationOrder<'_> {
     }
 
     fn add_resource(
-        &self,
+        &mut self,
         block: BlockId,
         instance: ModuleInstanceId,
         mut waits: Waits,
         draft: &mut Draft<'_>,
     ) -> Result<Final, Diagnostic> {
         let Analysis { catalog, references, .. } = self.analysis;
-        let Some((addr, _)) = self.tree[instance].resources[catalog.blocks[block].position] else {
-            return Ok(waits.join(draft));
-        };
-        let resource = catalog.resource(block);
-        let subject = |name: ValueName| ValueAddr::new(addr.module(), name);
-        let is_evaluated = self.needed.evaluated[references.of_block(block)];
-        let is_opened = is_evaluated && catalog.mode(block) == ResourceMode::Ephemeral;
-        let is_checked =
-            is_evaluated && resource.lifecycle().has_conditions() && self.set.mode == Mode::Normal;
-        let members = self.members.of(addr);
-        let acting =
-            members.iter().filter(|member| is_opened || is_checked || member.is_made()).count();
-
-        let is_expanded_again = match &resource.repetition {
-            Repetition::Once => false,
-            Repetition::ForEach(_) => is_opened || acting > 0,
-            // An ephemeral value may count it, and be another one by now.
-            Repetition::Count(expr) | Repetition::Enabled(expr) => {
-                is_opened && expr.as_literal().is_none()
-            }
-        };
-        if is_expanded_again {
-            let step = draft.builder.evaluate(subject(ValueName::ResourceForEach(addr.clone())));
+        let node = references.of_block(block);
+        let planned = self.tree[instance].resources[catalog.blocks[block].position];
+        let members = planned.map(|(addr, _)| self.members.of(addr)).unwrap_or_default();
+        if members.is_empty() {
+            self.add_picked(node, instance, &InstanceKey::None, &mut waits, draft);
+        }
+        let Some((addr, _)) = planned else { return Ok(waits.join(draft)) };
+        let has_picks = references.nodes[node].needs.iter().any(|need| self.is_picked(need));
+        let steps = InstanceSteps::new(self.analysis, self.set.mode, &self.needed, block);
+        let acting = members.iter().filter(|member| steps.has_any(**member)).count();
+        if steps.is_expanded_again(acting) {
+            let subject = ValueAddr::new(addr.module(), ValueName::ResourceForEach(addr.clone()));
+            let step = draft.builder.evaluate(subject);
             waits = Waits::only(waits.attach_to(step, draft));
-        } else if acting > 1 {
+        } else if acting > 1 || self.set.picks.is_some() {
             waits = Waits::only(waits.join(draft));
         }
 
-        let mut ends = Waits { steps: Vec::new(), inputs: waits.inputs };
+        let mut ends = Waits::default();
+        // The order that passes through the instances with no steps.
+        let mut passed_on = Waits::default();
         for member in members {
-            let (first, last) = match member {
-                Member::Change(id, _) if member.is_made() => {
-                    let make = draft.add_make(id, waits.inputs)?;
-                    ends.inputs = Inputs::Changing;
-                    (make.desired, make.end)
+            let mut own = Cow::Borrowed(&waits);
+            if has_picks {
+                self.add_picked(node, instance, member.addr().key(), own.to_mut(), draft);
+            }
+            let last = match steps.add(member, &own, draft)? {
+                Some(last) => {
+                    ends.add(last, Rule::Reference);
+                    last
                 }
-                Member::Reading(reading) if is_opened => {
-                    let open = draft.add_open(reading)?;
-                    (open.desired, open.end)
-                }
-                _ => {
-                    if let Member::Change(id, _) = member {
-                        draft.add_unchanged(id);
-                    }
-                    if !is_checked {
-                        continue;
-                    }
-                    let check =
-                        draft.builder.check(subject(ValueName::Instance(member.addr().clone())));
-                    if resource.check.is_none() {
-                        draft.instance_checks.push((member.addr().clone(), check));
-                    }
-                    (check, check)
+                None if self.set.picks.is_none() => continue,
+                None => {
+                    let last = own.into_owned().join(draft);
+                    passed_on.add(last, Rule::Reference);
+                    last
                 }
             };
-            waits.attach_to(first, draft);
-            if resource.check.is_some() {
-                draft.checks.insert(first);
+            if self.set.picks.is_some() {
+                self.instance_finals.insert(member.addr(), last);
             }
-            ends.steps.push((last, Rule::Reference));
         }
-        Ok(if acting == 0 { waits } else { ends }.join(draft))
+        let mut whole = Waits::only(if acting == 0 { waits } else { ends }.join(draft));
+        if has_picks {
+            whole.add(passed_on.join(draft), Rule::Reference);
+        }
+        Ok(whole.join(draft))
     }
 }

@@ -4,7 +4,7 @@ use super::lower;
 use crate::analysis::fixture::analysis;
 use crate::changes::fixture::change_set;
 use crate::graph::parse::print;
-use crate::graph::verify_against_config;
+use crate::graph::{Expectations, verify_against_config};
 use expect_test::{Expect, expect};
 
 /// The listing, and then any warnings.
@@ -12,7 +12,7 @@ fn check(config: &str, changes: &str, expected: Expect) {
     let analysis = analysis(config);
     let set = change_set(&analysis, changes);
     let (graph, warnings) = lower(&analysis, &set).unwrap();
-    verify_against_config(&graph, &analysis, &set.layout, true).unwrap();
+    verify_against_config(&graph, &analysis, &set.layout, Expectations::PLAIN).unwrap();
     assert_eq!(print(&lower(&analysis, &set).unwrap().0), print(&graph), "lowering is pure");
     let warnings: String = warnings.iter().map(|it| format!("{}\n", it.detail())).collect();
     expected.assert_eq(&(print(&graph) + &warnings));

@@ -48,7 +48,8 @@ async fn prepare(request: &Request, addr: &InstanceAddr) -> Result<Planning, Dia
 
     // Moves are left to the next plan.
     let stored = StoredObjects::new(&analysis.catalog, state, Origins::new());
-    let targets = Targets { included: vec![addr.clone().into()], excluded: Vec::new() };
+    let mut targets = Targets::default();
+    targets.included.insert(addr.clone().into());
     let mut selection = Selection::refresh_only(&analysis, &stored, targets);
     let provider = analysis.references.of_provider(analysis.catalog.blocks[block].binding.provider);
     selection.require(&analysis, &stored, provider);

@@ -3,7 +3,7 @@
 use crate::addr::Name;
 use crate::analysis::Catalog;
 use crate::config::{Input, ModuleId, Variables};
-use crate::diag::{Code, Diagnostic, Diagnostics, did_you_mean};
+use crate::diag::{Code, Diagnostic, Diagnostics, MOST_SUGGESTIONS, did_you_mean};
 use crate::eval::Environment;
 use crate::value::Value;
 use std::collections::BTreeMap;
@@ -29,7 +29,7 @@ impl Inputs {
         let mut found = Diagnostics::new();
         for (name, input) in given.iter() {
             let Some((position, _, variable)) = declared.get_full(name) else {
-                found.extend(undeclared(catalog, name, input));
+                found.extend(undeclared(catalog, name, input, found.len() < MOST_SUGGESTIONS));
                 continue;
             };
             let span = if let Input::File(expr) = input { &expr.span } else { &variable.span };
@@ -90,10 +90,15 @@ impl Inputs {
 }
 
 /// A file may serve several configurations, and the environment any.
-fn undeclared(catalog: &Catalog, name: &Name, input: &Input) -> Option<Diagnostic> {
+fn undeclared(
+    catalog: &Catalog,
+    name: &Name,
+    input: &Input,
+    may_suggest: bool,
+) -> Option<Diagnostic> {
     let error = || {
-        let suggestion =
-            did_you_mean(name, catalog.config.root().variables.keys().map(|name| &**name));
+        let declared = catalog.config.root().variables.keys().take_while(|_| may_suggest);
+        let suggestion = did_you_mean(name, declared.map(|name| &**name));
         Code::UndeclaredVariable
             .error("Value for undeclared variable")
             .with_detail(format!("The root module has no variable {name:?}.{suggestion}"))

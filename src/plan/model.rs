@@ -38,6 +38,9 @@ pub(crate) struct PlanData {
     pub timestamp: jiff::Timestamp,
     /// Whether targets or exclusions left something out.
     pub is_partial: bool,
+    pub is_pipelined: bool,
+    /// Whether only the objects that would change were read.
+    pub is_minimally_refreshed: bool,
     pub(super) binding: StateBinding,
     pub provider_versions: BTreeMap<ProviderSource, String>,
     /// Refreshed, with moves and imports made, and with what planning found of each condition.
@@ -97,6 +100,17 @@ impl Plan {
     /// The blocks and calls whose instances change a few at a time.
     pub fn rollouts(&self) -> &[Rollout] {
         &self.0.rollouts
+    }
+
+    /// Whether its instances wait [only for those that they read](crate::PlanOptions::pipeline).
+    pub fn is_pipelined(&self) -> bool {
+        self.0.is_pipelined
+    }
+
+    /// Whether [only the objects that would change](crate::PlanOptions::minimal_refresh) were read, so that
+    /// others may have drifted.
+    pub fn is_minimally_refreshed(&self) -> bool {
+        self.0.is_minimally_refreshed
     }
 
     /// The opcodes that an apply runs.

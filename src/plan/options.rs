@@ -1,6 +1,7 @@
 //! What to plan.
 
 use super::earlier::EarlierRounds;
+use super::stored::Refresh;
 use super::targets::Targets;
 use crate::addr::{InstanceAddr, ResourceMode, Target};
 use crate::changes::Mode;
@@ -18,6 +19,8 @@ pub struct PlanOptions {
     pub(crate) mode: Mode,
     pub(crate) variables: Variables,
     pub(crate) skip_refresh: bool,
+    pub(super) minimal_refresh: bool,
+    pub(super) pipeline: bool,
     pub(super) targets: Targets,
     pub(crate) replace: Vec<InstanceAddr>,
     pub(crate) allow_deferral: bool,
@@ -55,15 +58,33 @@ impl PlanOptions {
         Self { skip_refresh: !refresh, ..self }
     }
 
+    /// Whether to read only the objects that would change. Each instance is planned against what is stored,
+    /// and unless that is no change, it is read and planned again. Drift elsewhere goes unseen.
+    ///
+    /// An object is read anyway if its schema has been upgraded, or if a crash left a change of it pending.
+    /// Any other that is only to be deleted is not read.
+    pub fn minimal_refresh(self, minimal_refresh: bool) -> Self {
+        Self { minimal_refresh, ..self }
+    }
+
+    /// Whether a reference such as `a[count.index]` or `module.m[each.key].id` waits for just the instances
+    /// that it reads, instead of all. A key that is not known while planning, a splat and `depends_on` still
+    /// mean all, and deletes keep their order.
+    ///
+    /// It is off by default, since a module may rely on the longer wait without saying so.
+    pub fn pipeline(self, pipeline: bool) -> Self {
+        Self { pipeline, ..self }
+    }
+
     /// Plans only the targets and what they depend on; in a destroy, the targets and what depends on them.
     pub fn target(mut self, target: Target) -> Self {
-        self.targets.included.push(target);
+        self.targets.included.insert(target);
         self
     }
 
     /// Leaves this out with all that depends on it; in a destroy, with all that it depends on.
     pub fn exclude(mut self, excluded: Target) -> Self {
-        self.targets.excluded.push(excluded);
+        self.targets.excluded.insert(excluded);
         self
     }
 
@@ -101,6 +122,16 @@ impl PlanOptions {
         Self { events: Some(events), ..self }
     }
 
+    pub(super) fn refreshing(&self) -> Refresh {
+        if self.skip_refresh {
+            Refresh::Skip
+        } else if self.minimal_refresh {
+            Refresh::Minimal
+        } else {
+            Refresh::Read
+        }
+    }
+
     pub(super) fn check(&self) -> Result<(), Diagnostic> {
         let why = if !self.targets.included.is_empty() && !self.targets.excluded.is_empty() {
             "Targets and exclusions cannot be used together."
@@ -110,6 +141,8 @@ impl PlanOptions {
             "Only managed resources can be replaced."
         } else if self.skip_refresh && self.mode == Mode::RefreshOnly {
             "A refresh-only plan cannot skip the refresh."
+        } else if self.minimal_refresh && (self.skip_refresh || self.mode == Mode::RefreshOnly) {
+            "A minimal refresh cannot go with skipping the refresh, or with a refresh-only plan."
         } else if !self.rolling.is_empty() && self.mode == Mode::RefreshOnly {
             "A refresh-only plan changes no object, so nothing can roll."
         } else {

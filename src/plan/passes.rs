@@ -22,11 +22,15 @@ use crate::analysis::union;
 use crate::changes::{Change, ChangeSet, Changes, Links, Mode};
 use crate::diag::{Code, Diagnostics, Severity};
 use crate::lower::lower;
-use crate::runtime::{Runtime, Schemas, Services};
+use crate::runtime::{Runtime, Schemas, Services, evaluate};
 use crate::state::State;
 use crate::value::Value;
 use std::collections::BTreeMap;
 use std::sync::Arc;
+
+/// A plan warns if its objects have more stored dependencies than this in all, and than this for each.
+const MANY_DEPENDENCIES: usize = 2_000_000;
+const MANY_PER_OBJECT: usize = 100;
 
 /// Gives the plan, or the errors with the warnings.
 pub(crate) async fn plan(request: Request) -> Result<Plan, Diagnostics> {
@@ -75,7 +79,7 @@ fn select(request: &Request, prepared: Prepared) -> Result<Planning, Diagnostics
     moves::check_targeted(&origins, &options.targets)?;
 
     let stored = StoredObjects::new(&analysis.catalog, state, origins);
-    let refresh = if options.skip_refresh { Refresh::Skip } else { Refresh::Read };
+    let refresh = options.refreshing();
     let targets = options.targets.clone();
     let selection = match options.mode {
         Mode::Normal => Selection::normal(&analysis, &stored, targets),
@@ -92,7 +96,7 @@ fn select(request: &Request, prepared: Prepared) -> Result<Planning, Diagnostics
 async fn diff(request: &Request, planning: &Arc<Planning>) -> Result<Findings, Diagnostics> {
     let shared = Arc::clone(planning);
     let walking = async {
-        let findings = match request.options.mode {
+        let mut findings = match request.options.mode {
             Mode::Normal => {
                 let findings = walk(Normal::new(shared, &request.options.replace)).await?;
                 moves::check_vacated(&planning.runtime).or_ok(findings)?
@@ -101,6 +105,10 @@ async fn diff(request: &Request, planning: &Arc<Planning>) -> Result<Findings, D
             Mode::RefreshOnly => walk(RefreshOnly::new(shared)).await?,
         };
         guards::check(planning, &findings).await?;
+        if request.options.pipeline {
+            let picks = planning.runtime.evaluations.run(|pass| Ok(evaluate::picks(pass)));
+            findings.picks = Some(picks.await?);
+        }
         Ok(findings)
     };
     planning.runtime.run_and_close(walking).await
@@ -141,6 +149,8 @@ fn assemble(
         workspace: services.settings.workspace.clone(),
         timestamp: namespace.env.plan_time,
         is_partial: options.targets.is_partial(),
+        is_pipelined: options.pipeline,
+        is_minimally_refreshed: planning.refresh == Refresh::Minimal,
         binding: StateBinding::of(&request.state, request.store.clone()),
         provider_versions: services.pool.versions(),
         prior,
@@ -160,7 +170,7 @@ fn assemble(
 fn change_set(
     Request { config, options, .. }: &Request,
     planning: &Planning,
-    Findings { mut changes, mut readings, provider_keys, .. }: Findings,
+    Findings { mut changes, mut readings, provider_keys, picks, .. }: Findings,
     prior: &State,
     deferrals: &Deferrals,
 ) -> Result<ChangeSet, Diagnostics> {
@@ -182,6 +192,7 @@ fn change_set(
         layout: runtime.values().layout(),
         planned: deferrals.planned(planning),
         provider_keys: provider_keys.into_iter().collect(),
+        picks,
     })
 }
 
@@ -208,6 +219,13 @@ fn caveats(
             "Resources refer to each other in chains so long that the state cannot list all that each one reaches. \
              A delete is therefore not ordered against a change that it is linked to only through other resources.",
         ));
+    }
+    let stored: usize = changes.all().iter().map(|change| change.dependencies.len()).sum();
+    if stored > MANY_DEPENDENCIES.max(changes.all().len().saturating_mul(MANY_PER_OBJECT)) {
+        warnings.push(Code::LimitExceeded.warning("The state will be very large").with_detail(format!(
+            "Each object is stored with every resource that its block reaches, and here that makes {stored} entries. \
+             The usual cause is a local value that gathers many resources and that many others read."
+        )));
     }
     if request.options.targets.is_partial() {
         warnings.push(Code::PartialPlan.warning("The plan is partial").with_detail(

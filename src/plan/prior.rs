@@ -103,7 +103,7 @@ pub(super) fn settle_pending(
                 changes.find(&pending.address).is_some_and(|id| changes[id].is_import())
             }
             _ => {
-                planning.refresh == Refresh::Read
+                planning.refresh != Refresh::Skip
                     && !deferrals.covers(planning, &pending.address)
                     && planning.wants(planning.runtime.catalog().find_block(addr.resource()), addr)
             }

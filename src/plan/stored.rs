@@ -2,7 +2,7 @@
 
 use crate::addr::{BlockAddr, ObjectAddr, ProviderConfigAddr, ProviderSource, ResourceMode};
 use crate::analysis::{BlockId, Catalog, Origins, ProviderId};
-use crate::collections::Map;
+use crate::collections::{Map, Set};
 use crate::config::Config;
 use crate::ids::{IdVec, id_type};
 use crate::state::{Object, State};
@@ -13,6 +13,8 @@ use std::sync::Arc;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Refresh {
     Read,
+    /// Only if it would change.
+    Minimal,
     Skip,
 }
 
@@ -35,6 +37,7 @@ pub(super) struct StoredObjects {
     pub origins: Origins,
     pub groups: IdVec<GroupId, Group>,
     by_block: IdVec<BlockId, Option<GroupId>>,
+    pending: Set<ObjectAddr>,
 }
 
 impl StoredObjects {
@@ -66,7 +69,15 @@ impl StoredObjects {
                 by_block[block] = Some(id);
             }
         }
-        Self { state, origins, groups, by_block }
+        let pending = state.orphaned().map(|pending| pending.address.clone()).collect();
+        Self { state, origins, groups, by_block, pending }
+    }
+
+    /// Whether an earlier run asked for a change of an object, and never learned the outcome.
+    pub fn is_pending(&self, addr: &ObjectAddr) -> bool {
+        let origin = self.origins.get(addr.instance());
+        self.pending.contains(addr)
+            || origin.is_some_and(|origin| self.pending.contains(&origin.object(addr.deposed)))
     }
 
     pub fn of_block(&self, block: BlockId) -> Option<&Group> {

@@ -101,7 +101,7 @@ impl Intent {
         // A half alone would show a value that only the other half marks as sensitive.
         let before = if self.before.is_null() { &self.change.before } else { &self.before };
         let after = if self.after.is_null() { self.change.remains() } else { &self.after };
-        Diff::of_object(&self.change.schema, before, after, self.change.replace_paths())
+        self.change.diff_between(before, after)
     }
 
     /// The object as it is, with its secrets marked. Null for a create.

@@ -2,7 +2,8 @@
 //!
 //! | Type | Holds | Lives for |
 //! |---|---|---|
-//! | [`ProviderPool`] | Schemas, and providers that no run is using | A session |
+//! | [`ProviderPool`] | Providers that no session is using | As long as the host likes |
+//! | [`SessionPool`] | Schemas, and providers that no run is using | A session |
 //! | `Clients` | The open providers, each behind a [`Client`] that makes all its calls | A run |
 //! | `Values` | What has been evaluated | A run |
 //! | `Evaluations` | The means to evaluate more, off the async threads | A run |
@@ -32,8 +33,9 @@ pub(crate) use leases::OpenLease;
 #[cfg(test)]
 pub(crate) use objects::encode;
 pub(crate) use objects::{Existing, decode, mark_like};
+pub use providers::ProviderPool;
 pub(crate) use providers::{
-    CallLimits, Client, ObjectClient, ProviderPool, Reuse, checked, contract_violation, propose,
+    CallLimits, Client, ObjectClient, Reuse, SessionPool, checked, contract_violation, propose,
     read, redact,
 };
 pub(crate) use reporter::{Delays, Reporter, public_id};

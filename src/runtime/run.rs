@@ -4,7 +4,7 @@ use super::checks::CheckLog;
 use super::evaluate::{Evaluations, Namespace, postconditions};
 use super::event::EventSender;
 use super::leases::Leases;
-use super::providers::{CallPolicy, Clients, Functions, ProviderPool};
+use super::providers::{CallPolicy, Clients, Functions, SessionPool};
 use super::reporter::Reporter;
 use super::settings::Settings;
 use super::values::{Instance, Values};
@@ -22,7 +22,7 @@ use std::sync::Arc;
 #[derive(Clone)]
 pub(crate) struct Services {
     pub settings: Arc<Settings>,
-    pub pool: Arc<ProviderPool>,
+    pub pool: Arc<SessionPool>,
     pub workers: Workers,
     pub reporter: Arc<Reporter>,
     pub stop: Stop,
@@ -33,7 +33,7 @@ pub(crate) struct Services {
 impl Services {
     pub fn new(
         settings: &Arc<Settings>,
-        pool: &Arc<ProviderPool>,
+        pool: &Arc<SessionPool>,
         stop: &Stop,
         events: Option<EventSender>,
     ) -> Self {

@@ -1,6 +1,6 @@
 //! The schemas of the resource types that a plan or a state uses.
 
-use super::providers::ProviderPool;
+use super::providers::SessionPool;
 use crate::addr::{InstanceAddr, Name, ProviderSource, ResourceMode, ResourceName};
 use crate::analysis::Catalog;
 use crate::diag::Diagnostics;
@@ -32,7 +32,7 @@ impl Schemas {
     }
 
     /// Those of a state's objects. A data source whose provider is gone is left out.
-    pub async fn of_state(state: &State, pool: &ProviderPool) -> Result<Self, Diagnostics> {
+    pub async fn of_state(state: &State, pool: &SessionPool) -> Result<Self, Diagnostics> {
         let mut schemas = Self::default();
         let mut providers = BTreeMap::new();
         for (addr, object) in state.objects() {
@@ -78,7 +78,7 @@ impl Schemas {
 /// A provider that Terraform recorded under its own registry may be installed under ours.
 async fn stored_provider(
     source: &ProviderSource,
-    pool: &ProviderPool,
+    pool: &SessionPool,
 ) -> Result<Arc<ProviderSchema>, Diagnostics> {
     match pool.schema(source, &[]).await {
         Err(errors) if source.host() == ProviderSource::TERRAFORM_HOST => {

@@ -1,6 +1,7 @@
 //! What the embedder has said about one stack.
 
 use super::hooks::Hooks;
+use super::providers::ProviderPool;
 use super::retry::Retry;
 use crate::addr::{Name, ProviderSource};
 use crate::collections::Map;
@@ -65,6 +66,7 @@ pub(crate) struct Settings {
     pub stop: Option<Stop>,
     pub functions: Arc<Map<Name, Function>>,
     pub factories: Map<ProviderSource, Arc<dyn ProviderFactory>>,
+    pub provider_pool: Option<ProviderPool>,
     pub remote_states: crate::backend::RemoteStates,
     #[cfg(feature = "plugin")]
     pub installed: Option<crate::install::Installed>,
@@ -93,6 +95,7 @@ impl Default for Settings {
             stop: None,
             functions: Arc::default(),
             factories: Map::default(),
+            provider_pool: None,
             remote_states: Default::default(),
             #[cfg(feature = "plugin")]
             installed: None,

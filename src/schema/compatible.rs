@@ -182,9 +182,28 @@ fn unmatched<'a>(
     matches: impl Fn(&Value, &Value) -> bool,
 ) -> Option<&'a Value> {
     let identical: Set<&Value> = others.iter().collect();
-    let mut candidates = Candidates::new(others, settled);
-    let mut rest = these.iter().filter(|this| !identical.contains(this));
-    rest.find(|this| !candidates.like(this).iter().any(|other| matches(this, other)))
+    let mut rest: Vec<&Value> = these.iter().filter(|this| !identical.contains(this)).collect();
+    if rest.is_empty() {
+        return None;
+    }
+    // In this order matches mostly follow each other, so each search starts where the last one ended.
+    let mut others = others.to_vec();
+    others.sort_by(|a, b| known_text(a).cmp(&known_text(b)));
+    rest.sort_by_key(|this| known_text(this));
+    let mut candidates = Candidates::new(&others, settled);
+    let mut last = 0;
+    rest.into_iter().find(|this| {
+        let like = candidates.like(this);
+        let mut from_last = (0..like.len()).map(|offset| (last + offset) % like.len());
+        let found = from_last.find(|position| matches(this, like[*position]));
+        last = found.unwrap_or(last);
+        found.is_none()
+    })
+}
+
+/// A string, or what an unknown one is known to start with.
+fn known_text(value: &Value) -> Option<&str> {
+    value.as_str().or_else(|| value.refinement()?.prefix.as_deref())
 }
 
 /// The value as a message quotes it.

@@ -3,7 +3,9 @@
 use super::Schema;
 use super::walk::edit_children;
 use crate::addr::Name;
+use crate::collections::Map;
 use crate::value::{Path, PathStep, Type, Value, View};
+use std::collections::BTreeMap;
 
 /// The parts of an object whose configuration counts only when it is created.
 #[derive(Clone, Debug, Default)]
@@ -44,36 +46,50 @@ impl Schema {
         match ignored {
             Ignored::All if !prior.is_null() => prior.clone(),
             Ignored::All | Ignored::Nothing => planned.clone(),
-            Ignored::Paths(paths) => paths.iter().fold(planned.clone(), |value, path| {
-                restore(prior, &value, path.steps()).unwrap_or(value)
-            }),
+            Ignored::Paths(paths) => {
+                let paths: Vec<&[PathStep]> = paths.iter().map(Path::steps).collect();
+                restore(prior, planned, &paths).unwrap_or_else(|| planned.clone())
+            }
         }
     }
 }
 
-/// `value` with what `prior` has at the end of these steps. Only a map's last key may be missing on either
+/// `value` with what `prior` has at the end of each path. Only a map's last key may be missing on either
 /// side; any other step that leads nowhere leaves the value as it is.
-fn restore(prior: &Value, value: &Value, steps: &[PathStep]) -> Option<Value> {
+///
+/// All the paths are followed together, since there may be one for each key of a large map.
+fn restore(prior: &Value, value: &Value, paths: &[&[PathStep]]) -> Option<Value> {
     if prior == value {
         return None;
     }
-    match steps {
-        [] | [PathStep::Key(_)] => match (value.ty(), steps) {
-            // As in OpenTofu, an unknown map stays unknown, and a key of anything else stands for all of it.
-            (Type::Map(_), _) if !value.is_known() => None,
-            (Type::Map(element), [PathStep::Key(key)]) => restore_key(prior, value, key, &element),
-            _ => Some(prior.clone()),
-        },
-        [step, rest @ ..] => {
-            let (_, prior) = follow(prior, step)?;
-            let (wanted, child) = follow(value, step)?;
-            let mut restored = restore(prior, child, rest)?;
-            if matches!(value.view(), View::List(_) | View::Map(_)) {
-                restored = restored.convert(&child.ty()).ok()?;
+    let mut keys = Vec::new();
+    let mut deeper: Map<usize, (&Value, Vec<&[PathStep]>)> = Map::default();
+    for steps in paths {
+        match steps {
+            [] | [PathStep::Key(_)] => match (value.ty(), steps) {
+                // As in OpenTofu, an unknown map stays unknown, and a key of anything else stands for all of it.
+                (Type::Map(_), _) if !value.is_known() => return None,
+                (Type::Map(_), [PathStep::Key(key)]) => keys.push(key),
+                _ => return Some(prior.clone()),
+            },
+            [step, rest @ ..] => {
+                if let Some(((_, prior), (position, _))) =
+                    follow(prior, step).zip(follow(value, step))
+                {
+                    deeper.entry(position).or_insert((prior, Vec::new())).1.push(rest);
+                }
             }
-            edit_children(value, |position, _| (position == wanted).then(|| restored.clone()))
         }
     }
+    let edited = edit_children(value, |position, child| {
+        let (prior, paths) = deeper.get(&position)?;
+        let restored = restore(prior, child, paths)?;
+        match value.view() {
+            View::List(_) | View::Map(_) => restored.convert(&child.ty()).ok(),
+            _ => Some(restored),
+        }
+    });
+    restore_keys(prior, edited.as_ref().unwrap_or(value), keys).or(edited)
 }
 
 /// The position and value of a child. Each kind of step fits only its own kind of value.
@@ -91,18 +107,24 @@ fn follow<'a>(value: &'a Value, step: &PathStep) -> Option<(usize, &'a Value)> {
     }
 }
 
-fn restore_key(prior: &Value, map: &Value, key: &Name, element: &Type) -> Option<Value> {
-    if prior.get(key) == map.get(key) {
+fn restore_keys(prior: &Value, map: &Value, mut keys: Vec<&Name>) -> Option<Value> {
+    keys.retain(|key| prior.get(key) != map.get(key));
+    if keys.is_empty() {
         return None;
     }
-    let restored = prior.get(key).map(|value| value.convert(element)).transpose().ok()?;
-    let entries =
-        map.entries().into_iter().flat_map(|entries| entries.keys().iter().zip(entries.values()));
-    let others =
-        entries.filter(|(name, _)| *name != key).map(|(name, value)| (name.clone(), value.clone()));
-    let element = restored.as_ref().map_or_else(|| element.clone(), Value::ty);
-    Some(
-        Value::map(element, others.chain(restored.map(|value| (key.clone(), value))))
-            .marked(map.marks()),
-    )
+    let mut element = map.ty().element()?.clone();
+    let given = map.entries().into_iter().flat_map(|it| it.keys().iter().zip(it.values()));
+    let mut entries: BTreeMap<Name, Value> =
+        given.map(|(name, value)| (name.clone(), value.clone())).collect();
+    for key in keys {
+        match prior.get(key).map(|value| value.convert(&element)) {
+            Some(Ok(restored)) => {
+                element = restored.ty();
+                entries.insert(key.clone(), restored);
+            }
+            Some(Err(_)) => {}
+            None => drop(entries.remove(key)),
+        }
+    }
+    Some(Value::map(element, entries).marked(map.marks()))
 }

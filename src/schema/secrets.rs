@@ -1,8 +1,9 @@
 //! Sensitive and write-only attributes. The values here may be marked.
 
 use super::layout::Member;
-use super::walk::{counterpart, edit_children};
+use super::walk::{counterpart, edit_children, objects};
 use super::{Nesting, Schema};
+use crate::addr::Name;
 use crate::value::{Marks, Path, PathStep, Value};
 
 impl Schema {
@@ -24,6 +25,29 @@ impl Schema {
         };
         self.edit_deep(value, |layout| layout.has_write_only, clear)
             .unwrap_or_else(|| value.clone())
+    }
+
+    /// The names of the write-only attributes that a configuration sets, at any depth, in order.
+    pub(crate) fn write_only_names(&self, config: &Value) -> Vec<Name> {
+        let mut names = Vec::new();
+        if !self.layout().has_write_only {
+            return names;
+        }
+        for member in &self.layout().members {
+            let Some((_, value)) = member.find(config).filter(|(_, it)| !it.is_null()) else {
+                continue;
+            };
+            if member.attribute.write_only {
+                names.push(member.name.clone());
+            } else if let Some((nesting, schema)) = member.nested() {
+                names.extend(
+                    objects(nesting, value).iter().flat_map(|it| schema.write_only_names(it)),
+                );
+            }
+        }
+        names.sort();
+        names.dedup();
+        names
     }
 
     /// Puts back the write-only values of the configuration, except inside sets.

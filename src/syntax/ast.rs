@@ -40,8 +40,9 @@ pub(crate) enum ExprKind {
         first: Box<Expr>,
         rest: Box<[(BinaryOp, Expr)]>,
     },
-    /// The condition, and the results if true and if false.
-    Conditional(Box<[Expr; 3]>),
+    /// Each condition with its result, and then the result if none holds. It is kept flat so that
+    /// `a ? x : b ? y : z` is not deep.
+    Conditional(Box<[Expr]>),
     Tuple(Box<[Expr]>),
     /// A key written as a bare name is already a string `Literal`, whose span is that name.
     Object(Box<[(Expr, Expr)]>),
@@ -214,7 +215,9 @@ impl Expr {
 
     /// Refuses references and calls, for a value that must stand on its own.
     pub fn check_closed(&self) -> Result<(), Diagnostic> {
-        let Some(open) = self.find_open(&mut Vec::new()) else { return Ok(()) };
+        let mut first = None;
+        self.for_each_open(&mut |open| first = first.or(Some(open)));
+        let Some(open) = first else { return Ok(()) };
         let summary = match open.kind {
             ExprKind::Named { .. } => "References are not allowed here",
             _ => "Function calls are not allowed here",
@@ -223,24 +226,27 @@ impl Expr {
         Err(Code::InvalidConfig.error(summary).with_detail(detail).at(&open.span))
     }
 
-    /// The first call, or name that is not among those that an enclosing `for` has bound.
-    fn find_open<'a>(&'a self, bound: &mut Vec<&'a Name>) -> Option<&'a Expr> {
+    /// Calls `visit` with each call, and each name that no `for` inside this expression binds.
+    pub fn for_each_open<'a>(&'a self, visit: &mut dyn FnMut(&'a Expr)) {
+        self.visit_open(&mut Vec::new(), visit);
+    }
+
+    fn visit_open<'a>(&'a self, bound: &mut Vec<&'a Name>, visit: &mut dyn FnMut(&'a Expr)) {
         match &self.kind {
-            ExprKind::Named { root, .. } if !bound.contains(&root) => Some(self),
-            ExprKind::Call(_) | ExprKind::Convert(..) => Some(self),
-            ExprKind::For(each) => each.collection.find_open(bound).or_else(|| {
+            ExprKind::Named { root, .. } if !bound.contains(&root) => visit(self),
+            ExprKind::Call(_) | ExprKind::Convert(..) => visit(self),
+            ExprKind::For(each) => {
+                each.collection.visit_open(bound, visit);
                 let outer = bound.len();
-                bound.extend(each.key_name.iter().chain([&each.value_name]));
-                let found = each.per_element().find_map(|part| part.find_open(bound));
-                bound.truncate(outer);
-                found
-            }),
-            _ => {
-                let mut found = None;
-                self.for_each_child(&mut |child| found = found.or_else(|| child.find_open(bound)));
-                found
+                bound.extend(each.names());
+                for part in each.per_element() {
+                    part.visit_open(bound, visit);
+                }
+                return bound.truncate(outer);
             }
+            _ => {}
         }
+        self.for_each_child(&mut |child| child.visit_open(bound, visit));
     }
 
     /// Calls `visit` with each expression directly inside this one, in the order written.
@@ -252,10 +258,10 @@ impl Expr {
             | ExprKind::Join(inner)
             | ExprKind::Unary(_, inner)
             | ExprKind::Convert(inner, _) => visit(inner),
-            ExprKind::Named { steps, .. } => for_each_key(steps, visit),
+            ExprKind::Named { steps, .. } => Step::for_each_key(steps, visit),
             ExprKind::Traversal { base, steps } => {
                 visit(base);
-                for_each_key(steps, visit);
+                Step::for_each_key(steps, visit);
             }
             ExprKind::Call(call) => call.arguments.iter().for_each(visit),
             ExprKind::Binary { first, rest } => {
@@ -276,17 +282,25 @@ impl Expr {
     }
 }
 
-fn for_each_key<'a>(steps: &'a [Step], visit: &mut dyn FnMut(&'a Expr)) {
-    for step in steps {
-        match step {
-            Step::Attribute(_) => {}
-            Step::Index(key) => visit(key),
-            Step::Splat(each) => for_each_key(each, visit),
+impl Step {
+    /// Calls `visit` with the key of each index, also inside splats.
+    pub fn for_each_key<'a>(steps: &'a [Step], visit: &mut dyn FnMut(&'a Expr)) {
+        for step in steps {
+            match step {
+                Step::Attribute(_) => {}
+                Step::Index(key) => visit(key),
+                Step::Splat(each) => Self::for_each_key(each, visit),
+            }
         }
     }
 }
 
 impl For {
+    /// The names that it binds.
+    pub fn names(&self) -> impl Iterator<Item = &Name> {
+        self.key_name.iter().chain([&self.value_name])
+    }
+
     /// The expressions in which the element's names are bound.
     pub fn per_element(&self) -> impl Iterator<Item = &Expr> {
         self.key.iter().chain([&self.value]).chain(&self.condition)

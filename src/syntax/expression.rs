@@ -38,16 +38,21 @@ impl Parser<'_> {
     fn conditional(&mut self, start: usize, condition: Expr) -> Parsed<Expr> {
         self.reach(self.deepest + 1)?;
         self.nested(self.skips_newlines, |parser| {
-            let if_true = parser.expression()?;
-            if parser.sees("::") || !parser.eat(":") {
-                return Err(parser.unexpected(
-                    "Incomplete conditional",
-                    "A \":\" and the result for a false condition must follow. \
-                     To continue on another line, put the conditional in parentheses.",
-                ));
+            let mut parts = vec![condition];
+            loop {
+                parts.push(parser.expression()?);
+                if parser.sees("::") || !parser.eat(":") {
+                    return Err(parser.unexpected(
+                        "Incomplete conditional",
+                        "A \":\" and the result for a false condition must follow. \
+                         To continue on another line, put the conditional in parentheses.",
+                    ));
+                }
+                parts.push(parser.binary(0)?);
+                if !parser.eat("?") {
+                    return Ok(parser.finished(start, ExprKind::Conditional(parts.into())));
+                }
             }
-            let parts = Box::new([condition, if_true, parser.expression()?]);
-            Ok(parser.finished(start, ExprKind::Conditional(parts)))
         })
     }
 

@@ -1,8 +1,13 @@
 //! What a name in an expression refers to.
 
-use super::{Block, Body, Expr, ExprKind, LocalProvider, Step};
+use super::{Block, Body, Expr, ExprKind, For, LocalProvider, Step};
 use crate::addr::{InstanceKey, Name, ResourceMode, ResourceName};
 use crate::diag::{Code, Diagnostic, Diagnostics, Span, did_you_mean};
+
+/// Each computed key is a copy of the text of its index and of its loops' collections. One that would pass
+/// these bounds is not kept, so that the copies grow no faster than the text.
+const MOST_LOOPS: usize = 4;
+const LONGEST_COPY: usize = 1024;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Reference {
@@ -27,7 +32,7 @@ pub(crate) enum Reference {
     PathCwd,
     Workspace,
     Applying,
-    /// A call of a provider's function. Only `references` gives this.
+    /// A call of a provider's function, which no name is parsed as.
     ProviderFunction(LocalProvider),
 }
 
@@ -155,7 +160,42 @@ pub(crate) struct Mention {
     pub indexed: bool,
     /// Whether it is in the content or labels of a `dynamic` block, which may never be evaluated.
     pub in_dynamic: bool,
+    /// For a resource or a module call, the index that follows it, unless that is a literal.
+    pub computed_key: Option<Box<ComputedKey>>,
     pub span: Span,
+}
+
+/// An index, in a form that can be evaluated apart from the expression that it stands in.
+#[derive(Clone, Debug)]
+pub(crate) struct ComputedKey {
+    pub expr: Expr,
+    /// How many loops it has been put in, each of which gives a tuple.
+    pub loops: usize,
+}
+
+impl ComputedKey {
+    fn reads_any(&self, names: &[Name]) -> bool {
+        let mut is_read = false;
+        self.expr.for_each_open(&mut |open| {
+            is_read |= matches!(&open.kind, ExprKind::Named { root, .. } if names.contains(root));
+        });
+        is_read
+    }
+
+    /// The keys of all the rounds of a loop, also of those that its condition skips.
+    fn in_loop(self, each: &For) -> Self {
+        let span = self.expr.span.clone();
+        let each = For {
+            key_name: each.key_name.clone(),
+            value_name: each.value_name.clone(),
+            collection: each.collection.clone(),
+            key: None,
+            value: self.expr,
+            group: false,
+            condition: None,
+        };
+        Self { expr: Expr { kind: ExprKind::For(Box::new(each)), span }, loops: self.loops + 1 }
+    }
 }
 
 impl Mention {
@@ -169,7 +209,27 @@ impl Mention {
             _ => (false, None),
         };
         let attribute = next.and_then(Step::as_attribute).cloned();
-        Ok((Self { reference, attribute, indexed, in_dynamic: false, span: span.clone() }, taken))
+        let computed_key = match (&reference, steps.get(taken)) {
+            (Reference::Resource { .. } | Reference::Module { .. }, Some(Step::Index(key)))
+                if key.as_literal().is_none() && key.span.range().len() <= LONGEST_COPY =>
+            {
+                Some(Box::new(ComputedKey { expr: key.clone(), loops: 0 }))
+            }
+            _ => None,
+        };
+        Ok((Self { attribute, indexed, computed_key, ..Self::of(reference, span) }, taken))
+    }
+
+    /// One with no steps after it.
+    pub fn of(reference: Reference, span: &Span) -> Self {
+        Self {
+            reference,
+            attribute: None,
+            indexed: false,
+            in_dynamic: false,
+            computed_key: None,
+            span: span.clone(),
+        }
     }
 }
 
@@ -203,26 +263,33 @@ impl Search<'_> {
                 }
             }
             ExprKind::Call(call) => {
-                self.found.extend(call.provider.clone().map(|provider| Mention {
-                    reference: Reference::ProviderFunction(provider),
-                    attribute: None,
-                    indexed: false,
-                    in_dynamic: false,
-                    span: expr.span.clone(),
-                }))
+                let provider = call.provider.clone().map(Reference::ProviderFunction);
+                self.found.extend(provider.map(|provider| Mention::of(provider, &expr.span)));
             }
-            ExprKind::For(each) => {
-                self.expr(&each.collection);
-                let outer = self.bound.len();
-                self.bound.extend(each.key_name.iter().chain([&each.value_name]).cloned());
-                for part in each.per_element() {
-                    self.expr(part);
-                }
-                return self.bound.truncate(outer);
-            }
+            ExprKind::For(each) => return self.for_each(each),
             _ => {}
         }
         expr.for_each_child(&mut |child| self.expr(child));
+    }
+
+    fn for_each(&mut self, each: &For) {
+        self.expr(&each.collection);
+        let outer = self.bound.len();
+        let first_inside = self.found.len();
+        self.bound.extend(each.names().cloned());
+        for part in each.per_element() {
+            self.expr(part);
+        }
+        for mention in &mut self.found[first_inside..] {
+            if let Some(key) =
+                mention.computed_key.take_if(|key| key.reads_any(&self.bound[outer..]))
+                && key.loops < MOST_LOOPS
+                && each.collection.span.range().len() <= LONGEST_COPY
+            {
+                mention.computed_key = Some(Box::new(key.in_loop(each)));
+            }
+        }
+        self.bound.truncate(outer);
     }
 
     fn body(&mut self, body: &Body) {
@@ -260,6 +327,7 @@ impl Search<'_> {
         }
         for mention in &mut self.found[first_inside..] {
             mention.in_dynamic = true;
+            mention.computed_key.take_if(|key| key.reads_any(&self.bound[outer..]));
         }
         self.bound.truncate(outer);
     }

@@ -57,7 +57,11 @@ fn print(expr: &Expr) -> String {
             format!("({}{})", print(first), rest.collect::<String>())
         }
         ExprKind::Conditional(parts) => {
-            format!("({} ? {} : {})", print(&parts[0]), print(&parts[1]), print(&parts[2]))
+            let (arms, otherwise) = parts.as_chunks();
+            let choice = |rest, [condition, if_true]: &[Expr; 2]| {
+                format!("({} ? {} : {rest})", print(condition), print(if_true))
+            };
+            arms.iter().rev().fold(print(&otherwise[0]), choice)
         }
         ExprKind::Tuple(items) => format!("[{}]", all(items)),
         ExprKind::Object(entries) => {

@@ -11,6 +11,36 @@ impl Value {
         self.same_content(other, Self::same_unmarked)
     }
 
+    /// Whether nothing could tell two rows of values apart, not even what is known of their unknowns.
+    /// What they share is not looked into; the rest adds to `steps`.
+    pub(crate) fn all_identical(left: &[Value], right: &[Value], steps: &mut usize) -> bool {
+        left.len() == right.len()
+            && left.iter().zip(right).all(|(left, right)| left.is_identical(right, steps))
+    }
+
+    fn is_identical(&self, other: &Value, steps: &mut usize) -> bool {
+        *steps += 1;
+        if self.marks != other.marks || self.weight() != other.weight() {
+            return false;
+        }
+        match (&self.repr, &other.repr) {
+            (Repr::Container(left), Repr::Container(right)) => {
+                Arc::ptr_eq(left, right)
+                    || (left.shape.is_like(&right.shape)
+                        && Self::all_identical(&left.values, &right.values, steps))
+            }
+            (Repr::String(left), Repr::String(right)) if !Arc::ptr_eq(left, right) => {
+                *steps += self.weight();
+                left == right
+            }
+            // Fractions of different precision can be equal.
+            (Repr::Number(left), Repr::Number(right)) if left.as_i64().is_none() => {
+                left.to_exact_string() == right.to_exact_string()
+            }
+            _ => self == other && self.refinement() == other.refinement(),
+        }
+    }
+
     fn same_content(&self, other: &Value, same: fn(&Value, &Value) -> bool) -> bool {
         match (&self.repr, &other.repr) {
             (Repr::Null(left), Repr::Null(right)) => left == right,

@@ -15,11 +15,11 @@ fn steps(evaluation_steps: u64) -> Limits {
     limits
 }
 
-/// A million million rounds, with no call and no reference, which keep nothing.
+/// A million million rounds, with no call and no reference, which keep nothing. Each differs from all others.
 fn endless() -> String {
-    let mut text = "true".to_owned();
-    for _ in 0..12 {
-        text = format!("[for n in [0, 1, 2, 3, 4, 5, 6, 7, 8, 9] : n if !({text})] == []");
+    let mut text = (0..12).map(|level| format!("n{level} + ")).collect::<String>() + "0 >= 0";
+    for level in 0..12 {
+        text = format!("[for n{level} in [0, 1, 2, 3, 4, 5, 6, 7, 8, 9] : 0 if !({text})] == []");
     }
     text
 }
@@ -61,7 +61,7 @@ async fn the_budget_is_for_all_of_a_run_and_each_run_has_its_own() {
     let engine = Engine::new().input_limits(steps(20_000));
     let with_count = |count: usize| {
         config(&format!(
-            "resource \"terraform_data\" \"a\" {{ count = {count}; input = length(range(1000)) }}"
+            "resource \"terraform_data\" \"a\" {{ count = {count}; input = length(range(1000 - count.index)) }}"
         ))
     };
     for _ in 0..3 {
@@ -127,7 +127,7 @@ fn ticking() -> (Engine, Arc<AtomicUsize>, Arc<tokio::sync::Notify>) {
 
 const ROUNDS: usize = 5_000_000;
 const LOOPS: &str =
-    "[for a in range(500) : [for b in range(100) : [for c in range(100) : c if tick()]]]";
+    "[for a in range(500) : [for b in range(100) : [for c in range(100) : a + b + c if tick()]]]";
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 async fn five_million_rounds_hold_up_no_other_apply_and_end_when_aborted() {

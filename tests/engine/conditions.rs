@@ -131,7 +131,7 @@ async fn a_failed_provisioner_taints_a_new_object_and_keeps_an_old_one() {
         )
     };
     let stack = Stack::new();
-    assert_mentions(stack.failure(&text("when = create")).await, &["oops", "exit status: 3"]);
+    assert_mentions(stack.failure(&text("when = create")).await, &["oops", "exited with status 3"]);
     assert_eq!(stack.stored().await, "a=a#1 tainted");
     stack.apply(&text("on_failure = continue")).await;
     stack.run(&stack.plan_with(&text("when = destroy"), destroy()).await).await.unwrap_err();

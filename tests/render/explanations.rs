@@ -61,7 +61,7 @@ async fn explanations_name_causes_waits_and_rules() {
             delete sim_object.server[8]
             delete sim_object.server[9]
             and 2 more
-          by rule 4 (delete-last): a create-first object is deleted after the changes of those that it is linked to
+          by rule 4 (delete-last): with create_before_destroy, the old object goes after its dependents and dependencies change
             update sim_object.dns
             create sim_object.server[0]
             create sim_object.server[1]
@@ -88,7 +88,7 @@ async fn explanations_name_causes_waits_and_rules() {
         delete sim_object.server[3] waits for:
           by rule 2 (replacement): one half of a replacement follows the other
             create sim_object.server[3]
-          by rule 4 (delete-last): a create-first object is deleted after the changes of those that it is linked to
+          by rule 4 (delete-last): with create_before_destroy, the old object goes after its dependents and dependencies change
             create sim_object.network
     "#]].assert_eq(&explain(&plan, "sim_object.server[3]"));
     expect![[r#"

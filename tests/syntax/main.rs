@@ -187,7 +187,7 @@ const NESTINGS: [(&str, &str); 14] = [
     ("f(", ")"),
     ("a[", "]"),
     ("-", ""),
-    ("a ? b : ", ""),
+    ("a ? ", " : b"),
     ("\"${", "}\""),
     ("[for a in b : ", "]"),
     ("{for a in b : a => ", "}"),
@@ -227,7 +227,7 @@ fn nesting_is_bounded_and_the_bound_fits_a_small_stack() {
 
 #[test]
 fn long_chains_are_not_nesting() {
-    for link in [" + 1", " + a * b", " || !a", ".b", "[0]"] {
+    for link in [" + 1", " + a * b", " || !a", ".b", "[0]", " ? b : a"] {
         assert!(Config::parse(&local(&format!("a{}", link.repeat(20_000)))).is_ok(), "{link}");
     }
 }

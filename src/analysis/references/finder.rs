@@ -107,6 +107,13 @@ impl<'a> Finder<'a> {
                 }
             }
         }
+        // Only these have a step for each instance, in which the keys mean what they do in the text.
+        if !matches!(
+            declaration,
+            Declaration::Resource(_) | Declaration::Local(_) | Declaration::Output(_)
+        ) {
+            self.drop_computed_keys(0);
+        }
         self.resolve(site, NeedKind::Value);
         Node { module: id, declaration, needs: self.needs.drain(..).collect() }
     }
@@ -152,13 +159,8 @@ impl<'a> Finder<'a> {
         self.conditions(&lifecycle.postconditions);
         for trigger in &lifecycle.replace_triggered_by {
             let key = trigger.steps.first().and_then(Step::as_instance_key).unwrap_or_default();
-            self.mentions.push(Mention {
-                reference: Reference::Resource { name: trigger.resource.clone(), key },
-                attribute: None,
-                indexed: true,
-                in_dynamic: false,
-                span: trigger.span.clone(),
-            });
+            let reference = Reference::Resource { name: trigger.resource.clone(), key };
+            self.mentions.push(Mention { indexed: true, ..Mention::of(reference, &trigger.span) });
         }
     }
 
@@ -239,8 +241,18 @@ impl<'a> Finder<'a> {
         match repetition {
             Repetition::Once => {}
             Repetition::Count(expr) | Repetition::ForEach(expr) | Repetition::Enabled(expr) => {
+                let first = self.mentions.len();
                 self.expr(expr);
+                // It is evaluated for the block, before any instance.
+                self.drop_computed_keys(first);
             }
+        }
+    }
+
+    /// Makes the mentions from this one on stand for all the instances of what they name.
+    fn drop_computed_keys(&mut self, first: usize) {
+        for mention in &mut self.mentions[first..] {
+            mention.computed_key = None;
         }
     }
 
@@ -251,6 +263,9 @@ impl<'a> Finder<'a> {
 
     /// Turns the mentions gathered so far into needs.
     fn resolve(&mut self, site: Site<'_>, kind: NeedKind) {
+        if kind != NeedKind::Value {
+            self.drop_computed_keys(0);
+        }
         for mut mention in self.mentions.drain(..) {
             // A `dynamic` block may expand to nothing. If it does not, evaluation finds the mistake.
             if mention.in_dynamic {

@@ -5,10 +5,7 @@ use crate::addr::{InstanceKey, Name, ResourceMode, ResourceName};
 use crate::analysis::catalog::{BlockId, Catalog};
 use crate::collections::OrderedMap;
 use crate::config::{Mention, ModuleId, Reference, Repetition, Route};
-use crate::diag::{Code, Diagnostic, Diagnostics, did_you_mean};
-
-/// A suggestion costs a pass over the module, so only the first few errors get one.
-const MOST_SUGGESTIONS: usize = 20;
+use crate::diag::{Code, Diagnostic, Diagnostics, MOST_SUGGESTIONS, did_you_mean};
 
 /// Whether the attribute that follows a module call by this route is an output, and not a key.
 pub(crate) fn reaches_output(repetition: &Repetition, route: Route) -> bool {
@@ -54,7 +51,7 @@ impl Site<'_> {
                 // An ephemeral resource in `depends_on` has to be open.
                 need.is_evaluated |=
                     kind == NeedKind::DependsOn && name.mode == ResourceMode::Ephemeral;
-                Need { key: key.clone(), ..need }
+                Need { key: key.clone(), computed_key: mention.computed_key.clone(), ..need }
             }
             Reference::Module { call, output } => {
                 let call = position("module", call, &module.calls, found)?;
@@ -107,7 +104,9 @@ impl Site<'_> {
         let output = self.index.find(child, Declaration::Output(position));
         match route {
             Route::Direct | Route::LiteralKey => Need::on(output, kind),
-            Route::ComputedKey | Route::Splat => Need { narrower: Some(output), ..whole },
+            Route::ComputedKey | Route::Splat => {
+                Need { narrower: Some(output), computed_key: mention.computed_key.clone(), ..whole }
+            }
         }
     }
 

@@ -23,6 +23,8 @@ pub(crate) struct References {
     pub order: Vec<NodeId>,
     /// The provider blocks that nothing uses, which are never evaluated.
     pub unused_providers: Set<ProviderId>,
+    /// Whether any expression names each block, apart from `self`.
+    pub is_read: IdVec<BlockId, bool>,
     /// The instances of its own block that a block's provisioners name.
     siblings: Map<BlockId, Vec<InstanceKey>>,
     index: NodeIndex,
@@ -34,8 +36,15 @@ impl References {
         let index = NodeIndex::new(catalog);
         let finder::Found { mut nodes, unused_providers, siblings } =
             finder::find(catalog, &index, found);
+        let mut is_read = IdVec::filled(false, catalog.blocks.len());
+        let needs = nodes.values().iter().flat_map(|node| &node.needs);
+        let read =
+            needs.filter(|need| need.is_evaluated).filter_map(|need| nodes[need.node].block());
+        for block in read.chain(siblings.keys().copied()) {
+            is_read[block] = true;
+        }
         match cycles::sort(&mut nodes, catalog) {
-            Ok(order) => Some(Self { nodes, order, unused_providers, siblings, index }),
+            Ok(order) => Some(Self { nodes, order, unused_providers, is_read, siblings, index }),
             Err(cycles) => {
                 found.extend(cycles);
                 None

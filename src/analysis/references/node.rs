@@ -3,7 +3,7 @@
 use crate::addr::InstanceKey;
 use crate::analysis::catalog::{BlockId, Catalog};
 use crate::analysis::providers::ProviderId;
-use crate::config::ModuleId;
+use crate::config::{ComputedKey, ModuleId};
 use crate::diag::Span;
 use crate::ids::{Id, IdVec, id_type};
 
@@ -70,8 +70,10 @@ pub(crate) struct Need {
     pub is_evaluated: bool,
     /// The one instance that a literal index names.
     pub key: InstanceKey,
+    /// What a pipelined plan evaluates, to wait for just the instances that are read.
+    pub computed_key: Option<Box<ComputedKey>>,
     /// The one output that a reference to a whole call goes on to take.
-    pub(super) narrower: Option<NodeId>,
+    pub narrower: Option<NodeId>,
     pub(super) span: Option<Span>,
 }
 
@@ -79,7 +81,8 @@ impl Need {
     pub(super) fn on(node: NodeId, kind: NeedKind) -> Self {
         let is_evaluated =
             matches!(kind, NeedKind::Value | NeedKind::Enclosing | NeedKind::Function);
-        Self { node, kind, is_evaluated, key: InstanceKey::None, narrower: None, span: None }
+        let key = InstanceKey::None;
+        Self { node, kind, is_evaluated, key, computed_key: None, narrower: None, span: None }
     }
 }
 

@@ -5,44 +5,48 @@ mod tests;
 
 use super::durations::Durations;
 use super::verdicts::activity;
-use crate::exec::{Scheduler, StepId, Stop, Task, Until};
+use crate::addr::ProviderAddr;
+use crate::changes::Changes;
+use crate::exec::{Kind, Scheduler, StepId, Stop, Task, Until};
 use crate::graph::{Graph, Op, Rule, Step};
 use crate::ids::IdVec;
 use crate::runtime::CallLimits;
 
 pub(super) fn schedule<T: Send + 'static>(
     graph: &Graph,
+    changes: &Changes,
     is_left: impl Fn(StepId) -> bool,
     limits: &CallLimits,
     durations: &Durations,
     stop: Stop,
 ) -> Scheduler<T> {
     let priorities = paths_ahead(graph, durations);
-    let tasks = graph.steps().map(|step| {
-        let mut task =
-            Task { limits: None, priority: priorities[step.id()], is_closer: is_closer(step) };
-        if calls_provider(step)
-            && is_left(step.id())
-            && let (Some(provider), Some((addr, _))) = (step.provider(), step.object())
-        {
-            task.limits = Some(limits.of(provider.source(), Some(addr.type_name())));
+    let limits_of = |step: Step<'_>, provider: &ProviderAddr| {
+        Some(limits.of(provider.source(), Some(step.object()?.0.type_name())))
+    };
+    let kind = |step: Step<'_>| match step.op() {
+        _ if is_closer(step) => Some(Kind::Closer),
+        _ if !is_left(step.id()) => None,
+        Op::Desired { change: Some(change), .. } => {
+            limits_of(step, changes[*change].provider()).map(Kind::Feeder)
         }
-        task
-    });
+        _ if calls_provider(step) => limits_of(step, step.provider()?).map(Kind::Call),
+        _ => None,
+    };
+    let tasks = graph
+        .steps()
+        .map(|step| Task { kind: kind(step).unwrap_or_default(), priority: priorities[step.id()] });
 
     let mut edges = Vec::new();
     for step in graph.steps() {
         let until = if is_closer(step) { Until::Ended } else { Until::Succeeded };
         edges.extend(step.operands().map(|operand| (operand.id(), step.id(), until)));
         for (before, rule) in step.waits_for() {
-            edges.push((
-                before.id(),
-                step.id(),
-                if rule == Rule::Lease { Until::Ended } else { until },
-            ));
+            let until = if rule == Rule::Lease { Until::Ended } else { until };
+            edges.push((before.id(), step.id(), until));
         }
     }
-    Scheduler::new(tasks, &edges, limits.vacancies.clone(), stop)
+    Scheduler::new(tasks, edges.iter().copied(), limits.vacancies.clone(), stop)
 }
 
 fn is_closer(step: Step<'_>) -> bool {

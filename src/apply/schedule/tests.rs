@@ -23,12 +23,12 @@ const GRAPH: &str = "
 
 /// The calls and the closer, as they start or are skipped. `end` says how each step ends.
 async fn trace(end: impl Fn(usize, &Stop) -> Ending) -> String {
-    let graph =
-        parse(GRAPH, &changes("delete t_x.alone\ndelete t_x.user\ndelete t_x.used")).unwrap();
+    let changes = changes("delete t_x.alone\ndelete t_x.user\ndelete t_x.used");
+    let graph = parse(GRAPH, &changes).unwrap();
     let limits = CallLimits::new(&Settings { parallelism: 1, ..Settings::default() });
     let stop = Stop::new();
     let mut scheduler: Scheduler<()> =
-        schedule(&graph, |_| true, &limits, &Durations::new(), stop.clone());
+        schedule(&graph, &changes, |_| true, &limits, &Durations::new(), stop.clone());
     let mut trace = Vec::new();
     loop {
         match scheduler.next().await {

@@ -138,14 +138,16 @@ fn check_goal(goal: &GoalFlags, plan: &Plan) -> Result {
         destroy: goal.destroy && plan.mode() == Mode::Destroy,
         refresh_only: goal.refresh_only && plan.mode() == Mode::RefreshOnly,
         refresh: goal.refresh,
+        minimal_refresh: goal.minimal_refresh,
         allow_deferral: goal.allow_deferral,
+        pipeline: goal.pipeline && plan.is_pipelined(),
         rolling: goal.rolling.iter().filter(is_planned).cloned().collect(),
         ..GoalFlags::default()
     };
     if *goal == harmless {
         return Ok(());
     }
-    let detail = "Give -destroy, -refresh-only, -replace, -rolling, -target and -exclude to `opgraph plan` instead.";
+    let detail = "Give -destroy, -refresh-only, -replace, -rolling, -pipeline, -target and -exclude to `opgraph plan` instead.";
     Err(Failure::coded(Code::InvalidOption, "A saved plan cannot be changed", detail))
 }
 
@@ -219,6 +221,10 @@ fn conclude(project: &Project<'_>, args: &Apply, result: Applied, closed: Result
     match result {
         Ok(_) => project.ui.applied(report, asked),
         Err(error) => project.ui.unfinished(report, error.kind()),
+    }
+    if let (Some(path), Err(_)) = (&args.plan, result) {
+        let file = files::as_argument(path);
+        project.ui.note(&format!("To go on with this plan, run: opgraph apply -resume {file}"));
     }
     remember_durations(project, report);
     let drawn =

@@ -23,9 +23,8 @@ pub async fn run(project: &Project<'_>, args: &args::Plan) -> Result<Status> {
     warn_of_idle_limits(project, &args.run, plan)?;
     if let Some(path) = &args.out {
         backend::encryption::save_plan(plan, &planner.encryption, &project.path(path)).await?;
-        if !args.run.json {
-            let quoted =
-                path.to_str().and_then(|path| shlex::try_quote(path).ok()).unwrap_or("FILE".into());
+        if !args.run.json && plan.has_changes() {
+            let quoted = files::as_argument(path);
             project.ui.say(&format!(
                 "\nSaved the plan. To apply exactly this, run: opgraph apply {quoted}"
             ));
@@ -109,6 +108,7 @@ fn options(project: &Project<'_>, flags: &GoalFlags) -> Result<PlanOptions> {
     };
     let mut options = PlanOptions::new().mode(mode).refresh(refresh).stop(project.signals.stop());
     options = options.allow_deferral(flags.allow_deferral);
+    options = options.minimal_refresh(flags.minimal_refresh).pipeline(flags.pipeline);
     for (address, at_once) in &flags.rolling {
         options = options.rolling(address.clone(), at_once.get());
     }

@@ -34,8 +34,9 @@ fn advice(diagnostic: &Diagnostic) -> Option<String> {
         }
         Code::PendingOperation => {
             return Some(format!(
-                "`opgraph state pending` lists such calls, `opgraph import {address} ID` imports an object, \
-                 and `opgraph state pending -clear {address}` clears an entry."
+                "`opgraph state pending` lists such calls.\n\
+                 `opgraph import {address} ID` imports an object.\n\
+                 `opgraph state pending -clear {address}` clears an entry."
             ));
         }
         Code::StateLocked if mentions("lock ID") => {

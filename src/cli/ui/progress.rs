@@ -56,6 +56,7 @@ struct View<'a> {
     is_paused: bool,
     total: Option<u64>,
     done: u64,
+    failed: u64,
     running: HashMap<(ObjectAddr, Activity), Running>,
     lines: String,
 }
@@ -74,6 +75,7 @@ impl<'a> Progress<'a> {
             is_paused: false,
             total: None,
             done: 0,
+            failed: 0,
             running: HashMap::default(),
             lines: String::new(),
         };
@@ -108,6 +110,7 @@ impl<'a> Progress<'a> {
         let mut view = self.0.borrow_mut();
         view.total = view.has_bar.then(|| activities(plan));
         view.done = 0;
+        view.failed = 0;
         view.is_paused = false;
     }
 }
@@ -152,7 +155,11 @@ impl View<'_> {
                         Moment::Failed(elapsed)
                     };
                     self.print(&Notice { address: &address, activity, moment });
-                    self.done += u64::from(!matches!(activity, Activity::Open | Activity::Close));
+                    if !succeeded {
+                        self.failed += 1;
+                    } else if !matches!(activity, Activity::Open | Activity::Close) {
+                        self.done += 1;
+                    }
                     self.running.remove(&(address, activity));
                 }
                 Event::Output { address, line, .. } => {
@@ -249,6 +256,9 @@ impl View<'_> {
             self.running.iter().map(|(key, running)| (running.since, key)).collect();
         calls.sort();
         let mut running = String::new();
+        if self.failed > 0 {
+            let _ = write!(running, ", {} failed", self.failed);
+        }
         for (since, (address, activity)) in calls.iter().take(NAMED_IN_BAR) {
             let elapsed = Seconds(since.elapsed()).to_string();
             let doing = words(*activity).0;

@@ -12,6 +12,7 @@ mod value;
 pub(crate) use align::align;
 
 use super::Edit;
+use crate::addr::Name;
 use crate::value::{Marks, Path, PathStep, Value};
 
 pub(crate) struct Node<'a> {
@@ -83,11 +84,13 @@ pub(crate) struct Pair<'a> {
     after: Option<&'a Value>,
     /// What is left of the paths that force a replacement and lead to or through this place.
     forcing: Vec<&'a [PathStep]>,
+    /// The names of the write-only attributes that are set.
+    sent: &'a [Name],
 }
 
 impl<'a> Pair<'a> {
     pub fn new(before: Option<&'a Value>, after: Option<&'a Value>) -> Self {
-        Self { before, after, forcing: Vec::new() }
+        Self { before, after, forcing: Vec::new(), sent: &[] }
     }
 
     /// Nulls count as absent.
@@ -97,6 +100,10 @@ impl<'a> Pair<'a> {
 
     pub fn forced_by(self, paths: &'a [Path]) -> Self {
         Self { forcing: paths.iter().map(Path::steps).collect(), ..self }
+    }
+
+    pub fn sending(self, sent: &'a [Name]) -> Self {
+        Self { sent, ..self }
     }
 
     fn without(self, is_absent: fn(&Value) -> bool) -> Self {
@@ -125,7 +132,8 @@ impl<'a> Pair<'a> {
         let follow = |steps: &&'a [PathStep]| {
             Some(steps.split_first().filter(|(step, _)| leads_there(step))?.1)
         };
-        Self { before, after, forcing: self.forcing.iter().filter_map(follow).collect() }
+        let forcing = self.forcing.iter().filter_map(follow).collect();
+        Self { before, after, forcing, sent: self.sent }
     }
 
     fn entry(&self, key: &str) -> Self {

@@ -25,10 +25,11 @@ impl<'a> Pair<'a> {
                 entry = entry.without(|value| value.as_str() == Some(""));
             }
             if attribute.write_only {
-                members.push((
-                    &**name,
-                    Pair { before: None, after: None, ..entry }.whole(false, Shape::WriteOnly),
-                ));
+                let is_sent = self.after.is_some() && self.sent.contains(name);
+                if is_sent || !entry.forcing.is_empty() {
+                    let unseen = Pair { before: None, after: None, ..entry };
+                    members.push((&**name, unseen.whole(false, Shape::WriteOnly)));
+                }
             } else if !entry.is_absent() {
                 members.push((&**name, entry.attribute(attribute)));
             }

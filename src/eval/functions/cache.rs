@@ -1,21 +1,13 @@
-//! What the evaluator keeps for the length of a run.
+//! Patterns and templates, compiled once in a run.
 
-use super::memo::Memo;
 use crate::collections::Map;
-use crate::eval::splat_cache::SplatCache;
-use crate::value::Value;
 use std::sync::{Arc, PoisonError, RwLock};
 
-/// Results that are costly to make again.
 #[derive(Default)]
 pub(crate) struct Caches {
     #[cfg(feature = "functions")]
     pub(super) patterns: Compiled<super::regex::Pattern>,
     pub(super) templates: Compiled<crate::syntax::Expr>,
-    pub(super) positions: Memo<Arc<Map<Value, usize>>>,
-    pub(super) keys: Memo<Value>,
-    pub(super) values: Memo<Value>,
-    pub(in crate::eval) splats: SplatCache,
 }
 
 /// A loop may compute a new text each time round, so a full cache starts again.

@@ -4,10 +4,13 @@ use super::callee::Callee;
 use super::files::refusal_among;
 use super::{Builtin, Problem, Returns, table};
 use crate::diag::{Code, Diagnostic, Diagnostics, Span};
+use crate::eval::shared::COSTLY;
 use crate::eval::walk::{Caller, Walk, anything};
-use crate::eval::{Evaluator, Failure, Phase, Scope};
-use crate::syntax::{Call, Expr};
+use crate::eval::{Evaluator, Failure, Operation, Phase, Scope};
+use crate::syntax::{Call, Expr, Reference};
 use crate::value::{Marks, Type, Value, View};
+use std::convert::Infallible;
+use std::ops::ControlFlow;
 
 const INVALID_ARGUMENT: &str = "Invalid function argument";
 const CALL_FAILED: &str = "Error in function call";
@@ -37,7 +40,7 @@ impl<'a> Walk<'a> {
         }
         values.extend(expanded);
         match callee {
-            Some(callee) => self.invoke(&callee, values, before, call, span),
+            Some(callee) => self.invoke_once(&callee, values, before, call, span),
             None => anything()
                 .marked(values.iter().fold(Marks::NONE, |marks, value| marks | value.deep_marks())),
         }
@@ -138,6 +141,31 @@ impl<'a> Walk<'a> {
     }
 
     /// The errors from `before` on are those of the arguments.
+    fn invoke_once(
+        &mut self,
+        callee: &Callee<'_>,
+        values: Vec<Value>,
+        before: usize,
+        call: &Call,
+        span: &Span,
+    ) -> Value {
+        if self.errors.len() > before {
+            return self.invoke(callee, values, before, call, span);
+        }
+        let operands = |walk: &mut Self| {
+            let provider = call.provider.clone().map(Reference::ProviderFunction);
+            let provider = provider.map(|it| walk.evaluator.scope.resolve(&it)).transpose().ok()?;
+            Some(values.iter().cloned().chain(provider).collect())
+        };
+        let begun = match self.recall(Operation::Call, span, operands) {
+            ControlFlow::Break(result) => return result,
+            ControlFlow::Continue(begun) => begun,
+        };
+        let result = self.invoke(callee, values, before, call, span);
+        self.offer(begun, span, &result);
+        result
+    }
+
     fn invoke(
         &mut self,
         callee: &Callee<'_>,
@@ -159,6 +187,7 @@ impl<'a> Walk<'a> {
         }
         let marks = arguments.marks;
         let are_secret = arguments.are_secret;
+        self.note_effects(callee);
         let outcome = match callee {
             Callee::Builtin(builtin) => self.run_builtin(builtin, &arguments, span),
             Callee::Registered(function) if arguments.are_ready => {
@@ -183,6 +212,22 @@ impl<'a> Walk<'a> {
         match outcome {
             Ok(value) => self.bounded(value.marked(marks), span),
             Err(problem) => self.report(problem, are_secret, callee, call, span),
+        }
+    }
+
+    /// Notes what a call does that its arguments do not show.
+    fn note_effects(&mut self, callee: &Callee<'_>) {
+        // Before the apply an impure function gives an unknown, and no change can touch a file.
+        let is_applying = self.evaluator.env.phase == Phase::Apply;
+        let may_vary = match callee {
+            Callee::Builtin(builtin) => is_applying && (builtin.impure || builtin.reads_files()),
+            Callee::Registered(_) => false,
+            // What renders the template does not know which provider that is.
+            Callee::Provider(..) => self.variables.is_some(),
+        };
+        self.variations += usize::from(may_vary);
+        if matches!(callee, Callee::Builtin(builtin) if builtin.reads_files()) {
+            self.work += COSTLY;
         }
     }
 
@@ -213,10 +258,18 @@ impl<'a> Walk<'a> {
             are_ready &= (slot.is_ready)(value) && (!walk.suspended || value.is_wholly_known());
             if !slot.allow_marked && !value.deep_marks().is_empty() {
                 marks |= value.deep_marks();
-                *value = value.unmarked();
+                *value = walk.unmarked(value, argument_span(call, position, span));
             }
         });
         Arguments { values, marks, are_secret, are_ready }
+    }
+
+    /// A long list that holds a secret is copied once, however many instances pick from it.
+    fn unmarked(&self, value: &Value, span: &Span) -> Value {
+        let unmark = || Ok::<_, Infallible>(value.unmarked());
+        let Ok(unmarked) =
+            self.evaluator.env.share(Operation::Unmarking, Some(span), value, unmark);
+        unmarked
     }
 
     fn run_builtin(
@@ -227,7 +280,8 @@ impl<'a> Walk<'a> {
     ) -> Result<Value, Problem> {
         let Evaluator { env, scope } = self.evaluator;
         let value = if arguments.are_ready && (!builtin.impure || env.phase == Phase::Apply) {
-            let caller = Caller { scope, depth: self.depth, halted: false.into() };
+            let caller =
+                Caller { scope, depth: self.depth, halted: false.into(), variations: 0.into() };
             let run = || (builtin.run)(&Evaluator { env, scope: &caller }, &arguments.values);
             let outcome = if builtin.may_vary() {
                 replayed(scope, span, &arguments.values, run)
@@ -235,6 +289,7 @@ impl<'a> Walk<'a> {
                 run()
             };
             self.halted |= caller.halted.get();
+            self.variations += caller.variations.get();
             outcome?
         } else {
             Value::unknown(result_type(builtin, &arguments.values)?)

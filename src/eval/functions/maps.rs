@@ -38,17 +38,12 @@ pub(super) const FUNCTIONS: &[Builtin] = &[
     ),
 ];
 
-fn keys(cx: &Evaluator<'_>, args: &[Value]) -> Outcome {
+fn keys(_: &Evaluator<'_>, args: &[Value]) -> Outcome {
     let map = &args[0];
     let strings = |names: &[Name]| names.iter().cloned().map(Value::from).collect::<Vec<_>>();
     let keys = match map.view() {
-        View::Map(entries) | View::Object(entries) => {
-            let make = || match map.view() {
-                View::Map(_) => Value::list(Type::String, strings(entries.keys())),
-                _ => Value::tuple(strings(entries.keys())),
-            };
-            cx.env.caches.keys.repeated(map, make).unwrap_or_else(make)
-        }
+        View::Map(entries) => Value::list(Type::String, strings(entries.keys())),
+        View::Object(entries) => Value::tuple(strings(entries.keys())),
         _ => match map.ty() {
             Type::Dynamic => pending(Type::Dynamic),
             Type::Map(_) => pending(Type::list(Type::String)),
@@ -68,14 +63,14 @@ fn values_type(args: &[Value]) -> Outcome<Type> {
     }
 }
 
-fn values(cx: &Evaluator<'_>, args: &[Value]) -> Outcome {
+fn values(_: &Evaluator<'_>, args: &[Value]) -> Outcome {
     let map = &args[0];
     let entries = args.mapping(0)?;
-    let make = || match map.view() {
+    let values = match map.view() {
         View::Map(_) => Value::list(element_type(map), entries.values().to_vec()),
         _ => Value::tuple(entries.values().to_vec()),
     };
-    Ok(cx.env.caches.values.repeated(map, make).unwrap_or_else(make).marked(map.marks()))
+    Ok(values.marked(map.marks()))
 }
 
 /// The default of a lookup, converted to the element type if the first argument is a map.

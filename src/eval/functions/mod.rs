@@ -19,7 +19,6 @@ mod graphemes;
 mod json;
 mod lists;
 mod maps;
-mod memo;
 mod moment;
 mod numbers;
 mod paths;
@@ -171,6 +170,10 @@ impl Builtin {
     /// calls inside its template are.
     pub fn may_vary(&self) -> bool {
         self.impure || self.name.starts_with("file")
+    }
+
+    fn reads_files(&self) -> bool {
+        self.name.starts_with("file") || self.name == "templatefile"
     }
 
     /// Whether its work does not grow with its arguments, so that loops may call it on large collections.

@@ -8,10 +8,11 @@ use super::args::{
     Args, BOOL, NUMBER, Outcome, any, bad, converted, element_type, failed, pending,
 };
 use super::{Builtin, Kind, Param, Returns, builtin, param};
-use crate::collections::{Map, Set};
-use crate::eval::Evaluator;
+use crate::collections::Set;
+use crate::eval::shared::COSTLY;
+use crate::eval::{Evaluator, Operation};
 use crate::value::{Type, Value, unify};
-use std::sync::Arc;
+use std::convert::Infallible;
 
 const fn list(name: &'static str) -> Param {
     param(name, Kind::List(&Kind::Any))
@@ -34,24 +35,36 @@ pub(super) const FUNCTIONS: &[Builtin] = &[
     ),
 ];
 
-/// Where each element of a collection first occurs, if the same large one is searched again and again.
-fn positions(cx: &Evaluator<'_>, list: &Value, sought: &Value) -> Option<Arc<Map<Value, usize>>> {
-    // Hashing agrees with the language's equality only for primitives: nulls of any two types are equal.
-    let is_primitive = matches!(sought.ty(), Type::Bool | Type::Number | Type::String);
-    if !is_primitive || sought.is_null() || !list.is_wholly_known() {
+/// Where a value first occurs in a long list, found by bisection so that a loop can search the list in each
+/// of its rounds. `None` if the list has to be scanned.
+fn bisect(cx: &Evaluator<'_>, list: &Value, sought: &Value) -> Option<Option<usize>> {
+    // Only strings, whole numbers and bools are ordered. All else has one key, which comes before theirs.
+    let key = |value| (Value::as_str(value), Value::as_i64(value), Value::as_bool(value));
+    let items = list.elements()?;
+    if items.len() < COSTLY || !list.is_wholly_known() || key(sought) == (None, None, None) {
         return None;
     }
-    let items = list.elements()?;
-    cx.env
-        .caches
-        .positions
-        .repeated(list, || Arc::new(items.iter().cloned().zip(0..items.len()).rev().collect()))
+    // Negative zero equals zero, but is no whole number here.
+    if sought.as_i64() == Some(0) {
+        return None;
+    }
+    let sort = || {
+        let mut positions: Vec<usize> = (0..items.len()).collect();
+        positions.sort_by_key(|position| key(&items[*position]));
+        Ok::<_, Infallible>(Value::tuple(positions.into_iter().map(Value::from)))
+    };
+    let Ok(order) = cx.env.share(Operation::Sorting, None, list, sort);
+    let position = |entry: &Value| usize::try_from(entry.as_i64()?).ok();
+    let key_at = |entry: &Value| Some(key(items.get(position(entry)?)?));
+    let first = order.children().partition_point(|entry| key_at(entry) < Some(key(sought)));
+    let found = order.children().get(first).filter(|entry| key_at(entry) == Some(key(sought)));
+    Some(found.and_then(position))
 }
 
 fn contains(cx: &Evaluator<'_>, args: &[Value]) -> Outcome {
     let items = args.items(0)?;
-    if let Some(positions) = positions(cx, &args[0], &args[1]) {
-        return Ok(positions.contains_key(&args[1]).into());
+    if let Some(found) = bisect(cx, &args[0], &args[1]) {
+        return Ok(found.is_some().into());
     }
     let mut is_certain = true;
     for item in items {
@@ -67,8 +80,8 @@ fn contains(cx: &Evaluator<'_>, args: &[Value]) -> Outcome {
 fn index(cx: &Evaluator<'_>, args: &[Value]) -> Outcome {
     let items = args.sequence(0)?;
     let absent = || bad(1, "the list has no such element");
-    if let Some(positions) = positions(cx, &args[0], &args[1]) {
-        return positions.get(&args[1]).map(|at| Value::from(*at)).ok_or_else(absent);
+    if let Some(found) = bisect(cx, &args[0], &args[1]) {
+        return found.map(Value::from).ok_or_else(absent);
     }
     for (at, item) in items.iter().enumerate() {
         match item.equals(&args[1]) {

@@ -184,7 +184,7 @@ fn limits_stop_the_evaluation_even_inside_try() {
         [[[[1]]]]  =>  [[[[1]]]]
         try([[[[[1]]]]], 0)  =>  Value is nested too deeply at `[[[[[1]]]]]`. A value may be nested at most 4 levels deep.
         can("${"12345"}${"12345"}")  =>  String is too long at `"${"12345"}${"12345"}"`. A computed string may have at most 8 bytes.
-        [for a in range(9) : [for b in range(9) : b]]  =>  Collection is too large at `[for a in range(9) : [for b in range(9) : b]]`. The limit for a computed collection is 20 elements, or twice that with all that is nested in it.
+        [for a in range(9) : [for b in range(9) : b]]  =>  Collection is too large at `[for a in range(9) : [for b in range(9) : b]]`. The limit for a computed collection is 20 elements, or four times that with all that is nested in it.
     "#]],
     );
 }

@@ -35,8 +35,9 @@ impl Scope for Fixture {
         Some(&self.replay)
     }
 
-    fn instance(&self, _: &ResourceName, key: &InstanceKey) -> Option<Value> {
-        (*key == InstanceKey::Index(0)).then(|| Value::object([("id", Value::from("first"))]))
+    fn instance(&self, of: &Reference, key: &Value) -> Option<Value> {
+        let is_first = matches!(of, Reference::Resource { .. }) && key.as_i64() == Some(0);
+        is_first.then(|| Value::object([("id", Value::from("first"))]))
     }
 
     fn signature(&self, provider: &LocalProvider, _: &Name) -> Evaluated<Option<Signature>> {

@@ -34,16 +34,29 @@ pub(super) fn verify(
     faults.or_ok(())
 }
 
-/// `is_whole` is for a normal plan that neither targets nor defers.
+/// What kind of plan a graph is for.
+#[derive(Clone, Copy)]
+pub(crate) struct Expectations {
+    /// For a normal plan that neither targets nor defers.
+    pub is_whole: bool,
+    /// Only evaluation can tell which instances a computed key names, so those waits are taken on trust.
+    pub is_pipelined: bool,
+}
+
+#[cfg(test)]
+impl Expectations {
+    pub const PLAIN: Self = Self { is_whole: true, is_pipelined: false };
+}
+
 pub(crate) fn verify_against_config(
     graph: &Graph,
     analysis: &Analysis,
     layout: &Layout,
-    is_whole: bool,
+    Expectations { is_whole, is_pipelined }: Expectations,
 ) -> Result<(), Diagnostics> {
     let tree = InstanceTree::new(&analysis.catalog.config, layout)?;
     let writers = Writers::new(graph, analysis, &tree)?;
-    reads::check(graph, analysis, &tree, &writers)?;
+    reads::check(graph, analysis, &tree, &writers, is_pipelined)?;
     if is_whole {
         conditions::check(graph, analysis, &tree, &writers)?;
     }

@@ -24,8 +24,9 @@ pub(super) fn check<'a>(
     analysis: &'a Analysis,
     tree: &'a InstanceTree<'a>,
     writers: &'a Writers<'a>,
+    is_pipelined: bool,
 ) -> Result<(), Diagnostic> {
-    let reads = Reads { analysis, tree, writers };
+    let reads = Reads { analysis, tree, writers, is_pipelined };
     let mut search = Search { writers, last_searcher: graph.table(None) };
     let mut verified = None;
     for step in graph.steps() {
@@ -71,6 +72,7 @@ struct Reads<'a> {
     analysis: &'a Analysis,
     tree: &'a InstanceTree<'a>,
     writers: &'a Writers<'a>,
+    is_pipelined: bool,
 }
 
 /// A value that is read, and that no step gives.
@@ -103,7 +105,8 @@ impl Reads<'_> {
         reader: ModuleInstanceId,
         awaited: &mut Awaited,
     ) -> Result<(), Unwritten> {
-        if !need.is_evaluated && need.kind != NeedKind::DependsOn {
+        let is_picked = self.is_pipelined && need.computed_key.is_some();
+        if is_picked || (!need.is_evaluated && need.kind != NeedKind::DependsOn) {
             return Ok(());
         }
         let Analysis { catalog, references, .. } = self.analysis;

@@ -60,9 +60,21 @@ pub(super) async fn expand_call(runtime: &Runtime, module: ModuleId, call: usize
             None,
         )
     };
-    let publish =
-        |scope: &Arc<Scope>, expansion| Ok(runtime.values().expand_call(scope, call, expansion)?);
-    Findings::failed(in_each_scope(runtime, module, job, publish).await)
+    let values = runtime.values();
+    let mut expansions = Vec::new();
+    let mut instances: usize = 0;
+    let gather = |scope: &Arc<Scope>, expansion: Expansion| {
+        instances = instances.saturating_add(expansion.keys.len());
+        expansions.push((Arc::clone(scope), expansion));
+        Ok(())
+    };
+    let mut errors = in_each_scope(runtime, module, job, gather).await;
+    let expanded = values.check_room(module, call, instances).and_then(|()| {
+        let mut expansions = expansions.into_iter();
+        expansions.try_for_each(|(scope, expansion)| values.expand_call(&scope, call, expansion))
+    });
+    errors.extend(expanded.err());
+    Findings::failed(errors)
 }
 
 /// Gives a resource the instances that its configuration asks for.

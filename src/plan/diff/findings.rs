@@ -2,7 +2,7 @@
 
 use crate::addr::ObjectAddr;
 use crate::analysis::{NodeId, ProviderId};
-use crate::changes::{Change, Keys, Links, Reading};
+use crate::changes::{Change, Keys, Links, Picks, Reading};
 use crate::diag::{DeferralReason, Diagnostics};
 use crate::plan::stored::GroupId;
 use crate::state::Object;
@@ -51,6 +51,8 @@ pub(in crate::plan) struct Findings {
     pub deferrals: Vec<(Unplanned, DeferralReason)>,
     /// The errors that those stand in for.
     pub deferred_errors: Diagnostics,
+    /// Found after the walk, and only for a plan that is pipelined.
+    pub picks: Option<Picks>,
     pub(super) errors: Diagnostics,
 }
 

@@ -4,7 +4,7 @@ use super::findings::Planned;
 use super::imports::import;
 use super::pending_changes::PendingChanges;
 use super::planning::Planning;
-use super::refresh::{Refreshed, add_configured_order, no_change, refresh};
+use super::refresh::{Refreshed, add_configured_order, bring_up_to_date, no_change};
 use super::removal::finish_change;
 use crate::analysis::{BlockId, Dependent};
 use crate::changes::{Action, Change, ImportKey, Links, Reason};
@@ -31,6 +31,13 @@ enum Forced {
     Triggered(String),
 }
 
+/// What an instance's object should be.
+struct Asked<'a> {
+    block: BlockId,
+    config: &'a Value,
+    forced: Option<Forced>,
+}
+
 pub(super) async fn plan_instance(
     planning: Arc<Planning>,
     pending: Arc<PendingChanges>,
@@ -54,24 +61,27 @@ pub(super) async fn plan_instance(
     let mut permit = planning.admit(&provider, &instance.addr).await?;
     let stored = planning.stored.managed(instance.block, &addr);
     let import_key = if stored.is_none() { import_key } else { None };
-    let (prior, drift) = match (stored, &import_key) {
-        (Some(stored), _) => refresh(&planning, client, &mut permit, stored).await?,
+    let asked = Asked { block: instance.block, config: &config, forced };
+    let is_tried_unread = stored.is_some_and(|stored| may_go_unread(&planning, client, stored));
+    let (mut prior, mut drift) = match (stored, &import_key) {
+        (Some(stored), _) => {
+            let is_read = planning.refresh != Refresh::Skip && !is_tried_unread;
+            bring_up_to_date(&planning, client, &mut permit, stored, is_read).await?
+        }
         (None, Some(key)) => {
             (Some(Box::pin(import_as(client, &mut permit, key, &config)).await?), None)
         }
         (None, None) => (None, None),
     };
     client.validate(&permit, &config).await?;
-    let mut change = choose_action(
-        &planning,
-        instance.block,
-        client,
-        &mut permit,
-        &config,
-        prior.as_ref(),
-        forced,
-    )
-    .await?;
+    let mut change = choose_action(&planning, client, &mut permit, &asked, prior.as_ref()).await?;
+    if let Some(stored) = stored
+        && is_tried_unread
+        && change.action != Action::NoOp
+    {
+        (prior, drift) = bring_up_to_date(&planning, client, &mut permit, stored, true).await?;
+        change = choose_action(&planning, client, &mut permit, &asked, prior.as_ref()).await?;
+    }
     if let Some(prior) = &prior {
         finish_change(&planning, client, &mut permit, &prior.existing, &mut change).await?;
     }
@@ -79,6 +89,10 @@ pub(super) async fn plan_instance(
 
     runtime.publish_checked(&instance, change.after.clone()).await?;
     change.is_validated = config.is_wholly_known() && !config.deep_marks().has(Marks::EPHEMERAL);
+    let write_only = change.schema.write_only_names(&config);
+    if change.action.makes() && !write_only.is_empty() {
+        change.details_mut().write_only = write_only;
+    }
     if import_key.is_some() {
         change.details_mut().import_key = import_key;
     }
@@ -87,6 +101,15 @@ pub(super) async fn plan_instance(
     let object = change.object.clone();
     Ok(Planned { change: Some((change, links)), drift, ..Planned::default() }
         .storing(&addr, stored, object))
+}
+
+/// Whether a minimal refresh trusts a stored object, as long as it needs no change.
+fn may_go_unread(planning: &Planning, client: ObjectClient<'_>, stored: &Object) -> bool {
+    let origin = planning.stored.origins.get(client.addr.instance());
+    planning.refresh == Refresh::Minimal
+        && stored.schema_version == client.kind.schema.version
+        && origin.is_none_or(|origin| origin.type_name() == &*client.kind.name)
+        && !planning.stored.is_pending(client.addr)
 }
 
 /// An import cannot know what the configuration calls sensitive, and that alone is no change.
@@ -103,12 +126,10 @@ async fn import_as(
 
 async fn choose_action(
     planning: &Planning,
-    block: BlockId,
     client: ObjectClient<'_>,
     permit: &mut Permit,
-    config: &Value,
+    &Asked { block, config, ref forced }: &Asked<'_>,
     prior: Option<&Refreshed>,
-    forced: Option<Forced>,
 ) -> Result<Change, Diagnostics> {
     let lifecycle = planning.runtime.catalog().resource(block).lifecycle();
     let before = prior.map_or_else(|| client.null(), |prior| prior.existing.value.clone());
@@ -152,7 +173,7 @@ async fn choose_action(
     };
     if let Some(Forced::Triggered(trigger)) = forced {
         change.reason = Some(Reason::Triggered);
-        change.details_mut().cause = Some(trigger);
+        change.details_mut().cause = Some(trigger.clone());
     }
     Ok(change)
 }

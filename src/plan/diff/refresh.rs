@@ -27,6 +27,23 @@ pub(super) async fn refresh(
     permit: &mut Permit,
     stored: &Arc<Object>,
 ) -> Result<(Option<Refreshed>, Option<Box<Change>>), Diagnostics> {
+    let is_read = match planning.refresh {
+        Refresh::Read => true,
+        // Only a read can settle what a crash has left pending.
+        Refresh::Minimal => planning.stored.is_pending(client.addr),
+        Refresh::Skip => false,
+    };
+    bring_up_to_date(planning, client, permit, stored, is_read).await
+}
+
+/// The same, where the caller says whether the object is read.
+pub(super) async fn bring_up_to_date(
+    planning: &Planning,
+    client: ObjectClient<'_>,
+    permit: &mut Permit,
+    stored: &Arc<Object>,
+    is_read: bool,
+) -> Result<(Option<Refreshed>, Option<Box<Change>>), Diagnostics> {
     let origin = planning.stored.origins.get(client.addr.instance());
     let retyped_from = origin.filter(|origin| origin.type_name() != &*client.kind.name);
     let as_stored = if retyped_from.is_none() { decode_current(client, stored) } else { None };
@@ -39,11 +56,10 @@ pub(super) async fn refresh(
         client.invalid_object(&Violation::new("it made nothing of the stored object"))
     })?;
 
-    let now = match planning.refresh {
-        Refresh::Read if !planning.earlier.has_made(client.addr) => {
-            read(client, permit, &before, Activity::Refresh).await?
-        }
-        _ => Some(before.clone()),
+    let now = if is_read && !planning.earlier.has_made(client.addr) {
+        read(client, permit, &before, Activity::Refresh).await?
+    } else {
+        Some(before.clone())
     };
     let Some(existing) = now else {
         return Ok((
@@ -164,7 +180,7 @@ async fn upgrade(
 /// well as its own.
 pub(super) fn add_configured_order(object: &mut Arc<Object>, block: &Dependent, refresh: Refresh) {
     let dependencies = match refresh {
-        Refresh::Read => union(&object.dependencies, &block.dependencies),
+        Refresh::Read | Refresh::Minimal => union(&object.dependencies, &block.dependencies),
         Refresh::Skip => Arc::clone(&object.dependencies),
     };
     let create_first = block.create_first.is_some();

@@ -4,6 +4,7 @@ use super::declarations;
 use super::fan_out::panicked;
 use super::findings::{Findings, Unplanned};
 use super::planning::{Planning, stopped};
+use crate::addr::ResourceMode;
 use crate::analysis::{BlockId, Declaration, NodeId};
 use crate::diag::{Code, DeferralReason, Diagnostics, Subject};
 use crate::exec::{Cause, Ending, Scheduler, StepId, Task, Turn, Until};
@@ -50,7 +51,8 @@ pub(in crate::plan) async fn walk(goal: impl Goal) -> Result<Findings, Diagnosti
     let (visits, edges) = lay_out(&*goal);
     let tasks = visits.ids().map(|_| Task::default());
     let vacancies = runtime.clients.policy.limits.vacancies.clone();
-    let mut scheduler = Scheduler::new(tasks, &edges, vacancies, runtime.services.stop.clone());
+    let mut scheduler =
+        Scheduler::new(tasks, edges.iter().copied(), vacancies, runtime.services.stop.clone());
 
     let mut all = Findings::default();
     let mut is_complete = true;
@@ -126,7 +128,14 @@ async fn visit(goal: Arc<impl Goal>, visit: Visit) -> Findings {
     };
     let runtime = &planning.runtime;
     match node.declaration {
-        Declaration::Resource(block) => Box::pin(goal.plan_block(block)).await,
+        Declaration::Resource(block) => {
+            let findings = Box::pin(goal.plan_block(block)).await;
+            // A data source such as an archive writes files, which its dependents then read.
+            if runtime.catalog().mode(block) != ResourceMode::Managed {
+                runtime.evaluations.namespace.env.shared.expire();
+            }
+            findings
+        }
         Declaration::Provider(provider) => {
             Box::pin(declarations::open_provider(runtime, provider)).await
         }

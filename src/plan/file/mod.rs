@@ -8,7 +8,7 @@ mod write;
 use super::model::Plan;
 use crate::diag::{Code, Diagnostics};
 use std::fs::File;
-use std::io::{self, Write};
+use std::io;
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 
@@ -17,14 +17,21 @@ const OWNER_ONLY: u32 = 0o600;
 impl Plan {
     /// The saved form. It holds sensitive values in clear, as the state does, but no ephemeral ones.
     pub fn to_bytes(&self) -> Vec<u8> {
-        envelope::seal(&write::rows(&self.0))
+        let mut bytes = Vec::new();
+        // Rows hold only strings, numbers and JSON, so this cannot fail; and a part would not load.
+        _ = self.write_to(&mut bytes);
+        bytes
+    }
+
+    fn write_to(&self, out: &mut dyn io::Write) -> io::Result<()> {
+        envelope::seal(&write::rows(&self.0, &write::Tables::of(&self.0)), out)
     }
 
     /// Writes the saved form to a file that only its owner can read. A file that is already there is
-    /// replaced whole or not at all.
+    /// replaced whole or not at all. It is written as it is made, and so takes little memory.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<(), Diagnostics> {
         let path = path.as_ref();
-        write_private(path, &self.to_bytes()).map_err(|error| {
+        write_private(path, self).map_err(|error| {
             let detail = format!("{}: {error}.", path.display());
             Code::Io.error("The plan could not be saved").with_detail(detail).into()
         })
@@ -42,14 +49,14 @@ impl Plan {
     }
 }
 
-fn write_private(path: &Path, bytes: &[u8]) -> io::Result<()> {
+fn write_private(path: &Path, plan: &Plan) -> io::Result<()> {
     let write = |path: &Path| {
         let mut file =
             File::options().write(true).create(true).truncate(true).mode(OWNER_ONLY).open(path)?;
         if file.metadata()?.is_file() {
             file.set_permissions(PermissionsExt::from_mode(OWNER_ONLY))?;
         }
-        file.write_all(bytes)
+        plan.write_to(&mut file)
     };
     // Only a plain file has anything to lose, and a link or a device must stay what it is.
     if !path.symlink_metadata().is_ok_and(|existing| existing.is_file()) {

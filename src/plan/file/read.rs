@@ -17,18 +17,21 @@ use crate::schema::Schema;
 use crate::state::{Dependencies, Pending, State};
 use crate::value::{PathStep, Type, Value};
 use base64::Engine;
+use serde_json::value::RawValue;
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 type Loaded<T> = Result<T, Diagnostic>;
 
 /// A plan of version 1 has no id, so its `checksum` stands for one.
-pub(super) fn plan(file: rows::File, checksum: &str) -> Result<Plan, Diagnostics> {
-    let prior = State::from_tfstate(file.prior_state.as_bytes())?;
+pub(super) fn plan(mut file: rows::Stored<'_>, checksum: &str) -> Result<Plan, Diagnostics> {
+    let prior = State::from_tfstate(std::mem::take(&mut file.prior_state).as_bytes())?;
     let tables = Tables::read(&file)?;
     let changes = changes(file.changes, &tables, &prior)?;
     let outputs: Vec<OutputChange> = each(file.outputs, output)?;
-    let graph = graph::file::from_rows(file.graph, &changes, &outputs)?;
+    let steps = file.graph.into_iter().map(|row| serde_json::from_str(row.get()).ok());
+    let graph = graph::file::from_rows(steps, &changes, &outputs)?;
 
     let store = match &file.since_2 {
         Some(since_2) => since_2.store.clone().map_or(StoreName::Nameless, StoreName::Known),
@@ -60,6 +63,8 @@ pub(super) fn plan(file: rows::File, checksum: &str) -> Result<Plan, Diagnostics
         workspace: file.workspace.into(),
         timestamp: need(jiff::Timestamp::new(seconds, nanoseconds).ok(), "timestamp")?,
         is_partial: file.partial,
+        is_pipelined: since_2.pipelined,
+        is_minimally_refreshed: since_2.minimal_refresh,
         binding: StateBinding { lineage, serial, fingerprint, store },
         provider_versions: each(since_2.provider_versions, |(source, version)| {
             Ok((parse(&source)?, version))
@@ -83,7 +88,7 @@ pub(super) fn plan(file: rows::File, checksum: &str) -> Result<Plan, Diagnostics
 
 fn config(
     mut snapshot: Snapshot,
-    sources: BTreeMap<String, Vec<(String, String)>>,
+    sources: BTreeMap<String, Vec<(String, Cow<'_, str>)>>,
 ) -> Result<Config, Diagnostics> {
     for (dir, files) in sources {
         snapshot
@@ -105,7 +110,7 @@ fn memory(row: rows::Memory) -> Loaded<InMemory> {
 }
 
 /// Gives each change its stored object.
-fn changes(rows: Vec<rows::Change>, tables: &Tables, prior: &State) -> Loaded<Changes> {
+fn changes(rows: Vec<&RawValue>, tables: &Tables, prior: &State) -> Loaded<Changes> {
     let mut changes: Vec<Change> = each(rows, |row| tables.change(row))?;
     for change in &mut changes {
         if change.addr.instance().mode() == ResourceMode::Managed {
@@ -119,7 +124,7 @@ fn changes(rows: Vec<rows::Change>, tables: &Tables, prior: &State) -> Loaded<Ch
             )));
         }
     }
-    changes.sort_by(|a, b| a.addr.cmp(&b.addr));
+    changes.sort_unstable_by(|a, b| a.addr.cmp(&b.addr));
     if !changes.is_sorted_by(|a, b| a.addr < b.addr) {
         return Err(damaged("It has two changes of one object"));
     }
@@ -196,7 +201,7 @@ struct Tables {
 }
 
 impl Tables {
-    fn read(file: &rows::File) -> Loaded<Self> {
+    fn read(file: &rows::Stored<'_>) -> Loaded<Self> {
         let mut schemas = Schemas::default();
         for (name, mode, source, json) in &file.schemas {
             let mode = need(named(RESOURCE_MODES, mode), "mode")?;
@@ -215,7 +220,8 @@ impl Tables {
         Ok(Self { schemas, providers: each(&file.providers, |text| parse(text))?, lists })
     }
 
-    fn change(&self, row: rows::Change) -> Loaded<Change> {
+    fn change(&self, row: &RawValue) -> Loaded<Change> {
+        let row: rows::Change = need(serde_json::from_str(row.get()).ok(), "change")?;
         let addr: ObjectAddr = parse(&row.address)?;
         let provider = need(self.providers.get(row.provider), "provider")?;
         let schema = self.schemas.get(provider.source(), addr.instance().resource().name());
@@ -264,6 +270,7 @@ fn details(row: rows::Details) -> Loaded<Details> {
         cause: row.cause,
         create_first_from: row.create_first_from.as_deref().map(parse).transpose()?,
         kept_under: row.kept_under.as_deref().map(parse).transpose()?,
+        write_only: row.write_only.into_iter().map(Name::from).collect(),
     })
 }
 

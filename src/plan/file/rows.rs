@@ -2,16 +2,20 @@
 
 use crate::addr::ResourceMode;
 use crate::changes::{Action, Mode};
-use crate::graph;
 use crate::state::Operation;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 pub(super) type Json = Box<RawValue>;
 
+/// As it is read: the rows of each long list are parsed only as they are needed.
+pub(super) type Stored<'a> = File<'a, String, Vec<&'a RawValue>, Vec<&'a RawValue>>;
+
+/// The parameters are for the parts that grow with the plan, which are never all held as rows.
 #[derive(Serialize, Deserialize)]
-pub(super) struct File {
+pub(super) struct File<'a, State, Changes, Steps> {
     pub mode: String,
     pub workspace: String,
     /// Seconds and nanoseconds.
@@ -21,11 +25,11 @@ pub(super) struct File {
     pub base: (String, u64, u64),
     pub module_dirs: BTreeMap<String, String>,
     /// By folder: each file's name and text.
-    pub sources: BTreeMap<String, Vec<(String, String)>>,
+    pub sources: BTreeMap<String, Vec<(String, Cow<'a, str>)>>,
     pub variables: BTreeMap<String, Json>,
     pub ephemeral_inputs: Vec<String>,
     /// tfstate v4.
-    pub prior_state: String,
+    pub prior_state: State,
     /// Operation and address.
     pub settled: Vec<(String, String)>,
     /// Type, mode, provider and schema.
@@ -35,14 +39,16 @@ pub(super) struct File {
     pub providers: Vec<String>,
     pub blocks: Vec<String>,
     pub dependency_lists: Vec<Vec<usize>>,
-    pub changes: Vec<Change>,
-    pub drift: Vec<Change>,
+    /// Each a [`Change`].
+    pub changes: Changes,
+    pub drift: Changes,
     /// Name, action, before and after.
     pub outputs: Vec<(String, String, Json, Json)>,
     /// Module instance, call and keys.
     pub calls: Vec<(String, String, Keys)>,
     pub resources: Vec<(String, Keys)>,
-    pub graph: Vec<graph::file::Row>,
+    /// Each a [`Row`](crate::graph::file::Row).
+    pub graph: Steps,
     /// Summary, detail and subject.
     pub warnings: Vec<(String, String, Option<String>)>,
     /// Absent in version 1.
@@ -70,6 +76,10 @@ pub(super) struct Since2 {
     /// Absent unless the configuration was loaded from memory.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub memory: Option<Memory>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub pipelined: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub minimal_refresh: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -119,6 +129,8 @@ pub(super) struct Details {
     pub create_first_from: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub kept_under: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub write_only: Vec<String>,
 }
 
 #[derive(Serialize, Deserialize)]

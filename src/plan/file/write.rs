@@ -6,16 +6,19 @@ use crate::changes::{Change, Deferred, Details, ImportKey, Keys, OutputChange};
 use crate::collections::OrderedMap;
 use crate::config::{Config, InMemory};
 use crate::diag::{Diagnostic, Subject};
-use crate::graph;
+use crate::graph::{self, Graph};
 use crate::plan::binding::StoreName;
 use crate::plan::model::PlanData;
 use crate::runtime::Schemas;
 use crate::schema::Schema;
-use crate::state::{Dependencies, Pending};
+use crate::state::{Pending, State};
 use crate::value::{Marks, Path, PathStep, Type, Value};
 use base64::Engine;
+use serde::{Serialize, Serializer};
 use serde_json::value::RawValue;
+use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::fmt;
 use std::hash::Hash;
 
 fn json(write: impl FnOnce(&mut String)) -> Json {
@@ -32,18 +35,44 @@ fn position<T: Clone + Eq + Hash>(table: &mut OrderedMap<T, ()>, entry: &T) -> u
     table.get_index_of(entry).unwrap_or_else(|| table.insert_full(entry.clone(), ()).0)
 }
 
+/// What changes refer to by position.
 #[derive(Default)]
-struct Tables {
+pub(super) struct Tables {
     providers: OrderedMap<ProviderAddr, ()>,
     blocks: OrderedMap<BlockAddr, ()>,
     /// By their place in memory: equal lists are already shared, and hashing each would be quadratic.
     lists: OrderedMap<*const BlockAddr, Vec<usize>>,
 }
 
-pub(super) fn rows(plan: &PlanData) -> rows::File {
-    let mut tables = Tables::default();
-    let changes = plan.changes.all().iter().map(|change| tables.change(change)).collect();
-    let drift = plan.drift.iter().map(|change| tables.change(change)).collect();
+/// Makes each row only as it is written.
+pub(super) struct ChangeRows<'a>(&'a [Change], &'a Tables);
+
+impl Serialize for ChangeRows<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.0.iter().map(|change| self.1.change(change)))
+    }
+}
+
+pub(super) struct StepRows<'a>(&'a Graph);
+
+impl Serialize for StepRows<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(graph::file::rows(self.0))
+    }
+}
+
+pub(super) struct StateText<'a>(&'a State);
+
+impl Serialize for StateText<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(&fmt::from_fn(|f| self.0.write_tfstate(|text| f.write_str(text))))
+    }
+}
+
+pub(super) fn rows<'a>(
+    plan: &'a PlanData,
+    tables: &'a Tables,
+) -> rows::File<'a, StateText<'a>, ChangeRows<'a>, StepRows<'a>> {
     let calls = plan.layout.calls.iter();
     let provider_schemas = plan.schemas.providers.iter();
     rows::File {
@@ -56,7 +85,7 @@ pub(super) fn rows(plan: &PlanData) -> rows::File {
         sources: sources(&plan.config),
         variables: variables(&plan.variables),
         ephemeral_inputs: plan.ephemeral_inputs.iter().map(ToString::to_string).collect(),
-        prior_state: plan.prior.to_tfstate(),
+        prior_state: StateText(&plan.prior),
         settled: plan.settled.iter().map(pending).collect(),
         schemas: resource_schemas(&plan.schemas),
         provider_schemas: provider_schemas
@@ -64,9 +93,9 @@ pub(super) fn rows(plan: &PlanData) -> rows::File {
             .collect(),
         providers: tables.providers.keys().map(ToString::to_string).collect(),
         blocks: tables.blocks.keys().map(ToString::to_string).collect(),
-        dependency_lists: tables.lists.into_values().collect(),
-        changes,
-        drift,
+        dependency_lists: tables.lists.values().cloned().collect(),
+        changes: ChangeRows(plan.changes.all(), tables),
+        drift: ChangeRows(&plan.drift, tables),
         outputs: plan.outputs.iter().map(output).collect(),
         calls: calls
             .map(|(module, name, of)| (module.to_string(), name.to_string(), keys(of)))
@@ -77,7 +106,7 @@ pub(super) fn rows(plan: &PlanData) -> rows::File {
             .iter()
             .map(|(addr, of)| (addr.to_string(), keys(of)))
             .collect(),
-        graph: graph::file::rows(&plan.graph).collect(),
+        graph: StepRows(&plan.graph),
         warnings: plan.warnings.iter().map(warning).collect(),
         since_2: since_2(plan),
     }
@@ -98,6 +127,8 @@ fn since_2(plan: &PlanData) -> Option<rows::Since2> {
         rollouts: rollouts.map(|it| (it.address().to_string(), it.at_once())).collect(),
         module_packages: plan.config.snapshot().packages.clone(),
         memory: plan.config.snapshot().memory.as_ref().map(memory),
+        pipelined: plan.is_pipelined,
+        minimal_refresh: plan.is_minimally_refreshed,
         store,
         provider_versions: versions
             .map(|(source, version)| (source.to_string(), version.clone()))
@@ -121,12 +152,12 @@ fn deferred(Deferred { subject, reason, expected }: &Deferred) -> rows::Deferred
     }
 }
 
-fn sources(config: &Config) -> BTreeMap<String, Vec<(String, String)>> {
+fn sources(config: &Config) -> BTreeMap<String, Vec<(String, Cow<'_, str>)>> {
     let mut sources = BTreeMap::new();
     for (dir, files) in &config.snapshot().files {
         sources.insert(
             dir.clone(),
-            files.iter().map(|file| (file.name.clone(), file.text.clone())).collect(),
+            files.iter().map(|file| (file.name.clone(), Cow::from(&file.text))).collect(),
         );
     }
     sources
@@ -194,32 +225,42 @@ fn details(details: &Details) -> Box<rows::Details> {
         cause: details.cause.clone(),
         create_first_from: details.create_first_from.as_ref().map(ToString::to_string),
         kept_under: details.kept_under.map(|key| key.to_string()),
+        write_only: details.write_only.iter().map(ToString::to_string).collect(),
     })
 }
 
 impl Tables {
-    fn change(&mut self, change: &Change) -> rows::Change {
+    pub fn of(plan: &PlanData) -> Self {
+        let mut tables = Self::default();
+        for change in plan.changes.all().iter().chain(&plan.drift) {
+            position(&mut tables.providers, &change.provider);
+            tables.lists.entry(change.dependencies.as_ptr()).or_insert_with(|| {
+                change
+                    .dependencies
+                    .iter()
+                    .map(|block| position(&mut tables.blocks, block))
+                    .collect()
+            });
+        }
+        tables
+    }
+
+    fn change(&self, change: &Change) -> rows::Change {
         rows::Change {
             address: change.addr.to_string(),
             action: name_of(ACTIONS, change.action),
             reason: change.reason.map(|reason| reason.name().to_owned()),
             before: value(&change.before, change.schema.ty()),
             after: value(&change.after, change.schema.ty()),
-            provider: position(&mut self.providers, &change.provider),
-            dependencies: self.list(&change.dependencies),
+            provider: self.providers.get_index_of(&change.provider).unwrap_or_default(),
+            dependencies: self
+                .lists
+                .get_index_of(&change.dependencies.as_ptr())
+                .unwrap_or_default(),
             create_first: change.create_first,
             validated: change.is_validated,
             details: change.details.as_deref().map(details),
         }
-    }
-
-    fn list(&mut self, dependencies: &Dependencies) -> usize {
-        let entry = self.lists.entry(dependencies.as_ptr());
-        let index = entry.index();
-        entry.or_insert_with(|| {
-            dependencies.iter().map(|block| position(&mut self.blocks, block)).collect()
-        });
-        index
     }
 }
 

@@ -32,7 +32,7 @@ pub(super) fn instances(
         for (addr, object) in &group.objects {
             let addr = addr.instance();
             let dependencies = match group.block {
-                Some(block) if refresh == Refresh::Read => {
+                Some(block) if refresh != Refresh::Skip => {
                     union(&object.dependencies, &analysis.dependencies.of_block[block].dependencies)
                 }
                 _ => Arc::clone(&object.dependencies),

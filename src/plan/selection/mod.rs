@@ -4,7 +4,7 @@ mod doomed;
 
 use super::stored::{Refresh, StoredObjects};
 use super::targets::Targets;
-use crate::addr::{InstanceAddr, ResourceMode, Target};
+use crate::addr::{InstanceAddr, ResourceMode};
 use crate::analysis::{Analysis, BlockId, Declaration, NeedKind, NodeId, NodeSet};
 use crate::collections::Set;
 
@@ -104,9 +104,8 @@ impl Selection {
             (_, None) => self.targets.selects(addr),
             (_, Some(block)) => {
                 let named = &self.targets.included;
-                let is_named =
-                    |target: &Target| target.touches(&analysis.catalog.blocks[block].addr);
-                let is_dependency = !named.is_empty() && !named.iter().any(is_named);
+                let is_dependency =
+                    !named.is_empty() && !named.touches(&analysis.catalog.blocks[block].addr);
                 self.included[analysis.references.of_block(block)]
                     && (is_dependency || self.targets.selects(addr))
             }
@@ -160,17 +159,13 @@ fn targeted_nodes(analysis: &Analysis, targets: &Targets) -> NodeSet {
             !matches!(references.nodes[node].declaration, Declaration::Provider(_))
         });
     }
-    let touching = |list: &'_ [Target], block: BlockId| -> Vec<Target> {
-        list.iter().filter(|target| target.touches(&catalog.blocks[block].addr)).cloned().collect()
-    };
-    let is_whole = |target: &Target| !target.module.has_keys() && target.last_key().is_none();
-    let after_excluded =
-        references.downstream_of(|block| !touching(&targets.excluded, block).is_empty());
+    let addr = |block: BlockId| &catalog.blocks[block].addr;
+    let after_excluded = references.downstream_of(|block| targets.excluded.touches(addr(block)));
     let mut wanted = references.set_of(|node| match references.block(node) {
         Some(block) if targets.included.is_empty() => {
-            !after_excluded[node] && !touching(&targets.excluded, block).iter().any(is_whole)
+            !after_excluded[node] && !targets.excluded.covers(addr(block))
         }
-        Some(block) => !touching(&targets.included, block).is_empty(),
+        Some(block) => targets.included.touches(addr(block)),
         None => false,
     });
     references.add_upstream(&mut wanted, |_, _| true);

@@ -164,7 +164,10 @@ impl Running {
         let result = tokio::select! {
             status = self.child.wait() => match status {
                 Ok(status) if status.success() => Ok(()),
-                Ok(status) => Err(format!("ended with {status}")),
+                Ok(status) => Err(match status.code() {
+                    Some(code) => format!("exited with status {code}"),
+                    None => format!("was ended by {status}"),
+                }),
                 Err(error) => Err(format!("was lost: {error}")),
             },
             why = abort => {

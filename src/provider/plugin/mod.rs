@@ -13,6 +13,8 @@ mod factory;
 mod file_id;
 mod handshake;
 mod launch;
+#[cfg(target_os = "linux")]
+mod lifeline;
 mod msgpack;
 mod output;
 mod process;

@@ -1,7 +1,7 @@
 //! A plugin's process, which never outlives its owner.
 //!
-//! One thread starts the process, waits for it and reaps it. Linux ties the parent-death signal to the
-//! starting thread, which therefore has to live exactly as long as the process.
+//! One thread starts the process, waits for it and reaps it. Unless the run has a terminal, nothing is done
+//! between fork and exec, so the standard library spawns it without copying this process's page tables.
 
 use super::output::{Logs, Output, read_line};
 use super::protocol::{CLIENT_CERTIFICATE, COOKIE, SOCKET_DIR};
@@ -184,8 +184,6 @@ fn command(program: &Path, request: &StartRequest, sockets: &Path, logs: Logs) -
         .stdin(Stdio::null())
         .stdout(Stdio::piped())
         .stderr(Stdio::piped());
-    #[cfg(target_os = "linux")]
-    die_with_this_process(&mut command);
     command
 }
 
@@ -200,21 +198,6 @@ fn own_log_variable(program: &Path) -> Option<String> {
     Some(format!("TF_LOG_PROVIDER_{}", name.to_uppercase().replace('-', "_")))
 }
 
-#[cfg(target_os = "linux")]
-fn die_with_this_process(command: &mut Command) {
-    use rustix::process::{Signal, getpid, getppid, set_parent_process_death_signal};
-    use std::os::unix::process::CommandExt;
-
-    let parent = getpid();
-    let arm = move || {
-        set_parent_process_death_signal(Some(Signal::KILL))?;
-        // The parent may have died before the signal was armed.
-        if getppid() == Some(parent) { Ok(()) } else { Err(io::ErrorKind::Other.into()) }
-    };
-    // SAFETY: `arm` makes two system calls, and neither allocates nor locks.
-    unsafe { command.pre_exec(arm) };
-}
-
 /// Runs the process to its end, and says how that came.
 fn supervise(
     mut command: Command,
@@ -226,8 +209,11 @@ fn supervise(
         Err(error) => return format!("could not be run: {error}"),
     };
     let (draining, drained) = mpsc::channel::<()>();
-    let reading = read_output(&mut child, shared, first_line, draining);
     let id = child.id();
+    #[cfg(target_os = "linux")]
+    let _lifeline = super::lifeline::Lifeline::to(id)
+        .inspect_err(|error| tracing::warn!(%error, "a plugin may outlive this process"));
+    let reading = read_output(&mut child, shared, first_line, draining);
     match &mut *shared.life() {
         life @ Life::Starting if reading.is_ok() => *life = Life::Running(id),
         _ => shared.group.kill(id),

@@ -71,7 +71,7 @@ impl Mentions {
     fn visit_for(&mut self, each: &For) {
         self.visit(&each.collection);
         let outer = self.bound.len();
-        self.bound.extend(each.key_name.iter().chain([&each.value_name]).cloned());
+        self.bound.extend(each.names().cloned());
         self.visit_all(each.key.iter().chain([&each.value]).chain(&each.condition));
         self.bound.truncate(outer);
     }

@@ -202,7 +202,7 @@ fn meaning(rule: Rule) -> &'static str {
             "a delete comes before the changes of the objects that it is linked to"
         }
         Rule::DeleteLast => {
-            "a create-first object is deleted after the changes of those that it is linked to"
+            "with create_before_destroy, the old object goes after its dependents and dependencies change"
         }
         Rule::PlannedFirst => "nothing is deleted before its replacement has been planned",
         Rule::Provider => "its provider opens after what that is configured from",

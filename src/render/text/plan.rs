@@ -49,11 +49,15 @@ fn print_plan(printer: &mut Printer<'_>, plan: &Plan) {
     if !plan.has_changes() {
         printer.put(if has_drift { "\n" } else { "" });
         printer.paint(Color::Green, "No changes.");
-        return printer.put(match plan.mode() {
+        printer.put(match plan.mode() {
+            Mode::Normal if plan.0.is_minimally_refreshed => {
+                " The state matches the configuration.\n"
+            }
             Mode::Normal => " Your infrastructure matches the configuration.\n",
             Mode::Destroy => " No objects need to be destroyed.\n",
             Mode::RefreshOnly => " Your infrastructure still matches the state.\n",
         });
+        return print_unread(printer, plan);
     }
     if !changes.is_empty() {
         printer.put(if has_drift { "\n" } else { "" });
@@ -70,7 +74,23 @@ fn print_plan(printer: &mut Printer<'_>, plan: &Plan) {
             .put("\nApplying this plan records that in the state, and changes no real object.\n");
     }
     print_rollouts(printer, plan);
+    if plan.is_pipelined() {
+        printer.put("\n");
+        printer.paint(Color::Bold, "Pipelined:");
+        printer.put(" an instance waits only for the instances that it reads.\n");
+    }
     print_deferred(printer, plan);
+    print_unread(printer, plan);
+}
+
+fn print_unread(printer: &mut Printer<'_>, plan: &Plan) {
+    if plan.0.is_minimally_refreshed {
+        printer.put("\n");
+        printer.paint(Color::Cyan, "Note:");
+        printer.put(
+            " only the objects that would change were read. Drift elsewhere was not looked for.\n",
+        );
+    }
 }
 
 fn print_rollouts(printer: &mut Printer<'_>, plan: &Plan) {
@@ -212,6 +232,7 @@ fn print_resource(printer: &mut Printer<'_>, change: &Change) {
     let is_forgotten = change.action == Action::Forget;
     let diff = Pair::of(&change.before, change.remains())
         .forced_by(change.replace_paths())
+        .sending(change.write_only())
         .diff_block(&change.schema);
     printer.symbol(change.action);
     print_block_header(printer, change.addr.instance());

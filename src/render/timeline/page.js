@@ -100,7 +100,7 @@ function drawLoad() {
     return number(peak);
   };
   byId("waiting").textContent = `up to ${drawLane(load("ready", "started", width), "--limit", height / 2)} waiting on a limit`;
-  byId("running").textContent = `up to ${drawLane(load("started", "ended", width), "--run", height)} running`;
+  byId("running").textContent = `up to ${drawLane(load("started", "ended", width), "--run", height)} under way`;
 }
 
 function drawAxis() {

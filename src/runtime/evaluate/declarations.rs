@@ -6,6 +6,7 @@ use super::pass::Pass;
 use crate::analysis::{Declaration, declared_marks};
 use crate::config::Output;
 use crate::diag::{Code, Diagnostic, Diagnostics, Severity};
+use crate::eval::Operation;
 use crate::runtime::values::Scope;
 use crate::state::CheckableAddr;
 use crate::value::{Marks, Value};
@@ -43,7 +44,19 @@ fn variable(pass: &Pass<'_>, scope: &Scope, position: usize) -> Result<Value, Di
             arguments.iter().find(|argument| argument.name == *name).map(|argument| &argument.expr);
         let given = expr.map(|expr| pass.expr(&context, expr)).transpose()?;
         let span = expr.map_or(&variable.span, |expr| &expr.span);
-        ty.prepare(given).map_err(|error| error.at(span).about(&scope.addr))?
+        let prepared = match &given {
+            Some(value) => {
+                let convert = || ty.prepare(given.clone());
+                pass.namespace.env.share(
+                    Operation::Conversion,
+                    Some(&variable.span),
+                    value,
+                    convert,
+                )
+            }
+            None => ty.prepare(None),
+        };
+        prepared.map_err(|error| error.at(span).about(&scope.addr))?
     } else if let Some(input) = pass.namespace.inputs.get(name) {
         input.clone()
     } else if is_validating {

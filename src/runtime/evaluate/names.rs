@@ -2,15 +2,16 @@
 
 use super::context::{Context, Each, This};
 use super::namespace::Namespace;
-use crate::addr::{InstanceKey, Name, ResourceMode, ResourceName};
+use crate::addr::{Name, ResourceMode, ResourceName};
 use crate::analysis::{BlockId, Catalog, ProviderId, reaches_output};
 use crate::changes::Keys;
 use crate::config::{LocalProvider, Reference, Repetition, Route};
 use crate::diag::{Code, Diagnostic};
 use crate::eval::{Evaluated, Failure, Phase, Replay};
+use crate::ids::Id;
 use crate::provider::FunctionRequest;
 use crate::runtime::providers::Question;
-use crate::runtime::values::{Call, Instances, SlotState};
+use crate::runtime::values::{Call, Instances};
 use crate::schema::Signature;
 use crate::value::{Marks, Type, Value};
 use std::cell::RefCell;
@@ -74,6 +75,28 @@ impl Names<'_> {
             let values = instances.values.iter().map(|slot| Ok(slot.read()?.cloned()));
             Ok(whole_resource(instances, values.collect::<Result<_, Diagnostic>>()?, unknown))
         })
+    }
+
+    fn resource_instance(&self, name: &ResourceName, key: &Value) -> Option<Value> {
+        let block = self.catalog().block_named(self.context.scope.module, name)?;
+        let instances = self.namespace.values.instances(self.context.scope, block)?;
+        let keys = &instances.expansion.keys;
+        let position = keys.position(&keys.select(key)?)?;
+        match self.own_instance(block) {
+            Some((own, value)) if own == position => Some(value.clone()),
+            _ => instances.values[position].ready().cloned(),
+        }
+    }
+
+    /// One instance of a module call, with only this output.
+    fn call_instance(&self, name: &Name, key: &Value, output: &Name) -> Option<Value> {
+        let scope = self.context.scope;
+        let position = self.catalog().module(scope.module).calls.get_index_of(name)?;
+        let call = scope.calls[position].ready()?;
+        let keys = &call.expansion.keys;
+        let child = call.children.get(keys.position(&keys.select(key)?)?)?;
+        let position = self.catalog().module(child.module).outputs.get_index_of(output)?;
+        Some(Value::object([(output.clone(), child.outputs[position].ready()?.clone())]))
     }
 
     fn own_instance(&self, block: BlockId) -> Option<(usize, &Value)> {
@@ -164,20 +187,18 @@ impl crate::eval::Scope for Names<'_> {
             (Reference::Applying, _) => {
                 Ok(Value::from(env.phase == Phase::Apply).marked(Marks::EPHEMERAL))
             }
-            (Reference::ProviderFunction(local), _) => Err(undeclared(&local.name)),
+            (Reference::ProviderFunction(local), _) => Ok(self.bind(local)?.index().into()),
         }
     }
 
-    /// For an instance that is not ready, the evaluator goes on to read the whole resource.
-    fn instance(&self, name: &ResourceName, key: &InstanceKey) -> Option<Value> {
-        let block = self.catalog().block_named(self.context.scope.module, name)?;
-        let instances = self.namespace.values.instances(self.context.scope, block)?;
-        let keys = &instances.expansion.keys;
-        let position = keys.position(key).or_else(|| keys.position(&keys.convert(key)?))?;
-        match (self.own_instance(block), instances.values[position].state()) {
-            (Some((own, value)), _) if own == position => Some(value.clone()),
-            (_, SlotState::Ready(value)) => Some(value.clone()),
-            (_, SlotState::Pending | SlotState::Omitted) => None,
+    /// For an instance that is not ready, the evaluator goes on to read the whole.
+    fn instance(&self, of: &Reference, key: &Value) -> Option<Value> {
+        match of {
+            Reference::Resource { name, .. } => self.resource_instance(name, key),
+            Reference::Module { call, output: Some((_, output)) } => {
+                self.call_instance(call, key, output)
+            }
+            _ => None,
         }
     }
 

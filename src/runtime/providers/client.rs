@@ -1,6 +1,7 @@
 //! The one way in which a run calls a provider: under its limits, with a deadline, and proof against
 //! a panic.
 
+use super::lifecycle::{Running, Setup, Used};
 use super::locate::locate;
 use super::policy::CallPolicy;
 use super::timeout::catch_panic;
@@ -13,6 +14,7 @@ use crate::schema::{ProviderSchema, Violation};
 use crate::value::Value;
 use std::fmt::Display;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::Poll;
 use tracing::Instrument;
 
@@ -21,12 +23,31 @@ pub(crate) struct Client {
     pub addr: ProviderAddr,
     pub schema: Arc<ProviderSchema>,
     pub(super) provider: Arc<dyn Provider>,
-    /// What it is configured with; `None` if it only serves functions or validation.
-    pub(super) config: Option<Value>,
+    setup: Option<Setup>,
+    is_spoiled: AtomicBool,
     pub policy: Arc<CallPolicy>,
 }
 
 impl Client {
+    pub(super) fn new(
+        addr: ProviderAddr,
+        schema: Arc<ProviderSchema>,
+        Used { running: Running { provider, setup }, is_spoiled }: Used,
+        policy: Arc<CallPolicy>,
+    ) -> Self {
+        Self { addr, schema, provider, setup, is_spoiled: is_spoiled.into(), policy }
+    }
+
+    /// Keeps the provider from serving another session.
+    pub(super) fn spoil(&self) {
+        self.is_spoiled.store(true, Ordering::Relaxed);
+    }
+
+    pub(super) fn as_used(&self) -> Used {
+        let running = Running { provider: Arc::clone(&self.provider), setup: self.setup.clone() };
+        Used { running, is_spoiled: self.is_spoiled.load(Ordering::Relaxed) }
+    }
+
     /// Waits for room for calls about a type of resource, or about none.
     pub async fn admit(&self, type_name: Option<&str>) -> Result<Permit, Diagnostic> {
         let limits = self.policy.limits.of(self.addr.source(), type_name);
@@ -79,6 +100,7 @@ impl Client {
         call: impl FnOnce(&'a dyn Provider) -> Call<'a, T>,
     ) -> Reply<T> {
         let lost = |summary: &str, what: &str| {
+            self.spoil();
             let detail =
                 format!("The provider {} {what} during its {method} call.", self.addr.source());
             Reply::lost(Code::ProviderUnavailable.error(summary).with_detail(detail))
@@ -94,7 +116,11 @@ impl Client {
                 what = Box::pin(self.policy.timeout.expired()) => return lost("Provider did not answer", what),
             },
         };
-        answer.unwrap_or_else(|| lost("Provider panicked", "panicked"))
+        let reply = answer.unwrap_or_else(|| lost("Provider panicked", "panicked"));
+        if reply.diagnostics.has_errors() {
+            self.spoil();
+        }
+        reply
     }
 
     /// The reply's value, unless it has errors. Its warnings join the run's.

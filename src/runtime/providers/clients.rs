@@ -1,18 +1,19 @@
 //! The providers that one run has open.
 
 use super::client::Client;
+use super::lifecycle::{Running, Setup, Used, failed_to_start};
 use super::policy::CallPolicy;
-use super::pool::{self, ProviderPool};
+use super::session_pool::SessionPool;
 use super::timeout::catch_panic;
 use crate::addr::{InstanceKey, ProviderAddr, ProviderConfigAddr};
 use crate::analysis::{Analysis, ProviderId};
 use crate::diag::{Code, Diagnostic, Diagnostics};
-use crate::provider::Provider;
 use crate::value::Value;
 use dashmap::DashMap;
 use futures::future::join_all;
 use std::sync::Arc;
 use tokio::sync::{Mutex, RwLock};
+use tokio::time::Instant;
 
 /// Our concurrent maps are small, and a process may hold thousands of runs.
 pub(super) const SHARDS: usize = 4;
@@ -27,7 +28,7 @@ pub(crate) enum Reuse {
 
 pub(crate) struct Clients {
     analysis: Arc<Analysis>,
-    pool: Arc<ProviderPool>,
+    pool: Arc<SessionPool>,
     pub policy: Arc<CallPolicy>,
     allows_deferral: bool,
     open: DashMap<ProviderAddr, Arc<Client>>,
@@ -41,7 +42,7 @@ pub(crate) struct Clients {
 impl Clients {
     pub(in crate::runtime) fn new(
         analysis: Arc<Analysis>,
-        pool: Arc<ProviderPool>,
+        pool: Arc<SessionPool>,
         policy: CallPolicy,
         allows_deferral: bool,
     ) -> Self {
@@ -66,19 +67,32 @@ impl Clients {
     ) -> Result<Arc<Client>, Diagnostics> {
         let catalog = &self.analysis.catalog;
         let addr = catalog.provider(id).addr.instance(key);
-        let unmarked = config.map(Value::unmarked);
+        let setup = config.map(|config| Setup {
+            config: config.unmarked(),
+            allows_deferral: self.allows_deferral,
+            stands_alone: config.is_wholly_known()
+                && self.analysis.dependencies.of_provider[id].is_empty(),
+            at: Instant::now(),
+        });
         if reuse == Reuse::Allowed
-            && let Some(provider) = self.pool.take_configured(&addr, unmarked.as_ref())
+            && let Some(used) =
+                self.pool.take_configured(&addr, setup.as_ref().map(|it| &it.config))
         {
-            return Ok(self.adopt(id, addr, provider, unmarked));
+            return Ok(self.adopt(id, addr, used));
         }
         // A provider is never configured twice.
-        self.pool.end_idle(|kept| *kept == addr).await;
-        let client = self.start(id, addr, unmarked).await?;
+        self.pool.retire_idle(&addr).await;
+        if setup.is_some()
+            && let Some(running) = self.pool.take_warm(addr.source(), setup.as_ref()).await
+        {
+            return Ok(self.adopt(id, addr, Used { running, is_spoiled: false }));
+        }
+        let client = self.start(id, addr, setup).await?;
         let body = catalog.provider(id).block(&catalog.config).map(|block| &block.body);
         if let Some(config) = config
             && let Err(errors) = client.configure(config, body).await
         {
+            client.spoil();
             self.close(&client).await;
             return Err(errors);
         }
@@ -106,13 +120,13 @@ impl Clients {
         }
     }
 
-    /// Ends a provider that the run has no more use for.
+    /// Gives up a provider that the run has no more use for.
     pub async fn close(&self, client: &Client) {
         let turn = self.closing.write().await;
         let was_open = self.open.remove(&client.addr).is_some();
         drop(turn);
         if was_open {
-            pool::shut_down(&*client.provider).await;
+            self.pool.retire(client.addr.source(), client.as_used()).await;
         }
     }
 
@@ -121,12 +135,8 @@ impl Clients {
         let clients = self.all();
         self.open.clear();
         for client in clients {
-            self.pool.end_idle(|kept| *kept == client.addr).await;
-            self.pool.keep(
-                client.addr.clone(),
-                client.config.clone(),
-                Arc::clone(&client.provider),
-            );
+            self.pool.retire_idle(&client.addr).await;
+            self.pool.keep(client.addr.clone(), client.as_used());
         }
     }
 
@@ -135,6 +145,9 @@ impl Clients {
         let relay = async {
             self.policy.timeout.stop.aborted().await;
             let clients = self.all();
+            for client in &clients {
+                client.spoil();
+            }
             join_all(clients.iter().map(|client| catch_panic(|| client.provider.abort()))).await;
             std::future::pending().await
         };
@@ -149,27 +162,21 @@ impl Clients {
         &self,
         id: ProviderId,
         addr: ProviderAddr,
-        config: Option<Value>,
+        setup: Option<Setup>,
     ) -> Result<Arc<Client>, Diagnostic> {
         let provider = tokio::select! {
             biased;
             provider = self.pool.take_fresh(addr.source()) => provider?,
-            what = self.policy.timeout.expired() => return Err(pool::failed_to_start(addr.source(), what)),
+            what = self.policy.timeout.expired() => return Err(failed_to_start(addr.source(), what)),
         };
-        Ok(self.adopt(id, addr, provider, config))
+        Ok(self.adopt(id, addr, Used { running: Running { provider, setup }, is_spoiled: false }))
     }
 
-    fn adopt(
-        &self,
-        id: ProviderId,
-        addr: ProviderAddr,
-        provider: Arc<dyn Provider>,
-        config: Option<Value>,
-    ) -> Arc<Client> {
-        provider.allow_deferral(self.allows_deferral);
+    fn adopt(&self, id: ProviderId, addr: ProviderAddr, used: Used) -> Arc<Client> {
+        used.running.provider.allow_deferral(self.allows_deferral);
         let schema = Arc::clone(&self.analysis.catalog.provider(id).schema);
         let policy = Arc::clone(&self.policy);
-        let client = Arc::new(Client { addr: addr.clone(), schema, provider, config, policy });
+        let client = Arc::new(Client::new(addr.clone(), schema, used, policy));
         self.open.insert(addr, Arc::clone(&client));
         client
     }

@@ -6,7 +6,6 @@ mod slot;
 mod tests;
 
 pub(crate) use scope::{Call, Expansion, Instance, Instances, Scope};
-pub(crate) use slot::SlotState;
 
 use crate::addr::{InstanceAddr, ModuleAddr};
 use crate::analysis::{Analysis, BlockId, Declaration};
@@ -100,6 +99,19 @@ impl Values {
         }
     }
 
+    /// Refuses a module call that would have too many instances in all, before any of them takes memory.
+    pub fn check_room(
+        &self,
+        module: ModuleId,
+        call: usize,
+        added: usize,
+    ) -> Result<(), Diagnostic> {
+        if self.instances.load(Ordering::Relaxed).saturating_add(added) <= self.most_instances {
+            return Ok(());
+        }
+        Err(self.too_many(added).at(&self.analysis.catalog.module(module).calls[call].span))
+    }
+
     /// Gives a module call its instances.
     pub fn expand_call(
         &self,
@@ -189,8 +201,13 @@ impl Values {
         if added <= limit && self.instances.fetch_add(added, Ordering::Relaxed) <= limit - added {
             return Ok(());
         }
-        Err(Code::LimitExceeded.error("Too many instances").with_detail(format!(
+        Err(self.too_many(added))
+    }
+
+    fn too_many(&self, added: usize) -> Diagnostic {
+        let limit = self.most_instances;
+        Code::LimitExceeded.error("Too many instances").with_detail(format!(
             "With the {added} that count or for_each asks for here, there are more than the limit of {limit}."
-        )))
+        ))
     }
 }

@@ -4,16 +4,8 @@ use crate::diag::{Code, Diagnostic};
 use std::sync::OnceLock;
 
 /// Settled once, by the step that owns it, and read only by steps that waited for that one. So reading
-/// takes no lock.
+/// takes no lock. It is omitted if this run gives it no value, as when a target leaves it out.
 pub(crate) struct Slot<T>(OnceLock<Option<T>>);
-
-pub(crate) enum SlotState<'a, T> {
-    /// Its step has not ended.
-    Pending,
-    /// This run will not give it a value, as when a target leaves it out.
-    Omitted,
-    Ready(&'a T),
-}
 
 impl<T> Slot<T> {
     pub(super) fn pending(count: usize) -> Box<[Self]> {
@@ -33,26 +25,16 @@ impl<T> Slot<T> {
         self.settle(None);
     }
 
-    pub fn state(&self) -> SlotState<'_, T> {
-        match self.0.get() {
-            None => SlotState::Pending,
-            Some(None) => SlotState::Omitted,
-            Some(Some(value)) => SlotState::Ready(value),
-        }
-    }
-
     pub fn ready(&self) -> Option<&T> {
         self.0.get()?.as_ref()
     }
 
     /// For an expression. `None` if it is omitted; reading it too early is an error, never an unknown.
     pub fn read(&self) -> Result<Option<&T>, Diagnostic> {
-        match self.state() {
-            SlotState::Pending => Err(Code::Internal
+        self.0.get().map(Option::as_ref).ok_or_else(|| {
+            Code::Internal
                 .error("A value was read too early")
-                .with_detail("The step that gives it has not ended. This is a fault in opgraph.")),
-            SlotState::Omitted => Ok(None),
-            SlotState::Ready(value) => Ok(Some(value)),
-        }
+                .with_detail("The step that gives it has not ended. This is a fault in opgraph.")
+        })
     }
 }

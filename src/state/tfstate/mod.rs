@@ -12,6 +12,7 @@ pub(super) use write::{ObjectWriter, write_output};
 
 use super::State;
 use crate::diag::{Code, Diagnostic};
+use crate::json::{Escaping, Writer};
 
 impl State {
     /// Reads the content of a state file. An empty file is an empty state.
@@ -23,7 +24,16 @@ impl State {
 
     /// The content of a state file, sensitive values included. Pending operations are not part of it.
     pub fn to_tfstate(&self) -> String {
-        write::write_state(self)
+        write::state_text(self)
+    }
+
+    /// The same text, in pieces.
+    pub(crate) fn write_tfstate<E>(
+        &self,
+        mut take: impl FnMut(&str) -> Result<(), E>,
+    ) -> Result<(), E> {
+        Writer::in_pieces(&mut take, Escaping::Go, |json| write::write_state(self, json))?;
+        take("\n")
     }
 
     /// A state with flatmap attributes can be looked at, but no run may take them for ordinary ones.

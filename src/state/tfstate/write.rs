@@ -11,16 +11,22 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use std::ops::Range;
 use std::sync::Arc;
 
-pub(super) fn write_state(state: &State) -> String {
-    let objects: Vec<(&ObjectAddr, &Object)> = state.objects().collect();
+pub(super) fn state_text(state: &State) -> String {
     // Generous, since room that is never written costs no memory, and growing would hold the text twice.
     let room = |object: &Object| 512 + object.attributes.len() + 96 * object.dependencies.len();
     let mut text = String::new();
-    _ = text.try_reserve(objects.iter().map(|(_, object)| room(object)).sum());
+    _ = text.try_reserve(state.objects().map(|(_, object)| room(object)).sum());
+    write_state(state, &mut Writer::new(&mut text, Escaping::Go));
+    text.push('\n');
+    text
+}
+
+pub(super) fn write_state(state: &State, json: &mut Writer<'_>) {
+    let objects: Vec<(&ObjectAddr, &Object)> = state.objects().collect();
     let mut writer = ObjectWriter::default();
     let resources =
         objects.chunk_by(|(a, _), (b, _)| a.instance.resource() == b.instance.resource());
-    Writer::new(&mut text, Escaping::Go).object(|json| {
+    json.object(|json| {
         json.key("version").literal(4);
         json.key("terraform_version").string(COMPATIBLE_WITH);
         json.key("serial").literal(state.serial);
@@ -38,8 +44,6 @@ pub(super) fn write_state(state: &State) -> String {
         }
         write_extra(Some(&state.extras.file), json);
     });
-    text.push('\n');
-    text
 }
 
 fn write_extra(extra: Option<&Extra>, json: &mut Writer<'_>) {

@@ -123,7 +123,7 @@ async fn play(seed: u64, seen: &mut Seen) {
 
 /// Rolls one block, unless its dependencies forbid that.
 async fn plan(world: &World, config: &Config, design: &Design, rng: &mut Rng) -> Plan {
-    let options = PlanOptions::new().allow_deferral(true);
+    let options = PlanOptions::new().allow_deferral(true).pipeline(rng.bool());
     let mut addresses = design.addresses();
     addresses.extend(["sim_object.late".into(), "sim_object.last".into()]);
     let address = rng.choice(addresses).unwrap().parse().unwrap();

@@ -1,13 +1,18 @@
-//! Finding, starting, keeping and ending providers. One pool serves a plan and the apply that follows it.
+//! The providers of one session, which serve a plan and the apply that follows it.
 
+use super::lifecycle::{
+    Running, Setup, Started, Used, as_task, failed_to_start, shut_down, shut_down_once_started,
+    start,
+};
 use super::timeout::catch_panic;
+use super::warm::{Origin, ProviderPool};
 use crate::addr::{ProviderAddr, ProviderSource};
 use crate::analysis::ProviderSchemas;
 use crate::collections::Map;
 use crate::config::Config;
 use crate::diag::{Code, Diagnostic, Diagnostics};
 use crate::exec::lock;
-use crate::provider::{Provider, ProviderFactory};
+use crate::provider::ProviderFactory;
 use crate::runtime::settings::Settings;
 use crate::schema::ProviderSchema;
 use crate::value::Value;
@@ -18,13 +23,13 @@ use std::time::Duration;
 use tokio::task::JoinHandle;
 use tokio::time::Instant;
 
-const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(30);
 /// Providers fetch tokens while they are configured, and those age.
 const LONGEST_IDLE: Duration = Duration::from_secs(5);
 
-type Started = Result<Arc<dyn Provider>, Diagnostic>;
+/// The host's pool, and what it knows a package's providers by.
+type Warm = (ProviderPool, Arc<Origin>);
 
-pub(crate) struct ProviderPool {
+pub(crate) struct SessionPool {
     settings: Arc<Settings>,
     packages: Mutex<Map<ProviderSource, Package>>,
     /// Started, or starting, and not yet configured.
@@ -38,16 +43,16 @@ struct Package {
     factory: Arc<dyn ProviderFactory>,
     id: Option<String>,
     schema: Arc<ProviderSchema>,
+    warm: Option<Warm>,
 }
 
 /// Configured by one run, and kept for the next.
 struct Idle {
-    provider: Arc<dyn Provider>,
-    config: Option<Value>,
+    used: Used,
     since: Instant,
 }
 
-impl ProviderPool {
+impl SessionPool {
     pub fn new(settings: Arc<Settings>) -> Self {
         Self {
             settings,
@@ -108,11 +113,12 @@ impl ProviderPool {
 
     /// Starts a provider in the background, so that it is up by the time it is needed.
     pub fn start_early(&self, source: &ProviderSource) {
-        let Ok(Package { factory, .. }) = self.package(source) else { return };
-        if lock(&self.idle).keys().any(|addr| addr.source() == source) {
+        let Ok(package) = self.package(source) else { return };
+        let is_warm = package.warm.as_ref().is_some_and(|(pool, origin)| pool.has_any(origin));
+        if is_warm || lock(&self.idle).keys().any(|addr| addr.source() == source) {
             return;
         }
-        let starting = start(Arc::clone(&self.settings), source.clone(), factory);
+        let starting = self.start(source, &package.factory);
         lock(&self.spare).entry(source.clone()).or_insert_with(|| tokio::spawn(starting));
     }
 
@@ -126,7 +132,10 @@ impl ProviderPool {
             }
             shut_down(&*provider).await;
         }
-        start(Arc::clone(&self.settings), source.clone(), self.package(source)?.factory).await
+        match self.take_warm(source, None).await {
+            Some(running) => Ok(running.provider),
+            None => self.start(source, &self.package(source)?.factory).await,
+        }
     }
 
     /// The provider that an earlier run has just configured in this way, if it is still alive.
@@ -134,46 +143,88 @@ impl ProviderPool {
         &self,
         addr: &ProviderAddr,
         config: Option<&Value>,
-    ) -> Option<Arc<dyn Provider>> {
+    ) -> Option<Used> {
         let mut idle = lock(&self.idle);
-        let Idle { provider, config: configured, since } = idle.get(addr)?;
-        if configured.as_ref() != config || since.elapsed() > LONGEST_IDLE || !provider.is_alive() {
+        let Idle { used: Used { running, .. }, since } = idle.get(addr)?;
+        if running.config() != config
+            || since.elapsed() > LONGEST_IDLE
+            || !running.provider.is_alive()
+        {
             return None;
         }
-        idle.remove(addr).map(|idle| idle.provider)
+        idle.remove(addr).map(|idle| idle.used)
+    }
+
+    /// One that an earlier session has left, configured in this way or with `None` not at all.
+    pub(super) async fn take_warm(
+        &self,
+        source: &ProviderSource,
+        setup: Option<&Setup>,
+    ) -> Option<Running> {
+        let (pool, origin) = self.package(source).ok()?.warm?;
+        pool.take(&origin, setup).await
     }
 
     /// Keeps a provider for the next run.
-    pub(super) fn keep(
-        &self,
-        addr: ProviderAddr,
-        config: Option<Value>,
-        provider: Arc<dyn Provider>,
-    ) {
-        lock(&self.idle).insert(addr, Idle { provider, config, since: Instant::now() });
+    pub(super) fn keep(&self, addr: ProviderAddr, used: Used) {
+        lock(&self.idle).insert(addr, Idle { used, since: Instant::now() });
     }
 
-    /// Ends the providers that are kept under the addresses which `is_unwanted` accepts.
-    pub(super) async fn end_idle(&self, is_unwanted: impl Fn(&ProviderAddr) -> bool) {
-        let unwanted: Vec<(ProviderAddr, Idle)> =
-            lock(&self.idle).extract_if(|addr, _| is_unwanted(addr)).collect();
-        join_all(unwanted.iter().map(|(_, idle)| shut_down(&*idle.provider))).await;
+    /// Gives up the provider that is kept under this address, if there is one.
+    pub(super) async fn retire_idle(&self, addr: &ProviderAddr) {
+        let idle = lock(&self.idle).remove(addr);
+        if let Some(idle) = idle {
+            self.retire(addr.source(), idle.used).await;
+        }
+    }
+
+    /// Leaves a provider to later sessions; or ends it, and has another started for them.
+    pub(super) async fn retire(&self, source: &ProviderSource, Used { running, is_spoiled }: Used) {
+        if let Ok(Package { factory, warm: Some((pool, origin)), .. }) = self.package(source) {
+            if !is_spoiled && pool.keep(&origin, &running) {
+                return;
+            }
+            if pool.has_room(&origin) {
+                pool.keep_starting(&origin, tokio::spawn(self.start(source, &factory)));
+            }
+        }
+        shut_down(&*running.provider).await;
     }
 
     pub fn has_any(&self) -> bool {
         !lock(&self.spare).is_empty() || !lock(&self.idle).is_empty()
     }
 
-    /// Ends every provider that no run is using.
+    /// Gives up every provider that no run is using.
     pub async fn shut_down(&self) {
-        self.end_sources(|_| true).await;
+        self.retire_sources(|_| true).await;
     }
 
-    async fn end_sources(&self, is_unwanted: impl Fn(&ProviderSource) -> bool) {
+    async fn retire_sources(&self, is_unwanted: impl Fn(&ProviderSource) -> bool) {
         let spare: Vec<(ProviderSource, JoinHandle<Started>)> =
             lock(&self.spare).extract_if(|source, _| is_unwanted(source)).collect();
-        let spare = join_all(spare.into_iter().map(|(_, starting)| end_spare(starting)));
-        futures::join!(spare, self.end_idle(|addr| is_unwanted(addr.source())));
+        let idle: Vec<(ProviderAddr, Idle)> =
+            lock(&self.idle).extract_if(|addr, _| is_unwanted(addr.source())).collect();
+        let spare = spare.into_iter().map(|(source, starting)| self.retire_spare(source, starting));
+        let idle = idle
+            .into_iter()
+            .map(|(addr, idle)| async move { self.retire(addr.source(), idle.used).await });
+        futures::join!(join_all(spare), join_all(idle));
+    }
+
+    async fn retire_spare(&self, source: ProviderSource, starting: JoinHandle<Started>) {
+        match self.package(&source).ok().and_then(|package| package.warm) {
+            Some((pool, origin)) => pool.keep_starting(&origin, starting),
+            None => shut_down_once_started(starting).await,
+        }
+    }
+
+    fn start(
+        &self,
+        source: &ProviderSource,
+        factory: &Arc<dyn ProviderFactory>,
+    ) -> impl Future<Output = Started> + use<> {
+        start(source.clone(), Arc::clone(factory), self.settings.process.clone())
     }
 
     async fn load_schema(
@@ -196,13 +247,19 @@ impl ProviderPool {
             if Arc::ptr_eq(&known.factory, &factory) || (id.is_some() && id == known.id) {
                 return Ok(known.schema);
             }
-            self.end_sources(|other| other == source).await;
+            self.retire_sources(|other| other == source).await;
+            lock(&self.packages).remove(source);
         }
+        // The built-in provider costs nothing to start, and holds one engine's settings.
+        let pool = self.settings.provider_pool.clone().filter(|_| !source.is_builtin());
+        let origin =
+            || Origin::new(Arc::clone(&factory), id.clone(), self.settings.process.clone());
+        let warm = pool.map(|pool| (pool, Arc::new(origin())));
         let schema = match catch_panic(|| factory.known_schema_for(&self.settings.process)).await {
             Some(Some(schema)) => schema,
-            _ => self.ask_for_schema(source, &factory).await?,
+            _ => self.ask_for_schema(source, &factory, warm.as_ref()).await?,
         };
-        let package = Package { factory, id, schema: Arc::clone(&schema) };
+        let package = Package { factory, id, schema: Arc::clone(&schema), warm };
         lock(&self.packages).insert(source.clone(), package);
         Ok(schema)
     }
@@ -211,14 +268,20 @@ impl ProviderPool {
         &self,
         source: &ProviderSource,
         factory: &Arc<dyn ProviderFactory>,
+        warm: Option<&Warm>,
     ) -> Result<Arc<ProviderSchema>, Diagnostics> {
-        let provider =
-            start(Arc::clone(&self.settings), source.clone(), Arc::clone(factory)).await?;
+        let waiting = match warm {
+            Some((pool, origin)) => pool.take(origin, None).await,
+            None => None,
+        };
+        let provider = match waiting {
+            Some(running) => running.provider,
+            None => self.start(source, factory).await?,
+        };
         // It is kept first, so that it is ended even if it never answers.
-        let kept = tokio::spawn(std::future::ready(Ok(Arc::clone(&provider))));
-        let earlier = lock(&self.spare).insert(source.clone(), kept);
+        let earlier = lock(&self.spare).insert(source.clone(), as_task(Arc::clone(&provider)));
         if let Some(earlier) = earlier {
-            end_spare(earlier).await;
+            shut_down_once_started(earlier).await;
         }
         let reply = catch_panic(|| provider.schema()).await;
         let reply = reply.ok_or_else(|| failed_to_start(source, "panicked"))?;
@@ -263,33 +326,6 @@ async fn find_installed(
     )))
 }
 
-async fn start(
-    settings: Arc<Settings>,
-    source: ProviderSource,
-    factory: Arc<dyn ProviderFactory>,
-) -> Started {
-    let started = catch_panic(|| factory.start(settings.process.clone())).await;
-    started.ok_or_else(|| failed_to_start(&source, "panicked"))?
-}
-
-async fn end_spare(mut starting: JoinHandle<Started>) {
-    match tokio::time::timeout(SHUTDOWN_TIMEOUT, &mut starting).await {
-        Ok(Ok(Ok(provider))) => shut_down(&*provider).await,
-        _ => starting.abort(),
-    }
-}
-
-pub(super) async fn shut_down(provider: &dyn Provider) {
-    let ending = catch_panic(|| provider.shut_down());
-    if tokio::time::timeout(SHUTDOWN_TIMEOUT, ending).await != Ok(Some(())) {
-        tracing::warn!("a provider panicked or hung while shutting down");
-    }
-}
-
 fn missing(source: &ProviderSource) -> Diagnostic {
     Code::ProviderNotInstalled.error(format!("Provider {source} is missing"))
-}
-
-pub(super) fn failed_to_start(source: &ProviderSource, what: &str) -> Diagnostic {
-    Code::ProviderUnavailable.error(format!("Provider {source} {what} while starting"))
 }
