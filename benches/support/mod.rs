@@ -1,6 +1,8 @@
 //! What the benchmarks share: shapes of configuration, and a provider that takes no time.
 #![allow(dead_code, reason = "each benchmark uses some of it")]
 
+pub mod command;
+
 use opgraph::config::build::{ModuleCall, Resource, Variable, expr};
 use opgraph::provider::{self, Failure, SimpleProvider};
 use opgraph::schema::{Attribute, Schema};
@@ -133,4 +135,15 @@ impl provider::Resource for InstantObject {
 /// An engine with the instant provider, and state in memory.
 pub fn engine() -> Engine {
     InstantObject::default().into_engine()
+}
+
+/// A configuration with this many instances of the `null` provider, and a resource for each.
+pub fn provider_instances(count: usize) -> String {
+    let instance = |n| {
+        format!(
+            "provider \"null\" {{ alias = \"p{n}\" }}\n\
+             resource \"null_resource\" \"r{n}\" {{ provider = null.p{n} }}\n"
+        )
+    };
+    (0..count).map(instance).collect()
 }
