@@ -1,0 +1,3 @@
+resource "terraform_data" "oops" {
+  input = [1, 2
+}
