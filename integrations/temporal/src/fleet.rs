@@ -16,7 +16,6 @@ use temporalio_client::{
     Client, Memo, WorkflowExecutionDescription, WorkflowExecutionStatus, WorkflowHandle,
     WorkflowStartOptions,
 };
-use temporalio_common::MemoValues;
 
 /// Long enough for Temporal to find that a worker is gone, and to ask another.
 const COMMAND_TIMEOUT: Duration = Duration::from_secs(60);
@@ -180,10 +179,8 @@ impl Fleet {
 
     async fn start(&self, stack: &Name, request: Request) -> Result<(), Error> {
         let record = Record::new(request.clone());
-        let mut memo = MemoValues::new();
-        memo.insert(STATUS_MEMO, record.status.clone());
         let id = workflow_id(self.name.as_str(), stack);
-        let options = WorkflowStartOptions::new(self.name.as_str(), id).memo(memo).build();
+        let options = WorkflowStartOptions::new(self.name.as_str(), id).memo(record.memo()).build();
         match self.client.start_workflow(StackWorkflow::run, record, options).await {
             Ok(_) => Ok(()),
             Err(WorkflowStartError::AlreadyStarted { .. }) => {

@@ -165,7 +165,7 @@ impl Submission {
         let source = match self.place {
             Place::Address(address) => Source::Address(address),
             Place::Folder(path) => {
-                let packed = archive::pack(&path, Origin::Client);
+                let packed = archive::pack(&path, Origin::Submitted);
                 let bytes = packed.map_err(|error| Error::Invalid(error.to_string()))?;
                 if !path.join(&settings.dir).is_dir() {
                     return Err(Error::Invalid(format!(

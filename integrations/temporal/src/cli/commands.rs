@@ -99,21 +99,27 @@ fn is_address(source: &str) -> bool {
 }
 
 async fn show(fleet: &Fleet, stack: &Name) -> Result<()> {
-    let status = fleet.status(stack).await?;
+    let mut status = fleet.status(stack).await?;
+    let mut parts = reports(fleet, &status).await;
+    if parts.is_err() {
+        // A report is deleted once a newer status no longer names it.
+        status = fleet.status(stack).await?;
+        parts = reports(fleet, &status).await;
+    }
     say(&text::line(&status))?;
-    if let Some(report) = fleet.report(&status).await? {
-        say(&format!("\n{}", report.trim()))?;
-    }
-    if let Some(drift) = &status.drift {
-        say(&format!("\n{}", text::drift_heading(drift)))?;
-    }
-    if let Some(report) = fleet.drift_report(&status).await? {
-        say(&format!("\n{}", report.trim()))?;
-    }
-    if let Some(advice) = text::advice(&status) {
-        say(&format!("\n{advice}"))?;
+    for part in parts?.into_iter().flatten() {
+        say(&format!("\n{}", part.trim()))?;
     }
     Ok(())
+}
+
+async fn reports(fleet: &Fleet, status: &Status) -> Result<[Option<String>; 4]> {
+    Ok([
+        fleet.report(status).await?,
+        status.drift.as_ref().map(text::drift_heading),
+        fleet.drift_report(status).await?,
+        text::advice(status),
+    ])
 }
 
 async fn wait(fleet: &Fleet, stack: &Name, timeout: Option<Duration>) -> Result<ExitCode> {

@@ -10,9 +10,9 @@ const MOST_MEBIBYTES: u64 = 128;
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Origin {
     /// A person's folder, which may have states and what `init` installed for another platform.
-    Client,
+    Submitted,
     /// A worker's, whose `.terraform` has only the modules.
-    Worker,
+    Prepared,
 }
 
 /// Whether a path stays within the folder that it starts from.
@@ -46,7 +46,7 @@ pub(crate) fn unpack(archive: &[u8], top: &Path) -> io::Result<()> {
 fn is_left_out(path: &Path, origin: Origin) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let is_local = name == ".terraform" || name.ends_with(".tfstate") || name.contains(".tfstate.");
-    name == ".git" || (origin == Origin::Client && is_local)
+    name == ".git" || (origin == Origin::Submitted && is_local)
 }
 
 fn append(archive: &mut Builder<Vec<u8>>, top: &Path, path: &Path) -> io::Result<()> {

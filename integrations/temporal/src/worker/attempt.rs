@@ -7,43 +7,26 @@ use std::time::Duration;
 use temporalio_client::ActivityIdentifier;
 use temporalio_client::errors::AsyncActivityError;
 use temporalio_sdk::activities::ActivityContext;
-use tokio::sync::Mutex;
+use tokio::task::JoinHandle;
 use tokio::time::MissedTickBehavior;
 
 pub(super) const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(1);
 const MOST_CALLS_SHOWN: usize = 3;
 
+/// Heartbeats for as long as it lives.
 pub(super) struct Attempt {
     pub ctx: ActivityContext,
     pub stop: Stop,
     pub events: EventSender,
-    receiver: Mutex<Events>,
+    heartbeats: JoinHandle<()>,
 }
 
 impl Attempt {
-    pub fn new(ctx: ActivityContext) -> Self {
+    pub fn begin(ctx: ActivityContext) -> Self {
+        let stop = Stop::new();
         let (events, receiver) = opgraph::events();
-        Self { ctx, stop: Stop::new(), events, receiver: Mutex::new(receiver) }
-    }
-
-    /// Heartbeats on a timer, since one call can be silent for an hour. A cancellation only requests a
-    /// stop: the work is awaited, so that what is running gets recorded.
-    pub async fn supervise<T>(&self, work: impl Future<Output = T>) -> T {
-        let mut work = Box::pin(work);
-        let mut receiver = self.receiver.lock().await;
-        let mut progress = Progress::default();
-        let mut ticks = tokio::time::interval(HEARTBEAT_INTERVAL);
-        ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
-        loop {
-            tokio::select! {
-                result = &mut work => return result,
-                () = self.ctx.cancelled(), if !self.stop.is_requested() => self.stop.request(),
-                Some(event) = receiver.recv() => progress.note(&event),
-                _ = ticks.tick() => {
-                    _ = self.ctx.record_heartbeat(progress.text()).await;
-                }
-            }
-        }
+        let heartbeats = tokio::spawn(beat(ctx.clone(), stop.clone(), receiver));
+        Self { ctx, stop, events, heartbeats }
     }
 
     /// Asks Temporal whether this is still the attempt that it waits for.
@@ -58,6 +41,29 @@ impl Attempt {
             Ok(_) => Ok(()),
             Err(AsyncActivityError::NotFound(_)) => Err(Halt::Stopped),
             Err(error) => Err(Halt::outage("Temporal cannot be reached", error)),
+        }
+    }
+}
+
+impl Drop for Attempt {
+    fn drop(&mut self) {
+        self.heartbeats.abort();
+    }
+}
+
+/// Heartbeats on a timer, since one call can be silent for an hour. A cancellation only requests a stop,
+/// and the heartbeats go on while the running calls end and are recorded.
+async fn beat(ctx: ActivityContext, stop: Stop, mut events: Events) {
+    let mut progress = Progress::default();
+    let mut ticks = tokio::time::interval(HEARTBEAT_INTERVAL);
+    ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
+    loop {
+        tokio::select! {
+            () = ctx.cancelled(), if !stop.is_requested() => stop.request(),
+            Some(event) = events.recv() => progress.note(&event),
+            _ = ticks.tick() => {
+                _ = ctx.record_heartbeat(progress.text()).await;
+            }
         }
     }
 }

@@ -41,16 +41,12 @@ impl Checkout {
         };
         let root = &folder.root;
         let sources = Sources::from_env_with_cwd(root, ".", &site.env)?;
-        match source {
-            Source::Archive(Bytes(bytes)) => {
-                let top = folder.top.clone();
-                blocking(move || archive::unpack(&bytes, &top).map_err(Halt::local)).await?;
-            }
-            Source::Address(address) => {
-                let whole = Installed::new(&folder.top, &folder.plugins);
-                Installer::new(&whole, &sources).stop(stop).copy_module(&address).await?;
-            }
-        }
+        let bytes = match source {
+            Source::Archive(Bytes(bytes)) => bytes,
+            Source::Address(address) => fetch(&address, &folder, &sources, stop).await?,
+        };
+        let top = folder.top.clone();
+        blocking(move || archive::unpack(&bytes, &top).map_err(Halt::local)).await?;
 
         let installed = Installed::new(root, &folder.plugins).schema_cache(&site.schemas);
         let mut installer = Installer::new(&installed, &sources).stop(stop);
@@ -88,8 +84,7 @@ impl Checkout {
         let top = self.folder.top.clone();
         let mut settings = self.settings.clone();
         blocking(move || {
-            let packed = archive::pack(&top, Origin::Worker);
-            let bytes = packed.map_err(|error| Halt::fault("its files cannot be stored", error))?;
+            let bytes = pack(&top, Origin::Prepared)?;
             // A false alarm only keeps the stack from sharing a folder with others.
             let text = String::from_utf8_lossy(&bytes);
             settings.needs_fixed_path = text.contains("abspath") || text.contains("path.cwd");
@@ -97,6 +92,25 @@ impl Checkout {
         })
         .await
     }
+}
+
+/// Gives what a client would have sent, had it submitted a copy of the address as a folder.
+async fn fetch(
+    address: &str,
+    folder: &Folder,
+    sources: &Sources,
+    stop: &Stop,
+) -> Result<Vec<u8>, Halt> {
+    let download = folder.download.clone();
+    Installer::new(&Installed::new(&download, &folder.plugins), sources)
+        .stop(stop)
+        .copy_module(address)
+        .await?;
+    blocking(move || pack(&download, Origin::Submitted)).await
+}
+
+fn pack(dir: &Path, origin: Origin) -> Result<Vec<u8>, Halt> {
+    archive::pack(dir, origin).map_err(|error| Halt::fault("its files cannot be stored", error))
 }
 
 async fn blocking<T: Send + 'static>(

@@ -18,6 +18,8 @@ pub(super) struct Folder {
     pub root: PathBuf,
     /// Where providers are installed. It is not among the stack's files.
     pub plugins: PathBuf,
+    /// Where a source is fetched, since that needs a folder with nothing in it.
+    pub download: PathBuf,
     rescue_file: PathBuf,
     /// Keeps out other activities, also those of other workers on this machine.
     _lock: File,
@@ -55,13 +57,12 @@ impl Folder {
             root: top.iter().chain(&settings.dir).collect(),
             top,
             plugins: home.join("plugins"),
+            download: home.join("download"),
             rescue_file: work_dir.join("rescued").join(rescue_name),
             _lock: lock,
         };
         // A worker that was killed has left its files.
-        fs::create_dir_all(&folder.root)
-            .and_then(|()| folder.empty(&folder.top))
-            .map_err(|error| cannot_use(&home, &error))?;
+        folder.reset().map_err(|error| cannot_use(&home, &error))?;
         Ok(folder)
     }
 
@@ -69,6 +70,14 @@ impl Folder {
     pub fn rescue_state(&self) -> Option<&Path> {
         fs::rename(self.root.join("errored.tfstate"), &self.rescue_file).ok()?;
         Some(&self.rescue_file)
+    }
+
+    fn reset(&self) -> io::Result<()> {
+        for dir in [&self.top, &self.download] {
+            fs::create_dir_all(dir)?;
+            self.empty(dir)?;
+        }
+        fs::create_dir_all(&self.root)
     }
 
     /// Leaves only the folders that lead to the root module.
@@ -91,7 +100,7 @@ impl Folder {
 /// The files may hold secrets, so they stay no longer than they are needed.
 impl Drop for Folder {
     fn drop(&mut self) {
-        if let Err(error) = self.empty(&self.top) {
+        if let Err(error) = self.reset() {
             tracing::warn!("Cannot empty {:?}: {error}.", self.top);
         }
     }

@@ -11,6 +11,7 @@ use crate::protocol::{
 use crate::storage::{Answer, Bundle, Bytes, DocumentName, Kind, SavedPlan};
 use crate::{Name, PlanSummary};
 use opgraph::addr::ObjectAddr;
+use opgraph::diag::printable;
 use opgraph::plan::Mode;
 use opgraph::state::{Operation, State};
 use opgraph::{ApplyOptions, ErrorKind, Plan, PlanOptions, Session};
@@ -30,44 +31,34 @@ pub(super) struct Job<'a> {
 
 impl<'a> Job<'a> {
     pub fn new(site: &'a Site, ctx: ActivityContext, stack: &'a Name) -> Self {
-        Self { site, stack, attempt: Attempt::new(ctx) }
+        Self { site, stack, attempt: Attempt::begin(ctx) }
     }
 
-    /// Supervises one of the methods below, and turns its end into what Temporal may be told.
+    /// Awaits one of the methods below, and turns its end into what Temporal may be told.
     pub async fn run<T>(
         &self,
         work: impl Future<Output = Result<T, Halt>>,
     ) -> Result<Outcome<T>, ActivityError> {
         let began = Instant::now();
-        let info = self.attempt.ctx.info();
-        let log = |end: &str| {
-            let step = info.activity_type.trim_start_matches("opgraph.");
-            let end = opgraph::diag::printable(end);
-            let seconds = began.elapsed().as_secs_f32();
-            tracing::info!(
-                "{}: {step}, attempt {}, {seconds:.2} s: {end}",
-                self.stack,
-                info.attempt
-            );
-        };
-        let concluded = async {
-            match work.await {
-                Ok(result) => {
-                    log("done");
-                    Ok(Outcome::Done(result))
-                }
-                Err(Halt::Stopped) => {
-                    log("stopped");
-                    Err(ActivityError::cancelled())
-                }
-                Err(Halt::Problem { summary, text, tries }) => {
-                    log(&summary);
-                    let report = self.write(Kind::Report, text).await.ok();
-                    Ok(Outcome::Problem { problem: Problem { summary, report }, tries })
-                }
+        let (end, answer) = match Box::pin(work).await {
+            Ok(result) => ("done".into(), Ok(Outcome::Done(result))),
+            Err(Halt::Stopped) => ("stopped".into(), Err(ActivityError::cancelled())),
+            Err(Halt::Problem { summary, text, tries }) => {
+                let problem =
+                    Problem { summary: summary.clone(), report: self.explain(text).await };
+                (summary, Ok(Outcome::Problem { problem, tries }))
             }
         };
-        self.attempt.supervise(concluded).await
+        let info = self.attempt.ctx.info();
+        let step = info.activity_type.trim_start_matches("opgraph.");
+        let seconds = began.elapsed().as_secs_f32();
+        tracing::info!(
+            "{}: {step}, attempt {}, {seconds:.2} s: {}",
+            self.stack,
+            info.attempt,
+            printable(&end)
+        );
+        answer
     }
 
     pub async fn prepare(&self, bundle: &DocumentName) -> Result<DocumentName, Halt> {
@@ -181,6 +172,16 @@ impl<'a> Job<'a> {
             }
         }
         Ok(())
+    }
+
+    /// A problem must reach the workflow even if it is the storage that has failed.
+    async fn explain(&self, text: String) -> Option<DocumentName> {
+        let name = DocumentName::fresh(&self.site.fleet.name, self.stack, Kind::Report);
+        if let Err(error) = self.site.fleet.storage.write(&name, text).await {
+            tracing::warn!("{}: {}", self.stack, printable(&error.to_string()));
+            return None;
+        }
+        Some(name)
     }
 
     async fn check_out(&self, bundle: Bundle) -> Result<Checkout, Halt> {

@@ -44,7 +44,7 @@ impl Site {
         });
         let cache = self.work_dir.join("plugins");
         self.env.entry("TF_PLUGIN_CACHE_DIR".into()).or_insert(cache.into());
-        self.pattern = self.pattern.env(&self.env).backends(self.backends.clone());
+        self.pattern = self.pattern.locking(true).env(&self.env).backends(self.backends.clone());
         Ok(self)
     }
 }

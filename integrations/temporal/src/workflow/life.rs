@@ -10,8 +10,8 @@ use crate::{Drift, Phase};
 use std::time::{Duration, UNIX_EPOCH};
 use temporalio_sdk::workflows::select;
 use temporalio_sdk::{
-    CancellableFuture, SignalWorkflowOptions, WorkflowCancellationToken, WorkflowResult,
-    WorkflowTermination,
+    CancellableFuture, ContinueAsNewOptions, SignalWorkflowOptions, WorkflowCancellationToken,
+    WorkflowResult, WorkflowTermination,
 };
 
 /// Past this many events an idle workflow continues as new, which keeps replaying it cheap.
@@ -32,7 +32,9 @@ pub(super) async fn live(ctx: &Context) -> WorkflowResult<()> {
         if read(ctx, |stack| stack.record.owes_notices()) {
             send_notices(ctx, true).await;
         } else if ctx.history_length() > LONG_HISTORY {
-            ctx.continue_as_new(read(ctx, |stack| stack.record.clone()), Default::default())?;
+            let record = read(ctx, |stack| stack.record.clone());
+            let options = ContinueAsNewOptions::builder().memo(record.memo()).build();
+            ctx.continue_as_new(record, options)?;
         } else if let Some(request) = edit(ctx, |stack| stack.record.next.take()) {
             carry_out(ctx, request).await;
         } else if due.is_some_and(|due| due <= now(ctx)) {

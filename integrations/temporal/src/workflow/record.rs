@@ -1,14 +1,15 @@
 //! What a stack's workflow starts from, and hands on when it continues as new.
 
-use crate::protocol::{Request, Tidy, Version, Watch};
+use crate::protocol::{Request, STATUS_MEMO, Tidy, Version, Watch};
 use crate::storage::DocumentName;
 use crate::{Phase, Status};
 use serde::{Deserialize, Serialize};
+use temporalio_common::MemoValues;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Record {
     version: Version,
-    pub status: Status,
+    pub(super) status: Status,
     /// A submission that has been accepted, and not begun.
     pub(super) next: Option<Request>,
     pub(super) schedule: Option<Schedule>,
@@ -38,6 +39,13 @@ impl Record {
             watches: Vec::new(),
             spent: Vec::new(),
         }
+    }
+
+    /// The memo that a run starts with. Left to itself, a new run gets the one that the last run began with.
+    pub fn memo(&self) -> MemoValues {
+        let mut memo = MemoValues::new();
+        memo.insert(STATUS_MEMO, self.status.clone());
+        memo
     }
 
     /// A stack has one submission at a time, so its earlier watch is of no more use.

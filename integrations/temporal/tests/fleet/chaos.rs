@@ -9,21 +9,23 @@ use opgraph_temporal::{Name, Phase, Resolution, Status, Submission};
 use rustix::process::Signal;
 use std::collections::BTreeSet;
 use std::fs;
+use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 const STACKS: usize = 200;
 const HEARTBEAT_TIMEOUT: Duration = Duration::from_secs(5);
 const KILL_INTERVAL: Duration = Duration::from_secs(3);
+const KILLS_BEFORE_PAUSE: usize = 5;
 const LONGEST_RUN: Duration = Duration::from_secs(900);
 
 fn stack(number: usize) -> Name {
     format!("s{number:03}").parse().unwrap()
 }
 
-fn submit_all(site: &Site, options: impl Fn(usize, Submission) -> Submission) {
+fn submit(site: &Site, numbers: Range<usize>, options: impl Fn(usize, Submission) -> Submission) {
     site.write_stack("chain", CHAIN);
-    let submissions = (0..STACKS).map(async |number| {
+    let submissions = numbers.map(async |number| {
         let name = stack(number);
         let submission = Submission::folder(site.dir.path().join("chain")).workspace(name.as_str());
         site.fleet
@@ -62,7 +64,8 @@ fn approve_until_settled(site: &Site) -> Vec<Status> {
     })
 }
 
-/// Kills and replaces one worker after another. The first is paused for a while instead, once it is applying.
+/// Kills and replaces one worker after another. The first is paused for a while instead, in the middle of a
+/// create, and continued once another worker has been given that apply.
 fn disturb(site: &Site, workers: &mut [Worker], is_over: &AtomicBool) -> usize {
     let deadline = Instant::now() + LONGEST_RUN;
     let mut paused_at = None;
@@ -70,12 +73,16 @@ fn disturb(site: &Site, workers: &mut [Worker], is_over: &AtomicBool) -> usize {
     let mut kills = 0;
     while !is_over.load(Ordering::Relaxed) && Instant::now() < deadline {
         std::thread::sleep(KILL_INTERVAL);
+        let is_locked_out = || site.status("s000").problem.is_some_and(|it| it.contains("locked"));
         match paused_at {
-            None if workers[0].log().contains(": apply, ") => {
+            None if kills == KILLS_BEFORE_PAUSE => {
                 workers[0].signal(Signal::STOP);
+                site.cloud.open_gate("s000.b");
                 paused_at = Some(Instant::now());
             }
-            Some(time) if !is_continued && time.elapsed() > HEARTBEAT_TIMEOUT * 3 => {
+            Some(time)
+                if !is_continued && time.elapsed() > HEARTBEAT_TIMEOUT * 3 && is_locked_out() =>
+            {
                 workers[0].signal(Signal::CONT);
                 is_continued = true;
             }
@@ -129,17 +136,21 @@ fn audit(site: &Site, statuses: &[Status]) -> BTreeSet<String> {
 #[ignore = "needs temporal and PostgreSQL"]
 fn no_object_is_lost_or_made_twice_while_workers_are_killed_and_paused() {
     let site = Site::start();
-    let mut workers: Vec<_> =
-        (0..4).map(|number| site.worker(&format!("worker{number}"), "")).collect();
+    let options = |number: usize, submission: Submission| {
+        let slow = submission.variable("milliseconds", "400");
+        slow.heartbeat_timeout(HEARTBEAT_TIMEOUT).auto_approve(number.is_multiple_of(2))
+    };
     let began = Instant::now();
+    let mut workers = vec![site.worker("worker0", "")];
+    site.cloud.close_gate("s000.b");
+    submit(&site, 0..1, options);
+    site.await_object("s000.b");
+    workers.extend((1..4).map(|number| site.worker(&format!("worker{number}"), "")));
     let is_over = AtomicBool::new(false);
     let (statuses, kills) = std::thread::scope(|scope| {
         let disturbing = scope.spawn(|| disturb(&site, &mut workers, &is_over));
         let ending = SetOnDrop(&is_over);
-        submit_all(&site, |number, submission| {
-            let slow = submission.variable("milliseconds", "400");
-            slow.heartbeat_timeout(HEARTBEAT_TIMEOUT).auto_approve(number % 2 == 0)
-        });
+        submit(&site, 1..STACKS, options);
         let statuses = approve_until_settled(&site);
         drop(ending);
         (statuses, disturbing.join().unwrap())
@@ -190,7 +201,7 @@ fn cpu_seconds(pid: u32) -> f64 {
 fn throughput() {
     for (milliseconds, count) in [(0, 1), (0, 4), (1000, 1), (1000, 4)] {
         let site = Site::start();
-        submit_all(&site, |_, it| {
+        submit(&site, 0..STACKS, |_, it| {
             it.auto_approve(true).variable("milliseconds", &milliseconds.to_string())
         });
         let servers = [site.temporal.process.as_ref().unwrap().0.id(), site.postgres.pid()];
