@@ -42,6 +42,11 @@ impl Fleet {
         Self { client, name, storage }
     }
 
+    /// Its name.
+    pub fn name(&self) -> &Name {
+        &self.name
+    }
+
     /// Has a stack planned and, once approved, applied. It is refused until the last submission has ended.
     pub async fn submit(&self, stack: &Name, submission: Submission) -> Result<(), Error> {
         let document = DocumentName::fresh(&self.name, stack, Kind::Input);

@@ -41,3 +41,7 @@ pub use storage::Storage;
 pub use submission::{Resolution, Submission};
 pub use temporalio_client;
 pub use worker::Worker;
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

@@ -7,6 +7,7 @@ use std::num::NonZeroU16;
 use std::path::PathBuf;
 use std::time::Duration;
 
+pub const DEFAULT_FLEET: &str = "opgraph";
 const ENVIRONMENT: &str = "\
 Environment:
   TEMPORAL_ADDRESS       Temporal's host and port. Its other variables and profiles work too.
@@ -18,7 +19,7 @@ Environment:
 #[command(version, after_help = ENVIRONMENT)]
 pub struct Args {
     /// The fleet, which is also Temporal's task queue
-    #[arg(long, global = true, env = "OPGRAPH_FLEET", default_value = "opgraph")]
+    #[arg(long, global = true, env = "OPGRAPH_FLEET", default_value = DEFAULT_FLEET)]
     pub fleet: Name,
     #[command(subcommand)]
     pub command: Command,
@@ -76,6 +77,9 @@ pub struct Worker {
     /// How many provider calls all of them together may make at once
     #[arg(long, value_name = "N")]
     pub calls: Option<NonZeroU16>,
+    /// Give up a provider's call after this long, such as 2h
+    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
+    pub call_timeout: Option<Duration>,
     /// Repeat a provider's call whose error matches this regular expression
     #[arg(long, value_name = "PATTERN")]
     pub retry: Vec<String>,

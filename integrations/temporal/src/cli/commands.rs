@@ -118,7 +118,7 @@ async fn reports(fleet: &Fleet, status: &Status) -> Result<[Option<String>; 4]> 
         fleet.report(status).await?,
         status.drift.as_ref().map(text::drift_heading),
         fleet.drift_report(status).await?,
-        text::advice(status),
+        text::advice(fleet.name(), status),
     ])
 }
 

@@ -1,7 +1,8 @@
 //! What the command prints.
 
+use crate::args::DEFAULT_FLEET;
 use opgraph::diag::printable;
-use opgraph_temporal::{Drift, Phase, Status};
+use opgraph_temporal::{Drift, Name, Phase, Status};
 use std::error::Error;
 use std::io::{self, Write};
 use std::time::{Duration, UNIX_EPOCH};
@@ -88,19 +89,23 @@ pub fn drift_heading(drift: &Drift) -> String {
 }
 
 /// The commands that let a stack go on.
-pub fn advice(status: &Status) -> Option<String> {
+pub fn advice(fleet: &Name, status: &Status) -> Option<String> {
+    let mut program = "opgraph-temporal".to_owned();
+    if fleet.as_str() != DEFAULT_FLEET {
+        program.push_str(&format!(" --fleet {fleet}"));
+    }
     let stack = &status.stack;
     match status.phase {
         Phase::AwaitingApproval => {
             let id = &status.plan.as_ref()?.id;
-            Some(format!("To apply this plan: opgraph-temporal approve {stack} {}", quoted(id)))
+            Some(format!("To apply this plan: {program} approve {stack} {}", quoted(id)))
         }
         Phase::Parked => {
             let address = quoted(&status.pending().next()?.to_string());
             Some(format!(
                 "Look for the object of each pending create, and say what you found:\n  \
-                 opgraph-temporal resolve {stack} {address} --absent\n  \
-                 opgraph-temporal resolve {stack} {address} --import ID"
+                 {program} resolve {stack} {address} --absent\n  \
+                 {program} resolve {stack} {address} --import ID"
             ))
         }
         _ => None,

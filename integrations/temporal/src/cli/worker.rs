@@ -15,6 +15,9 @@ pub async fn run(fleet: &Fleet, args: args::Worker) -> Result<()> {
     if let Some(calls) = args.calls {
         pattern = pattern.shared_limit(Calls::All, &SharedLimit::new(calls.get().into()));
     }
+    if let Some(timeout) = args.call_timeout {
+        pattern = pattern.call_timeout(timeout);
+    }
     if !args.retry.is_empty() {
         pattern = pattern.retry(Retry::matching(&args.retry)?);
     }

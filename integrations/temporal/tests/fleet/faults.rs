@@ -1,7 +1,7 @@
 //! Stacks, workers and servers that fail.
 
 use crate::history;
-use crate::servers::{Postgres, SECRET, eventually};
+use crate::servers::{Postgres, SECRET, eventually, run};
 use crate::site::{CHAIN, Site};
 use opgraph_temporal::Phase;
 use rustix::process::Signal;
@@ -227,4 +227,45 @@ fn an_apply_outlives_a_restart_of_temporal() {
     site.temporal.resume();
     site.reaches("web", Phase::Applied);
     assert_eq!(site.cloud.names(), WHOLE_CHAIN);
+}
+
+#[test]
+#[ignore = "needs temporal and PostgreSQL"]
+fn an_approval_outlives_an_outage_of_the_storage() {
+    let site = Site::start();
+    let worker = site.worker("one", "");
+    site.write_stack("chain", CHAIN);
+    site.submit("web", "chain", "");
+    let id = site.reaches("web", Phase::AwaitingApproval).plan.unwrap().id;
+    site.postgres.halt();
+    site.succeeds(&format!("approve web {id}"));
+    site.until("web", |status| status.problem.is_some());
+    site.shows("web", "the fleet's storage cannot be used (try ");
+    assert!(worker.log().contains("Connection refused"), "{}", worker.log());
+    site.postgres.resume();
+    assert_eq!(site.reaches("web", Phase::Applied).plan.unwrap().id, id);
+    assert_eq!(site.cloud.names(), WHOLE_CHAIN);
+    history::assert_no_secret(&site);
+}
+
+#[test]
+#[ignore = "needs temporal and PostgreSQL"]
+fn a_create_that_never_answers_parks_its_stack_and_temporal_can_cancel_that() {
+    let site = Site::start();
+    let _worker = site.worker("one", "--call-timeout 5s");
+    let keyed = r#"
+        resource "record_object" "x" {
+          for_each = toset(["it's; odd"])
+          name     = "hung"
+        }"#;
+    site.write_stack("keyed", keyed);
+    site.cloud.close_gate("hung");
+    site.submit("web", "keyed", "--auto-approve");
+    site.reaches("web", Phase::Parked);
+    site.shows("web", r#"resolve web 'record_object.x["it'\''s; odd"]' --absent"#);
+
+    run(site.temporal.command().args(["workflow", "cancel", "--workflow-id", "opgraph/web"]));
+    eventually("it is forgotten", || site.run("show web").1.contains("There is no stack"));
+    assert!(site.documents().is_empty());
+    assert_eq!(site.state("web").pending().count(), 1);
 }
