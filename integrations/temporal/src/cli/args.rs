@@ -77,6 +77,9 @@ pub struct Worker {
     /// How many provider calls all of them together may make at once
     #[arg(long, value_name = "N")]
     pub calls: Option<NonZeroU16>,
+    /// How many providers may wait, already started, for the next stack
+    #[arg(long, value_name = "N", default_value = "16")]
+    pub warm_providers: u16,
     /// Give up a provider's call after this long, such as 2h
     #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
     pub call_timeout: Option<Duration>,

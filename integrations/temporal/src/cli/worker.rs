@@ -27,6 +27,7 @@ pub async fn run(fleet: &Fleet, args: args::Worker) -> Result<()> {
     };
     let worker = Worker::new(fleet, pattern, work_dir)
         .stacks_at_once(args.stacks.into())
+        .warm_providers(args.warm_providers.into())
         .backends(connect::backends());
 
     let mut interrupts = signal(SignalKind::interrupt())?;

@@ -13,11 +13,11 @@ pub(crate) use activities::Activities;
 
 use crate::workflow::StackWorkflow;
 use crate::{Error, Fleet};
-use opgraph::Engine;
 use opgraph::addr::ProviderSource;
 use opgraph::provider::ProviderFactory;
 use opgraph::provider::plugin::SchemaCache;
 use opgraph::state::Backends;
+use opgraph::{Engine, ProviderPool};
 use site::Site;
 use std::ffi::OsString;
 use std::fmt;
@@ -33,7 +33,8 @@ const WORKFLOW_TASKS_AT_ONCE: usize = 32;
 
 /// Runs a fleet's stacks. Start any number, on any machines that reach Temporal, the storage and the states.
 ///
-/// Its stacks share one cache of downloaded providers, their schemas, and the limits of the pattern.
+/// Its stacks share one cache of downloaded providers, their schemas, providers that are already running, and
+/// the limits of the pattern.
 pub struct Worker {
     site: Site,
     stacks_at_once: usize,
@@ -41,7 +42,8 @@ pub struct Worker {
 
 impl Worker {
     /// Each stack is run by a clone of `pattern`, with its limits, hooks and retries, and with the stack's
-    /// own store, folder and plugins. `work_dir` is for this machine's folders and downloads.
+    /// own store, folder and plugins and the worker's own pool of providers. `work_dir` is for this machine's
+    /// folders and downloads.
     pub fn new(fleet: &Fleet, pattern: Engine, work_dir: impl Into<PathBuf>) -> Self {
         let site = Site {
             fleet: fleet.clone(),
@@ -50,6 +52,7 @@ impl Worker {
             env: std::env::vars_os().collect(),
             backends: Backends::new(),
             schemas: SchemaCache::new(),
+            providers: ProviderPool::new(),
             own_providers: Vec::new(),
         };
         Self { site, stacks_at_once: 8 }
@@ -59,6 +62,13 @@ impl Worker {
     #[must_use]
     pub fn stacks_at_once(self, stacks: NonZeroUsize) -> Self {
         Self { stacks_at_once: stacks.get(), ..self }
+    }
+
+    /// How many providers may wait, already started, for the next step that needs one; 16 by default.
+    #[must_use]
+    pub fn warm_providers(mut self, providers: usize) -> Self {
+        self.site.providers = ProviderPool::new().capacity(providers);
+        self
     }
 
     /// The environment of backends, downloads, variables and plugins, in place of the process's own.
@@ -98,6 +108,7 @@ impl Worker {
             |error: &dyn fmt::Display| Error::Temporal(format!("The worker cannot run: {error}"));
         let site = self.site.settle_in()?;
         let fleet = site.fleet.clone();
+        let providers = site.providers.clone();
         let tuner = TunerHolder::builder()
             .workflow_task_slot_supplier(FixedSizeSlotSupplier::new(WORKFLOW_TASKS_AT_ONCE))
             .activity_task_slot_supplier(FixedSizeSlotSupplier::new(self.stacks_at_once))
@@ -128,7 +139,9 @@ impl Worker {
             ended = &mut running => return ended.map_err(|error| failed(&error)),
             () = shutdown => begin_shutdown(),
         }
-        running.await.map_err(|error| failed(&error))
+        let ended = running.await;
+        providers.shut_down().await;
+        ended.map_err(|error| failed(&error))
     }
 }
 

@@ -1,10 +1,10 @@
 //! What the stacks on one worker share.
 
 use crate::{Error, Fleet};
-use opgraph::Engine;
 use opgraph::addr::ProviderSource;
 use opgraph::provider::plugin::SchemaCache;
 use opgraph::state::Backends;
+use opgraph::{Engine, ProviderPool};
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fs::DirBuilder;
@@ -21,6 +21,8 @@ pub(super) struct Site {
     pub env: BTreeMap<OsString, OsString>,
     pub backends: Backends,
     pub schemas: SchemaCache,
+    /// It keeps none that is configured: stacks take turns in a folder, and one may have read its files.
+    pub providers: ProviderPool,
     pub own_providers: Vec<ProviderSource>,
 }
 
@@ -45,6 +47,7 @@ impl Site {
         let cache = self.work_dir.join("plugins");
         self.env.entry("TF_PLUGIN_CACHE_DIR".into()).or_insert(cache.into());
         self.pattern = self.pattern.locking(true).env(&self.env).backends(self.backends.clone());
+        self.pattern = self.pattern.provider_pool(self.providers.clone());
         Ok(self)
     }
 }

@@ -223,7 +223,7 @@ fn throughput() {
             STACKS as f64 * 60.0 / seconds,
             after[0] - before[0],
             after[1] - before[1],
-            site.cloud.processes()
+            site.cloud.processes().len()
         );
     }
 }

@@ -8,7 +8,10 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 use std::time::Duration;
+
+static THIS_PROCESS: LazyLock<String> = LazyLock::new(|| uuid::Uuid::new_v4().to_string());
 
 /// An object is a file named by its id, `NAME~UUID`. Nothing keeps two from having one name.
 #[derive(Clone)]
@@ -16,7 +19,7 @@ pub struct Cloud(PathBuf);
 
 impl Cloud {
     pub fn create(dir: PathBuf) -> Self {
-        for part in ["live", "deleted", "gates", "processes"] {
+        for part in ["live", "deleted", "gates", "makers", "processes"] {
             fs::create_dir_all(dir.join(part)).unwrap();
         }
         Self(dir)
@@ -57,9 +60,14 @@ impl Cloud {
         self.list("deleted")
     }
 
-    /// How many times the plugin has been started.
-    pub fn processes(&self) -> usize {
-        self.list("processes").len()
+    /// Every process of the plugin that has been started.
+    pub fn processes(&self) -> BTreeSet<String> {
+        self.list("processes")
+    }
+
+    /// Those that have made an object.
+    pub fn makers(&self) -> BTreeSet<String> {
+        self.list("makers")
     }
 
     /// The names of the live objects in order, each as often as it exists.
@@ -118,6 +126,7 @@ impl Resource for Cloud {
         let name = text(&planned, "name");
         let id = format!("{name}~{}", uuid::Uuid::new_v4());
         fs::write(self.path(&id), text(&planned, "uses"))?;
+        fs::write(self.0.join("makers").join(&*THIS_PROCESS), "")?;
         let latency = planned.get("milliseconds").and_then(Value::as_i64).unwrap_or(0);
         tokio::time::sleep(Duration::from_millis(latency.unsigned_abs())).await;
         while self.0.join("gates").join(name).exists() {
@@ -150,7 +159,7 @@ impl Resource for Cloud {
 async fn the_record_tells_two_objects_of_one_name_apart() {
     if let Some(dir) = std::env::var_os("RECORD_CLOUD") {
         let cloud = Cloud(dir.into());
-        fs::write(cloud.0.join("processes").join(uuid::Uuid::new_v4().to_string()), "").unwrap();
+        fs::write(cloud.0.join("processes").join(&*THIS_PROCESS), "").unwrap();
         let handshake = fs::File::options().append(true).open("/dev/fd/3").unwrap();
         let options = ServeOptions::new(std::env::vars_os());
         return serve(&cloud.provider(), options, handshake).await.unwrap();

@@ -43,6 +43,6 @@ fn a_host_runs_its_own_provider_with_a_folder_for_storage() {
     site.runtime.block_on(worker.run(client)).unwrap();
 
     assert_eq!(site.cloud.names(), ["web.a", "web.b", "web.c"]);
-    assert_eq!(site.cloud.processes(), 0);
+    assert!(site.cloud.processes().is_empty());
     assert_eq!(std::fs::read_dir(dir.join("documents")).unwrap().count(), 0);
 }

@@ -34,6 +34,24 @@ fn one_limit_bounds_the_calls_of_all_stacks() {
 }
 
 #[test]
+#[ignore = "needs temporal and PostgreSQL"]
+fn a_stack_gets_a_provider_that_was_started_after_another() {
+    let site = Site::start();
+    let _worker = site.worker("one", "--stacks 1");
+    site.write_stack("chain", CHAIN);
+    site.submit("x", "chain", "");
+    site.reaches("x", Phase::AwaitingApproval);
+    site.submit("y", "chain", "");
+    site.reaches("y", Phase::AwaitingApproval);
+    crate::servers::eventually("a third one waits", || site.cloud.processes().len() >= 3);
+    let started = site.cloud.processes();
+
+    site.approve("x");
+    site.reaches("x", Phase::Applied);
+    assert_eq!(site.cloud.makers().intersection(&started).count(), 1);
+}
+
+#[test]
 #[ignore = "needs temporal, PostgreSQL and python3"]
 fn a_package_is_unpacked_once_for_all_stacks() {
     let site = Site::start();
