@@ -31,11 +31,10 @@ async fn drift_is_shown_where_it_matters() {
 
           # sim_object.undone has been deleted
           - resource "sim_object" "undone" {
-              - echo      = "echo:1" -> null
-              - id        = "undone#1" -> null
-              - name      = "undone" -> null
-              - secret_wo = (write-only attribute) -> null
-              - value     = "1" -> null
+              - echo  = "echo:1" -> null
+              - id    = "undone#1" -> null
+              - name  = "undone" -> null
+              - value = "1" -> null
             }
 
         Note: 1 object that this plan leaves alone changed since the last apply. A refresh-only plan shows how.
@@ -47,11 +46,10 @@ async fn drift_is_shown_where_it_matters() {
 
           # sim_object.undone will be created
           + resource "sim_object" "undone" {
-              + echo      = (known after apply)
-              + id        = (known after apply)
-              + name      = "undone"
-              + secret_wo = (write-only attribute)
-              + value     = "1"
+              + echo  = (known after apply)
+              + id    = (known after apply)
+              + name  = "undone"
+              + value = "1"
             }
 
         Plan: 1 to add, 0 to change, 0 to destroy.
@@ -62,20 +60,18 @@ async fn drift_is_shown_where_it_matters() {
 
           # sim_object.ignored has changed
           ~ resource "sim_object" "ignored" {
-              ~ echo      = "echo:" -> "echo:2"
-                id        = "ignored#1"
-                name      = "ignored"
-              ~ secret_wo = (write-only attribute)
-              + value     = "2"
+              ~ echo  = "echo:" -> "echo:2"
+                id    = "ignored#1"
+                name  = "ignored"
+              + value = "2"
             }
 
           # sim_object.undone has been deleted
           - resource "sim_object" "undone" {
-              - echo      = "echo:1" -> null
-              - id        = "undone#1" -> null
-              - name      = "undone" -> null
-              - secret_wo = (write-only attribute) -> null
-              - value     = "1" -> null
+              - echo  = "echo:1" -> null
+              - id    = "undone#1" -> null
+              - name  = "undone" -> null
+              - value = "1" -> null
             }
 
         Applying this plan records that in the state, and changes no real object.
@@ -107,10 +103,9 @@ async fn a_deposed_object_is_named_by_its_key() {
           # sim_object.a (deposed object KEY) will be destroyed
           # (because it is left over from a replacement that did not finish)
           - resource "sim_object" "a" {
-              - echo      = "echo:" -> null
-              - id        = "old#1" -> null
-              - name      = "old" -> null
-              - secret_wo = (write-only attribute) -> null
+              - echo = "echo:" -> null
+              - id   = "old#1" -> null
+              - name = "old" -> null
             }
 
         Plan: 0 to add, 0 to change, 1 to destroy.

@@ -112,61 +112,55 @@ async fn every_action_as_text() {
           # sim_object.found will be imported
           # (imported from "found#1")
             resource "sim_object" "found" {
-                echo      = "echo:by hand"
-                id        = "found#1"
-                name      = "found"
-                secret_wo = (write-only attribute)
-                value     = "by hand"
+                echo  = "echo:by hand"
+                id    = "found#1"
+                name  = "found"
+                value = "by hand"
             }
 
           # sim_object.gone will be destroyed
           # (because sim_object.gone is not in configuration)
           - resource "sim_object" "gone" {
-              - echo      = "echo:" -> null
-              - id        = "gone#1" -> null
-              - name      = "gone" -> null
-              - secret_wo = (write-only attribute) -> null
+              - echo = "echo:" -> null
+              - id   = "gone#1" -> null
+              - name = "gone" -> null
             }
 
           # sim_object.kept will be removed from the state but will not be destroyed
           # (because sim_object.kept is not in configuration)
           . resource "sim_object" "kept" {
-                echo      = "echo:"
-                id        = "kept#1"
-                name      = "kept"
-                secret_wo = (write-only attribute)
+                echo = "echo:"
+                id   = "kept#1"
+                name = "kept"
             }
 
           # sim_object.old_name has moved to sim_object.new_name
             resource "sim_object" "new_name" {
-                id        = "moved#1"
-                name      = "moved"
-                # (2 unchanged attributes hidden)
+                id   = "moved#1"
+                name = "moved"
+                # (1 unchanged attribute hidden)
             }
 
           # sim_object.replaced must be replaced
         -/+ resource "sim_object" "replaced" {
-              ~ echo      = "echo:" -> (known after apply)
-              ~ id        = "old#1" -> (known after apply)
-              ~ name      = "old" -> "new" # forces replacement
-              ~ secret_wo = (write-only attribute)
+              ~ echo = "echo:" -> (known after apply)
+              ~ id   = "old#1" -> (known after apply)
+              ~ name = "old" -> "new" # forces replacement
             }
 
           # sim_object.swapped must be replaced
         +/- resource "sim_object" "swapped" {
-              ~ echo      = "echo:" -> (known after apply)
-              ~ id        = "blue#1" -> (known after apply)
-              ~ name      = "blue" -> "green" # forces replacement
-              ~ secret_wo = (write-only attribute)
+              ~ echo = "echo:" -> (known after apply)
+              ~ id   = "blue#1" -> (known after apply)
+              ~ name = "blue" -> "green" # forces replacement
             }
 
           # sim_object.updated will be updated in-place
           ~ resource "sim_object" "updated" {
-              ~ echo      = "echo:1" -> (known after apply)
-                id        = "updated#1"
-                name      = "updated"
-              ~ secret_wo = (write-only attribute)
-              ~ value     = "1" -> "2"
+              ~ echo  = "echo:1" -> (known after apply)
+                id    = "updated#1"
+                name  = "updated"
+              ~ value = "1" -> "2"
             }
 
         Plan: 1 to import, 3 to add, 1 to change, 3 to destroy, 1 to forget.
