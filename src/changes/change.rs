@@ -175,6 +175,11 @@ impl Change {
         self.details.as_ref()?.import_key.as_ref()
     }
 
+    /// Whether it only deletes an object, and does so after the changes of that object's users.
+    pub(crate) fn is_late_delete(&self) -> bool {
+        self.action == Action::Delete && self.create_first
+    }
+
     pub(crate) fn keeps_deposed(&self) -> bool {
         self.details.as_ref().is_some_and(|details| details.kept_under.is_some())
     }

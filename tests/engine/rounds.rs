@@ -151,3 +151,41 @@ async fn a_deposed_object_that_its_provider_defers_keeps_its_place() {
     stack.apply_with(&text(3), deferring()).await;
     assert_eq!(stack.stored().await, "a=a#3, a=a#1 deposed, a=a#2 deposed");
 }
+
+/// `user` is on a provider whose configuration is read after the changes of `nodes`.
+fn cluster(nodes: &str, user: &str) -> String {
+    format!(
+        "object nodes {{ {nodes} }}
+        lookup auth {{ name = \"auth\"; depends_on = [@nodes] }}
+        provider \"sim\" {{ alias = \"inner\"; zone = data.sim_lookup.auth.id }}
+        object user {{ provider = sim.inner; uses = @nodes[*].id; {user} }}"
+    )
+}
+
+async fn with_cluster(user: &str) -> Stack {
+    let stack = Stack::new();
+    stack.cloud.create("auth", "");
+    in_rounds(&stack, &cluster("count = 2", user), deferring(), 9).await.1.unwrap();
+    stack
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_delete_that_a_needed_read_waits_for_is_not_spared() {
+    let stack = with_cluster("value = 1").await;
+    let (asked, report) =
+        in_rounds(&stack, &cluster("count = 1", "value = 1"), deferring(), 9).await;
+    assert_eq!(asked, ["Read data.sim_lookup.auth, Delete nodes[1]", "Update user"]);
+    report.unwrap();
+    assert!(!stack.plan(&cluster("count = 1", "value = 1")).await.has_changes());
+}
+
+#[tokio::test(start_paused = true)]
+async fn no_read_waits_for_a_delete_that_comes_last() {
+    let stack = with_cluster(CREATE_FIRST).await;
+    let text = cluster("count = 1; rev = 2", CREATE_FIRST);
+    let (asked, report) = in_rounds(&stack, &text, deferring(), 9).await;
+    report.unwrap();
+    assert_eq!(asked[0], "Read data.sim_lookup.auth, CreateThenDelete nodes[0]");
+    assert_mentions(&asked[1], &["Delete nodes[0]", "Delete nodes[1]", "Update user"]);
+    assert!(!stack.plan(&text).await.has_changes());
+}

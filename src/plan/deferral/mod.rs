@@ -4,8 +4,8 @@ mod spare;
 
 use super::diff::{Findings, Planning, Unplanned};
 use super::stored::Group;
-use crate::addr::{ObjectAddr, ResourceMode};
-use crate::analysis::{BlockId, Declaration, NodeId, NodeSet};
+use crate::addr::{BlockAddr, ObjectAddr, ResourceMode};
+use crate::analysis::{Analysis, BlockId, Declaration, NodeId, NodeSet};
 use crate::changes::{Action, Change, Deferred};
 use crate::collections::{Map, Set};
 use crate::config::ModuleId;
@@ -42,12 +42,9 @@ impl Deferrals {
                 Unplanned::Object(addr) => deferrals.add_object(planning, addr, reason),
             }
         }
-        spare::what_deferred_objects_use(
-            planning,
-            findings,
-            &mut deferrals.objects,
-            &mut deferrals.list,
-        );
+        let awaited = deferrals.awaited_blocks(planning, findings);
+        let Self { objects, list, .. } = &mut deferrals;
+        spare::what_deferred_objects_use(planning, findings, &awaited, objects, list);
         deferrals.list.sort_by_cached_key(|deferred| deferred.subject.to_string());
 
         if findings.changes.iter().any(|(change, _)| is_progress(change)) {
@@ -56,6 +53,37 @@ impl Deferrals {
         let mut errors = std::mem::take(&mut findings.deferred_errors).map(Diagnostic::incurable);
         errors.push(stalled("This round would change nothing", &deferrals.list));
         Err(errors)
+    }
+
+    /// When only deletes are left to do, the blocks whose deletes put off a read that something deferred
+    /// needs. Sparing those would put the read off for ever.
+    fn awaited_blocks(&self, planning: &Planning, findings: &Findings) -> Set<BlockAddr> {
+        let changes = || findings.changes.iter().map(|(change, _)| change);
+        if changes().any(|change| is_progress(change) && change.action != Action::Delete) {
+            return Set::default();
+        }
+        let Analysis { catalog, references, dependencies, .. } = &*planning.runtime.analysis;
+        let mut needed = self.nodes.clone();
+        for addr in &self.objects {
+            if let Some(block) = catalog.find_block(addr.instance().resource()) {
+                needed[references.of_block(block)] = true;
+            }
+        }
+        references.add_upstream(&mut needed, |_, _| true);
+        let is_planned_and_needed = |block: &BlockId| {
+            let node = references.of_block(*block);
+            needed[node] && !self.nodes[node]
+        };
+        let reads = catalog.blocks.ids().filter(is_planned_and_needed);
+        let awaited: Set<&BlockAddr> = reads
+            .flat_map(|read| &dependencies.of_block[read].put_off_by)
+            .map(|block| &catalog.blocks[*block].addr)
+            .collect();
+        changes()
+            .filter(|change| change.action == Action::Delete && !change.is_late_delete())
+            .map(|change| change.addr.instance().resource().block())
+            .filter(|block| awaited.contains(block))
+            .collect()
     }
 
     fn add_node(&mut self, planning: &Planning, id: NodeId, reasons: &Map<NodeId, DeferralReason>) {

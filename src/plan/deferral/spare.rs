@@ -1,7 +1,7 @@
 //! Sparing what deferred objects are stored as depending on, since their own changes have to come first.
 
 use crate::addr::{BlockAddr, DeposedKey, ObjectAddr};
-use crate::changes::{Action, Deferred};
+use crate::changes::{Action, Change, Deferred};
 use crate::collections::{Map, Set};
 use crate::diag::{Code, DeferralReason, Diagnostic, ToSubject};
 use crate::plan::diff::{Findings, Planning};
@@ -31,10 +31,11 @@ impl Users {
 }
 
 /// A delete is deferred, and the old half of a create-first replacement stays deposed. A replacement
-/// that deletes first cannot wait, so it draws a warning.
+/// that deletes first cannot wait, and nor can the deletes of `awaited` blocks, so those draw a warning.
 pub(super) fn what_deferred_objects_use(
     planning: &Planning,
     findings: &mut Findings,
+    awaited: &Set<BlockAddr>,
     objects: &mut Set<ObjectAddr>,
     list: &mut Vec<Deferred>,
 ) {
@@ -53,20 +54,20 @@ pub(super) fn what_deferred_objects_use(
         }
     }
 
-    let mut replaced: Set<BlockAddr> = Set::default();
+    let mut deleted: Set<BlockAddr> = Set::default();
     while let Some(used) = users.unvisited.pop() {
         for position in deleting.remove(&used).unwrap_or_default() {
             let (change, _) = &mut findings.changes[position];
             let spared = match change.action {
+                _ if cannot_wait(change, awaited) => {
+                    deleted.insert(used.clone());
+                    continue;
+                }
                 Action::Delete if objects.insert(change.addr.clone()) => change.addr.clone(),
                 Action::CreateThenDelete if !change.keeps_deposed() => {
                     let key = DeposedKey::first_unused(state.deposed_keys(change.addr.instance()));
                     change.details_mut().kept_under = Some(key);
                     change.addr.instance().object(Some(key))
-                }
-                Action::DeleteThenCreate => {
-                    replaced.insert(used.clone());
-                    continue;
                 }
                 _ => continue,
             };
@@ -81,20 +82,33 @@ pub(super) fn what_deferred_objects_use(
         }
     }
     findings.changes.retain(|(change, _)| !objects.contains(&change.addr));
-    for block in replaced {
-        planning.runtime.reporter().warn(replaced_first(&block, &users.by_block[&block]));
+    for block in deleted {
+        planning.runtime.reporter().warn(deleted_first(&block, &users.by_block[&block]));
     }
 }
 
-fn replaced_first(block: &BlockAddr, users: &BTreeSet<BlockAddr>) -> Diagnostic {
+/// What goes before an awaited delete goes with it.
+fn cannot_wait(change: &Change, awaited: &Set<BlockAddr>) -> bool {
+    let uses_awaited = |object: &Object| object.dependencies.iter().any(|it| awaited.contains(it));
+    match change.action {
+        Action::DeleteThenCreate => true,
+        Action::Delete if !change.is_late_delete() => {
+            awaited.contains(&change.addr.instance().resource().block())
+                || change.object.as_deref().is_some_and(uses_awaited)
+        }
+        _ => false,
+    }
+}
+
+fn deleted_first(block: &BlockAddr, users: &BTreeSet<BlockAddr>) -> Diagnostic {
     let users: Vec<String> = users.iter().map(ToString::to_string).collect();
     let detail = format!(
-        "{block} is deleted and made again in this round, while these, which depend on it, are \
+        "An object of {block} is deleted in this round, while these, which depend on it, are \
          deferred and stay as they are: {}.",
         users.join(", ")
     );
     Code::OrderRelaxed
-        .warning("An object is replaced before its users")
+        .warning("An object is deleted before its users change")
         .with_detail(detail)
         .about(block)
 }

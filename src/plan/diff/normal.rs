@@ -137,6 +137,9 @@ impl Goal for Normal {
             self.plan_all(self.planning.wanted_instances(block), &import_keys, orphans).await;
         if self.planning.runtime.analysis.dependencies.of_block[block].is_watched {
             let changes = findings.changes.iter().map(|(change, _)| change);
+            // A delete that comes last may wait for a later round, and so no read can wait for it.
+            let may_defer = self.planning.runtime.services.allows_deferral;
+            let changes = changes.filter(|change| !(may_defer && change.is_late_delete()));
             self.pending.note(block, changes, &self.planning.earlier);
         }
         findings
