@@ -24,7 +24,7 @@ mod exec;
 mod ids;
 mod support;
 
-use exec::{Ending, LimitSet, OwnLimit, Scheduler, Task, Turn, Vacancies};
+use exec::{Ending, Kind, LimitSet, OwnLimit, Scheduler, Task, Turn, Vacancies};
 use opgraph::state::{Backend, FileStore};
 use opgraph::{ApplyOptions, Config, Engine, PlanOptions, Value};
 use std::collections::VecDeque;
@@ -152,8 +152,8 @@ async fn bare_tasks(calls: usize, at_once: usize) -> Result {
 async fn scheduled_tasks(calls: usize, at_once: usize) -> Result {
     let vacancies = Vacancies::default();
     let limits = LimitSet::new(vec![OwnLimit::new(at_once)], Vec::new(), vacancies.clone());
-    let tasks = (0..calls).map(|_| Task { limits: Some(limits.clone()), ..Task::default() });
-    let mut scheduler = Scheduler::new(tasks, &[], vacancies, exec::Stop::new());
+    let tasks = (0..calls).map(|_| Task { kind: Kind::Call(limits.clone()), priority: 0 });
+    let mut scheduler = Scheduler::new(tasks, std::iter::empty(), vacancies, exec::Stop::new());
     let mut returned = 0;
     loop {
         match scheduler.next().await {
