@@ -129,6 +129,7 @@ impl Driver<'_> {
             Ok(Work::Compute(work)) => {
                 self.scheduler.compute(step, &self.applying.runtime.services.workers, work)
             }
+            Ok(Work::Brief(work)) => self.scheduler.begin(step, work),
             Ok(Work::Call(work)) => self.scheduler.spawn(step, work),
             Err(error) => self.end(step, Err(error.into())),
         }

@@ -30,6 +30,8 @@ pub(super) enum Work {
     Done(Yielded),
     /// On a thread for computing.
     Compute(Box<dyn FnOnce() -> Progress<StepResult> + Send>),
+    /// On the driver's loop, and as a task from when it first has to wait.
+    Brief(BoxFuture<'static, StepResult>),
     /// As a task.
     Call(BoxFuture<'static, StepResult>),
 }
@@ -89,15 +91,14 @@ pub(super) fn start(
         Op::FinalPlan { client, desired: Some(desired), prior, change } => {
             let client = results.take(client)?;
             let prior = results.take_optional(prior)?;
-            Work::Call(
-                final_plan(own, client, change, results.take(desired)?, prior, place()?).boxed(),
-            )
+            let work = calling(&client);
+            work(final_plan(own, client, change, results.take(desired)?, prior, place()?).boxed())
         }
         Op::Apply { client, plan, deposed } => {
             let deposed = results.take_optional(deposed)?;
-            Work::Call(
-                apply(own, results.take(client)?, results.take(plan)?, deposed, place()?).boxed(),
-            )
+            let client = results.take(client)?;
+            let work = calling(&client);
+            work(apply(own, client, results.take(plan)?, deposed, place()?).boxed())
         }
         Op::ReadData { client, desired } => Work::Call(
             read_data(own, change()?, results.take(client)?, results.take(desired)?, place()?)
@@ -120,6 +121,11 @@ pub(super) fn start(
             None => Work::Done(Yielded::default()),
         },
     })
+}
+
+/// The built-in provider only copies values, which costs less than a task. Any other might block.
+fn calling(client: &Client) -> fn(BoxFuture<'static, StepResult>) -> Work {
+    if client.addr.source().is_builtin() { Work::Brief } else { Work::Call }
 }
 
 fn done(operand: Operand) -> Work {

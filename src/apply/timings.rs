@@ -55,7 +55,7 @@ impl<'a> Timings<'a> {
             plan_waits: Map::default(),
             end_order: graph.table(0),
             ends: 0,
-            noted: Vec::new(),
+            noted: Vec::with_capacity(graph.steps().filter(|it| activity(*it).is_some()).count()),
         }
     }
 

@@ -101,6 +101,10 @@ impl LimitSet {
         permit
     }
 
+    pub fn acquire_if_free(&self) -> Option<Permit> {
+        self.try_acquire().ok()
+    }
+
     /// Takes room under every limit, or under none.
     pub(super) fn try_acquire(&self) -> Result<Permit, Full> {
         let limits = &*self.0;

@@ -1,7 +1,7 @@
 //! Hands out each step of a graph once, after all that it waits for has ended.
 //!
-//! The driver loops on [`Scheduler::next`]. It gives each step that starts some work, with `spawn`
-//! or `compute`, and ends it with `finish` when that work has returned.
+//! The driver loops on [`Scheduler::next`]. It gives each step that starts some work, with `spawn`,
+//! `begin` or `compute`, and ends it with `finish` when that work has returned.
 
 use super::limit::{Permit, Vacancies};
 use super::queues::{Admitted, QueueId, Queues};
@@ -170,6 +170,14 @@ impl<T: Send + 'static> Scheduler<T> {
             let _ = sender.send(Message::Returned(step, output));
         };
         tokio::spawn(task.in_current_span());
+    }
+
+    /// Runs a started step's work here and now. Only if it has to wait does the rest become a task.
+    pub fn begin(&self, step: StepId, mut work: BoxFuture<'static, T>) {
+        match AssertUnwindSafe(&mut work).catch_unwind().now_or_never() {
+            Some(output) => _ = self.messages.sender.send(Message::Returned(step, output.ok())),
+            None => self.spawn(step, work),
+        }
     }
 
     /// Runs a started step's work on a thread for computing.

@@ -28,6 +28,12 @@ impl Escaping {
 /// Appends the text between double quotes.
 pub(crate) fn write_string(text: &str, escaping: Escaping, out: &mut String) {
     out.push('"');
+    // Most text has nothing but such bytes, which are much quicker to check than characters.
+    let is_plain = |byte: u8| matches!(byte, b' ' | b'!' | b'#'..=b'%' | b'\''..=b';' | b'?'..=b'[' | b']'..=b'~');
+    if text.bytes().all(is_plain) {
+        out.push_str(text);
+        return out.push('"');
+    }
     let mut written = 0;
     for (at, c) in text.char_indices() {
         if !escaping.escapes(c) {

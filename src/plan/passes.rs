@@ -178,7 +178,10 @@ fn change_set(
     changes.sort_unstable_by(|(a, _), (b, _)| a.addr.cmp(&b.addr));
     readings.sort_unstable_by(|a, b| a.addr.cmp(&b.addr));
     add_current_dependencies(&mut changes, prior);
-    let (mut changes, links): (Vec<Change>, Vec<Links>) = changes.into_iter().unzip();
+    let links: Vec<Links> = changes.iter().map(|(_, links)| links.clone()).collect();
+    // This reuses the list's memory, where `unzip` would hold every change twice.
+    let mut changes: Vec<Change> = changes.into_iter().map(|(change, _)| change).collect();
+    changes.shrink_to_fit();
     create_first::narrow(&runtime.analysis, &mut changes);
     let changes = Changes::from_sorted(changes);
     let is_whole = !options.targets.is_partial() && deferrals.list.is_empty();

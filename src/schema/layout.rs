@@ -125,7 +125,7 @@ impl Member {
     pub fn find<'a>(&self, object: &'a Value) -> Option<(usize, &'a Value)> {
         let entries = object.entries()?;
         let position = match entries.keys().get(self.position) {
-            Some(key) if *key == self.name => self.position,
+            Some(key) if Name::ptr_eq(key, &self.name) || *key == self.name => self.position,
             _ => entries.keys().binary_search(&self.name).ok()?,
         };
         Some((position, entries.values().get(position)?))

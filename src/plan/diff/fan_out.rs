@@ -2,39 +2,35 @@
 
 use crate::diag::{Code, Diagnostic, Diagnostics};
 use crate::runtime::Services;
-use tokio::task::JoinSet;
-use tracing::Instrument;
+use futures::StreamExt;
+use futures::stream::FuturesUnordered;
 
-/// Enough tasks to keep the calls and the computing threads busy, and few enough to cost no memory.
+/// Enough to keep the calls and the computing threads busy, and few enough to cost no memory.
 pub(super) fn window(services: &Services) -> usize {
     services.settings.parallelism.saturating_mul(2).max(256)
 }
 
-/// Runs each piece of work as a task, and hands over the results as they come. After a stop, no more begin.
-pub(in crate::plan) async fn fan_out<T: Send + 'static>(
+/// Runs the pieces of work concurrently, and hands over the results as they come. After a stop, no more begin.
+///
+/// They share the caller's task: evaluation and providers do their work elsewhere, and what is left costs
+/// less than moving it to another thread.
+pub(in crate::plan) async fn fan_out<T>(
     services: &Services,
-    work: impl Iterator<Item = impl Future<Output = Result<T, Diagnostics>> + Send + 'static>,
+    mut work: impl Iterator<Item = impl Future<Output = Result<T, Diagnostics>>>,
     mut take: impl FnMut(Result<T, Diagnostics>),
 ) {
-    let mut work = work.peekable();
-    let mut tasks = JoinSet::new();
+    let window = window(services);
+    let mut running = FuturesUnordered::new();
+    let mut is_stopping = false;
     loop {
-        while tasks.len() < window(services)
-            && let Some(next) = work.next()
-        {
-            // The last needs no task of its own, and most blocks have just one instance. After a stop
-            // it reports that, for all that are left out.
-            if work.peek().is_none() || services.stop.is_requested() {
-                take(next.await);
-                while let Some(ended) = tasks.join_next().await {
-                    take(ended.unwrap_or_else(|_| Err(panicked().into())));
-                }
-                return;
-            }
-            tasks.spawn(next.in_current_span());
+        // Many begin at once, since waking a thread for each would cost more than its evaluation.
+        if running.len() <= window && !is_stopping {
+            is_stopping = services.stop.is_requested();
+            // After a stop one more begins, and reports that for all that are left out.
+            running.extend(work.by_ref().take(if is_stopping { 1 } else { window }));
         }
-        match tasks.join_next().await {
-            Some(ended) => take(ended.unwrap_or_else(|_| Err(panicked().into()))),
+        match running.next().await {
+            Some(result) => take(result),
             None => return,
         }
     }

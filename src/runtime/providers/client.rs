@@ -51,7 +51,14 @@ impl Client {
     /// Waits for room for calls about a type of resource, or about none.
     pub async fn admit(&self, type_name: Option<&str>) -> Result<Permit, Diagnostic> {
         let limits = self.policy.limits.of(self.addr.source(), type_name);
-        let permit = self.policy.timeout.stop.unless_aborted(limits.acquire()).await;
+        let stop = &self.policy.timeout.stop;
+        if !stop.is_aborted()
+            && let Some(permit) = limits.acquire_if_free()
+        {
+            return Ok(permit);
+        }
+        // The wait is boxed, or the future of every instance would have room for it.
+        let permit = Box::pin(stop.unless_aborted(limits.acquire())).await;
         permit.ok_or_else(|| Code::Stopped.error("Aborted while a call waited for its turn"))
     }
 
