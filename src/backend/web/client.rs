@@ -22,8 +22,8 @@ const PATIENCE: Duration = Duration::from_secs(30);
 /// How often any request is tried again by default.
 const RETRIES: u32 = 5;
 /// A proxy cannot reach these for us: they mean this machine, or its metadata service.
-const NEVER_PROXIED: &str =
-    "localhost,127.0.0.0/8,::1,169.254.0.0/16,fd00:ec2::/32,metadata.google.internal";
+/// `localhost` is not among them, since an entry would also stand for every name below it.
+const NEVER_PROXIED: &str = "127.0.0.0/8,::1,169.254.0.0/16,fd00:ec2::/32,metadata.google.internal";
 
 /// Signs a request, or adds a token to it, before each attempt.
 pub(in crate::backend) trait Authorize: Send + Sync {
@@ -117,9 +117,16 @@ impl WebOptions {
 #[derive(Clone)]
 pub(in crate::backend) struct Web {
     options: WebOptions,
-    client: Arc<OnceCell<reqwest::Client>>,
+    clients: Arc<Clients>,
+    /// These have no proxy.
+    for_localhost: Arc<Clients>,
+}
+
+#[derive(Default)]
+struct Clients {
+    secure: OnceCell<reqwest::Client>,
     /// For requests that involve no TLS, and so need not wait for the authorities to be read.
-    plain_client: Arc<OnceCell<reqwest::Client>>,
+    plain: OnceCell<reqwest::Client>,
 }
 
 /// Why an attempt got no answer.
@@ -132,7 +139,7 @@ enum NoAnswer {
 
 impl Web {
     pub fn new(options: WebOptions) -> Self {
-        Self { options, client: Arc::default(), plain_client: Arc::default() }
+        Self { options, clients: Arc::default(), for_localhost: Arc::default() }
     }
 
     /// The same, for a metadata service. That is either near and quick, or not there.
@@ -146,12 +153,17 @@ impl Web {
 
     async fn client_for(&self, uri: &http::Uri) -> Result<&reqwest::Client, StoreError> {
         let mut options = self.options.clone();
+        let mut clients = &self.clients;
+        if uri.host().is_some_and(|host| host.eq_ignore_ascii_case("localhost")) {
+            options.proxies = Proxies { http: None, https: None, exempt: None };
+            clients = &self.for_localhost;
+        }
         let has_tls_proxy =
             options.proxies.http.as_ref().is_some_and(|url| url.starts_with("https"));
-        let mut cell = &self.client;
+        let mut cell = &clients.secure;
         if uri.scheme_str() == Some("http") && !has_tls_proxy {
             options.tls = Tls { checks: Checks::Nothing, ..Tls::default() };
-            cell = &self.plain_client;
+            cell = &clients.plain;
         }
         cell.get_or_try_init(|| blocking(move || options.client())).await
     }
