@@ -114,7 +114,7 @@ impl Driver<'_> {
             return self.scheduler.finish(step, Ending::Succeeded);
         }
         let (place, queued) = admitted.unzip();
-        self.timings.started(step, queued);
+        self.timings.started(step, queued.or_else(|| self.scheduler.take_held_since(step)));
         if earlier.is_held(self.graph.at(step))
             && matches!(
                 self.graph.at(step).op(),

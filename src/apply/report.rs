@@ -90,8 +90,7 @@ pub struct Outcome {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Timing {
-    /// Until then it waited for its dependencies, and from then on for a limit. At most about a thousand
-    /// calls wait for one limit, and others become ready as those start.
+    /// Until then it waited for its dependencies, and from then on for a limit.
     pub ready: Duration,
     /// When it began.
     pub started: Duration,

@@ -37,7 +37,8 @@ pub(super) struct Timings<'a> {
     graph: &'a Graph,
     began: Instant,
     running: Map<StepId, Start>,
-    /// How long each final plan waited for a limit, until the change that it plans starts.
+    /// How long each final plan waited for a limit, until the change that it plans starts. The same for
+    /// a body that was held back, until its final plan starts.
     plan_waits: Map<StepId, Duration>,
     /// Each step's place in the order of ending, from one up.
     end_order: IdVec<StepId, u32>,
@@ -71,8 +72,9 @@ impl<'a> Timings<'a> {
                 self.running
                     .insert(id, Start { ready: nanoseconds(ready), started: nanoseconds(now) });
             }
-            (Op::FinalPlan { .. }, Some(queued)) => {
-                self.plan_waits.insert(id, queued.elapsed());
+            (Op::Desired { .. } | Op::FinalPlan { .. }, Some(queued)) => {
+                let waited = queued.elapsed() + self.plan_wait(step);
+                self.plan_waits.insert(id, waited);
             }
             _ => {}
         }
@@ -155,7 +157,7 @@ impl<'a> Timings<'a> {
         own.into_iter().map(|pause| pause.start - self.began..pause.end - self.began).collect()
     }
 
-    /// The wait of a step's final plan held it up only if that plan was the last thing that it waited for.
+    /// The wait of a step's final plan or body held it up only if that was the last thing that it waited for.
     fn plan_wait(&mut self, step: Step<'_>) -> Duration {
         let Some(plan) = step.operands().nth(1).map(Step::id) else { return Duration::ZERO };
         let Some(wait) = self.plan_waits.remove(&plan) else { return Duration::ZERO };

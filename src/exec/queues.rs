@@ -59,10 +59,10 @@ impl<T: Ord + Copy> Line<T> {
 
 struct Queue {
     limits: LimitSet,
-    /// Each with the time when it began to wait.
+    /// Each with the time when it began to wait, as are the feeders that are held.
     calls: Line<(Urgency, Instant)>,
     turn: SharedTurn,
-    held: Line<Urgency>,
+    held: Line<(Urgency, Instant)>,
     /// How many of its feeders are running.
     feeding: usize,
     /// The highest priority among those that have started since the last were let go.
@@ -123,8 +123,8 @@ impl Queues {
         queue.backlog() < BACKLOG || priority > queue.most_urgent_fed
     }
 
-    pub fn hold(&mut self, queue: QueueId, feeder: StepId, priority: u64) {
-        self.queues[queue].held.push((priority, Reverse(feeder)));
+    pub fn hold(&mut self, queue: QueueId, feeder: StepId, priority: u64, since: Instant) {
+        self.queues[queue].held.push(((priority, Reverse(feeder)), since));
     }
 
     pub fn begin_feeding(&mut self, queue: QueueId, priority: u64) {
@@ -139,14 +139,15 @@ impl Queues {
 
     /// The most urgent feeders of each queue that has run low. Many go at once, since waking a thread for
     /// each would cost more than its work.
-    pub fn let_feeders_go(&mut self) -> Vec<StepId> {
+    pub fn let_feeders_go(&mut self) -> Vec<(StepId, Instant)> {
         let mut feeders = Vec::new();
         for id in self.queues.ids() {
             let queue = &mut self.queues[id];
             if queue.held.len() > 0 && queue.backlog() <= BACKLOG / 2 {
                 let room = BACKLOG - queue.backlog();
                 queue.most_urgent_fed = 0;
-                feeders.extend(std::iter::from_fn(|| queue.held.pop()).take(room).map(|it| it.1.0));
+                let going = std::iter::from_fn(|| queue.held.pop()).take(room);
+                feeders.extend(going.map(|((_, Reverse(feeder)), since)| (feeder, since)));
             }
         }
         feeders
@@ -209,9 +210,9 @@ impl Queues {
         for id in self.queues.ids() {
             let queue = &mut self.queues[id];
             queue.turn = SharedTurn::NotAsked;
-            let calls = std::iter::from_fn(|| queue.calls.pop()).map(|(urgency, _)| urgency);
+            let calls = std::iter::from_fn(|| queue.calls.pop());
             let held = std::iter::from_fn(|| queue.held.pop());
-            steps.extend(calls.chain(held).map(|(_, Reverse(step))| step));
+            steps.extend(calls.chain(held).map(|((_, Reverse(step)), _)| step));
         }
         steps
     }

@@ -111,6 +111,8 @@ pub(crate) struct Scheduler<T> {
     under_way: usize,
     /// The places of the steps that are keeping theirs.
     kept: BTreeMap<StepId, Permit>,
+    /// Since when the feeders that have just been let go had been held.
+    held_since: BTreeMap<StepId, Instant>,
     reservation: Option<Reservation>,
     messages: Channel<Message<T>>,
     offers: Channel<(StepId, Permit)>,
@@ -149,6 +151,7 @@ impl<T: Send + 'static> Scheduler<T> {
             queues,
             under_way: 0,
             kept: BTreeMap::new(),
+            held_since: BTreeMap::new(),
             reservation: None,
             messages: Channel::new(),
             offers: Channel::new(),
@@ -200,6 +203,11 @@ impl<T: Send + 'static> Scheduler<T> {
         });
     }
 
+    /// For a feeder that has just started, since when it was held back, if it was.
+    pub fn take_held_since(&mut self, step: StepId) -> Option<Instant> {
+        self.held_since.remove(&step)
+    }
+
     /// Ends a step that was started.
     pub fn finish(&mut self, step: StepId, ending: Ending) {
         let cause = match ending {
@@ -228,7 +236,8 @@ impl<T: Send + 'static> Scheduler<T> {
                     None => continue,
                 }
             }
-            for feeder in self.queues.let_feeders_go() {
+            for (feeder, since) in self.queues.let_feeders_go() {
+                self.held_since.insert(feeder, since);
                 self.set_state(feeder, State::Waiting { unfinished: 0, doom: None });
             }
             if !self.ready.is_empty() {
@@ -272,7 +281,10 @@ impl<T: Send + 'static> Scheduler<T> {
             (_, State::Waiting { unfinished: 0, .. }) => self.ready.push_back(id),
             (_, State::Queued) => match step.kind {
                 Kind::Call(queue) => self.queues.push(queue, id, step.priority),
-                Kind::Feeder(queue) => self.queues.hold(queue, id, step.priority),
+                Kind::Feeder(queue) => {
+                    let since = self.held_since.remove(&id).unwrap_or_else(Instant::now);
+                    self.queues.hold(queue, id, step.priority, since);
+                }
                 Kind::Plain | Kind::Closer => {}
             },
             (_, State::Running) => {

@@ -131,7 +131,7 @@ async fn ten_thousand_calls_can_be_explored_in_a_browser() {
     assert!(output.status.success() && !log.contains("CONSOLE"), "{log}");
     let seen = String::from_utf8(output.stdout).unwrap().replace("&lt;", "<").replace("&gt;", ">");
     expect![[r#"
-        10,000 calls in 16 min 41 s: 9,998 succeeded, 1 failed, 1 skipped. The critical path has 2 calls, which ran for 1.2 s and waited on limits for 16 min 40 s. up to 9,995 waiting on a limit, up to 2 running
+        10,000 calls in 16 min 41 s: 9,998 succeeded, 1 failed, 1 skipped. The critical path has 2 calls, which ran for 1.2 s and waited on limits for 16 min 40 s. up to 9,995 waiting on a limit, up to 2 under way
         few rows exist: true
         last: create | sim_object.user | skipped, because sim_object.broken["</script><script>document.title = 'ran'</script><!--"] failed
         trouble: create | sim_object.broken["</script><script>document.title = 'ran'</script><!--"] | failed after 500 ms
