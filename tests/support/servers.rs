@@ -8,6 +8,7 @@ use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -15,8 +16,16 @@ use std::time::Duration;
 pub const SECRET: &str = "hunter2-secret";
 
 /// A loopback port on which nothing listens.
+/// It lies below those that the system hands out, so that no connection or mock takes it while a server starts.
 pub fn free_port() -> u16 {
-    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+    static TRIED: AtomicU32 = AtomicU32::new(0);
+    loop {
+        let tried = TRIED.fetch_add(1, Ordering::Relaxed);
+        let port = 12_000 + ((std::process::id() % 200 * 100 + tried) % 20_000) as u16;
+        if TcpListener::bind(("127.0.0.1", port)).is_ok() {
+            return port;
+        }
+    }
 }
 
 /// Polls for up to two minutes.
@@ -279,7 +288,8 @@ impl Azure {
         }
         let url =
             format!("http://127.0.0.1:{port}/acct/states?restype=container&{}", Self::sas_token());
-        run(Command::new("curl").args(["-sSf", "--noproxy", "*", "-X", "PUT", "-d", "", &url]));
+        let request = "-sSf --noproxy * --retry 6 --retry-connrefused -X PUT";
+        run(Command::new("curl").args(request.split(' ')).args(["-d", "", &url]));
         server
     }
 
