@@ -196,7 +196,7 @@ async fn check_confinement(service: &Service, tenant: &Tenant) -> Result {
             Code::Confined,
         ),
         (
-            r#"output "x" { value = [for a in range(999) : [for b in range(999) : b]] }"#,
+            r#"output "x" { value = [for a in range(999) : [for b in range(999) : a * b]] }"#,
             Code::LimitExceeded,
         ),
     ];

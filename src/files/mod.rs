@@ -76,7 +76,7 @@ impl ReadError {
 }
 
 /// The text of a UTF-8 file of at most `limit` bytes, without its byte order mark.
-#[cfg_attr(not(feature = "hcl"), allow(dead_code))]
+#[cfg_attr(not(feature = "download"), allow(dead_code))]
 pub(crate) fn read_text(path: &Path, limit: u64) -> Result<String, ReadError> {
     text_of(&read_bytes(path, limit)?).map(str::to_owned)
 }
