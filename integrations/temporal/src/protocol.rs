@@ -120,7 +120,7 @@ impl Problem {
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Planned {
-    Plan(Proposal),
+    Plan(Box<Proposal>),
     /// Nothing was planned, since the state has creates whose outcome is unknown.
     Held(Vec<Address>),
 }

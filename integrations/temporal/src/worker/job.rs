@@ -84,12 +84,12 @@ impl<'a> Job<'a> {
             let content = SavedPlan { bundle: checkout.bundle().await?, plan: bytes };
             saved = Some(self.write(Kind::Plan, content).await?);
         }
-        Ok(Planned::Plan(Proposal {
+        Ok(Planned::Plan(Box::new(Proposal {
             summary: PlanSummary::of(&plan),
             saved,
             report: self.write(Kind::Report, diff_text(&plan)).await?,
             deferred_digest: deferred_digest(&plan),
-        }))
+        })))
     }
 
     /// Runs what is left of the approved plan, which is all of it the first time and nothing once it is done.

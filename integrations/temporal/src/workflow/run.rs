@@ -106,7 +106,7 @@ impl Run<'_> {
                         stack.record.status.plan = Some(proposal.summary.clone());
                         stack.record.status.report = Some(proposal.report.clone());
                     });
-                    return Ok(proposal);
+                    return Ok(*proposal);
                 }
             }
         }
