@@ -98,15 +98,35 @@ impl SharedResults {
     /// Adds the work of comparing to `steps`.
     fn find(
         &self,
+        site: Site,
         results: &[Arc<Computed>],
         operands: &[Value],
         steps: &mut usize,
     ) -> Option<Value> {
         let epoch = self.epoch.load(Ordering::Acquire);
-        let mut current = results.iter().filter(|computed| computed.epoch == epoch);
-        let found =
-            current.find(|computed| Value::all_identical(&computed.operands, operands, steps));
-        found.map(|computed| computed.result.clone())
+        for computed in results.iter().filter(|computed| computed.epoch == epoch) {
+            let before = *steps;
+            if Value::all_identical(&computed.operands, operands, steps) {
+                if *steps - before >= COSTLY {
+                    self.adopt(site, computed, operands);
+                }
+                return Some(computed.result.clone());
+            }
+        }
+        None
+    }
+
+    /// A result was found for equal copies of its operands. Those are likely to come again, and only the very
+    /// same values compare at once, so it is kept for them from now on.
+    fn adopt(&self, site: Site, found: &Arc<Computed>, operands: &[Value]) {
+        let mut sites = self.sites.write().unwrap_or_else(PoisonError::into_inner);
+        let Some(kept) = sites.get_mut(&site) else { return };
+        let Computed { result, epoch, .. } = &**found;
+        let adopted =
+            Computed { operands: operands.to_vec(), result: result.clone(), epoch: *epoch };
+        let others = kept.results.iter().filter(|other| !Arc::ptr_eq(other, found)).cloned();
+        kept.results =
+            std::iter::once(Arc::new(adopted)).chain(others).take(RESULTS_PER_SITE).collect();
     }
 
     /// With no result, it only notes that the site is costly. So what runs just once holds no memory.
@@ -139,7 +159,9 @@ impl Environment {
         }
         let site = Site::new(operation, self.phase, span);
         let results = self.shared.results(site).unwrap_or_default();
-        if let Some(result) = self.shared.find(&results, std::slice::from_ref(operand), &mut 0) {
+        if let Some(result) =
+            self.shared.find(site, &results, std::slice::from_ref(operand), &mut 0)
+        {
             return Ok(result);
         }
         let epoch = self.shared.epoch.load(Ordering::Acquire);
@@ -170,11 +192,12 @@ impl Walk<'_> {
         operands: impl FnOnce(&mut Self) -> Option<Vec<Value>>,
     ) -> ControlFlow<Value, Begun> {
         let Environment { shared, phase, .. } = self.evaluator.env;
-        let results = shared.results(Site::new(operation, *phase, Some(span)));
+        let site = Site::new(operation, *phase, Some(span));
+        let results = shared.results(site);
         let operands = if results.is_some() { operands(self) } else { None };
         if let (Some(results), Some(operands)) = (&results, &operands) {
             let mut steps = 0;
-            let found = shared.find(results, operands, &mut steps);
+            let found = shared.find(site, results, operands, &mut steps);
             self.spend(steps, span);
             if let Some(result) = found {
                 return ControlFlow::Break(result);

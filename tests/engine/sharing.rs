@@ -36,6 +36,7 @@ async fn the_steps_grow_with_the_instances_and_not_with_their_square() {
         "flatten([local.numbers, [local.numbers]])[count.index]",
         r#"jsondecode(" ${jsonencode(local.map)}")["k${count.index}"]"#,
         "keys([local.map, local.map][count.index % 2])[count.index]",
+        "keys([local.map, merge(local.map)][min(1, floor(count.index / 5))])[count.index]",
     ] {
         let text = with_big(&format!(
             "resource \"terraform_data\" \"a\" {{ count = {SIZE} }}
