@@ -28,7 +28,11 @@ impl fmt::Display for InstanceKey {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let name = match self {
             Self::None => return Ok(()),
-            Self::Index(index) => return write!(f, "[{index}]"),
+            Self::Index(index) => {
+                f.write_char('[')?;
+                f.write_str(itoa::Buffer::new().format(*index))?;
+                return f.write_char(']');
+            }
             Self::Name(name) => name,
         };
         f.write_str("[\"")?;

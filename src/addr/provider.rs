@@ -2,13 +2,21 @@
 
 use super::{InstanceKey, ModuleAddr, Name};
 use std::fmt;
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 /// A provider's full name, such as `registry.opentofu.org/hashicorp/aws`.
 ///
 /// It also parses from the short forms `aws` and `hashicorp/aws`.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct ProviderSource(Arc<[Box<str>; 3]>);
+
+/// Its own name nearly always tells a provider from the others.
+impl Hash for ProviderSource {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.name().hash(state);
+    }
+}
 
 impl ProviderSource {
     pub(crate) const DEFAULT_HOST: &str = "registry.opentofu.org";

@@ -76,7 +76,7 @@ impl ResourceAddr {
     }
 
     pub fn instance(&self, key: InstanceKey) -> InstanceAddr {
-        InstanceAddr { resource: self.clone(), key }
+        InstanceAddr(Arc::new(Keyed { resource: self.clone(), key }))
     }
 
     pub fn block(&self) -> BlockAddr {
@@ -103,18 +103,22 @@ impl PartialEq for ResourceAddr {
 impl Eq for ResourceAddr {}
 
 impl Ord for ResourceAddr {
+    #[inline]
     fn cmp(&self, other: &Self) -> Ordering {
-        if Arc::ptr_eq(&self.0, &other.0) {
-            return Ordering::Equal;
-        }
-        let ours = self.name();
-        let theirs = other.name();
+        if Arc::ptr_eq(&self.0, &other.0) { Ordering::Equal } else { self.0.compare(&other.0) }
+    }
+}
+
+impl Hashed {
+    fn compare(&self, other: &Self) -> Ordering {
+        let ours = &self.name;
+        let theirs = &other.name;
         let compare =
             |a: &Name, b: &Name| if Arc::ptr_eq(a, b) { Ordering::Equal } else { a.cmp(b) };
-        (self.module(), ours.mode)
-            .cmp(&(other.module(), theirs.mode))
+        (&self.module, ours.mode)
+            .cmp(&(&other.module, theirs.mode))
             .then_with(|| compare(&ours.type_name, &theirs.type_name))
-            .then_with(|| u128::from_be_bytes(self.0.head).cmp(&u128::from_be_bytes(other.0.head)))
+            .then_with(|| u128::from_be_bytes(self.head).cmp(&u128::from_be_bytes(other.head)))
             .then_with(|| match ours.name.len().min(theirs.name.len()) {
                 ..=HEAD => ours.name.len().cmp(&theirs.name.len()),
                 _ => compare(&ours.name, &theirs.name),
@@ -179,7 +183,11 @@ impl fmt::Display for BlockAddr {
 
 /// One resource instance, such as `module.network.aws_subnet.private[2]`.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct InstanceAddr {
+pub struct InstanceAddr(Arc<Keyed>);
+
+/// Held once, though an instance's change, steps, object and outcome all name it.
+#[derive(PartialEq, Eq, PartialOrd, Ord, Hash)]
+struct Keyed {
     resource: ResourceAddr,
     key: InstanceKey,
 }
@@ -187,31 +195,31 @@ pub struct InstanceAddr {
 impl InstanceAddr {
     /// The module instance that holds it.
     pub fn module(&self) -> &ModuleAddr {
-        self.resource.module()
+        self.resource().module()
     }
 
     /// The kind of block that declares it.
     pub fn mode(&self) -> ResourceMode {
-        self.resource.name().mode
+        self.resource().name().mode
     }
 
     /// The resource type, such as `aws_subnet`.
     pub fn type_name(&self) -> &str {
-        &self.resource.name().type_name
+        &self.resource().name().type_name
     }
 
     /// The block's name, such as `private`.
     pub fn name(&self) -> &str {
-        &self.resource.name().name
+        &self.resource().name().name
     }
 
     /// The instance's key.
     pub fn key(&self) -> &InstanceKey {
-        &self.key
+        &self.0.key
     }
 
     pub(crate) fn resource(&self) -> &ResourceAddr {
-        &self.resource
+        &self.0.resource
     }
 
     pub(crate) fn object(&self, deposed: Option<DeposedKey>) -> ObjectAddr {
@@ -221,7 +229,8 @@ impl InstanceAddr {
 
 impl fmt::Display for InstanceAddr {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}{}", self.resource, self.key)
+        self.resource().fmt(f)?;
+        self.key().fmt(f)
     }
 }
 

@@ -1,7 +1,7 @@
 //! What the steps of one apply share.
 
 use super::earlier::Earlier;
-use super::report::Outcome;
+use super::outcome_list::Outcome;
 use super::rolling::Rollouts;
 use crate::changes::{Change, ChangeRef};
 use crate::diag::Diagnostic;

@@ -4,7 +4,7 @@ use super::applying::Applying;
 use super::earlier::{Earlier, held};
 use super::ops::{self, StepResult, Work};
 use super::options::ApplyOptions;
-use super::report::Outcome;
+use super::outcome_list::OutcomeList;
 use super::results::{Published, Results};
 use super::schedule::schedule;
 use super::shortfall::Shortfall;
@@ -20,7 +20,7 @@ use std::sync::Arc;
 use tokio::time::Instant;
 
 pub(super) struct Driven {
-    pub outcomes: Vec<Outcome>,
+    pub outcomes: OutcomeList,
     pub errors: Diagnostics,
     /// Whether a stop kept any step from doing its work.
     pub was_stopped: bool,
@@ -52,9 +52,16 @@ pub(super) async fn drive(applying: &Arc<Applying>, options: &ApplyOptions) -> D
         move || {
             let Runtime { clients, services, .. } = &applying.runtime;
             let is_left = |step| applying.earlier.is_left(step);
-            let stop = services.stop.clone();
             let PlanData { graph, changes, .. } = &*applying.plan.0;
-            schedule(graph, changes, is_left, &clients.policy.limits, &durations, stop)
+            schedule(
+                graph,
+                changes,
+                is_left,
+                &clients.policy.limits,
+                &durations,
+                &services.workers,
+                &services.stop,
+            )
         }
     };
     let mut driver = Driver {
@@ -82,13 +89,16 @@ pub(super) async fn drive(applying: &Arc<Applying>, options: &ApplyOptions) -> D
     }
     let Driver { scheduler, results, timings, verdicts, errors, was_stopped, .. } = driver;
     drop((scheduler, results));
-    let mut outcomes = timings.outcomes(verdicts, applying.runtime.reporter().take_delays());
-    outcomes.splice(..0, lock(&applying.discards).drain(..));
+    let mut outcomes = OutcomeList::default();
+    for discard in lock(&applying.discards).drain(..) {
+        outcomes.push(discard);
+    }
+    timings.add_outcomes(verdicts, applying.runtime.reporter().take_delays(), &mut outcomes);
     Driven { outcomes, errors, was_stopped }
 }
 
 /// The outcomes of a plan that an earlier apply has finished.
-pub(super) fn all_done_before(graph: &Graph, reporter: &Reporter) -> Vec<Outcome> {
+pub(super) fn all_done_before(graph: &Graph, reporter: &Reporter) -> OutcomeList {
     let earlier = Earlier::default();
     let mut timings = Timings::new(graph);
     let mut verdicts = Verdicts::new(graph, &earlier, reporter);
@@ -97,7 +107,9 @@ pub(super) fn all_done_before(graph: &Graph, reporter: &Reporter) -> Vec<Outcome
             verdicts.announce(step.id(), Fate::LeftOut);
         }
     }
-    timings.outcomes(verdicts, reporter.take_delays())
+    let mut outcomes = OutcomeList::default();
+    timings.add_outcomes(verdicts, reporter.take_delays(), &mut outcomes);
+    outcomes
 }
 
 fn fault(graph: &Graph, step: StepId, what: &str) -> Diagnostic {
@@ -126,9 +138,7 @@ impl Driver<'_> {
         }
         match ops::start(self.applying, self.graph.at(step), place, &mut self.results) {
             Ok(Work::Done(yielded)) => self.end(step, Ok(yielded)),
-            Ok(Work::Compute(work)) => {
-                self.scheduler.compute(step, &self.applying.runtime.services.workers, work)
-            }
+            Ok(Work::Compute(work)) => self.scheduler.compute(step, work),
             Ok(Work::Brief(work)) => self.scheduler.begin(step, work),
             Ok(Work::Call(work)) => self.scheduler.spawn(step, work),
             Err(error) => self.end(step, Err(error.into())),
@@ -180,11 +190,10 @@ impl Driver<'_> {
 
     /// The only place where an apply's steps write to a scope.
     fn publish(&self, published: Published) {
-        let values = self.applying.runtime.values();
-        let is_read = &self.applying.runtime.analysis.references.is_read;
+        let runtime = &self.applying.runtime;
+        let values = runtime.values();
         match published {
-            // A value that nothing reads would only take memory.
-            Published::Instance(instance, value) if is_read[instance.block] => {
+            Published::Instance(instance, value) if runtime.is_read(instance.block) => {
                 values.publish(&instance, Some(value))
             }
             Published::Instance(..) => {}

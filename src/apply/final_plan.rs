@@ -65,7 +65,7 @@ impl FinalPlan {
     }
 
     pub fn discard(applying: &Applying, change: ChangeRef, tainted: Arc<Prior>) -> Self {
-        let private = tainted.object.private.clone();
+        let private = tainted.object.attachments.private.clone();
         let mut plan = Self::delete(applying, change, tainted);
         plan.planned.remote.private = private;
         Self { is_discard: true, ..plan }

@@ -161,7 +161,7 @@ impl Line<'_> {
             if called.errors.is_empty() {
                 break called;
             }
-            self.record(&called.stored, Stage::Failed);
+            self.record(called.stored.clone(), Stage::Failed);
             Box::pin(self.prepare_retry(called, attempt, &mut place.permit)).await?;
             self.client.pace(&mut place.permit).await?;
             attempt += 1;
@@ -171,12 +171,12 @@ impl Line<'_> {
             && provisioners::any_after_create(applying, &desired.instance)
         {
             let instance = desired.instance.clone();
-            if let Some(ticket) = self.record(&stored, Stage::Unprovisioned) {
+            if let Some(ticket) = self.record(stored.clone(), Stage::Unprovisioned) {
                 applying.durable(ticket).await?;
             }
             Box::pin(provisioners::after_create(applying, place, &instance, &value)).await?;
         }
-        self.record(&stored, Stage::Complete);
+        self.record(stored, Stage::Complete);
         Ok(value)
     }
 
@@ -190,7 +190,7 @@ impl Line<'_> {
             let exists = found.is_some();
             match found {
                 Some(found) => self.plan.prior = Some(found),
-                None => _ = self.record(&ApplyResult::Nothing, Stage::Complete),
+                None => _ = self.record(ApplyResult::Nothing, Stage::Complete),
             }
             applying.ledger.settle(call);
             if exists {
@@ -296,18 +296,18 @@ impl Line<'_> {
     /// So the stored object is marked beforehand, if the update marks more of it.
     fn with_planned_secrets(&self) -> Option<Record> {
         let prior = self.plan.prior.as_ref()?;
-        let known = &prior.object.sensitive_paths;
+        let known = &prior.object.attachments.sensitive_paths;
         let mut added = self.plan.planned.value.marked_paths(Marks::SENSITIVE);
         added.retain(|path| !known.contains(path));
         if added.is_empty() {
             return None;
         }
         let sensitive_paths = known.iter().cloned().chain(added).collect();
-        let object = Arc::new(Object { sensitive_paths, ..(*prior.object).clone() });
+        let object = Arc::new(Object::clone(&prior.object).with_sensitive_paths(sensitive_paths));
         Some(Record::Outcome { addr: self.client.addr.clone(), object: Some(object) })
     }
 
-    async fn call(&self, permit: &Permit) -> Reply<RemoteObject> {
+    fn call(&self, permit: &Permit) -> impl Future<Output = Reply<RemoteObject>> {
         let FinalPlan { prior, desired, planned, .. } = &self.plan;
         let null = || self.client.null();
         let request = ApplyRequest {
@@ -316,13 +316,14 @@ impl Line<'_> {
             planned: planned.remote.clone(),
             config: desired.as_ref().map_or_else(null, |desired| desired.config.unmarked()),
         };
-        self.client.apply(permit, request).await
+        self.client.apply(permit, request)
     }
 
     /// Gives the errors, without the secrets that they may repeat. Warnings join the run's.
     fn classify(&self, reply: Reply<RemoteObject>) -> (ApplyResult<Existing>, Diagnostics) {
         let planned = &self.plan.planned.value;
-        let before = self.plan.prior.as_ref().map_or(&self.attempt().change.before, |it| &it.value);
+        let before =
+            self.plan.prior.as_ref().map_or(self.attempt().change.before(), |it| &it.value);
         let config = self.plan.desired.as_ref().map_or(before, |desired| &desired.config);
         let (result, found) =
             classify(self.client.client.addr.source(), &self.client.kind.schema, planned, reply);
@@ -360,9 +361,9 @@ impl Line<'_> {
         Called { stored, value: existing.value, errors }
     }
 
-    fn record(&mut self, result: &ApplyResult<Object>, stage: Stage) -> Option<Ticket> {
+    fn record(&mut self, result: ApplyResult<Object>, stage: Stage) -> Option<Ticket> {
+        let mark = self.mark(&result, stage);
         let record = self.attempt().outcome(result, stage)?;
-        let mark = self.mark(result, stage);
         self.last_record = Some(self.applying.record(record, self.plan.change, mark));
         self.last_record
     }

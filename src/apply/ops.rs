@@ -91,14 +91,18 @@ pub(super) fn start(
         Op::FinalPlan { client, desired: Some(desired), prior, change } => {
             let client = results.take(client)?;
             let prior = results.take_optional(prior)?;
-            let work = calling(&client);
-            work(final_plan(own, client, change, results.take(desired)?, prior, place()?).boxed())
+            let desired = results.take(desired)?;
+            calling(client, place()?, |client, place| {
+                final_plan(own, client, change, desired, prior, place).boxed()
+            })
         }
         Op::Apply { client, plan, deposed } => {
             let deposed = results.take_optional(deposed)?;
             let client = results.take(client)?;
-            let work = calling(&client);
-            work(apply(own, client, results.take(plan)?, deposed, place()?).boxed())
+            let plan = results.take(plan)?;
+            calling(client, place()?, |client, place| {
+                apply(own, client, plan, deposed, place).boxed()
+            })
         }
         Op::ReadData { client, desired } => Work::Call(
             read_data(own, change()?, results.take(client)?, results.take(desired)?, place()?)
@@ -124,8 +128,17 @@ pub(super) fn start(
 }
 
 /// The built-in provider only copies values, which costs less than a task. Any other might block.
-fn calling(client: &Client) -> fn(BoxFuture<'static, StepResult>) -> Work {
-    if client.addr.source().is_builtin() { Work::Brief } else { Work::Call }
+fn calling(
+    client: Arc<Client>,
+    mut place: Place,
+    call: impl FnOnce(Arc<Client>, Place) -> BoxFuture<'static, StepResult>,
+) -> Work {
+    if !client.addr.source().is_builtin() {
+        return Work::Call(call(client, place));
+    }
+    // It waits for no disk, which is all that a place is kept during.
+    place.never_keep();
+    Work::Brief(call(client, place))
 }
 
 fn done(operand: Operand) -> Work {
@@ -145,7 +158,7 @@ fn prior(applying: &Applying, addr: ObjectAddr, id: ChangeRef) -> Result<Operand
     let planned = change.object.clone().ok_or_else(|| mismatch(&addr))?;
     Ok(Operand::Object(match old_object(&applying.earlier, &applying.plan, id) {
         Some(now) if *now != planned => Prior::stored(&addr, now, &change.schema)?,
-        _ => Arc::new(Prior { addr, object: planned, value: change.before.clone() }),
+        _ => Arc::new(Prior { addr, object: planned, value: change.before().clone() }),
     }))
 }
 

@@ -11,7 +11,7 @@ use super::earlier::not_as_left;
 use super::final_plan::{FinalPlan, Prior};
 use super::forget::forget;
 use super::object;
-use super::report::Outcome;
+use super::outcome_list::Outcome;
 use super::shortfall::Shortfall;
 use crate::addr::ObjectAddr;
 use crate::changes::ChangeRef;

@@ -3,7 +3,8 @@
 use super::applying::Applying;
 use super::driver::{Driven, all_done_before, drive};
 use super::options::ApplyOptions;
-use super::report::{Outcome, Report};
+use super::outcome_list::OutcomeList;
+use super::report::Report;
 use super::rolling::Rollouts;
 use super::setup;
 use crate::addr::ResourceMode;
@@ -115,9 +116,9 @@ pub(crate) async fn apply(
 }
 
 /// The error of an apply whose hooks have skipped something.
-fn declined(outcomes: &[Outcome]) -> Option<Diagnostic> {
-    let mut skipped = outcomes.iter().filter(|outcome| outcome.status == Status::Declined);
-    let Outcome { address, activity, .. } = skipped.next()?;
+fn declined(outcomes: &OutcomeList) -> Option<Diagnostic> {
+    let mut skipped = outcomes.statuses().filter(|(.., status)| **status == Status::Declined);
+    let (address, activity, _) = skipped.next()?;
     let others = match skipped.count() {
         0 => String::new(),
         count => format!(" and {count} more"),
@@ -127,7 +128,7 @@ fn declined(outcomes: &[Outcome]) -> Option<Diagnostic> {
 }
 
 /// What is stored only once it is clear how far the apply has got.
-fn record_end(applying: &Applying, outcomes: &[Outcome], is_complete: bool) {
+fn record_end(applying: &Applying, outcomes: &OutcomeList, is_complete: bool) {
     let Applying { runtime, plan, ledger, .. } = applying;
     match plan.mode() {
         Mode::Destroy if is_complete => drop_outputs_and_readings(applying),
@@ -164,13 +165,13 @@ fn drop_outputs_and_readings(Applying { plan, ledger, .. }: &Applying) {
 /// After a destroy that fell short, an output goes only if it rests on an object that is gone.
 fn drop_outputs_of_deleted(
     Applying { runtime, plan, ledger, .. }: &Applying,
-    outcomes: &[Outcome],
+    outcomes: &OutcomeList,
 ) {
     let succeeded = outcomes
-        .iter()
-        .filter(|outcome| matches!(outcome.status, Status::Succeeded | Status::DoneBefore));
+        .statuses()
+        .filter(|(.., status)| matches!(status, Status::Succeeded | Status::DoneBefore));
     let emptied: Set<BlockId> = succeeded
-        .filter_map(|outcome| runtime.catalog().find_block(outcome.address.instance().resource()))
+        .filter_map(|(address, ..)| runtime.catalog().find_block(address.instance().resource()))
         .collect();
     let references = &runtime.analysis.references;
     let resting = references.downstream_of(|block| emptied.contains(&block));

@@ -169,7 +169,7 @@ fn publish_unchanged(plan: &PlanData, runtime: &Runtime) {
         }
         let Some(instance) = runtime.values().find_instance(addr.instance()) else { continue };
         let value = match change {
-            Some(change) => Some(change.before.clone()),
+            Some(change) => Some(change.before().clone()),
             None => decode(object, &runtime.catalog().blocks[instance.block].kind.schema).ok(),
         };
         runtime.values().publish(&instance, value);

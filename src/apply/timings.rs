@@ -1,6 +1,6 @@
 //! When each step ran: noted briefly during an apply, and spelt out as outcomes after it.
 
-use super::report::{Outcome, Timing};
+use super::outcome_list::{Outcome, OutcomeList, Timing, nanoseconds};
 use super::verdicts::{Fate, Verdict, Verdicts, activity};
 use crate::addr::ObjectAddr;
 use crate::collections::Map;
@@ -15,17 +15,13 @@ use tokio::time::Instant;
 /// Since the start of the apply.
 type Nanoseconds = u64;
 
-fn nanoseconds(duration: Duration) -> Nanoseconds {
-    duration.as_nanos().try_into().unwrap_or(Nanoseconds::MAX)
-}
-
 #[derive(Clone, Copy)]
 struct Start {
     ready: Nanoseconds,
     started: Nanoseconds,
 }
 
-/// A third the size of an [`Outcome`], since it is held while memory is at its fullest.
+/// Small, since it is held while memory is at its fullest.
 struct Noted {
     step: StepId,
     fate: Fate,
@@ -97,9 +93,14 @@ impl<'a> Timings<'a> {
         is_activity
     }
 
-    pub fn outcomes(self, mut verdicts: Verdicts<'_>, mut delays: Delays) -> Vec<Outcome> {
+    pub fn add_outcomes(
+        self,
+        mut verdicts: Verdicts<'_>,
+        mut delays: Delays,
+        outcomes: &mut OutcomeList,
+    ) {
         let is_critical = self.critical_path();
-        let mut outcomes = Vec::with_capacity(self.noted.len());
+        outcomes.reserve(self.noted.len());
         for noted in &self.noted {
             let Some(verdict) = verdicts.of(noted.step, noted.fate) else { continue };
             let Verdict { address, activity, status, diagnostics } = verdict;
@@ -123,7 +124,6 @@ impl<'a> Timings<'a> {
                 round: 1,
             });
         }
-        outcomes
     }
 
     /// When a hook or a rate limit that held the call back let it go.

@@ -53,7 +53,7 @@ pub(super) fn check(pass: &Pass<'_>, subject: &ValueAddr) -> Result<(), Diagnost
     evaluate::preconditions(pass, &instance)?;
     let instances =
         values.instances(&instance.scope, instance.block).ok_or_else(|| mismatch(addr))?;
-    match instances.values[instance.position].read()? {
+    match instances.values()[instance.position].read()? {
         Some(value) => evaluate::postconditions(pass, &instance, value),
         None => Ok(()),
     }

@@ -133,7 +133,7 @@ impl Backend {
         }
         let encoder = self.codec().encoder().await?;
         let created = async {
-            let state = encoder.state(&State::of_new_workspace())?;
+            let state = encoder.state(&State::of_new_workspace())?.into_bytes().await;
             let mut session = open(&*store, "workspace new").await?;
             let written = match session.load().await {
                 Ok(found) if found == Stored::default() => {

@@ -40,7 +40,8 @@ pub struct Change {
     pub(crate) addr: ObjectAddr,
     pub(crate) action: Action,
     pub(crate) reason: Option<Reason>,
-    pub(crate) before: Value,
+    /// Absent if it is null, as for every create.
+    pub(crate) before: Option<Box<Value>>,
     pub(crate) after: Value,
     pub(crate) provider: ProviderAddr,
     pub(crate) schema: Arc<Schema>,
@@ -107,7 +108,7 @@ impl Change {
 
     /// The object as it is; null if there is none.
     pub fn before(&self) -> &Value {
-        &self.before
+        self.before.as_deref().unwrap_or(self.schema.null())
     }
 
     /// The object as it will be, as far as that is known; null if there will be none.
@@ -117,7 +118,7 @@ impl Change {
 
     /// The attributes that differ, as the plan's text shows them, and so with no secret.
     pub fn diff(&self) -> Diff {
-        self.diff_between(&self.before, self.remains())
+        self.diff_between(self.before(), self.remains())
     }
 
     /// The same for other values of its object.
@@ -132,12 +133,12 @@ impl Change {
     /// Whether it is an update in which attributes only go from null to an empty string or collection, or
     /// back. Many providers report such [drift](crate::Plan::drift) straight after a clean apply.
     pub fn is_noise(&self) -> bool {
-        self.action == Action::Update && diff::is_noise(&self.before, &self.after)
+        self.action == Action::Update && diff::is_noise(self.before(), &self.after)
     }
 
     /// What the real object will be. One that is forgotten stays as it is.
     pub(crate) fn remains(&self) -> &Value {
-        if self.action == Action::Forget { &self.before } else { &self.after }
+        if self.action == Action::Forget { self.before() } else { &self.after }
     }
 
     /// The provider that makes the change.
@@ -191,7 +192,7 @@ impl Change {
 
     /// Refuses a change that makes no sense, whether the planner or a file gave it.
     pub(crate) fn check(&self) -> Result<(), Diagnostic> {
-        let has_before = !self.before.is_null();
+        let has_before = !self.before().is_null();
         let has_after = !self.after.is_null();
         let is_managed = self.addr.instance().mode() == ResourceMode::Managed;
         let fault = match self.action {

@@ -29,7 +29,7 @@ pub(crate) fn change(line: &str) -> Change {
         addr: addr.parse().unwrap(),
         action,
         reason: None,
-        before: Value::null(schema.ty().clone()),
+        before: None,
         after: Value::null(schema.ty().clone()),
         provider: provider.instance(InstanceKey::None),
         schema,

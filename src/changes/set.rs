@@ -28,6 +28,7 @@ pub enum Mode {
 pub(crate) struct ChangeSet {
     pub mode: Mode,
     pub changes: Changes,
+    /// Empty if nothing is deleted.
     pub links: IdVec<ChangeRef, Links>,
     /// In address order.
     pub readings: Vec<Reading>,

@@ -10,9 +10,12 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 /// programs start slowly under a very high one.
 const OPEN_FILES: u64 = 10_240;
 
+/// How many milliseconds freed memory is kept for reuse. What a plan frees must go back before the apply
+/// grows, or a large run's peak would hold both; but with no delay at all, each buffer would be fetched anew.
+const PURGE_DELAY: std::ffi::c_long = 10;
+
 pub fn configure() {
-    // What a plan frees must go back before the apply grows, or a large run's peak would hold both.
-    mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, 0);
+    mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, PURGE_DELAY);
     raise_open_files();
 }
 

@@ -260,7 +260,7 @@ impl Diagnostics {
 
     #[must_use]
     pub(crate) fn map(self, change: impl FnMut(Diagnostic) -> Diagnostic) -> Self {
-        self.into_iter().map(change).collect()
+        if self.0.is_empty() { self } else { self.into_iter().map(change).collect() }
     }
 
     /// `Ok(value)` if the list is empty.

@@ -4,12 +4,23 @@
 //! on, and keeps what it has taken: its run's own limits, and then the shared ones. So runs that share
 //! limits can neither deadlock nor livelock, and none sits on a shared place that it cannot use.
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::task::Poll;
-use tokio::sync::{Mutex, Notify, OwnedSemaphorePermit, Semaphore};
+use tokio::sync::{Mutex, Notify, Semaphore, SemaphorePermit};
 
 fn semaphore(calls: usize) -> Arc<Semaphore> {
     Arc::new(Semaphore::new(calls.clamp(1, Semaphore::MAX_PERMITS)))
+}
+
+fn try_take(limit: &Semaphore) -> bool {
+    limit.try_acquire().map(SemaphorePermit::forget).is_ok()
+}
+
+fn give_back(limits: &[Arc<Semaphore>]) {
+    for limit in limits {
+        limit.add_permits(1);
+    }
 }
 
 /// A number of concurrent calls that several runs share, to keep a fleet inside one quota.
@@ -49,9 +60,10 @@ impl Vacancies {
 pub(crate) struct LimitSet(Arc<Limits>);
 
 struct Limits {
-    /// In the order of their addresses in memory, which is the same for every run.
-    shared: Vec<SharedLimit>,
-    own: Vec<OwnLimit>,
+    /// The run's own, and then the shared ones in the order of their addresses, which is the same for every run.
+    all: Vec<Arc<Semaphore>>,
+    /// How many are the run's own.
+    own: usize,
     /// Lets one waiter at a time take shared limits, so that a run does not hoard them.
     turn: Mutex<()>,
     vacancies: Vacancies,
@@ -69,7 +81,9 @@ impl LimitSet {
     pub fn new(own: Vec<OwnLimit>, mut shared: Vec<SharedLimit>, vacancies: Vacancies) -> Self {
         shared.sort_by_key(|limit| Arc::as_ptr(&limit.0));
         shared.dedup_by_key(|limit| Arc::as_ptr(&limit.0));
-        Self(Arc::new(Limits { shared, own, turn: Mutex::new(()), vacancies }))
+        let count = own.len();
+        let all = own.into_iter().map(|it| it.0).chain(shared.into_iter().map(|it| it.0)).collect();
+        Self(Arc::new(Limits { all, own: count, turn: Mutex::new(()), vacancies }))
     }
 
     /// Waits for room under every limit. Those who wait here go ahead of a scheduler's queue.
@@ -78,25 +92,19 @@ impl LimitSet {
     /// Dropping the future gives back whatever it had taken.
     pub async fn acquire(&self) -> Permit {
         let limits = &*self.0;
-        let shared = || limits.shared.iter().map(|limit| &limit.0);
-        let own = || limits.own.iter().map(|limit| &limit.0);
-        let mut permit = Permit { held: Vec::new(), limits: self.clone() };
+        let mut permit = Permit { held: limits.own..limits.own, limits: self.clone() };
         let mut turn = None;
-        if !limits.shared.is_empty() {
+        if limits.own < limits.all.len() {
             turn = Some(limits.turn.lock().await);
             // At first it leaves its run's own room to other calls, in the hope that some will be free.
-            permit.wait_for(shared().collect()).await;
-            let room: Result<Vec<OwnedSemaphorePermit>, _> =
-                own().map(|limit| Arc::clone(limit).try_acquire_owned()).collect();
-            match room {
-                Ok(room) => {
-                    permit.held.extend(room);
-                    return permit;
-                }
-                Err(_) => permit.vacate(),
+            permit.wait_for_rest().await;
+            if permit.take_own() {
+                return permit;
             }
+            permit.vacate();
         }
-        permit.wait_for(own().chain(shared()).collect()).await;
+        permit.held = 0..0;
+        permit.wait_for_rest().await;
         drop(turn);
         permit
     }
@@ -108,14 +116,13 @@ impl LimitSet {
     /// Takes room under every limit, or under none.
     pub(super) fn try_acquire(&self) -> Result<Permit, Full> {
         let limits = &*self.0;
-        let mut held = Vec::new();
-        for limit in &limits.own {
-            held.push(Arc::clone(&limit.0).try_acquire_owned().map_err(|_| Full::Own)?);
+        for (position, limit) in limits.all.iter().enumerate() {
+            if !try_take(limit) {
+                give_back(&limits.all[..position]);
+                return Err(if position < limits.own { Full::Own } else { Full::Shared });
+            }
         }
-        for limit in &limits.shared {
-            held.push(Arc::clone(&limit.0).try_acquire_owned().map_err(|_| Full::Shared)?);
-        }
-        Ok(Permit { held, limits: self.clone() })
+        Ok(Permit { held: 0..limits.all.len(), limits: self.clone() })
     }
 
     pub(super) fn is_same(&self, other: &Self) -> bool {
@@ -125,7 +132,8 @@ impl LimitSet {
 
 /// Room for one call at a time under a [`LimitSet`], until it is dropped.
 pub(crate) struct Permit {
-    held: Vec<OwnedSemaphorePermit>,
+    /// The positions of the limits that it has taken.
+    held: Range<usize>,
     limits: LimitSet,
 }
 
@@ -133,7 +141,7 @@ impl Permit {
     /// Gives the room up, as its holder must before it waits for anything but its own call.
     pub fn vacate(&mut self) {
         if self.is_held() {
-            self.held.clear();
+            give_back(&self.limits.0.all[std::mem::take(&mut self.held)]);
             self.limits.0.vacancies.0.notify_one();
         }
     }
@@ -164,11 +172,21 @@ impl Permit {
         self.is_held()
     }
 
-    async fn wait_for(&mut self, limits: Vec<&Arc<Semaphore>>) {
-        for limit in limits {
+    /// Takes the limits that follow those it holds.
+    async fn wait_for_rest(&mut self) {
+        for limit in &self.limits.0.all[self.held.end..] {
             // Acquiring fails only on a closed semaphore, and none is ever closed.
-            self.held.extend(Arc::clone(limit).acquire_owned().await);
+            _ = limit.acquire().await.map(SemaphorePermit::forget);
+            self.held.end += 1;
         }
+    }
+
+    /// Takes the limits before those it holds, for as long as they have room. Says whether all had.
+    fn take_own(&mut self) -> bool {
+        while self.held.start > 0 && try_take(&self.limits.0.all[self.held.start - 1]) {
+            self.held.start -= 1;
+        }
+        self.held.start == 0
     }
 
     /// Moves the room to a new permit, and leaves this one with none.

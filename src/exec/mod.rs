@@ -1,6 +1,7 @@
 //! Running things at once: a scheduler for a graph of steps, limits on calls, threads for
 //! computing, and stopping. Nothing here knows of resources.
 
+mod computations;
 mod limit;
 mod lock;
 mod queues;
@@ -10,6 +11,7 @@ mod step;
 mod stop;
 #[cfg(test)]
 mod tests;
+mod turns;
 mod workers;
 
 pub use limit::SharedLimit;
@@ -17,7 +19,8 @@ pub(crate) use limit::{LimitSet, OwnLimit, Permit, Vacancies};
 pub(crate) use lock::lock;
 pub(crate) use rate::Pace;
 pub use rate::RateLimit;
-pub(crate) use scheduler::{Progress, Scheduler, Turn};
-pub(crate) use step::{Cause, Ending, Kind, Place, StepId, Task, Until};
+pub(crate) use scheduler::{Scheduler, Turn};
+pub(crate) use step::{Cause, Ending, Kind, Place, Progress, StepId, Task, Until};
 pub use stop::Stop;
+pub(crate) use turns::Turns;
 pub(crate) use workers::Workers;

@@ -44,6 +44,13 @@ impl<T: Ord + Copy> Line<T> {
         }
     }
 
+    /// Gives memory back once most of it is unused.
+    fn shrink(&mut self) {
+        if self.in_order.len() < self.in_order.capacity() / 4 {
+            self.in_order.shrink_to_fit();
+        }
+    }
+
     fn peek(&self) -> Option<T> {
         self.in_order.front().max(self.out_of_order.peek()).copied()
     }
@@ -148,6 +155,7 @@ impl Queues {
                 queue.most_urgent_fed = 0;
                 let going = std::iter::from_fn(|| queue.held.pop()).take(room);
                 feeders.extend(going.map(|((_, Reverse(feeder)), since)| (feeder, since)));
+                queue.held.shrink();
             }
         }
         feeders
@@ -160,17 +168,18 @@ impl Queues {
 
     /// Takes the most urgent step that has room, among those of at least this priority.
     pub fn admit(&mut self, least_priority: u64) -> Option<Admitted> {
-        let mut heads: Vec<(Urgency, QueueId)> =
-            self.queues.iter().filter_map(|(id, queue)| Some((queue.head()?, id))).collect();
-        heads.retain(|((priority, _), _)| *priority >= least_priority);
-        heads.sort_unstable_by_key(|head| Reverse(*head));
-        for (_, id) in heads {
+        let mut passed_over: Option<Urgency> = None;
+        loop {
+            let heads = self.queues.iter().filter_map(|(id, queue)| Some((queue.head()?, id)));
+            let untried = heads.filter(|(head, _)| passed_over.is_none_or(|last| *head < last));
+            let (head, id) =
+                untried.max().filter(|((priority, _), _)| *priority >= least_priority)?;
             if let Some(permit) = self.take_room(id) {
                 let ((_, Reverse(step)), queued) = self.queues[id].calls.pop()?;
                 return Some(Admitted { step, permit, queued });
             }
+            passed_over = Some(head);
         }
-        None
     }
 
     /// If a shared limit is full, the queue gets in line there, or other runs would always pass it.

@@ -3,24 +3,23 @@
 //! The driver loops on [`Scheduler::next`]. It gives each step that starts some work, with `spawn`,
 //! `begin` or `compute`, and ends it with `finish` when that work has returned.
 
+use super::computations::{Computations, Computed};
 use super::limit::{Permit, Vacancies};
 use super::queues::{Admitted, QueueId, Queues};
-use super::step::{Cause, Ending, Kind, Place, StepId, Task, Until};
+use super::step::{Cause, Ending, Kind, Place, Progress, StepId, Task, Until};
 use super::stop::Stop;
+use super::turns::Turns;
 use super::workers::Workers;
+use crate::collections::Map;
 use crate::digraph::Digraph;
-use crate::ids::IdVec;
+use crate::ids::{IdVec, id_type};
 use futures::FutureExt;
 use futures::future::BoxFuture;
 use std::collections::{BTreeMap, VecDeque};
 use std::panic::AssertUnwindSafe;
-use std::time::Duration;
 use tokio::sync::mpsc;
 use tokio::time::Instant;
 use tracing::Instrument;
-
-/// How long free places are kept for urgent steps that are still computing.
-const RESERVATION: Duration = Duration::from_millis(5);
 
 /// What the driver has to do next.
 pub(crate) enum Turn<T> {
@@ -38,30 +37,12 @@ pub(crate) enum Turn<T> {
     Stuck(StepId),
 }
 
-/// How far a computation has got.
-pub(crate) enum Progress<T> {
-    Done(T),
-    /// It has to wait for something, and this future does the rest.
-    Waiting(BoxFuture<'static, T>),
-}
-
-impl<T: 'static> Progress<T> {
-    pub fn map<U>(self, change: impl FnOnce(T) -> U + Send + 'static) -> Progress<U> {
-        match self {
-            Self::Done(output) => Progress::Done(change(output)),
-            Self::Waiting(rest) => Progress::Waiting(rest.map(change).boxed()),
-        }
-    }
-}
-
 /// A step passes through these in order, leaving out those that it does not need. One goes back from its
 /// queue only after a stop, or as a feeder that is let go.
 #[derive(Clone, Copy, Debug)]
 enum State {
-    /// `doom` is set once it is clear that the step will be skipped.
     Waiting {
         unfinished: u32,
-        doom: Option<Cause>,
     },
     Queued,
     Running,
@@ -70,23 +51,21 @@ enum State {
     Done,
 }
 
+/// Small, since there may be millions.
 struct Step {
     state: State,
-    priority: u64,
+    class: ClassId,
+}
+
+/// How a step is to be run, which the instances of a block mostly share.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Class {
     kind: Kind<QueueId>,
-}
-
-/// Keeps less urgent steps from taking the places that a computation's dependents are about to need.
-struct Reservation {
-    computations: usize,
     priority: u64,
-    until: Instant,
 }
 
-/// `None` in place of a result means a panic.
-enum Message<T> {
-    Computed(StepId, Option<Progress<T>>),
-    Returned(StepId, Option<T>),
+id_type! {
+    struct ClassId;
 }
 
 struct Channel<T> {
@@ -103,21 +82,28 @@ impl<T> Channel<T> {
 
 pub(crate) struct Scheduler<T> {
     steps: IdVec<StepId, Step>,
+    classes: IdVec<ClassId, Class>,
     dependents: Digraph<StepId, Until>,
     /// The waiting steps that have nothing left to wait for.
     ready: VecDeque<StepId>,
+    /// Why each waiting step will be skipped, once it is clear that it will.
+    dooms: Map<StepId, Cause>,
     queues: Queues,
     /// How many steps are running, or keeping their place.
     under_way: usize,
     /// The places of the steps that are keeping theirs.
     kept: BTreeMap<StepId, Permit>,
     /// Since when the feeders that have just been let go had been held.
-    held_since: BTreeMap<StepId, Instant>,
-    reservation: Option<Reservation>,
-    messages: Channel<Message<T>>,
+    held_since: Map<StepId, Instant>,
+    computations: Computations<T>,
+    /// The result of work that has ended as it began, which is the next turn.
+    returned: Option<(StepId, Option<T>)>,
+    /// `None` in place of a result means a panic.
+    returns: Channel<(StepId, Option<T>)>,
     offers: Channel<(StepId, Permit)>,
     vacancies: Vacancies,
     stop: Stop,
+    turns: Turns,
 }
 
 impl<T: Send + 'static> Scheduler<T> {
@@ -125,11 +111,13 @@ impl<T: Send + 'static> Scheduler<T> {
     pub fn new(
         tasks: impl ExactSizeIterator<Item = Task>,
         edges: impl Iterator<Item = (StepId, StepId, Until)> + Clone,
+        workers: Workers,
         vacancies: Vacancies,
         stop: Stop,
     ) -> Self {
-        let mut unfinished: IdVec<StepId, u32> = IdVec::default();
         let mut steps: IdVec<StepId, Step> = Vec::with_capacity(tasks.len()).into();
+        let mut classes = IdVec::default();
+        let mut class_ids: Map<Class, ClassId> = Map::default();
         let mut queues = Queues::default();
         for Task { kind, priority } in tasks {
             let kind = match kind {
@@ -138,69 +126,61 @@ impl<T: Send + 'static> Scheduler<T> {
                 Kind::Call(limits) => Kind::Call(queues.queue_for(limits)),
                 Kind::Feeder(limits) => Kind::Feeder(queues.queue_for(limits)),
             };
-            steps.push(Step { state: State::Done, priority, kind });
-            unfinished.push(0);
+            let class = class_ids
+                .entry(Class { kind, priority })
+                .or_insert_with_key(|new| classes.push(*new));
+            steps.push(Step { state: State::Done, class: *class });
         }
+        let mut unfinished: IdVec<StepId, u32> = IdVec::filled(0, steps.len());
         for (_, dependent, _) in edges.clone() {
             unfinished[dependent] += 1;
         }
         let mut scheduler = Self {
             dependents: Digraph::labelled(steps.len(), edges),
             steps,
+            classes,
             ready: VecDeque::new(),
+            dooms: Map::default(),
             queues,
             under_way: 0,
             kept: BTreeMap::new(),
-            held_since: BTreeMap::new(),
-            reservation: None,
-            messages: Channel::new(),
+            held_since: Map::default(),
+            computations: Computations::new(workers),
+            returned: None,
+            returns: Channel::new(),
             offers: Channel::new(),
             vacancies,
             stop,
+            turns: Turns::default(),
         };
         for (step, &unfinished) in unfinished.iter() {
-            scheduler.set_state(step, State::Waiting { unfinished, doom: None });
+            scheduler.set_state(step, State::Waiting { unfinished });
         }
         scheduler
     }
 
     /// Runs a started step's work as a task of its own.
     pub fn spawn(&self, step: StepId, work: impl Future<Output = T> + Send + 'static) {
-        let sender = self.messages.sender.clone();
+        let sender = self.returns.sender.clone();
         let task = async move {
             let output = AssertUnwindSafe(work).catch_unwind().await.ok();
             // Nobody listens only if the runtime is shutting down.
-            let _ = sender.send(Message::Returned(step, output));
+            let _ = sender.send((step, output));
         };
         tokio::spawn(task.in_current_span());
     }
 
     /// Runs a started step's work here and now. Only if it has to wait does the rest become a task.
-    pub fn begin(&self, step: StepId, mut work: BoxFuture<'static, T>) {
+    pub fn begin(&mut self, step: StepId, mut work: BoxFuture<'static, T>) {
         match AssertUnwindSafe(&mut work).catch_unwind().now_or_never() {
-            Some(output) => _ = self.messages.sender.send(Message::Returned(step, output.ok())),
+            Some(output) => self.returned = Some((step, output.ok())),
             None => self.spawn(step, work),
         }
     }
 
     /// Runs a started step's work on a thread for computing.
-    pub fn compute(
-        &mut self,
-        step: StepId,
-        workers: &Workers,
-        work: impl FnOnce() -> Progress<T> + Send + 'static,
-    ) {
-        let reservation = self.reservation.get_or_insert_with(|| Reservation {
-            computations: 0,
-            priority: 0,
-            until: Instant::now() + RESERVATION,
-        });
-        reservation.computations += 1;
-        reservation.priority = reservation.priority.max(self.steps[step].priority);
-        let sender = self.messages.sender.clone();
-        workers.submit(work, move |progress| {
-            let _ = sender.send(Message::Computed(step, progress.ok()));
-        });
+    pub fn compute(&mut self, step: StepId, work: impl FnOnce() -> Progress<T> + Send + 'static) {
+        self.computations.add(step, self.class(step).priority, work);
     }
 
     /// For a feeder that has just started, since when it was held back, if it was.
@@ -219,32 +199,39 @@ impl<T: Send + 'static> Scheduler<T> {
     }
 
     /// Ready steps come first and returns second, so that all that can be ready is ready when a
-    /// place is given away.
+    /// place is given away. Only computations that are no more urgent than a waiting call come after it.
     pub async fn next(&mut self) -> Turn<T> {
-        // A long row of turns that never wait would starve the other tasks on this thread.
-        tokio::task::coop::consume_budget().await;
+        if let Some((step, output)) = self.returned.take() {
+            return Turn::Returned(step, output);
+        }
+        self.turns.take().await;
         loop {
             if let Some(turn) = self.next_ready() {
                 return turn;
             }
+            self.computations.send();
             while let Ok((step, permit)) = self.offers.receiver.try_recv() {
                 self.take_offer(step, permit);
             }
-            if let Ok(message) = self.messages.receiver.try_recv() {
-                match self.receive(message) {
-                    Some(turn) => return turn,
-                    None => continue,
-                }
+            if let Ok((step, output)) = self.returns.receiver.try_recv() {
+                return Turn::Returned(step, output);
+            }
+            let computing = self.computations.reservation().map(|it| it.priority);
+            if computing > self.queues.highest_priority()
+                && let Some(turn) = self.next_computed()
+            {
+                return turn;
             }
             for (feeder, since) in self.queues.let_feeders_go() {
                 self.held_since.insert(feeder, since);
-                self.set_state(feeder, State::Waiting { unfinished: 0, doom: None });
+                self.set_state(feeder, State::Waiting { unfinished: 0 });
             }
             if !self.ready.is_empty() {
                 continue;
             }
-            let reserved = self.reserved();
-            if let Some(turn) = self.admit(reserved.map_or(0, |(priority, _)| priority)) {
+            let reserved = self.computations.reservation().filter(|it| Instant::now() < it.until);
+            let admitted = self.admit(reserved.map_or(0, |it| it.priority));
+            if let Some(turn) = admitted.or_else(|| self.next_computed()) {
                 return turn;
             }
             let is_queueing = self.queues.highest_priority().is_some();
@@ -253,14 +240,15 @@ impl<T: Send + 'static> Scheduler<T> {
             }
             let reservation_ends = async {
                 match reserved {
-                    Some((_, until)) => tokio::time::sleep_until(until).await,
+                    Some(reserved) => tokio::time::sleep_until(reserved.until).await,
                     None => std::future::pending().await,
                 }
             };
             tokio::select! {
                 biased;
-                Some(message) = self.messages.receiver.recv() => {
-                    if let Some(turn) = self.receive(message) {
+                Some((step, output)) = self.returns.receiver.recv() => return Turn::Returned(step, output),
+                Some(computed) = self.computations.next() => {
+                    if let Some(turn) = self.take_computed(computed) {
                         return turn;
                     }
                 }
@@ -273,12 +261,16 @@ impl<T: Send + 'static> Scheduler<T> {
         }
     }
 
+    fn class(&self, step: StepId) -> Class {
+        self.classes[self.steps[step].class]
+    }
+
     /// The only place where a step's state changes, with all that depends on that state.
     fn set_state(&mut self, id: StepId, state: State) {
-        let step = &mut self.steps[id];
-        let before = std::mem::replace(&mut step.state, state);
+        let before = std::mem::replace(&mut self.steps[id].state, state);
+        let step = self.class(id);
         match (before, state) {
-            (_, State::Waiting { unfinished: 0, .. }) => self.ready.push_back(id),
+            (_, State::Waiting { unfinished: 0 }) => self.ready.push_back(id),
             (_, State::Queued) => match step.kind {
                 Kind::Call(queue) => self.queues.push(queue, id, step.priority),
                 Kind::Feeder(queue) => {
@@ -311,18 +303,19 @@ impl<T: Send + 'static> Scheduler<T> {
         let is_stopping = self.stop.is_requested();
         if is_stopping {
             for step in self.queues.drain() {
-                self.set_state(step, State::Waiting { unfinished: 0, doom: Some(Cause::Stopped) });
+                self.dooms.insert(step, Cause::Stopped);
+                self.set_state(step, State::Waiting { unfinished: 0 });
             }
         }
         while let Some(step) = self.ready.pop_front() {
-            let Step { state, kind, priority } = self.steps[step];
+            let Class { kind, priority } = self.class(step);
             let must_queue = match kind {
                 Kind::Call(_) => true,
                 Kind::Feeder(queue) => !self.queues.may_feed(queue, priority),
                 Kind::Plain | Kind::Closer => false,
             };
-            let cause = match state {
-                State::Waiting { doom: Some(cause), .. } => cause,
+            let cause = match self.dooms.remove(&step) {
+                Some(cause) => cause,
                 _ if is_stopping && !matches!(kind, Kind::Closer) => Cause::Stopped,
                 _ if must_queue => {
                     self.set_state(step, State::Queued);
@@ -346,15 +339,9 @@ impl<T: Send + 'static> Scheduler<T> {
         Some(Turn::Start { step, admitted: Some((place, queued)) })
     }
 
-    /// The priority below which no step is admitted for now, and when that ends.
-    fn reserved(&self) -> Option<(u64, Instant)> {
-        let Reservation { priority, until, .. } = *self.reservation.as_ref()?;
-        if Instant::now() < until { Some((priority, until)) } else { None }
-    }
-
     fn take_offer(&mut self, step: StepId, permit: Permit) {
         let dependents = self.dependents.targets(step);
-        let most_urgent = dependents.map(|dependent| self.steps[dependent].priority).max();
+        let most_urgent = dependents.map(|dependent| self.class(dependent).priority).max();
         let is_running = matches!(self.steps[step].state, State::Running);
         if is_running && most_urgent > self.queues.highest_priority() {
             self.kept.insert(step, permit);
@@ -362,15 +349,16 @@ impl<T: Send + 'static> Scheduler<T> {
         }
     }
 
-    fn receive(&mut self, message: Message<T>) -> Option<Turn<T>> {
-        let (step, progress) = match message {
-            Message::Returned(step, output) => return Some(Turn::Returned(step, output)),
-            Message::Computed(step, progress) => (step, progress),
-        };
-        if let Some(reservation) = &mut self.reservation {
-            reservation.computations -= 1;
+    fn next_computed(&mut self) -> Option<Turn<T>> {
+        loop {
+            let computed = self.computations.try_next()?;
+            if let Some(turn) = self.take_computed(computed) {
+                return Some(turn);
+            }
         }
-        self.reservation.take_if(|reservation| reservation.computations == 0);
+    }
+
+    fn take_computed(&self, (step, progress): Computed<T>) -> Option<Turn<T>> {
         match progress {
             Some(Progress::Done(output)) => Some(Turn::Returned(step, Some(output))),
             Some(Progress::Waiting(rest)) => {
@@ -386,14 +374,17 @@ impl<T: Send + 'static> Scheduler<T> {
         self.set_state(step, State::Done);
         for edge in 0..self.dependents.edges(step).len() {
             let (dependent, until) = self.dependents.edges(step)[edge];
-            let State::Waiting { unfinished, mut doom } = self.steps[dependent].state else {
+            let State::Waiting { unfinished } = self.steps[dependent].state else {
                 continue;
             };
-            // A failure explains a skip better than the stop that may have followed it.
-            if until == Until::Succeeded && !matches!(doom, Some(Cause::Failed(_))) {
-                doom = cause.or(doom);
+            if let (Until::Succeeded, Some(cause)) = (until, cause) {
+                let doom = self.dooms.entry(dependent).or_insert(cause);
+                // A failure explains a skip better than the stop that may have followed it.
+                if *doom == Cause::Stopped {
+                    *doom = cause;
+                }
             }
-            self.set_state(dependent, State::Waiting { unfinished: unfinished - 1, doom });
+            self.set_state(dependent, State::Waiting { unfinished: unfinished - 1 });
         }
     }
 

@@ -2,6 +2,8 @@
 
 use super::limit::{LimitSet, Permit};
 use crate::ids::id_type;
+use futures::FutureExt;
+use futures::future::BoxFuture;
 use tokio::sync::mpsc;
 
 id_type! {
@@ -18,7 +20,7 @@ pub(crate) struct Task {
 }
 
 /// When a step that is ready starts. `L` stands for a set of limits.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub(crate) enum Kind<L = LimitSet> {
     /// At once.
     #[default]
@@ -36,6 +38,29 @@ pub(crate) enum Kind<L = LimitSet> {
 pub(crate) enum Until {
     Succeeded,
     Ended,
+}
+
+/// How far a computation has got.
+pub(crate) enum Progress<T> {
+    Done(T),
+    /// It has to wait for something, and this future does the rest.
+    Waiting(BoxFuture<'static, T>),
+}
+
+impl<T: 'static> Progress<T> {
+    pub fn map<U>(self, change: impl FnOnce(T) -> U + Send + 'static) -> Progress<U> {
+        match self {
+            Self::Done(output) => Progress::Done(change(output)),
+            Self::Waiting(rest) => Progress::Waiting(rest.map(change).boxed()),
+        }
+    }
+
+    pub async fn finish(self) -> T {
+        match self {
+            Self::Done(output) => output,
+            Self::Waiting(rest) => rest.await,
+        }
+    }
 }
 
 /// How a step that was started has ended.

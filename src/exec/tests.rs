@@ -2,11 +2,13 @@
 
 use super::{
     Cause, Ending, LimitSet, OwnLimit, Scheduler, SharedLimit, StepId, Stop, Task, Turn, Until,
-    Vacancies,
+    Vacancies, Workers,
 };
 use crate::ids::{Id, IdVec};
 use fastrand::Rng;
+use futures::StreamExt;
 use std::cell::Cell;
+use std::sync::{Arc, Barrier};
 use std::time::Duration;
 
 const OWN_LIMIT: usize = 3;
@@ -70,7 +72,13 @@ impl Model {
             },
             priority: rng.u64(..4),
         });
-        Scheduler::new(tasks, self.edges.iter().copied(), vacancies.clone(), stop.clone())
+        Scheduler::new(
+            tasks,
+            self.edges.iter().copied(),
+            Workers::default(),
+            vacancies.clone(),
+            stop.clone(),
+        )
     }
 
     /// Whether a step may start, once all that it waits for has ended.
@@ -174,8 +182,13 @@ async fn a_cycle_is_never_taken_for_success() {
     let [a, b] = [0, 1].map(StepId::new);
     let tasks = [Task::default(), Task::default()].into_iter();
     let edges = [(a, b, Until::Succeeded), (b, a, Until::Succeeded)];
-    let mut scheduler: Scheduler<()> =
-        Scheduler::new(tasks, edges.into_iter(), Vacancies::default(), Stop::new());
+    let mut scheduler: Scheduler<()> = Scheduler::new(
+        tasks,
+        edges.into_iter(),
+        Workers::default(),
+        Vacancies::default(),
+        Stop::new(),
+    );
     assert!(matches!(scheduler.next().await, Turn::Stuck(_)));
 }
 
@@ -193,9 +206,11 @@ async fn feeders_wait_for_their_own_backlog_alone_and_the_most_urgent_goes_first
     });
     let edge = |pair: usize| (StepId::new(pair * 2), StepId::new(pair * 2 + 1), Until::Succeeded);
     let mut scheduler: Scheduler<()> =
-        Scheduler::new(tasks, (0..PAIRS).map(edge), vacancies, Stop::new());
+        Scheduler::new(tasks, (0..PAIRS).map(edge), Workers::default(), vacancies, Stop::new());
 
-    let (mut fed, mut most_waiting, mut calls) = (0, 0, Vec::new());
+    let mut fed = 0;
+    let mut most_waiting = 0;
+    let mut calls = Vec::new();
     let mut held_place = None;
     loop {
         match scheduler.next().await {
@@ -218,4 +233,20 @@ async fn feeders_wait_for_their_own_backlog_alone_and_the_most_urgent_goes_first
     assert_eq!(calls.len(), PAIRS);
     assert!(calls[..3].contains(&(PAIRS - 2)) && calls[..3].contains(&(PAIRS - 1)));
     assert!(most_waiting < 1100, "{most_waiting}");
+}
+
+/// Two of the items end only if they run at the same time.
+#[tokio::test]
+async fn the_items_behind_a_slow_one_run_at_once_and_keep_their_order() {
+    let meeting = Arc::new(Barrier::new(2));
+    let job = move |item: usize| {
+        let began = std::time::Instant::now();
+        while item == 200 && began.elapsed() < Duration::from_millis(2) {}
+        if item == 201 || item == 202 {
+            meeting.wait();
+        }
+        item
+    };
+    let items: Vec<usize> = (0..1000).collect();
+    assert_eq!(Workers::default().run_each(items.clone(), job).collect::<Vec<_>>().await, items);
 }

@@ -4,18 +4,29 @@
 //! and another joins it only when the queue has stood still behind a slow job.
 
 use super::lock::lock;
+use futures::stream::{self, BoxStream, Stream, StreamExt};
 use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use tokio::sync::oneshot;
 
 /// How long the queue may stand still before a thread is added.
 const STALL: Duration = Duration::from_millis(1);
 /// One run leaves the rest of the host's blocking pool to others.
 const MOST_THREADS: usize = 32;
+/// How many items may share a job.
+const BATCH: usize = 128;
 
-type Job = Box<dyn FnOnce() + Send>;
+pub(super) type Job = Box<dyn FnOnce() + Send>;
+
+/// `deliver` gets the work's result, or its panic, on the same thread.
+pub(super) fn new_job<T>(
+    work: impl FnOnce() -> T + Send + 'static,
+    deliver: impl FnOnce(std::thread::Result<T>) + Send + 'static,
+) -> Job {
+    Box::new(move || deliver(catch_unwind(AssertUnwindSafe(work))))
+}
 
 /// The computing threads of one run. Clones share them.
 #[derive(Clone, Default)]
@@ -37,7 +48,7 @@ impl Workers {
     /// If the future is dropped, the job still runs.
     pub async fn run<T: Send + 'static>(&self, job: impl FnOnce() -> T + Send + 'static) -> T {
         let (sender, receiver) = oneshot::channel();
-        self.submit(job, |result| drop(sender.send(result)));
+        self.submit([new_job(job, |result| drop(sender.send(result)))]);
         match receiver.await {
             Ok(result) => result.unwrap_or_else(|panic| resume_unwind(panic)),
             // The runtime is shutting down, and is about to drop this task too.
@@ -45,18 +56,60 @@ impl Workers {
         }
     }
 
-    /// Queues a job. `deliver` gets its result, or its panic, on the same thread.
-    pub(super) fn submit<T>(
+    /// Runs a job on each item, and gives the results in order. It keeps a little ahead of its reader.
+    pub fn run_each<I: Send + 'static, T: Send + 'static>(
         &self,
-        job: impl FnOnce() -> T + Send + 'static,
-        deliver: impl FnOnce(std::thread::Result<T>) + Send + 'static,
-    ) {
-        let job = Box::new(move || deliver(catch_unwind(AssertUnwindSafe(job))));
+        items: Vec<I>,
+        job: impl Fn(I) -> T + Clone + Send + 'static,
+    ) -> BoxStream<'static, T> {
+        let workers = self.clone();
+        let mut items = items.into_iter();
+        let batches = std::iter::from_fn(move || {
+            let batch: Vec<I> = items.by_ref().take(BATCH).collect();
+            if batch.is_empty() {
+                None
+            } else {
+                Some(workers.clone().run_batch(batch, job.clone()))
+            }
+        });
+        stream::iter(batches).buffered(2).flatten().boxed()
+    }
+
+    /// Quick items share one job. Once that has taken long, the rest get one each, and so can run at once.
+    async fn run_batch<I: Send + 'static, T: Send + 'static>(
+        self,
+        batch: Vec<I>,
+        job: impl Fn(I) -> T + Clone + Send + 'static,
+    ) -> impl Stream<Item = T> {
+        let own = job.clone();
+        let while_quick = move || {
+            let began = Instant::now();
+            let mut done = Vec::with_capacity(batch.len());
+            let mut rest = batch.into_iter();
+            while began.elapsed() < STALL
+                && let Some(item) = rest.next()
+            {
+                done.push(own(item));
+            }
+            (done, rest)
+        };
+        let (done, rest) = self.run(while_quick).await;
+        let alone = move |item| {
+            let workers = self.clone();
+            let job = job.clone();
+            async move { workers.run(move || job(item)).await }
+        };
+        stream::iter(done).chain(stream::iter(rest).map(alone).buffered(BATCH))
+    }
+
+    pub(super) fn submit(&self, jobs: impl IntoIterator<Item = Job>) {
         let mut pool = lock(&self.0);
-        pool.jobs.push_back(job);
-        if pool.threads == 0 {
+        pool.jobs.extend(jobs);
+        let is_idle = pool.threads == 0;
+        if is_idle {
             self.add_thread(&mut pool);
-        } else if !pool.is_watched {
+        }
+        if pool.jobs.len() > usize::from(is_idle) && !pool.is_watched {
             pool.is_watched = true;
             tokio::spawn(self.clone().watch(pool.taken));
         }

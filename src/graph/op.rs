@@ -192,14 +192,19 @@ pub enum Op {
 }
 
 impl Op {
+    #[inline]
     pub(crate) fn operands(&self) -> impl Iterator<Item = OpId> + use<> {
+        // An absent operand comes after all that are present.
         let operands = match *self {
             Self::CloseProvider { client } => [Some(client.id), None, None],
             Self::ChangeAddr { object, .. }
             | Self::Depose { object, .. }
             | Self::Forget { object } => [Some(object.id), None, None],
-            Self::FinalPlan { client, desired, prior, .. } => {
-                [Some(client.id), desired.map(ResultRef::id), prior.map(ResultRef::id)]
+            Self::FinalPlan { client, desired: None, prior, .. } => {
+                [Some(client.id), prior.map(ResultRef::id), None]
+            }
+            Self::FinalPlan { client, desired: Some(desired), prior, .. } => {
+                [Some(client.id), Some(desired.id), prior.map(ResultRef::id)]
             }
             Self::Apply { client, plan, deposed } => {
                 [Some(client.id), Some(plan.id), deposed.map(ResultRef::id)]
@@ -216,7 +221,7 @@ impl Op {
             | Self::Check { .. }
             | Self::Wait => [None; 3],
         };
-        operands.into_iter().flatten()
+        operands.into_iter().map_while(|operand| operand)
     }
 
     /// Its name in the listing.

@@ -25,15 +25,30 @@ impl Escaping {
     }
 }
 
+/// Most text has only such bytes as no escaping touches. They are much quicker to look up than characters.
+const IS_PLAIN: [bool; 256] = {
+    let mut table = [false; 256];
+    let mut byte = b' ';
+    while byte <= b'~' {
+        table[byte as usize] = !matches!(byte, b'"' | b'\\' | b'<' | b'>' | b'&');
+        byte += 1;
+    }
+    table
+};
+
 /// Appends the text between double quotes.
+#[inline]
 pub(crate) fn write_string(text: &str, escaping: Escaping, out: &mut String) {
     out.push('"');
-    // Most text has nothing but such bytes, which are much quicker to check than characters.
-    let is_plain = |byte: u8| matches!(byte, b' ' | b'!' | b'#'..=b'%' | b'\''..=b';' | b'?'..=b'[' | b']'..=b'~');
-    if text.bytes().all(is_plain) {
+    if text.bytes().all(|byte| IS_PLAIN[usize::from(byte)]) {
         out.push_str(text);
-        return out.push('"');
+    } else {
+        write_escaped(text, escaping, out);
     }
+    out.push('"');
+}
+
+fn write_escaped(text: &str, escaping: Escaping, out: &mut String) {
     let mut written = 0;
     for (at, c) in text.char_indices() {
         if !escaping.escapes(c) {
@@ -53,5 +68,4 @@ pub(crate) fn write_string(text: &str, escaping: Escaping, out: &mut String) {
         }
     }
     out.push_str(&text[written..]);
-    out.push('"');
 }

@@ -147,13 +147,18 @@ impl<'a> Writer<'a> {
         }
     }
 
+    #[inline]
     pub fn key(&mut self, key: &str) -> &mut Self {
         self.string(key);
-        self.text.push_str(if self.is_indented { ": " } else { ":" });
+        self.text.push(':');
+        if self.is_indented {
+            self.text.push(' ');
+        }
         self.position = Position::Value;
         self
     }
 
+    #[inline]
     pub fn string(&mut self, text: &str) {
         self.begin_item();
         write_string(text, self.escaping, self.text);
@@ -175,7 +180,11 @@ impl<'a> Writer<'a> {
         self.raw("null");
     }
 
-    /// Something that displays as valid JSON, such as a number.
+    pub fn integer(&mut self, number: impl itoa::Integer) {
+        self.raw(itoa::Buffer::new().format(number));
+    }
+
+    /// Something that displays as valid JSON, such as a fraction.
     pub fn literal(&mut self, item: impl Display) {
         self.begin_item();
         _ = write!(self.text, "{item}");
@@ -194,7 +203,7 @@ impl<'a> Writer<'a> {
         self.depth += 1;
         let result = members(self);
         self.depth -= 1;
-        if self.position == Position::LaterMember {
+        if self.is_indented && self.position == Position::LaterMember {
             self.new_line();
         }
         self.text.push(close);
@@ -208,20 +217,19 @@ impl<'a> Writer<'a> {
         result
     }
 
+    #[inline]
     fn begin_item(&mut self) {
         if self.position == Position::LaterMember {
             self.text.push(',');
         }
-        if self.position != Position::Value {
+        if self.is_indented && self.position != Position::Value {
             self.new_line();
         }
         self.position = Position::LaterMember;
     }
 
     fn new_line(&mut self) {
-        if self.is_indented {
-            self.text.push('\n');
-            self.text.extend(std::iter::repeat_n("  ", self.depth));
-        }
+        self.text.push('\n');
+        self.text.extend(std::iter::repeat_n("  ", self.depth));
     }
 }

@@ -12,7 +12,7 @@ use crate::value::Type;
 pub(super) async fn check(planning: &Planning, findings: &Findings) -> Result<(), Diagnostics> {
     let catalog = planning.runtime.catalog();
     let mut guarded: Vec<(InstanceAddr, BlockId)> = Vec::new();
-    for (change, _) in &findings.changes {
+    for change in &findings.changes {
         if change.action.deletes()
             && change.addr.deposed.is_none()
             && let Some(block) = catalog.find_block(change.addr.instance().resource())

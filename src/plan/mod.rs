@@ -1,6 +1,7 @@
 //! Plans: the changes that would make the objects match a configuration.
 
 mod binding;
+mod census;
 mod create_first;
 mod deferral;
 mod diff;
@@ -10,6 +11,7 @@ mod guards;
 mod import;
 pub(crate) mod inputs;
 mod inspect;
+mod links;
 mod model;
 mod moves;
 mod options;

@@ -16,10 +16,9 @@ use super::request::{Prepared, Request};
 use super::selection::Selection;
 use super::stored::{Refresh, StoredObjects};
 use super::validate::Coverage;
-use super::{create_first, guards, moves, outputs, prior, rolling};
+use super::{create_first, guards, links, moves, outputs, prior, rolling};
 use crate::addr::Name;
-use crate::analysis::union;
-use crate::changes::{Change, ChangeSet, Changes, Links, Mode};
+use crate::changes::{ChangeSet, Changes, Mode};
 use crate::diag::{Code, Diagnostics, Severity};
 use crate::lower::lower;
 use crate::runtime::{Runtime, Schemas, Services, evaluate};
@@ -175,13 +174,9 @@ fn change_set(
     deferrals: &Deferrals,
 ) -> Result<ChangeSet, Diagnostics> {
     let runtime = &planning.runtime;
-    changes.sort_unstable_by(|(a, _), (b, _)| a.addr.cmp(&b.addr));
+    changes.sort_unstable_by(|a, b| a.addr.cmp(&b.addr));
     readings.sort_unstable_by(|a, b| a.addr.cmp(&b.addr));
-    add_current_dependencies(&mut changes, prior);
-    let links: Vec<Links> = changes.iter().map(|(_, links)| links.clone()).collect();
-    // This reuses the list's memory, where `unzip` would hold every change twice.
-    let mut changes: Vec<Change> = changes.into_iter().map(|(change, _)| change).collect();
-    changes.shrink_to_fit();
+    let links = links::of(planning, &changes, prior);
     create_first::narrow(&runtime.analysis, &mut changes);
     let changes = Changes::from_sorted(changes);
     let is_whole = !options.targets.is_partial() && deferrals.list.is_empty();
@@ -190,23 +185,13 @@ fn change_set(
         outputs: outputs::changes(planning, options.mode, &changes),
         rollouts: rolling::rollouts(&options.rolling, config, &changes, is_whole)?,
         changes,
-        links: links.into(),
+        links,
         readings,
         layout: runtime.values().layout(),
         planned: deferrals.planned(planning),
         provider_keys: provider_keys.into_iter().collect(),
         picks,
     })
-}
-
-/// OpenTofu orders a deposed object as it does its instance's current one. That order is kept too,
-/// as far as the object's own allows.
-fn add_current_dependencies(changes: &mut [(Change, Links)], prior: &State) {
-    for (change, links) in changes.iter_mut().filter(|(change, _)| change.addr.deposed.is_some()) {
-        if let Some(current) = prior.object(change.addr.instance()) {
-            links.dependencies = union(&links.dependencies, &current.dependencies);
-        }
-    }
 }
 
 /// Warnings of what the plan does not do.

@@ -1,5 +1,6 @@
 //! Checking every block once, with unknown inputs, so that mistakes show even where there are no instances.
 
+use super::census::Census;
 use super::diff::fan_out;
 use crate::addr::{InstanceKey, ObjectAddr};
 use crate::analysis::{Analysis, BlockId, Declaration, ProviderId, analyse};
@@ -32,7 +33,7 @@ pub(crate) async fn validate(
             Ok::<_, Diagnostics>((analysis, checked))
         }
     };
-    let (analysis, Checked { configs, mut errors }) = services.workers.run(evaluating).await?;
+    let (analysis, Checked { configs, mut errors, .. }) = services.workers.run(evaluating).await?;
     services.reporter.warn(analysis.warnings.clone());
     errors.extend(ask_providers(services, &analysis, configs).await);
     let found = services.reporter.conclude(errors);
@@ -54,9 +55,13 @@ pub(super) fn check_declarations(
     env: &Environment,
     coverage: Coverage,
 ) -> Result<(), Diagnostics> {
-    let errors = evaluate_all(analysis, services, env, coverage).errors;
-    if errors.is_empty() || coverage == Coverage::Everything {
+    let Checked { errors, census, .. } = evaluate_all(analysis, services, env, coverage);
+    // A plan that is not whole may leave out just those blocks that have too many instances.
+    if coverage == Coverage::Everything {
         return errors.or_ok(());
+    }
+    if errors.is_empty() {
+        return census.refusal.map_or(Ok(()), |refusal| Err(refusal.into()));
     }
     // There will be no plan after all, so this is the one chance to report every mistake.
     Err(evaluate_all(analysis, services, env, Coverage::Everything).errors)
@@ -72,6 +77,7 @@ enum BlockConfig {
 struct Checked {
     configs: Vec<BlockConfig>,
     errors: Diagnostics,
+    census: Census,
 }
 
 /// Every module call and every resource gets one instance, which stands for any.
@@ -92,7 +98,7 @@ fn evaluate_all(
             Declaration::Resource(block) => {
                 check_resource(&pass, &scope, block, coverage, &mut checked)
             }
-            Declaration::CallStart(call) => check_call(&pass, &scope, call),
+            Declaration::CallStart(call) => check_call(&pass, &scope, call, &mut checked.census),
             Declaration::Provider(provider) => check_provider(&pass, provider, &mut checked),
             declaration => {
                 let value = evaluate::declaration(&pass, &scope, declaration);
@@ -108,12 +114,21 @@ fn evaluate_all(
     checked
 }
 
-fn check_call(pass: &Pass<'_>, scope: &Arc<Scope>, call: usize) -> Result<(), Diagnostics> {
+fn check_call(
+    pass: &Pass<'_>,
+    scope: &Arc<Scope>,
+    call: usize,
+    census: &mut Census,
+) -> Result<(), Diagnostics> {
     let expanded = pass.namespace.values.expand_call(scope, call, Keys::One.into());
     scope.calls[call].omit();
     expanded?;
-    let repetition = &pass.catalog().module(scope.module).calls[call].repetition;
-    evaluate::expand(pass, scope, repetition, None).map(drop)
+    let node = pass.catalog().config.module(scope.module);
+    let declared = &node.module.calls[call];
+    let instances = evaluate::expand(pass, scope, &declared.repetition, None)?;
+    let copies = census.add(&pass.namespace.values, scope.module, &instances, &declared.span);
+    census.set_copies(node.children[call], copies);
+    Ok(())
 }
 
 fn check_provider(
@@ -158,6 +173,9 @@ fn check_resource(
         return Ok(());
     }
     let expanded = evaluate::expand(pass, scope, &resource.repetition, Some(catalog.mode(block)));
+    if let Ok(instances) = &expanded {
+        checked.census.add(values, scope.module, instances, &resource.body.span);
+    }
     let mut errors = expanded.err().unwrap_or_default();
     match evaluate::desired(pass, &instance) {
         Ok(config) => {
@@ -220,8 +238,10 @@ async fn ask_providers(
         }
     }
     let mut errors = Diagnostics::new();
-    fan_out(services, calls.into_iter(), |answer| errors.extend(answer.err().unwrap_or_default()))
-        .await;
+    fan_out(services, futures::stream::iter(calls), |answer| {
+        errors.extend(answer.err().unwrap_or_default())
+    })
+    .await;
     clients.release_all().await;
     errors
 }

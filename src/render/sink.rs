@@ -5,6 +5,7 @@ use std::fmt::{Display, Write as _};
 use std::io;
 
 const SPILL_AT: usize = 64 << 10;
+const SPACES: &str = "                                ";
 
 /// Appending cannot fail: the first error of the writer is kept for [`Sink::finish`].
 pub(super) struct Sink<'w> {
@@ -32,7 +33,10 @@ impl<'w> Sink<'w> {
     }
 
     pub fn spaces(&mut self, count: usize) {
-        self.text.extend(std::iter::repeat_n(' ', count));
+        for _ in 0..count / SPACES.len() {
+            self.put(SPACES);
+        }
+        self.put(&SPACES[..count % SPACES.len()]);
     }
 
     /// Passes the text on if there is enough of it.
@@ -58,7 +62,10 @@ impl<'w> Sink<'w> {
     /// A string between double quotes, with an escape for each character that does not show.
     pub fn quoted(&mut self, text: &str) {
         self.put("\"");
-        for c in text.chars() {
+        let is_plain = |byte: &u8| matches!(byte, b' '..=b'~') && !matches!(byte, b'"' | b'\\');
+        let (plain, rest) = text.split_at(text.bytes().take_while(is_plain).count());
+        self.put(plain);
+        for c in rest.chars() {
             match c {
                 '"' => self.put("\\\""),
                 '\\' => self.put("\\\\"),

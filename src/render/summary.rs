@@ -48,8 +48,10 @@ impl Report {
     /// Counts what has succeeded, without what an earlier apply of the plan did.
     pub fn summary(&self) -> Summary {
         let mut summary = Summary { import: self.imported, ..Summary::default() };
-        for outcome in self.outcomes().iter().filter(|it| it.status == Status::Succeeded) {
-            match outcome.activity {
+        for (_, activity, _) in
+            self.outcomes.statuses().filter(|(.., status)| **status == Status::Succeeded)
+        {
+            match activity {
                 Activity::Create => summary.add += 1,
                 Activity::Update => summary.change += 1,
                 Activity::Delete => summary.destroy += 1,

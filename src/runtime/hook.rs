@@ -99,7 +99,7 @@ impl Intent {
     /// the diff of the whole.
     pub fn diff(&self) -> Diff {
         // A half alone would show a value that only the other half marks as sensitive.
-        let before = if self.before.is_null() { &self.change.before } else { &self.before };
+        let before = if self.before.is_null() { self.change.before() } else { &self.before };
         let after = if self.after.is_null() { self.change.remains() } else { &self.after };
         self.change.diff_between(before, after)
     }

@@ -45,4 +45,4 @@ pub(crate) use schemas::Schemas;
 pub use settings::Calls;
 pub(crate) use settings::{Limit, Settings};
 pub use status::Status;
-pub(crate) use values::{Expansion, Instance, Scope};
+pub(crate) use values::{Expansion, Instance, Scope, Values};

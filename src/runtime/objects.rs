@@ -3,7 +3,7 @@
 use crate::addr::ProviderAddr;
 use crate::provider::RemoteObject;
 use crate::schema::Schema;
-use crate::state::{Extra, Object};
+use crate::state::{Attached, Extra, Object};
 use crate::value::{Marks, Value, ValueError};
 use std::sync::Arc;
 
@@ -29,8 +29,8 @@ impl Existing {
     pub fn stored(object: &Object, value: Value) -> Self {
         let remote = RemoteObject {
             value: value.unmarked(),
-            private: object.private.clone(),
-            identity: object.identity.clone(),
+            private: object.attachments.private.clone(),
+            identity: object.attachments.identity.clone(),
             legacy: false,
         };
         Self { remote, value }
@@ -46,7 +46,8 @@ pub(crate) fn mark_like(schema: &Schema, value: &Value, model: &Value) -> Value 
 pub(crate) fn decode(object: &Object, schema: &Schema) -> Result<Value, ValueError> {
     let value = Value::parse_json(&object.attributes, schema.ty())
         .or_else(|_| Value::parse_json(&schema.strip_removed(&object.attributes), schema.ty()))?;
-    Ok(schema.mark_sensitive(&value.marked_at(&object.sensitive_paths, Marks::SENSITIVE)))
+    Ok(schema
+        .mark_sensitive(&value.marked_at(&object.attachments.sensitive_paths, Marks::SENSITIVE)))
 }
 
 /// The stored form of a known object. It has no dependencies or flags yet.
@@ -57,16 +58,20 @@ pub(crate) fn encode(
 ) -> Result<Object, ValueError> {
     let mut attributes = String::with_capacity(256);
     schema.without_write_only(value).write_json(schema.ty(), &mut attributes)?;
-    Ok(Object {
-        provider: provider.clone(),
-        attributes: attributes.into(),
-        schema_version: schema.version,
-        sensitive_paths: value.marked_paths(Marks::SENSITIVE).into(),
+    let attached = Attached {
+        sensitive_paths: value.marked_paths(Marks::SENSITIVE),
         private: remote.private.clone(),
         identity: remote.identity.clone(),
+        extra: Extra::default(),
+    };
+    Ok(Object {
+        provider: provider.clone(),
+        // A copy, since an allocator may leave a string that is shrunk in its larger place.
+        attributes: attributes.as_str().into(),
+        schema_version: schema.version,
         tainted: false,
         create_before_destroy: false,
         dependencies: Arc::default(),
-        extra: Extra::default(),
+        attachments: attached.into(),
     })
 }

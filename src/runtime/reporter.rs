@@ -64,6 +64,9 @@ impl Reporter {
 
     /// Adds the warnings among these to the run's, and gives back the errors.
     pub fn keep_warnings(&self, diagnostics: Diagnostics) -> Diagnostics {
+        if diagnostics.is_empty() {
+            return diagnostics;
+        }
         let (errors, warnings): (Diagnostics, Diagnostics) =
             diagnostics.into_iter().partition(Diagnostic::is_error);
         self.warn(warnings);

@@ -9,7 +9,7 @@ use super::reporter::Reporter;
 use super::settings::Settings;
 use super::values::{Instance, Values};
 use crate::addr::{Name, ProviderConfigAddr};
-use crate::analysis::{Analysis, Catalog, ProviderSchemas};
+use crate::analysis::{Analysis, BlockId, Catalog, ProviderSchemas};
 use crate::config::Config;
 use crate::diag::{Code, Diagnostics, Severity};
 use crate::eval::Environment;
@@ -130,6 +130,11 @@ impl Runtime {
 
     pub fn has_postconditions(&self, instance: &Instance) -> bool {
         !self.catalog().resource(instance.block).lifecycle().postconditions.is_empty()
+    }
+
+    /// Whether the block's values are needed at all. One that nothing reads would only take memory.
+    pub fn is_read(&self, block: BlockId) -> bool {
+        self.analysis.references.is_read[block]
     }
 
     /// Gives an instance its value, once its postconditions hold.

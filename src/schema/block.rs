@@ -106,6 +106,11 @@ impl Schema {
         &self.layout().ty
     }
 
+    /// The value of no object.
+    pub(crate) fn null(&self) -> &Value {
+        &self.layout().null
+    }
+
     /// The value of an empty body: attributes are null, and collections of blocks are empty.
     pub fn empty_value(&self) -> Value {
         self.layout().empty.clone()

@@ -26,7 +26,7 @@ impl Schema {
             let violation = if is_marked {
                 check_member(member, &planned.unmarked(), &actual.unmarked()).err()?
             } else {
-                check_member(member, &planned, &actual).err()?
+                check_member(member, planned, actual).err()?
             };
             let is_secret =
                 member.attribute.sensitive || member.holds(|layout| layout.has_sensitive);
@@ -55,7 +55,7 @@ fn check_presence(planned: &Value, actual: &Value) -> Checked {
 
 fn check_member(member: &Member, planned: &Value, actual: &Value) -> Checked {
     match member.nested() {
-        _ if planned == actual && planned.is_wholly_known() => Ok(()),
+        _ if planned.is_wholly_known() && planned == actual => Ok(()),
         Some((nesting, schema)) if member.is_block => {
             check_blocks(nesting, schema, planned, actual)
         }
@@ -80,7 +80,7 @@ fn check_blocks(nesting: Nesting, schema: &Schema, planned: &Value, actual: &Val
 fn check_block(schema: &Schema, planned: &Value, actual: &Value) -> Checked {
     check_presence(planned, actual)?;
     schema.layout().members.iter().try_for_each(|member| {
-        check_member(member, &member.of(planned), &member.of(actual))
+        check_member(member, member.of(planned), member.of(actual))
             .map_err(|error| error.inside(member.step()))
     })
 }

@@ -15,7 +15,7 @@ impl Schema {
 /// Objects are taken apart first, which spares working out the types that `Dynamic` accepts anyway.
 pub(super) fn check_value_type(value: &Value, wanted: &Type) -> Result<(), Violation> {
     match (value.view(), wanted) {
-        (_, Type::Dynamic) => Ok(()),
+        _ if value.conforms_to(wanted) => Ok(()),
         (View::Object(entries), Type::Object(wanted)) if entries.keys() == wanted.names() => {
             entries.iter().zip(wanted.types()).try_for_each(|((name, value), wanted)| {
                 check_value_type(value, wanted)

@@ -23,7 +23,7 @@ impl Schema {
             return Vec::new();
         }
         let changed = |member: &Member| {
-            let within = replacements_in(member, &member.of(prior), &member.of(proposed));
+            let within = replacements_in(member, member.of(prior), member.of(proposed));
             let from_here = |path: Path| {
                 [member.step()].into_iter().chain(path.steps().iter().cloned()).collect()
             };

@@ -3,12 +3,12 @@
 use super::{Attribute, NestedBlock, Nesting, Schema};
 use crate::addr::Name;
 use crate::value::{PathStep, Type, Value};
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 #[derive(Clone)]
 pub(crate) struct Layout {
     pub(super) ty: Type,
+    pub(super) null: Value,
     pub(super) empty: Value,
     /// In name order, as an object's attributes are.
     pub(super) members: Vec<Member>,
@@ -29,6 +29,8 @@ pub(super) struct Member {
     pub is_block: bool,
     /// Its value in an empty body.
     pub empty: Value,
+    null: Value,
+    unknown: Value,
     position: usize,
 }
 
@@ -47,10 +49,12 @@ impl Layout {
         let anywhere = |own: fn(&Attribute) -> bool, within: fn(&Layout) -> bool| {
             members.iter().any(|member| own(&member.attribute) || member.holds(within))
         };
+        let ty = Type::object(
+            members.iter().map(|member| (member.name.clone(), member.attribute.ty.clone())),
+        );
         Self {
-            ty: Type::object(
-                members.iter().map(|member| (member.name.clone(), member.attribute.ty.clone())),
-            ),
+            null: Value::null(ty.clone()),
+            ty,
             empty: Value::object(
                 members.iter().map(|member| (member.name.clone(), member.empty.clone())),
             ),
@@ -81,12 +85,13 @@ impl std::fmt::Debug for Layout {
 
 impl Member {
     fn attribute(name: &Name, attribute: &Attribute) -> Self {
-        let empty = Value::null(attribute.ty.clone());
         Self {
             name: name.clone(),
             attribute: attribute.clone(),
             is_block: false,
-            empty,
+            empty: Value::null(attribute.ty.clone()),
+            null: Value::null(attribute.ty.clone()),
+            unknown: Value::unknown(attribute.ty.clone()),
             position: 0,
         }
     }
@@ -94,13 +99,7 @@ impl Member {
     fn block(name: &Name, block: &NestedBlock) -> Self {
         let nested = Some((block.nesting, block.schema.clone()));
         let attribute = Attribute { nested, optional: false, ..Attribute::optional(block.ty()) };
-        Self {
-            name: name.clone(),
-            attribute,
-            is_block: true,
-            empty: block.empty_value(),
-            position: 0,
-        }
+        Self { is_block: true, empty: block.empty_value(), ..Self::attribute(name, &attribute) }
     }
 
     pub fn nested(&self) -> Option<(Nesting, &Schema)> {
@@ -122,21 +121,31 @@ impl Member {
     }
 
     /// Its position and value among an object's attributes.
+    #[inline]
     pub fn find<'a>(&self, object: &'a Value) -> Option<(usize, &'a Value)> {
         let entries = object.entries()?;
         let position = match entries.keys().get(self.position) {
-            Some(key) if Name::ptr_eq(key, &self.name) || *key == self.name => self.position,
-            _ => entries.keys().binary_search(&self.name).ok()?,
+            Some(key) if Name::ptr_eq(key, &self.name) => self.position,
+            _ => self.search(entries.keys())?,
         };
         Some((position, entries.values().get(position)?))
     }
 
+    /// For an object that was not made from this schema's type.
+    fn search(&self, keys: &[Name]) -> Option<usize> {
+        if keys.get(self.position) == Some(&self.name) {
+            return Some(self.position);
+        }
+        keys.binary_search(&self.name).ok()
+    }
+
     /// Its value in an object: null in a null one, and unknown in an unknown one.
-    pub fn of<'a>(&self, object: &'a Value) -> Cow<'a, Value> {
+    #[inline]
+    pub fn of<'a>(&'a self, object: &'a Value) -> &'a Value {
         match self.find(object) {
-            Some((_, value)) => Cow::Borrowed(value),
-            None if object.is_known() => Cow::Owned(Value::null(self.attribute.ty.clone())),
-            None => Cow::Owned(Value::unknown(self.attribute.ty.clone())),
+            Some((_, value)) => value,
+            None if object.is_known() => &self.null,
+            None => &self.unknown,
         }
     }
 }

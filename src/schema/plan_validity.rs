@@ -62,7 +62,7 @@ fn check_member(member: &Member, object: Sides) -> Checked {
     if planned == config {
         return Ok(());
     }
-    let sides = Sides { prior: &member.of(object.prior), config: &config, planned: &planned };
+    let sides = Sides { prior: member.of(object.prior), config, planned };
     let checked = match member.nested() {
         Some((nesting, schema)) if member.is_block => check_blocks(nesting, schema, sides),
         _ => check_attribute(member, sides),

@@ -26,11 +26,11 @@ impl Schema {
         self.edit_members(config, |member, config| {
             if member.attribute.computed && config.is_null() {
                 let prior = member.of(prior);
-                return (!was_configured(member, &prior)).then(|| prior.into_owned());
+                return (!was_configured(member, prior)).then(|| prior.clone());
             }
             let (nesting, schema) =
                 member.nested().filter(|(_, schema)| schema.layout().has_computed)?;
-            schema.fill_nested(nesting, &member.of(prior), config)
+            schema.fill_nested(nesting, member.of(prior), config)
         })
     }
 
@@ -75,7 +75,7 @@ impl Schema {
                 .layout()
                 .members
                 .iter()
-                .all(|it| member_could_yield(it, &it.of(config), &it.of(prior)))
+                .all(|it| member_could_yield(it, it.of(config), it.of(prior)))
     }
 }
 

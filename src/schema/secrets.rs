@@ -34,9 +34,10 @@ impl Schema {
             return names;
         }
         for member in &self.layout().members {
-            let Some((_, value)) = member.find(config).filter(|(_, it)| !it.is_null()) else {
+            let Some((_, value)) = member.find(config) else { continue };
+            if value.is_null() {
                 continue;
-            };
+            }
             if member.attribute.write_only {
                 names.push(member.name.clone());
             } else if let Some((nesting, schema)) = member.nested() {

@@ -9,7 +9,7 @@ use std::hash::{BuildHasher, Hash, Hasher};
 
 /// The elements or attributes of a value, in order; none if it is null, unknown or primitive.
 pub(super) fn children(value: &Value) -> &[Value] {
-    value.elements().or_else(|| Some(value.entries()?.values())).unwrap_or_default()
+    value.children()
 }
 
 /// The step to the child at this position of a collection.

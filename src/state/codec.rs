@@ -1,6 +1,6 @@
 //! The seam for encryption: every text that may hold a secret passes a codec on its way to be stored.
 
-use super::{State, StoreError};
+use super::{State, StateText, StoreError};
 use crate::diag::{Code, Diagnostic};
 use bytes::Bytes;
 use futures::future::{BoxFuture, ready};
@@ -30,7 +30,7 @@ pub(crate) struct Decoded {
 }
 
 pub(crate) trait Encoder: Send + Sync {
-    fn state(&self, state: &State) -> Result<String, StoreError>;
+    fn state(&self, state: &State) -> Result<StateText, StoreError>;
 
     /// The result has no line feed.
     fn line(&self, text: String) -> Result<String, StoreError>;
@@ -60,8 +60,8 @@ impl Codec for Plain {
 }
 
 impl Encoder for Plain {
-    fn state(&self, state: &State) -> Result<String, StoreError> {
-        Ok(state.to_tfstate())
+    fn state(&self, state: &State) -> Result<StateText, StoreError> {
+        Ok(StateText::of(state.clone()))
     }
 
     fn line(&self, text: String) -> Result<String, StoreError> {

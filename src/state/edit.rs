@@ -45,7 +45,8 @@ impl State {
         if removed.is_empty() {
             return Err(no_match(target));
         }
-        self.objects.edit().retain(|addr, _| !target.contains(&addr.instance));
+        let kept = self.objects.iter().filter(|(addr, _)| !target.contains(&addr.instance));
+        self.objects = kept.map(|(addr, object)| (addr.clone(), Arc::clone(object))).collect();
         let is_about_removed = |call: &Pending| {
             call.operation != Operation::Create && target.contains(&call.address.instance)
         };
@@ -166,9 +167,10 @@ impl State {
     }
 
     fn forget_dependencies_on(&mut self, has_moved: impl Fn(&BlockAddr) -> bool) {
-        for (addr, object) in self.objects.edit() {
+        for (addr, object) in self.objects.clone().iter() {
             if addr.deposed.is_none() && object.dependencies.iter().any(&has_moved) {
-                Arc::make_mut(object).dependencies = Arc::default();
+                let object = Object { dependencies: Arc::default(), ..Object::clone(object) };
+                self.set(addr.clone(), Some(Arc::new(object)));
             }
         }
     }

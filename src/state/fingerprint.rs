@@ -59,9 +59,9 @@ fn add_object(hash: &mut StableHash, object: &Object) {
     hash.module(&provider.module).text(source.host()).text(source.namespace()).text(source.name());
     hash.text(provider.alias.as_deref().unwrap_or_default()).key(object.provider.key());
     hash.text(&object.attributes).word(object.schema_version);
-    hash.word(any_order(object.sensitive_paths.iter().map(of_path)));
-    hash.bytes(object.private.as_deref().unwrap_or_default());
-    if let Some(identity) = &object.identity {
+    hash.word(any_order(object.attachments.sensitive_paths.iter().map(of_path)));
+    hash.bytes(object.attachments.private.as_deref().unwrap_or_default());
+    if let Some(identity) = &object.attachments.identity {
         hash.word(identity.schema_version).text(&identity.json);
     }
     hash.word(u64::from(object.tainted) << 1 | u64::from(object.create_before_destroy));

@@ -1,6 +1,6 @@
 //! A state made from a list of the objects that exist.
 
-use super::{Extra, Object, State};
+use super::{Attached, Object, State};
 use crate::addr::{
     BlockAddr, InstanceAddr, InstanceKey, Name, ProviderAddr, ProviderConfigAddr, ProviderSource,
     ResourceMode,
@@ -192,13 +192,10 @@ impl InventoryObject {
             provider,
             attributes: attributes.into(),
             schema_version,
-            sensitive_paths: sensitive_paths.into(),
-            private: None,
-            identity: None,
             tainted: false,
             create_before_destroy: false,
             dependencies: self.resolve_dependencies(&addr, blocks)?.into(),
-            extra: Extra::default(),
+            attachments: Attached { sensitive_paths, ..Attached::default() }.into(),
         };
         state.set(addr.object(None), Some(Arc::new(object)));
         Ok(())

@@ -10,6 +10,7 @@ mod checks;
 mod codec;
 mod edit;
 mod fingerprint;
+mod index;
 mod inventory;
 mod journal;
 mod ledger;
@@ -22,6 +23,7 @@ mod replace_provider;
 mod store;
 #[cfg(all(test, feature = "hcl", feature = "sim"))]
 mod tests;
+mod text;
 mod tfstate;
 
 pub use crate::backend::{Backend, BackendBlock, Backends, Workspaces};
@@ -37,6 +39,7 @@ pub use store::{
     FileStore, LockInfo, MemoryStore, Store, StoreCall, StoreError, StoreSession, Stored,
     check_store,
 };
+pub use text::StateText;
 
 pub(crate) use backoff::Backoff;
 pub(crate) use blocking::blocking;
@@ -46,6 +49,6 @@ pub(crate) use codec::Decoded;
 pub(crate) use codec::{Codec, Encoder, Plain};
 pub(crate) use journal::Record;
 pub(crate) use ledger::{Ledger, LedgerOptions, OpenError, Ticket, read};
-pub(crate) use object::{Dependencies, Extra};
+pub(crate) use object::{Attached, Dependencies, Extra};
 pub(crate) use progress::{Done, Made, Mark, PlanProgress};
 pub(crate) use store::store_identity;

@@ -149,8 +149,8 @@ impl State {
     /// Those of an instance's deposed objects, in order.
     pub(crate) fn deposed_keys(&self, addr: &InstanceAddr) -> impl Iterator<Item = DeposedKey> {
         let own =
-            self.objects.range(addr.object(None)..).take_while(move |(it, _)| it.instance == *addr);
-        own.filter_map(|(addr, _)| addr.deposed)
+            self.objects.keys_from(&addr.object(None)).take_while(move |it| it.instance == *addr);
+        own.filter_map(|addr| addr.deposed)
     }
 
     /// The same lineage, serial, outputs and pending operations, with just these objects, in any order.
@@ -173,8 +173,8 @@ impl State {
         let objects = self.objects.edit();
         match object {
             Some(object) => objects.insert(addr, object),
-            None => objects.remove(&addr),
-        };
+            None => drop(objects.remove(&addr)),
+        }
     }
 
     pub(super) fn take(&mut self, addr: &ObjectAddr) -> Option<Arc<Object>> {

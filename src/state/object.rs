@@ -4,6 +4,7 @@ use crate::addr::{BlockAddr, ProviderAddr, Target};
 use crate::provider::{Identity, Private};
 use crate::value::{Marks, Path, PathStep, Value, ValueError};
 use std::fmt;
+use std::ops::Deref;
 use std::sync::Arc;
 
 /// Sorted by `Ord`, and shared by all objects that have the same.
@@ -14,15 +15,41 @@ pub(crate) type Dependencies = Arc<[BlockAddr]>;
 pub struct Object {
     pub(crate) provider: ProviderAddr,
     /// cty's JSON form under the schema of `schema_version`. Compact, so equal text means an equal value.
-    pub(crate) attributes: Arc<str>,
+    pub(crate) attributes: Box<str>,
     pub(crate) schema_version: u64,
-    pub(crate) sensitive_paths: Box<[Path]>,
-    pub(crate) private: Private,
-    pub(crate) identity: Option<Arc<Identity>>,
     pub(crate) tainted: bool,
     pub(crate) create_before_destroy: bool,
     pub(crate) dependencies: Dependencies,
-    pub(crate) extra: Extra,
+    pub(crate) attachments: Attachments,
+}
+
+/// What only some objects have. It takes no room in the others.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub(crate) struct Attachments(Option<Box<Attached>>);
+
+#[derive(Clone, Default, PartialEq, Eq)]
+pub(crate) struct Attached {
+    pub sensitive_paths: Vec<Path>,
+    pub private: Private,
+    pub identity: Option<Arc<Identity>>,
+    pub extra: Extra,
+}
+
+static NOTHING: Attached =
+    Attached { sensitive_paths: Vec::new(), private: None, identity: None, extra: Extra(None) };
+
+impl From<Attached> for Attachments {
+    fn from(attached: Attached) -> Self {
+        if attached == NOTHING { Self(None) } else { Self(Some(Box::new(attached))) }
+    }
+}
+
+impl Deref for Attachments {
+    type Target = Attached;
+
+    fn deref(&self) -> &Attached {
+        self.0.as_deref().unwrap_or(&NOTHING)
+    }
 }
 
 /// What another tool wrote of something, and that we pass on unread.
@@ -65,9 +92,21 @@ impl Object {
             tainted: self.tainted,
             create_before_destroy: self.create_before_destroy,
             dependencies: Arc::clone(&self.dependencies),
-            extra: self.extra.clone(),
-            ..found
+            ..found.with_extra_of(self)
         }
+    }
+
+    pub(crate) fn with_extra_of(self, other: &Self) -> Self {
+        let extra = other.attachments.extra.clone();
+        Self {
+            attachments: Attached { extra, ..Attached::clone(&self.attachments) }.into(),
+            ..self
+        }
+    }
+
+    pub(crate) fn with_sensitive_paths(self, sensitive_paths: Vec<Path>) -> Self {
+        let attached = Attached { sensitive_paths, ..Attached::clone(&self.attachments) };
+        Self { attachments: attached.into(), ..self }
     }
 
     /// The provider configuration that manages it.
@@ -82,7 +121,7 @@ impl Object {
     pub fn attributes(&self) -> Result<Value, ValueError> {
         let value = Value::parse_plain_json(&self.attributes)?;
         let paths: Vec<Path> =
-            self.sensitive_paths.iter().map(|path| reachable(&value, path)).collect();
+            self.attachments.sensitive_paths.iter().map(|path| reachable(&value, path)).collect();
         Ok(value.marked_at(&paths, Marks::SENSITIVE))
     }
 

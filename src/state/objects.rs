@@ -2,11 +2,10 @@
 
 use super::Object;
 use crate::addr::ObjectAddr;
-use std::collections::BTreeMap;
 use std::ops::Deref;
 use std::sync::{Arc, OnceLock};
 
-type Index = BTreeMap<ObjectAddr, Arc<Object>>;
+type Index = super::index::Index<ObjectAddr, Arc<Object>>;
 
 #[derive(Clone, Default)]
 pub(super) struct Objects(Arc<Shared>);
@@ -18,7 +17,7 @@ struct Shared {
 }
 
 impl Objects {
-    /// Copies the index first if a clone shares it.
+    /// Copies the list of chunks first if a clone shares it.
     pub fn edit(&mut self) -> &mut Index {
         let shared = Arc::make_mut(&mut self.0);
         shared.hash.take();

@@ -61,7 +61,9 @@ impl ObjectType {
     pub(crate) fn value(&self, mut values: Vec<Value>) -> Value {
         let ty = self.strict();
         values.truncate(ty.types().len());
-        values.extend(ty.types().iter().skip(values.len()).cloned().map(Value::null));
+        for missing in &ty.types()[values.len()..] {
+            values.push(Value::null(missing.clone()));
+        }
         let is_exact = values.iter().zip(ty.types()).all(|(value, ty)| value.has_type(ty));
         let known_type = if is_exact { OnceLock::from(ty.clone()) } else { OnceLock::new() };
         Shape::Object(ty.shared_names().clone(), known_type).holding(values)
@@ -128,7 +130,7 @@ impl Value {
     pub(crate) fn with_children(&self, mut children: Vec<Value>) -> Self {
         let Some(container) = self.container() else { return self.clone() };
         if let Some(keys) = container.shape.keys() {
-            children.resize(keys.len(), Self::null(Type::Dynamic));
+            children.resize_with(keys.len(), || Self::null(Type::Dynamic));
         }
         let rebuilt = match &container.shape {
             Shape::List(element) => {

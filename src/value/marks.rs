@@ -111,6 +111,9 @@ impl Value {
 
     /// Marks the values at these paths; paths that lead nowhere are skipped.
     pub(crate) fn marked_at(&self, paths: &[Path], marks: Marks) -> Self {
+        if paths.is_empty() {
+            return self.clone();
+        }
         self.marked_along(paths.iter().map(Path::steps).collect(), marks)
     }
 

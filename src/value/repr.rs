@@ -141,12 +141,15 @@ impl Value {
         self.fits(ty, Type::conforms_to)
     }
 
+    #[inline]
     pub(super) fn fits(&self, ty: &Type, accept: fn(&Type, &Type) -> bool) -> bool {
         match &self.repr {
             Repr::Null(own) => accept(own, ty),
             Repr::Unknown(unknown) => accept(unknown.ty(), ty),
             Repr::Container(container) => container.fits(ty, accept),
-            _ => accept(&self.ty(), ty),
+            Repr::Bool(_) => accept(&Type::Bool, ty),
+            Repr::Number(_) => accept(&Type::Number, ty),
+            Repr::String(_) => accept(&Type::String, ty),
         }
     }
 
@@ -216,18 +219,14 @@ impl Value {
 
     /// The elements of a known list, set or tuple.
     pub fn elements(&self) -> Option<&[Value]> {
-        match self.view() {
-            View::List(elements) | View::Set(elements) | View::Tuple(elements) => Some(elements),
-            _ => None,
-        }
+        let container = self.container()?;
+        container.shape.keys().is_none().then_some(&container.values)
     }
 
     /// The entries of a known map or object.
     pub fn entries(&self) -> Option<Entries<'_>> {
-        match self.view() {
-            View::Map(entries) | View::Object(entries) => Some(entries),
-            _ => None,
-        }
+        let container = self.container()?;
+        Some(Entries { keys: container.shape.keys()?, values: &container.values })
     }
 
     /// An attribute of an object, or an element of a map. It does not inherit this value's marks.

@@ -18,6 +18,7 @@ async fn the_longest_path_starts_first() {
     let report = stack.run(&stack.plan(text).await).await.unwrap();
     assert_eq!(stack.waves(), "create a0, create x | create a1, create y | create a2, create z");
     assert_eq!(report.elapsed(), 3 * TICK);
+    assert_eq!(report.longest_call(), TICK);
 }
 
 #[tokio::test(start_paused = true)]

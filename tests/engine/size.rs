@@ -1,10 +1,11 @@
 //! Deep chains, which must not overflow a stack, and limits on instances.
 
-use crate::support::{Stack, assert_mentions, destroy, summaries};
+use crate::support::{Stack, assert_mentions, config, destroy, summaries};
 use opgraph::addr::ModuleAddr;
 use opgraph::config::LoadOptions;
 use opgraph::provider::sim::Operation;
-use opgraph::{Config, Limits, Plan, PlanOptions};
+use opgraph::state::FileStore;
+use opgraph::{ApplyOptions, Config, Engine, Limits, Plan, PlanOptions};
 use std::time::Duration;
 
 #[tokio::test(start_paused = true)]
@@ -49,6 +50,43 @@ async fn too_many_instances_are_refused() {
     );
     stack.apply(&text.replace('N', "3")).await;
     assert_eq!(stack.cloud.objects().len(), 9);
+}
+
+#[tokio::test(start_paused = true)]
+async fn counts_that_multiply_past_the_limit_are_refused_before_anything_is_planned() {
+    let nested = |first_count: &str| {
+        let call = |source: &str, count: &str| {
+            format!("module \"m\" {{ source = \"{source}\"; count = {count} }}\n")
+        };
+        let mut text =
+            "variable \"n\" { default = 0 }\nobject a {}\n".to_owned() + &call("./m1", first_count);
+        for depth in 1..12 {
+            text += &format!("--- m{depth}\n{}", call(&format!("../m{}", depth + 1), "2 * 5"));
+        }
+        text + "--- m12\nobject b {}"
+    };
+    let stack = Stack::new();
+    let refusal = stack.refusal(&nested("10"), PlanOptions::new()).await;
+    assert_mentions(refusal, &["Too many instances", "With the 10000000 that", "m6/main.tf"]);
+    assert!(stack.cloud.log().is_empty());
+
+    assert_eq!(stack.plan(&nested("var.n")).await.changes().len(), 1);
+    let targeted = PlanOptions::new().target("sim_object.a".parse().unwrap());
+    assert_eq!(stack.plan_with(&nested("10"), targeted).await.changes().len(), 1);
+}
+
+#[tokio::test]
+async fn a_state_file_of_many_pieces_grows_and_shrinks() {
+    let dir = tempfile::tempdir().unwrap();
+    let path = dir.path().join("state");
+    let engine = Engine::new().store(FileStore::new(&path));
+    for count in [1_500, 2_500, 3] {
+        let config = config(&format!("resource \"terraform_data\" \"a\" {{ count = {count} }}"));
+        let plan = engine.plan(&config, PlanOptions::new()).await.unwrap();
+        let report = engine.apply(&plan, ApplyOptions::new()).await.unwrap();
+        assert_eq!(report.state().objects().len(), count);
+        assert!(std::fs::read_to_string(&path).unwrap() == report.state().to_tfstate());
+    }
 }
 
 #[test]

@@ -38,8 +38,9 @@ impl References {
             finder::find(catalog, &index, found);
         let mut is_read = IdVec::filled(false, catalog.blocks.len());
         let needs = nodes.values().iter().flat_map(|node| &node.needs);
-        let read =
-            needs.filter(|need| need.is_evaluated).filter_map(|need| nodes[need.node].block());
+        let read = needs
+            .filter(|need| need.is_evaluated || need.kind == NeedKind::Planning)
+            .filter_map(|need| nodes[need.node].block());
         for block in read.chain(siblings.keys().copied()) {
             is_read[block] = true;
         }

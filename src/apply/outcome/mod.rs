@@ -25,6 +25,7 @@ const INVALID_RESULT: &str = "Provider returned invalid result object after appl
 const INCONSISTENT_RESULT: &str = "Provider produced inconsistent result after apply";
 
 /// What a call has done to an object.
+#[derive(Clone)]
 pub(super) enum ApplyResult<T> {
     /// The object is now this.
     Exists(T),
@@ -113,23 +114,22 @@ impl Attempt<'_> {
     }
 
     /// `None` leaves the intent pending. `result` holds the object just as the provider gave it.
-    pub fn outcome(&self, result: &ApplyResult<Object>, stage: Stage) -> Option<Record> {
+    pub fn outcome(&self, result: ApplyResult<Object>, stage: Stage) -> Option<Record> {
         let found = match result {
             ApplyResult::Unknown => return None,
             ApplyResult::Nothing => None,
             ApplyResult::Exists(object) => Some(object),
         };
-        if let (None, Some(key)) = (found, self.depose) {
+        if let (None, Some(key)) = (&found, self.depose) {
             return Some(Record::NothingCreated { addr: self.addr.instance().clone(), key });
         }
         let object = match (self.prior, self.operation) {
             // Until its provisioners have run it is tainted, so that a crash among them leaves it so.
-            (None, _) => found.map(|new| {
-                self.as_configured(Object { tainted: stage != Stage::Complete, ..new.clone() })
-            }),
+            (None, _) => found
+                .map(|new| self.as_configured(Object { tainted: stage != Stage::Complete, ..new })),
             (Some(prior), Operation::Delete) => after_delete(prior, found, stage),
             (Some(prior), _) => Some(self.as_configured(match found {
-                Some(updated) => Object { extra: prior.extra.clone(), ..updated.clone() },
+                Some(updated) => updated.with_extra_of(prior),
                 None => Object::clone(prior),
             })),
         };
@@ -145,13 +145,13 @@ impl Attempt<'_> {
     }
 }
 
-fn after_delete(prior: &Arc<Object>, left: Option<&Object>, stage: Stage) -> Option<Arc<Object>> {
+fn after_delete(prior: &Arc<Object>, left: Option<Object>, stage: Stage) -> Option<Arc<Object>> {
     match left {
         None if stage == Stage::Complete => None,
         None => Some(Arc::clone(prior)),
         // As in OpenTofu, what a failed delete hands back is no longer create-first.
         Some(left) => {
-            Some(Arc::new(Object { create_before_destroy: false, ..prior.refreshed(left.clone()) }))
+            Some(Arc::new(Object { create_before_destroy: false, ..prior.refreshed(left) }))
         }
     }
 }

@@ -49,7 +49,7 @@ fn outcome(operation: Operation, depose: Option<DeposedKey>, reply: Reply<Remote
     let prior = (operation != Operation::Create).then_some(&old);
     let attempt = Attempt { operation, addr: &change.addr, change: &change, prior, depose };
     let stage = if errors.is_empty() { Stage::Complete } else { Stage::Failed };
-    let stored = match attempt.outcome(&result, stage) {
+    let stored = match attempt.outcome(result, stage) {
         None => "pending",
         Some(Record::NothingCreated { .. }) => "old",
         Some(Record::Outcome { object: None, .. }) => "none",

@@ -7,7 +7,7 @@ use super::durations::Durations;
 use super::verdicts::activity;
 use crate::addr::ProviderAddr;
 use crate::changes::Changes;
-use crate::exec::{Kind, Scheduler, StepId, Stop, Task, Until};
+use crate::exec::{Kind, Scheduler, StepId, Stop, Task, Until, Workers};
 use crate::graph::{Graph, Op, Rule, Step};
 use crate::ids::IdVec;
 use crate::runtime::CallLimits;
@@ -18,7 +18,8 @@ pub(super) fn schedule<T: Send + 'static>(
     is_left: impl Fn(StepId) -> bool,
     limits: &CallLimits,
     durations: &Durations,
-    stop: Stop,
+    workers: &Workers,
+    stop: &Stop,
 ) -> Scheduler<T> {
     let priorities = paths_ahead(graph, durations);
     let limits_of = |step: Step<'_>, provider: &ProviderAddr| {
@@ -46,7 +47,13 @@ pub(super) fn schedule<T: Send + 'static>(
             edges.push((before.id(), step.id(), until));
         }
     }
-    Scheduler::new(tasks, edges.iter().copied(), limits.vacancies.clone(), stop)
+    Scheduler::new(
+        tasks,
+        edges.iter().copied(),
+        workers.clone(),
+        limits.vacancies.clone(),
+        stop.clone(),
+    )
 }
 
 fn is_closer(step: Step<'_>) -> bool {

@@ -3,7 +3,7 @@
 use super::schedule;
 use crate::apply::Durations;
 use crate::changes::fixture::changes;
-use crate::exec::{Ending, Scheduler, Stop, Turn};
+use crate::exec::{Ending, Scheduler, Stop, Turn, Workers};
 use crate::graph::parse::parse;
 use crate::ids::Id;
 use crate::runtime::{CallLimits, Settings};
@@ -27,8 +27,15 @@ async fn trace(end: impl Fn(usize, &Stop) -> Ending) -> String {
     let graph = parse(GRAPH, &changes).unwrap();
     let limits = CallLimits::new(&Settings { parallelism: 1, ..Settings::default() });
     let stop = Stop::new();
-    let mut scheduler: Scheduler<()> =
-        schedule(&graph, &changes, |_| true, &limits, &Durations::new(), stop.clone());
+    let mut scheduler: Scheduler<()> = schedule(
+        &graph,
+        &changes,
+        |_| true,
+        &limits,
+        &Durations::new(),
+        &Workers::default(),
+        &stop,
+    );
     let mut trace = Vec::new();
     loop {
         match scheduler.next().await {

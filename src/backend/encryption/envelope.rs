@@ -1,7 +1,7 @@
 //! OpenTofu's encrypted document, and AES-GCM.
 
 use super::keys::DataKey;
-use crate::state::{Encoder, State, StoreError};
+use crate::state::{Encoder, State, StateText, StoreError};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use ring::aead::{AES_128_GCM, AES_256_GCM, Aad, LessSafeKey, NONCE_LEN, Nonce, UnboundKey};
 use ring::rand::{SecureRandom, SystemRandom};
@@ -105,8 +105,8 @@ impl Sealer {
 }
 
 impl Encoder for Sealer {
-    fn state(&self, state: &State) -> Result<String, StoreError> {
-        self.seal(state.to_tfstate().into_bytes(), Some(state))
+    fn state(&self, state: &State) -> Result<StateText, StoreError> {
+        self.seal(state.to_tfstate().into_bytes(), Some(state)).map(StateText::ready)
     }
 
     fn line(&self, text: String) -> Result<String, StoreError> {

@@ -253,10 +253,7 @@ fn durations(project: &Project<'_>) -> Durations {
 }
 
 fn remember_durations(project: &Project<'_>, report: &Report) {
-    let mut timings = report.outcomes().iter().filter_map(|outcome| outcome.timing);
-    if timings.any(|timing| timing.ended.saturating_sub(timing.started) >= NOTICEABLE)
-        && project.data_dir.is_dir()
-    {
+    if report.longest_call() >= NOTICEABLE && project.data_dir.is_dir() {
         let mut durations = durations(project);
         durations.learn(report);
         if let Err(error) = files::write_private(&durations_file(project), &durations.to_json()) {

@@ -244,7 +244,10 @@ impl View<'_> {
         let start = self.lines.len();
         let _ = self.lines.write_fmt(line);
         // Nearly every line is plain ASCII, which is much quicker to check.
-        if !self.lines.as_bytes()[start..].iter().all(|byte| (b' '..=b'~').contains(byte)) {
+        if self.lines.as_bytes()[start..]
+            .iter()
+            .fold(false, |any, byte| any | !(b' '..=b'~').contains(byte))
+        {
             let line = self.lines.split_off(start);
             self.lines += &printable(&line).replace('\n', "\\n");
         }

@@ -38,8 +38,11 @@ pub(super) fn check_uses(graph: &Graph) -> Diagnostics {
     }
     let mut faults = Diagnostics::new();
     for step in graph.steps() {
-        let is_about_one =
-            || step.operands().filter_map(Step::object).all(|it| Some(it) == step.object());
+        let is_about_one = || {
+            let mut objects = step.operands().skip(1).filter_map(Step::object);
+            let first = objects.next();
+            objects.all(|other| Some(other) == first)
+        };
         let outlasts_failures =
             matches!(step.op(), Op::Wait | Op::CloseProvider { .. } | Op::CloseEphemeral { .. });
         let what = match (step.op(), uses[step.id()]) {

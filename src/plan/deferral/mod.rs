@@ -47,7 +47,7 @@ impl Deferrals {
         spare::what_deferred_objects_use(planning, findings, &awaited, objects, list);
         deferrals.list.sort_by_cached_key(|deferred| deferred.subject.to_string());
 
-        if findings.changes.iter().any(|(change, _)| is_progress(change)) {
+        if findings.changes.iter().any(is_progress) {
             return Ok(deferrals);
         }
         let mut errors = std::mem::take(&mut findings.deferred_errors).map(Diagnostic::incurable);
@@ -58,7 +58,7 @@ impl Deferrals {
     /// When only deletes are left to do, the blocks whose deletes put off a read that something deferred
     /// needs. Sparing those would put the read off for ever.
     fn awaited_blocks(&self, planning: &Planning, findings: &Findings) -> Set<BlockAddr> {
-        let changes = || findings.changes.iter().map(|(change, _)| change);
+        let changes = || findings.changes.iter();
         if changes().any(|change| is_progress(change) && change.action != Action::Delete) {
             return Set::default();
         }

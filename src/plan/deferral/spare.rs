@@ -45,7 +45,7 @@ pub(super) fn what_deferred_objects_use(
         users.add(addr, object);
     }
     let mut deleting: Map<BlockAddr, Vec<usize>> = Map::default();
-    for (position, (change, _)) in findings.changes.iter().enumerate() {
+    for (position, change) in findings.changes.iter().enumerate() {
         if change.action.deletes() {
             // Stored dependencies may still name a block by its former address.
             for addr in change.moved_from().into_iter().chain([change.addr.instance()]) {
@@ -57,7 +57,7 @@ pub(super) fn what_deferred_objects_use(
     let mut deleted: Set<BlockAddr> = Set::default();
     while let Some(used) = users.unvisited.pop() {
         for position in deleting.remove(&used).unwrap_or_default() {
-            let (change, _) = &mut findings.changes[position];
+            let change = &mut findings.changes[position];
             let spared = match change.action {
                 _ if cannot_wait(change, awaited) => {
                     deleted.insert(used.clone());
@@ -81,7 +81,7 @@ pub(super) fn what_deferred_objects_use(
             });
         }
     }
-    findings.changes.retain(|(change, _)| !objects.contains(&change.addr));
+    findings.changes.retain(|change| !objects.contains(&change.addr));
     for block in deleted {
         planning.runtime.reporter().warn(deleted_first(&block, &users.by_block[&block]));
     }

@@ -7,12 +7,12 @@ use crate::analysis::{BlockId, Declaration, NodeId, ProviderId};
 use crate::changes::Keys;
 use crate::config::{ModuleId, Repetition};
 use crate::diag::{Code, DeferralReason, Diagnostics};
+use crate::exec::Progress;
 use crate::runtime::evaluate::{self, Expanded, Pass};
 use crate::runtime::{Expansion, Reuse, Runtime, Scope};
 use crate::value::{Marks, Value};
 use futures::StreamExt;
 use futures::future::join_all;
-use futures::stream::FuturesOrdered;
 use std::sync::Arc;
 
 /// Evaluates something in every instance of a module, and hands over the results in their order.
@@ -22,19 +22,17 @@ pub(super) async fn in_each_scope<T: Send + 'static>(
     job: impl Fn(&Pass<'_>, &Scope) -> Result<T, Diagnostics> + Copy + Send + 'static,
     mut take: impl FnMut(&Arc<Scope>, T) -> Result<(), Diagnostics>,
 ) -> Diagnostics {
-    let mut scopes = runtime.values().scopes(module).into_iter();
-    let mut running = FuturesOrdered::new();
+    let scopes = runtime.values().scopes(module);
+    let evaluated = runtime.evaluations.run_each(scopes, move |pass, scope| job(pass, scope));
+    let finish = |(scope, evaluating): (Arc<Scope>, Progress<_>)| async {
+        (scope, evaluating.finish().await)
+    };
+    let mut results = evaluated.map(finish).buffered(window(&runtime.services)).boxed();
     let mut errors = Diagnostics::new();
-    loop {
-        for scope in scopes.by_ref().take(window(&runtime.services) - running.len()) {
-            let own = Arc::clone(&scope);
-            running.push_back(async move {
-                (runtime.evaluations.run(move |pass| job(pass, &own)).await, scope)
-            });
-        }
-        let Some((result, scope)) = running.next().await else { return errors };
+    while let Some((scope, result)) = results.next().await {
         errors.extend(result.and_then(|value| take(&scope, value)).err().unwrap_or_default());
     }
+    errors
 }
 
 /// A variable, a local, an output or a `check` block.
@@ -154,7 +152,7 @@ pub(super) fn settle_as_unknown(runtime: &Runtime, node: NodeId) {
                 let marks = if is_ephemeral { Marks::EPHEMERAL } else { Marks::NONE };
                 let resource = &scope.resources[block.position];
                 resource.omit();
-                for slot in resource.ready().iter().flat_map(|instances| &instances.values) {
+                for slot in resource.ready().iter().flat_map(|instances| instances.values()) {
                     slot.set(Value::unknown(block.kind.schema.ty().clone()).marked(marks));
                 }
             }

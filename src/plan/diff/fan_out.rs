@@ -1,9 +1,10 @@
 //! Planning the instances of one block at once.
 
 use crate::diag::{Code, Diagnostic, Diagnostics};
+use crate::exec::Turns;
 use crate::runtime::Services;
-use futures::StreamExt;
 use futures::stream::FuturesUnordered;
+use futures::{Stream, StreamExt};
 
 /// Enough to keep the calls and the computing threads busy, and few enough to cost no memory.
 pub(super) fn window(services: &Services) -> usize {
@@ -13,25 +14,28 @@ pub(super) fn window(services: &Services) -> usize {
 /// Runs the pieces of work concurrently, and hands over the results as they come. After a stop, no more begin.
 ///
 /// They share the caller's task: evaluation and providers do their work elsewhere, and what is left costs
-/// less than moving it to another thread.
+/// less than moving it to another thread. A piece that never waits has ended before the next is made.
 pub(in crate::plan) async fn fan_out<T>(
     services: &Services,
-    mut work: impl Iterator<Item = impl Future<Output = Result<T, Diagnostics>>>,
+    work: impl Stream<Item = impl Future<Output = Result<T, Diagnostics>>>,
     mut take: impl FnMut(Result<T, Diagnostics>),
 ) {
     let window = window(services);
+    let mut work = std::pin::pin!(work);
     let mut running = FuturesUnordered::new();
-    let mut is_stopping = false;
+    let mut has_more = true;
+    let mut turns = Turns::default();
     loop {
-        // Many begin at once, since waking a thread for each would cost more than its evaluation.
-        if running.len() <= window && !is_stopping {
-            is_stopping = services.stop.is_requested();
-            // After a stop one more begins, and reports that for all that are left out.
-            running.extend(work.by_ref().take(if is_stopping { 1 } else { window }));
-        }
-        match running.next().await {
-            Some(result) => take(result),
-            None => return,
+        turns.take().await;
+        tokio::select! {
+            biased;
+            Some(result) = running.next(), if !running.is_empty() => take(result),
+            piece = work.next(), if has_more && running.len() < window => {
+                // After a stop one more begins, and reports that for all that are left out.
+                has_more = piece.is_some() && !services.stop.is_requested();
+                running.extend(piece);
+            }
+            else => return,
         }
     }
 }

@@ -2,16 +2,20 @@
 
 use crate::addr::ObjectAddr;
 use crate::analysis::{NodeId, ProviderId};
-use crate::changes::{Change, Keys, Links, Picks, Reading};
+use crate::changes::{Change, Keys, Picks, Reading};
 use crate::diag::{DeferralReason, Diagnostics};
 use crate::plan::stored::GroupId;
 use crate::state::Object;
+use futures::future::BoxFuture;
 use std::sync::Arc;
+
+/// The planning of one object.
+pub(super) type Piece<'a> = BoxFuture<'a, Result<Planned, Diagnostics>>;
 
 /// What came of planning one object.
 #[derive(Default)]
 pub(super) struct Planned {
-    pub change: Option<(Change, Links)>,
+    pub change: Option<Change>,
     pub reading: Option<Reading>,
     pub drift: Option<Box<Change>>,
     /// Set if the refreshed state differs here from the stored one.
@@ -43,7 +47,7 @@ pub(in crate::plan) enum Unplanned {
 /// In no particular order.
 #[derive(Default)]
 pub(in crate::plan) struct Findings {
-    pub changes: Vec<(Change, Links)>,
+    pub changes: Vec<Change>,
     pub readings: Vec<Reading>,
     pub drift: Vec<Change>,
     pub objects: Vec<(ObjectAddr, Option<Arc<Object>>)>,
@@ -66,14 +70,14 @@ impl Findings {
             Ok(planned) => planned,
             Err(errors) => return self.errors.extend(errors),
         };
-        if let Some((mut change, links)) = planned.change {
+        if let Some(mut change) = planned.change {
             // The instances of a block mostly have the same details, which they can share.
-            if let Some((last, _)) = self.changes.last()
+            if let Some(last) = self.changes.last()
                 && last.details == change.details
             {
                 change.details.clone_from(&last.details);
             }
-            self.changes.push((change, links));
+            self.changes.push(change);
         }
         self.readings.extend(planned.reading);
         self.drift.extend(planned.drift.map(|drift| *drift));

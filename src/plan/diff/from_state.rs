@@ -5,7 +5,7 @@ use super::fan_out::fan_out;
 use super::findings::{Findings, Planned};
 use super::orphan::{Orphan, fits};
 use super::planning::Planning;
-use super::read::{Later, plan_read};
+use super::read::{Later, plan_reads};
 use super::refresh::{Refreshed, add_configured_order};
 use crate::addr::{InstanceAddr, InstanceKey, Name, ResourceAddr};
 use crate::analysis::BlockId;
@@ -17,6 +17,7 @@ use crate::exec::lock;
 use crate::plan::stored::Group;
 use crate::runtime::{Expansion, Instance, Runtime, Scope};
 use crate::value::Value;
+use futures::{StreamExt, stream};
 use std::sync::{Arc, Mutex};
 
 /// The values of stored objects, from their group's step to their block's.
@@ -96,7 +97,7 @@ where
         }
     }
     let mut findings = Findings::default();
-    fan_out(&planning.runtime.services, orphans.into_iter().map(plan), |planned| {
+    fan_out(&planning.runtime.services, stream::iter(orphans).map(plan), |planned| {
         findings.add(planned)
     })
     .await;
@@ -126,12 +127,11 @@ pub(super) fn adopt(
 }
 
 /// Reads the instances of a data source, or opens those of an ephemeral resource.
-pub(super) async fn read_block(planning: &Arc<Planning>, block: BlockId) -> Findings {
+pub(super) async fn read_block(planning: &Planning, block: BlockId) -> Findings {
     if let Err(errors) = expand_resource(&planning.runtime, block).await {
         return Findings::failed(errors);
     }
-    let read = |instance| plan_read(Arc::clone(planning), instance, Later::Never);
-    let work = planning.wanted_instances(block).into_iter().map(read);
+    let work = plan_reads(planning, block, |_| Later::Never);
     let mut findings = Findings::default();
     fan_out(&planning.runtime.services, work, |planned| findings.add(planned)).await;
     findings

@@ -6,11 +6,13 @@ use super::pending_changes::PendingChanges;
 use super::planning::Planning;
 use super::refresh::{Refreshed, add_configured_order, bring_up_to_date, no_change};
 use super::removal::finish_change;
+use crate::addr::InstanceKey;
 use crate::analysis::{BlockId, Dependent};
-use crate::changes::{Action, Change, ImportKey, Links, Reason};
+use crate::changes::{Action, Change, ImportKey, Reason};
 use crate::diag::Diagnostics;
-use crate::exec::Permit;
+use crate::exec::{Permit, Progress};
 use crate::plan::stored::Refresh;
+use crate::runtime::evaluate::Pass;
 use crate::runtime::{Existing, Instance, ObjectClient, evaluate, mark_like, propose};
 use crate::state::Object;
 use crate::value::{Marks, Value};
@@ -38,20 +40,33 @@ struct Asked<'a> {
     forced: Option<Forced>,
 }
 
+/// What an instance's block says of it.
+pub(super) struct Configured {
+    provider_key: InstanceKey,
+    config: Value,
+    /// The text of the entry of `replace_triggered_by` that fires.
+    trigger: Option<String>,
+}
+
+pub(super) fn evaluate(
+    pass: &Pass<'_>,
+    pending: &PendingChanges,
+    instance: &Instance,
+) -> Result<Configured, Diagnostics> {
+    Ok(Configured {
+        provider_key: evaluate::provider_key(pass, instance)?,
+        config: evaluate::desired(pass, instance)?,
+        trigger: pending.fired_trigger(pass, instance)?,
+    })
+}
+
 pub(super) async fn plan_instance(
-    planning: Arc<Planning>,
-    pending: Arc<PendingChanges>,
+    planning: &Planning,
     Wanted { instance, import_key, is_replacement_requested }: Wanted,
+    evaluating: Progress<Result<Configured, Diagnostics>>,
 ) -> Result<Planned, Diagnostics> {
     let runtime = &planning.runtime;
-    let evaluating = {
-        let instance = instance.clone();
-        runtime.evaluations.run(move |pass| {
-            let key = evaluate::provider_key(pass, &instance)?;
-            Ok((key, evaluate::desired(pass, &instance)?, pending.fired_trigger(pass, &instance)?))
-        })
-    };
-    let (provider_key, config, trigger) = evaluating.await?;
+    let Configured { provider_key, config, trigger } = evaluating.finish().await?;
     let forced =
         trigger.map(Forced::Triggered).or(is_replacement_requested.then_some(Forced::Requested));
 
@@ -62,11 +77,11 @@ pub(super) async fn plan_instance(
     let stored = planning.stored.managed(instance.block, &addr);
     let import_key = if stored.is_none() { import_key } else { None };
     let asked = Asked { block: instance.block, config: &config, forced };
-    let is_tried_unread = stored.is_some_and(|stored| may_go_unread(&planning, client, stored));
+    let is_tried_unread = stored.is_some_and(|stored| may_go_unread(planning, client, stored));
     let (mut prior, mut drift) = match (stored, &import_key) {
         (Some(stored), _) => {
             let is_read = planning.refresh != Refresh::Skip && !is_tried_unread;
-            bring_up_to_date(&planning, client, &mut permit, stored, is_read).await?
+            bring_up_to_date(planning, client, &mut permit, stored, is_read).await?
         }
         (None, Some(key)) => {
             (Some(Box::pin(import_as(client, &mut permit, key, &config)).await?), None)
@@ -74,20 +89,22 @@ pub(super) async fn plan_instance(
         (None, None) => (None, None),
     };
     client.validate(&permit, &config).await?;
-    let mut change = choose_action(&planning, client, &mut permit, &asked, prior.as_ref()).await?;
+    let mut change = choose_action(planning, client, &mut permit, &asked, prior.as_ref()).await?;
     if let Some(stored) = stored
         && is_tried_unread
         && change.action != Action::NoOp
     {
-        (prior, drift) = bring_up_to_date(&planning, client, &mut permit, stored, true).await?;
-        change = choose_action(&planning, client, &mut permit, &asked, prior.as_ref()).await?;
+        (prior, drift) = bring_up_to_date(planning, client, &mut permit, stored, true).await?;
+        change = choose_action(planning, client, &mut permit, &asked, prior.as_ref()).await?;
     }
     if let Some(prior) = &prior {
-        finish_change(&planning, client, &mut permit, &prior.existing, &mut change).await?;
+        finish_change(planning, client, &mut permit, &prior.existing, &mut change).await?;
     }
     drop(permit);
 
-    runtime.publish_checked(&instance, change.after.clone()).await?;
+    if runtime.is_read(instance.block) || runtime.has_postconditions(&instance) {
+        runtime.publish_checked(&instance, change.after.clone()).await?;
+    }
     change.is_validated = config.is_wholly_known() && !config.deep_marks().has(Marks::EPHEMERAL);
     let write_only = change.schema.write_only_names(&config);
     if change.action.makes() && !write_only.is_empty() {
@@ -97,10 +114,9 @@ pub(super) async fn plan_instance(
         change.details_mut().import_key = import_key;
     }
     change.object = prior.map(|prior| prior.object);
-    let links = add_order(&planning, instance.block, stored, &mut change);
+    add_order(planning, instance.block, stored, &mut change);
     let object = change.object.clone();
-    Ok(Planned { change: Some((change, links)), drift, ..Planned::default() }
-        .storing(&addr, stored, object))
+    Ok(Planned { change: Some(change), drift, ..Planned::default() }.storing(&addr, stored, object))
 }
 
 /// Whether a minimal refresh trusts a stored object, as long as it needs no change.
@@ -190,7 +206,7 @@ fn add_order(
     block: BlockId,
     stored: Option<&Arc<Object>>,
     change: &mut Change,
-) -> Links {
+) {
     let analysis = &planning.runtime.analysis;
     let configured: &Dependent = &analysis.dependencies.of_block[block];
     change.dependencies = Arc::clone(&configured.dependencies);
@@ -201,10 +217,6 @@ fn add_order(
     {
         change.details_mut().create_first_from = Some(analysis.catalog.blocks[from].addr.clone());
     }
-    let mut links = Links {
-        dependencies: Arc::clone(&configured.dependencies),
-        stored: stored.map(|object| Arc::clone(&object.dependencies)).unwrap_or_default(),
-    };
     if let Some(object) = &mut change.object {
         // An object that has just been imported has no history to add to.
         add_configured_order(
@@ -215,7 +227,5 @@ fn add_order(
         if change.action == Action::NoOp && object.dependencies != configured.dependencies {
             Arc::make_mut(object).dependencies = Arc::clone(&configured.dependencies);
         }
-        links.dependencies = Arc::clone(&object.dependencies);
     }
-    links
 }

@@ -2,13 +2,13 @@
 
 use super::declarations::expand_resource;
 use super::fan_out::fan_out;
-use super::findings::{Findings, Planned};
+use super::findings::{Findings, Piece, Planned};
 use super::imports::import_keys;
-use super::instance::{Wanted, plan_instance};
+use super::instance::{Wanted, evaluate, plan_instance};
 use super::orphan::{Orphan, fits};
 use super::pending_changes::PendingChanges;
 use super::planning::Planning;
-use super::read::{Later, plan_read};
+use super::read::{Later, plan_reads};
 use super::refresh::refresh;
 use super::removal::plan_removal;
 use super::walk::Goal;
@@ -20,11 +20,10 @@ use crate::config::Repetition;
 use crate::diag::{Diagnostic, Diagnostics};
 use crate::plan::stored::{Group, GroupId};
 use crate::runtime::Instance;
-use futures::FutureExt;
-use futures::future::BoxFuture;
+use crate::runtime::evaluate::Pass;
+use futures::stream::{self, BoxStream};
+use futures::{FutureExt, StreamExt};
 use std::sync::Arc;
-
-type PlanningTask = BoxFuture<'static, Result<Planned, Diagnostics>>;
 
 pub(in crate::plan) struct Normal {
     planning: Arc<Planning>,
@@ -53,22 +52,30 @@ impl Normal {
         }
     }
 
-    fn work_for(
+    /// A piece of work for each wanted instance of a block that has been expanded.
+    fn plan_instances(
         &self,
-        instance: Instance,
-        import_keys: &Map<InstanceAddr, ImportKey>,
-    ) -> PlanningTask {
-        let planning = Arc::clone(&self.planning);
-        if instance.addr.mode() != ResourceMode::Managed {
-            let awaited = self.pending.awaited_by(&planning.runtime.analysis, &instance);
-            return plan_read(planning, instance, Later::InApply { awaited }).boxed();
+        block: BlockId,
+        import_keys: Map<InstanceAddr, ImportKey>,
+    ) -> BoxStream<'_, Piece<'_>> {
+        let planning = &*self.planning;
+        let runtime = &planning.runtime;
+        if runtime.catalog().mode(block) != ResourceMode::Managed {
+            return plan_reads(planning, block, |instance| Later::InApply {
+                awaited: self.pending.awaited_by(&runtime.analysis, instance),
+            });
         }
-        let wanted = Wanted {
-            import_key: import_keys.get(&instance.addr).cloned(),
-            is_replacement_requested: self.replace.contains(&instance.addr),
-            instance,
+        let pending = Arc::clone(&self.pending);
+        let job = move |pass: &Pass<'_>, instance: &Instance| evaluate(pass, &pending, instance);
+        let plan = move |(instance, evaluating): (Instance, _)| {
+            let wanted = Wanted {
+                import_key: import_keys.get(&instance.addr).cloned(),
+                is_replacement_requested: self.replace.contains(&instance.addr),
+                instance,
+            };
+            plan_instance(planning, wanted, evaluating).boxed()
         };
-        plan_instance(planning, Arc::clone(&self.pending), wanted).boxed()
+        runtime.evaluations.run_each(planning.wanted_instances(block), job).map(plan).boxed()
     }
 
     /// The objects of a group that are wanted, and that are no instance's current one.
@@ -88,18 +95,13 @@ impl Normal {
         Ok(orphans)
     }
 
-    async fn plan_all(
-        &self,
-        instances: Vec<Instance>,
-        keys: &Map<InstanceAddr, ImportKey>,
+    async fn plan_all<'a>(
+        &'a self,
+        instances: BoxStream<'a, Piece<'a>>,
         orphans: Vec<Orphan>,
     ) -> Findings {
-        let mut instances = instances.into_iter();
-        let mut orphans = orphans.into_iter();
-        let work = std::iter::from_fn(move || match instances.next() {
-            Some(instance) => Some(self.work_for(instance, keys)),
-            None => Some(plan_orphan(Arc::clone(&self.planning), orphans.next()?).boxed()),
-        });
+        let orphans = stream::iter(orphans).map(|it| plan_orphan(&self.planning, it).boxed());
+        let work = instances.chain(orphans).boxed();
         let mut findings = Findings::default();
         fan_out(&self.planning.runtime.services, work, |planned| findings.add(planned)).await;
         findings
@@ -118,7 +120,7 @@ impl Goal for Normal {
 
     async fn plan_group(self: Arc<Self>, group: GroupId) -> Findings {
         match self.orphans(&self.planning.stored.groups[group]) {
-            Ok(orphans) => self.plan_all(Vec::new(), &Map::default(), orphans).await,
+            Ok(orphans) => self.plan_all(stream::empty().boxed(), orphans).await,
             Err(error) => Findings::failed(error),
         }
     }
@@ -133,10 +135,9 @@ impl Goal for Normal {
             Some(Ok(orphans)) => orphans,
             None => Vec::new(),
         };
-        let findings =
-            self.plan_all(self.planning.wanted_instances(block), &import_keys, orphans).await;
+        let findings = self.plan_all(self.plan_instances(block, import_keys), orphans).await;
         if self.planning.runtime.analysis.dependencies.of_block[block].is_watched {
-            let changes = findings.changes.iter().map(|(change, _)| change);
+            let changes = findings.changes.iter();
             // A delete that comes last may wait for a later round, and so no read can wait for it.
             let may_defer = self.planning.runtime.services.allows_deferral;
             let changes = changes.filter(|change| !(may_defer && change.is_late_delete()));
@@ -149,20 +150,19 @@ impl Goal for Normal {
     fn excuse(&self, _: Diagnostics) {}
 }
 
-async fn plan_orphan(planning: Arc<Planning>, orphan: Orphan) -> Result<Planned, Diagnostics> {
-    let client = orphan.object_client(&planning);
+async fn plan_orphan(planning: &Planning, orphan: Orphan) -> Result<Planned, Diagnostics> {
+    let client = orphan.object_client(planning);
     let mut permit = planning.admit(&orphan.client, orphan.addr.instance()).await?;
-    let (refreshed, drift) = refresh(&planning, client, &mut permit, &orphan.object).await?;
+    let (refreshed, drift) = refresh(planning, client, &mut permit, &orphan.object).await?;
     let mut planned = Planned { drift, ..Planned::default() };
     if let Some(refreshed) = &refreshed {
-        let is_kept = orphan.is_never_deleted(&planning) || orphan.is_removed_alive(&planning);
+        let is_kept = orphan.is_never_deleted(planning) || orphan.is_removed_alive(planning);
         let action = if is_kept { Action::Forget } else { Action::Delete };
-        let (mut change, links) =
-            plan_removal(&planning, &orphan, &mut permit, action, refreshed).await?;
+        let mut change = plan_removal(planning, &orphan, &mut permit, action, refreshed).await?;
         if orphan.addr.deposed.is_none() {
-            change.reason = Some(why_unwanted(&planning, &orphan));
+            change.reason = Some(why_unwanted(planning, &orphan));
         }
-        planned.change = Some((change, links));
+        planned.change = Some(change);
     }
     Ok(planned.storing(
         &orphan.addr,

@@ -39,7 +39,8 @@ impl Orphan {
                 .with_detail(detail)
                 .about(addr)
         };
-        let provider = catalog.provider(group.provider.ok_or_else(absent)?);
+        let id = group.provider.ok_or_else(absent)?;
+        let provider = catalog.provider(id);
         let has_keys = provider
             .block(&catalog.config)
             .is_some_and(|block| !matches!(block.repetition, Repetition::Once));
@@ -51,7 +52,7 @@ impl Orphan {
         } else {
             InstanceKey::None
         };
-        let client = planning.runtime.clients.get(&provider.addr.instance(key));
+        let client = planning.runtime.clients.get(id, &key);
         let kind = match group.block {
             Some(block) => Ok(Arc::clone(&catalog.blocks[block].kind)),
             None => provider.resource_type(addr.instance().resource().name()).map(Arc::new),

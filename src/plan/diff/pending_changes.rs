@@ -43,11 +43,12 @@ impl PendingChanges {
                 noted.changed.insert(addr.resource().clone());
             }
             // A trigger that was deferred still fires on what an earlier round did.
-            let Change { action, before, after, .. } =
-                earlier.change_of(&change.addr).unwrap_or(change);
-            if *action == Action::Update || action.is_replacement() {
+            let made = earlier.change_of(&change.addr).unwrap_or(change);
+            if made.action == Action::Update || made.action.is_replacement() {
                 noted.updated.insert(addr.resource().clone());
-                noted.updates.insert(addr.clone(), (before.unmarked(), after.unmarked()));
+                noted
+                    .updates
+                    .insert(addr.clone(), (made.before().unmarked(), made.after.unmarked()));
             }
         }
         self.0[block].get_or_init(|| Box::new(noted));

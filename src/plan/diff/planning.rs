@@ -60,8 +60,8 @@ impl Planning {
         key: InstanceKey,
     ) -> Result<Arc<Client>, Diagnostic> {
         let catalog = self.runtime.catalog();
-        let provider = catalog.provider(catalog.blocks[instance.block].binding.provider);
-        let client = self.runtime.clients.get(&provider.addr.instance(key));
+        let client =
+            self.runtime.clients.get(catalog.blocks[instance.block].binding.provider, &key);
         client.map_err(|error| {
             error.at(&catalog.resource(instance.block).body.span).about(&instance.addr)
         })
@@ -70,10 +70,12 @@ impl Planning {
     /// Waits for room for the calls about one object, which a stop keeps from beginning.
     pub async fn admit(&self, client: &Client, addr: &InstanceAddr) -> Result<Permit, Diagnostic> {
         let stop = &self.runtime.services.stop;
-        match stop.unless_requested(client.admit(Some(addr.type_name()))).await {
-            Some(permit) if !stop.is_requested() => permit,
-            _ => Err(stopped()),
-        }
+        let type_name = Some(addr.type_name());
+        let permit = match client.admit_if_free(type_name) {
+            Some(permit) => Some(Ok(permit)),
+            None => Box::pin(stop.unless_requested(client.admit(type_name))).await,
+        };
+        permit.filter(|_| !stop.is_requested()).unwrap_or_else(|| Err(stopped()))
     }
 }
 

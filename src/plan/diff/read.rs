@@ -1,14 +1,18 @@
 //! Planning one instance of a `data` or `ephemeral` block: now, or during the apply.
 
-use super::findings::Planned;
+use super::findings::{Piece, Planned};
 use super::planning::Planning;
 use super::refresh::no_change;
-use crate::addr::ResourceMode;
+use crate::addr::{InstanceKey, ResourceMode};
 use crate::analysis::BlockId;
-use crate::changes::{Action, Change, Links, Reading, Reason};
+use crate::changes::{Action, Change, Reading, Reason};
 use crate::diag::{Code, Diagnostics};
+use crate::exec::Progress;
+use crate::runtime::evaluate::Pass;
 use crate::runtime::{Client, Existing, Instance, ObjectClient, decode, evaluate, mark_like};
 use crate::value::{Marks, Value};
+use futures::stream::BoxStream;
+use futures::{FutureExt, StreamExt};
 use std::sync::Arc;
 
 /// Whether there is a later time to read.
@@ -20,26 +24,38 @@ pub(super) enum Later {
     Never,
 }
 
-pub(super) async fn plan_read(
-    planning: Arc<Planning>,
+/// A piece of work for each wanted instance of a block that has been expanded.
+pub(super) fn plan_reads<'a>(
+    planning: &'a Planning,
+    block: BlockId,
+    later: impl Fn(&Instance) -> Later + Send + 'a,
+) -> BoxStream<'a, Piece<'a>> {
+    let evaluate = |pass: &Pass<'_>, instance: &Instance| {
+        Ok((evaluate::provider_key(pass, instance)?, evaluate::desired(pass, instance)?))
+    };
+    let evaluated =
+        planning.runtime.evaluations.run_each(planning.wanted_instances(block), evaluate);
+    let read = move |(instance, evaluating)| {
+        let later = later(&instance);
+        plan_read(planning, instance, evaluating, later).boxed()
+    };
+    evaluated.map(read).boxed()
+}
+
+async fn plan_read(
+    planning: &Planning,
     instance: Instance,
+    evaluating: Progress<Result<(InstanceKey, Value), Diagnostics>>,
     later: Later,
 ) -> Result<Planned, Diagnostics> {
-    let evaluating = {
-        let instance = instance.clone();
-        planning.runtime.evaluations.run(move |pass| {
-            Ok((evaluate::provider_key(pass, &instance)?, evaluate::desired(pass, &instance)?))
-        })
-    };
-    let (provider_key, config) = evaluating.await?;
+    let (provider_key, config) = evaluating.finish().await?;
     let provider = planning.client_for(&instance, provider_key)?;
     let put_off = match later {
         _ if !config.is_wholly_known() => Some(Reason::ConfigUnknown),
         Later::InApply { awaited: Some(_) } => Some(Reason::DependencyPending),
         _ => None,
     };
-    let read =
-        Read { planning: &planning, instance: &instance, provider: &provider, config: &config };
+    let read = Read { planning, instance: &instance, provider: &provider, config: &config };
     match (instance.addr.mode(), put_off, later) {
         (ResourceMode::Ephemeral, Some(_), _) => Ok(read.leave_unopened()),
         (ResourceMode::Ephemeral, None, _) => read.open().await,
@@ -104,10 +120,10 @@ impl Read<'_> {
         drop(permit);
         runtime.publish_checked(self.instance, self.unread()).await?;
 
-        let (mut change, links) = self.change(client, reason, self.unread());
+        let mut change = reading_change(client, reason, self.unread());
         change.details_mut().cause =
             awaited.map(|block| runtime.catalog().blocks[block].addr.to_string());
-        let planned = Planned { change: Some((change, links)), ..Planned::default() };
+        let planned = Planned { change: Some(change), ..Planned::default() };
         Ok(planned.storing(&addr, self.planning.stored.state.get(&addr), None))
     }
 
@@ -135,7 +151,7 @@ impl Read<'_> {
         runtime.publish_checked(self.instance, value.clone()).await?;
         let planned = if is_in_check && later != Later::Never {
             Planned {
-                change: Some(self.change(client, Reason::InCheck, value)),
+                change: Some(reading_change(client, Reason::InCheck, value)),
                 ..Planned::default()
             }
         } else {
@@ -156,14 +172,8 @@ impl Read<'_> {
             Reading { addr: self.instance.addr.clone(), provider: self.provider.addr.clone() };
         Planned { reading: Some(reading), ..Planned::default() }
     }
+}
 
-    fn change(&self, client: ObjectClient<'_>, reason: Reason, after: Value) -> (Change, Links) {
-        let block = &self.planning.runtime.analysis.dependencies.of_block[self.instance.block];
-        let change = Change {
-            action: Action::Read,
-            reason: Some(reason),
-            ..no_change(client, client.null(), after)
-        };
-        (change, Links { dependencies: Arc::clone(&block.dependencies), stored: Arc::default() })
-    }
+fn reading_change(client: ObjectClient<'_>, reason: Reason, after: Value) -> Change {
+    Change { action: Action::Read, reason: Some(reason), ..no_change(client, client.null(), after) }
 }

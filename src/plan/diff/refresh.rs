@@ -52,9 +52,10 @@ pub(super) async fn bring_up_to_date(
         Some(value) => Existing::stored(stored, value).remote,
         None => Box::pin(upgrade(client, permit, stored, retyped_from)).await?,
     };
-    let before = checked(client, remote, &stored.sensitive_paths)?.ok_or_else(|| {
-        client.invalid_object(&Violation::new("it made nothing of the stored object"))
-    })?;
+    let before =
+        checked(client, remote, &stored.attachments.sensitive_paths)?.ok_or_else(|| {
+            client.invalid_object(&Violation::new("it made nothing of the stored object"))
+        })?;
 
     let now = if is_read && !planning.earlier.has_made(client.addr) {
         read(client, permit, &before, Activity::Refresh).await?
@@ -75,9 +76,9 @@ pub(super) async fn bring_up_to_date(
     let is_same = needs_no_upgrade
         && drifted.is_none()
         && stored.provider == client.client.addr
-        && stored.private == existing.remote.private
-        && stored.identity == existing.remote.identity
-        && *stored.sensitive_paths == *existing.value.marked_paths(Marks::SENSITIVE);
+        && stored.attachments.private == existing.remote.private
+        && stored.attachments.identity == existing.remote.identity
+        && *stored.attachments.sensitive_paths == *existing.value.marked_paths(Marks::SENSITIVE);
     let object = if is_same {
         Arc::clone(stored)
     } else {
@@ -92,7 +93,7 @@ pub(super) fn no_change(client: ObjectClient<'_>, before: Value, after: Value) -
         addr: client.addr.clone(),
         action: Action::NoOp,
         reason: None,
-        before,
+        before: if before.is_null() { None } else { Some(Box::new(before)) },
         after,
         provider: client.client.addr.clone(),
         schema: Arc::clone(&client.kind.schema),
@@ -149,8 +150,8 @@ async fn upgrade(
             from_provider: stored.provider.source().clone(),
             from_type: origin.type_name().into(),
             version,
-            json: Arc::clone(&stored.attributes),
-            private: stored.private.clone(),
+            json: Arc::from(&*stored.attributes),
+            private: stored.attachments.private.clone(),
         };
         return client
             .call(permit, "move", &secrets, |provider| provider.move_object(request))
@@ -168,7 +169,7 @@ async fn upgrade(
     let json = if version == schema.version {
         schema.strip_removed(&stored.attributes).into()
     } else {
-        Arc::clone(&stored.attributes)
+        Arc::from(&*stored.attributes)
     };
     let request = UpgradeRequest { resource, version, json };
     let value =

@@ -3,7 +3,7 @@
 use super::orphan::Orphan;
 use super::planning::Planning;
 use super::refresh::{Refreshed, no_change};
-use crate::changes::{Action, Change, Links};
+use crate::changes::{Action, Change};
 use crate::diag::Diagnostics;
 use crate::exec::Permit;
 use crate::provider::Private;
@@ -18,7 +18,7 @@ pub(super) async fn plan_removal(
     permit: &mut Permit,
     action: Action,
     Refreshed { existing, object }: &Refreshed,
-) -> Result<(Change, Links), Diagnostics> {
+) -> Result<Change, Diagnostics> {
     let client = orphan.object_client(planning);
     let mut change = Change {
         action,
@@ -27,11 +27,7 @@ pub(super) async fn plan_removal(
         ..no_change(client, existing.value.clone(), client.null())
     };
     finish_change(planning, client, permit, existing, &mut change).await?;
-    let links = Links {
-        dependencies: Arc::clone(&object.dependencies),
-        stored: Arc::clone(&orphan.object.dependencies),
-    };
-    Ok((change, links))
+    Ok(change)
 }
 
 /// What every change of an existing object needs: its move, and the plan of a delete.

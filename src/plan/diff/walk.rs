@@ -10,6 +10,7 @@ use crate::diag::{Code, DeferralReason, Diagnostics, Subject};
 use crate::exec::{Cause, Ending, Scheduler, StepId, Task, Turn, Until};
 use crate::ids::IdVec;
 use crate::plan::stored::{Group, GroupId};
+use crate::runtime::Services;
 use std::sync::Arc;
 
 /// What a walk does with resources.
@@ -51,8 +52,9 @@ pub(in crate::plan) async fn walk(goal: impl Goal) -> Result<Findings, Diagnosti
     let (visits, edges) = lay_out(&*goal);
     let tasks = visits.ids().map(|_| Task::default());
     let vacancies = runtime.clients.policy.limits.vacancies.clone();
+    let Services { workers, stop, .. } = &runtime.services;
     let mut scheduler =
-        Scheduler::new(tasks, edges.iter().copied(), vacancies, runtime.services.stop.clone());
+        Scheduler::new(tasks, edges.iter().copied(), workers.clone(), vacancies, stop.clone());
 
     let mut all = Findings::default();
     let mut is_complete = true;

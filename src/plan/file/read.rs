@@ -137,7 +137,7 @@ fn is_of_its_object(change: &Change) -> bool {
     let id = |value: &Value| value.get("id").and_then(Value::as_name).cloned();
     match &change.object {
         Some(object) if change.action.makes() || change.action.deletes() => {
-            decode(object, &change.schema).is_ok_and(|stored| id(&stored) == id(&change.before))
+            decode(object, &change.schema).is_ok_and(|stored| id(&stored) == id(change.before()))
         }
         _ => true,
     }
@@ -233,7 +233,7 @@ impl Tables {
                 .reason
                 .map(|reason| need(named(&Reason::NAMES, &reason), "reason"))
                 .transpose()?,
-            before: value(&row.before, schema.ty())?,
+            before: Some(value(&row.before, schema.ty())?).filter(|it| !it.is_null()).map(Box::new),
             after: value(&row.after, schema.ty())?,
             provider: provider.clone(),
             schema: Arc::clone(schema),

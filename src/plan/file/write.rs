@@ -250,7 +250,7 @@ impl Tables {
             address: change.addr.to_string(),
             action: name_of(ACTIONS, change.action),
             reason: change.reason.map(|reason| reason.name().to_owned()),
-            before: value(&change.before, change.schema.ty()),
+            before: value(change.before(), change.schema.ty()),
             after: value(&change.after, change.schema.ty()),
             provider: self.providers.get_index_of(&change.provider).unwrap_or_default(),
             dependencies: self

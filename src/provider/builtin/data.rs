@@ -5,6 +5,10 @@ use crate::diag::{Code, Diagnostic};
 use crate::provider::{MoveRequest, PlannedObject, RemoteObject};
 use crate::schema::{Attribute, Schema};
 use crate::value::{Path, Refinement, Type, Value};
+use std::sync::LazyLock;
+
+static UNKNOWN_ID: LazyLock<Value> =
+    LazyLock::new(|| Value::refined(Type::String, Refinement::NOT_NULL));
 
 pub(super) fn schema() -> Schema {
     Schema::new()
@@ -34,9 +38,10 @@ pub(super) fn plan(prior: &Value, proposed: Value) -> PlannedObject {
     let planned =
         |id, output| proposed.with_children(vec![id, input.clone(), output, triggers.clone()]);
     let fresh = || {
-        let id =
-            Value::refined(Type::String, Refinement { not_null: true, ..Refinement::default() });
-        planned(id, if input.is_null() { input.clone() } else { Value::unknown(input.ty()) })
+        planned(
+            UNKNOWN_ID.clone(),
+            if input.is_null() { input.clone() } else { Value::unknown(input.ty()) },
+        )
     };
     match attributes(prior) {
         None => fresh().into(),

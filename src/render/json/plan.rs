@@ -145,8 +145,8 @@ fn write_resource_change(json: &mut Writer<'_>, change: &Change) {
             json.key("deposed").string_of(key);
         }
         json.key("change").object(|json| {
-            write_values(json, change.action, &change.before, &change.after, "{}");
-            write_sensitivity(json.key("before_sensitive"), &change.before);
+            write_values(json, change.action, change.before(), &change.after, "{}");
+            write_sensitivity(json.key("before_sensitive"), change.before());
             write_sensitivity(json.key("after_sensitive"), &change.after);
             json.optional_array("replace_paths", change.replace_paths(), write_path);
             if change.is_import() {

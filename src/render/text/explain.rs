@@ -100,7 +100,7 @@ fn write_why(sink: &mut Sink<'_>, plan: &Plan, change: &Change) {
 }
 
 fn write_attributes(sink: &mut Sink<'_>, change: &Change) {
-    let diff = Pair::of(&change.before, &change.after).diff_block(&change.schema);
+    let diff = Pair::of(change.before(), &change.after).diff_block(&change.schema);
     let Shape::Record { members, blocks, .. } = &diff.shape else { return };
     let blocks = blocks.iter().map(|block| (block.name, &block.diff));
     let edited = members.iter().map(|(name, member)| (*name, member)).chain(blocks);
@@ -176,7 +176,7 @@ fn visible_part(path: &Path, change: &Change) -> String {
     let mut visible = Path::default();
     for step in path.steps() {
         let mut values =
-            [&change.before, &change.after].into_iter().filter_map(|value| value.at(&visible));
+            [change.before(), &change.after].into_iter().filter_map(|value| value.at(&visible));
         if values.any(|value| !value.marks().is_empty()) {
             break;
         }

@@ -230,7 +230,7 @@ fn print_remarks(printer: &mut Printer<'_>, change: &Change) {
 
 fn print_resource(printer: &mut Printer<'_>, change: &Change) {
     let is_forgotten = change.action == Action::Forget;
-    let diff = Pair::of(&change.before, change.remains())
+    let diff = Pair::of(change.before(), change.remains())
         .forced_by(change.replace_paths())
         .sending(change.write_only())
         .diff_block(&change.schema);

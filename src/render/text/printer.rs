@@ -71,7 +71,7 @@ impl<'w> Printer<'w> {
         let create = (Color::Green, "+");
         let delete = (Color::Red, "-");
         let forget = (Color::Red, ".");
-        let (first, (color, last)) = match action {
+        let (first, last) = match action {
             Action::NoOp => return self.put("    "),
             Action::Create => (None, create),
             Action::Read => (None, (Color::Cyan, "<=")),
@@ -83,14 +83,19 @@ impl<'w> Printer<'w> {
             Action::ForgetThenCreate => (Some(forget), create),
         };
         match first {
-            Some((color, first)) => {
-                self.paint(color, first);
+            Some(first) => {
+                self.sign(first);
                 self.put("/");
             }
-            None => self.sink.spaces(3 - last.len()),
+            None => self.sink.spaces(3 - last.1.len()),
         }
-        self.paint(color, last);
+        self.sign(last);
         self.put(" ");
+    }
+
+    /// Nearly every line has one, so a plain one is not formatted.
+    fn sign(&mut self, (color, sign): (Color, &str)) {
+        if self.style == Style::Plain { self.put(sign) } else { self.paint(color, sign) }
     }
 
     /// The name of an attribute or entry, padded to a width, and its equals sign.
@@ -113,8 +118,9 @@ pub(super) enum Key<'a> {
 impl<'a> Key<'a> {
     /// Quoted only if it is not an identifier.
     pub fn name(name: &'a str) -> Self {
+        let is_usual = || name.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_');
         let is_identifier = name.starts_with(|c| c == '_' || unicode_ident::is_xid_start(c))
-            && name.chars().all(|c| c == '-' || unicode_ident::is_xid_continue(c));
+            && (is_usual() || name.chars().all(|c| c == '-' || unicode_ident::is_xid_continue(c)));
         if is_identifier { Self::Bare(name) } else { Self::Quoted(name) }
     }
 

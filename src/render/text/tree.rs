@@ -230,8 +230,9 @@ fn print_leaf(
     after: Option<&Value>,
     position: Position,
 ) {
-    let texts = [before, after].map(|side| side.and_then(Value::as_str));
-    let documents = texts.map(|text| document(text?, position));
+    let texts = [before.and_then(Value::as_str), after.and_then(Value::as_str)];
+    let document = |text: Option<&str>| document(text?, position);
+    let documents = [document(texts[0]), document(texts[1])];
     match documents.iter().flatten().count() {
         0 if texts.iter().flatten().any(|text| text.contains('\n')) => {
             return print_heredoc(printer, diff, texts, position);

@@ -67,12 +67,12 @@ impl Names<'_> {
                 |index: usize| Some(if index == position { value.clone() } else { unknown() });
             return Ok(whole_resource(
                 instances,
-                (0..instances.values.len()).map(own).collect(),
+                (0..instances.values().len()).map(own).collect(),
                 unknown,
             ));
         }
         cached(&instances.whole, || {
-            let values = instances.values.iter().map(|slot| Ok(slot.read()?.cloned()));
+            let values = instances.values().iter().map(|slot| Ok(slot.read()?.cloned()));
             Ok(whole_resource(instances, values.collect::<Result<_, Diagnostic>>()?, unknown))
         })
     }
@@ -84,7 +84,7 @@ impl Names<'_> {
         let position = keys.position(&keys.select(key)?)?;
         match self.own_instance(block) {
             Some((own, value)) if own == position => Some(value.clone()),
-            _ => instances.values[position].ready().cloned(),
+            _ => instances.values()[position].ready().cloned(),
         }
     }
 

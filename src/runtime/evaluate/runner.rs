@@ -11,6 +11,8 @@ use crate::exec::{Place, Progress, Stop, Workers};
 use crate::runtime::checks::CheckLog;
 use crate::runtime::providers::Question;
 use crate::runtime::reporter::Reporter;
+use futures::stream::BoxStream;
+use std::ops::ControlFlow;
 use std::sync::Arc;
 
 type Evaluated<T> = Result<T, Diagnostics>;
@@ -57,6 +59,29 @@ impl Evaluations {
         Arc::clone(self).finish(Evaluation::new(job, Obeys::Request)).await
     }
 
+    /// Evaluates the same for each of many subjects, and gives them back in order. Most are done by then.
+    pub fn run_each<S: Clone + Send + 'static, T: Send + 'static>(
+        self: &Arc<Self>,
+        subjects: Vec<S>,
+        job: impl Fn(&Pass<'_>, &S) -> Evaluated<T> + Clone + Send + 'static,
+    ) -> BoxStream<'static, (S, Progress<Evaluated<T>>)> {
+        let this = Arc::clone(self);
+        self.workers.run_each(subjects, move |subject| {
+            let replay = Replay::default();
+            let progress = match this.attempt(|pass| job(pass, &subject), &replay, Obeys::Request) {
+                ControlFlow::Break(result) => Progress::Done(result),
+                ControlFlow::Continue(questions) => {
+                    let job = job.clone();
+                    let subject = subject.clone();
+                    let job = move |pass: &Pass<'_>| job(pass, &subject);
+                    Arc::clone(&this)
+                        .ask(questions, Evaluation { job, obeys: Obeys::Request, replay })
+                }
+            };
+            (subject, progress)
+        })
+    }
+
     /// The first pass, for a caller that is already on a thread for computing.
     pub fn begin<T: Send + 'static>(
         self: Arc<Self>,
@@ -97,47 +122,61 @@ impl Evaluations {
         evaluation: Evaluation<impl Job<T>>,
     ) -> Evaluated<T> {
         let workers = self.workers.clone();
-        match workers.run(move || self.pass(evaluation)).await {
-            Progress::Done(result) => result,
-            Progress::Waiting(rest) => rest.await,
-        }
+        workers.run(move || self.pass(evaluation)).await.finish().await
     }
 
     fn pass<T: Send + 'static>(
         self: Arc<Self>,
         evaluation: Evaluation<impl Job<T>>,
     ) -> Progress<Evaluated<T>> {
-        let obeys = evaluation.obeys;
+        match self.attempt(&evaluation.job, &evaluation.replay, evaluation.obeys) {
+            ControlFlow::Break(result) => Progress::Done(result),
+            ControlFlow::Continue(questions) => self.ask(questions, evaluation),
+        }
+    }
+
+    /// Breaks with the result, unless providers have to be asked first.
+    fn attempt<T>(
+        &self,
+        job: impl FnOnce(&Pass<'_>) -> Evaluated<T>,
+        replay: &Replay,
+        obeys: Obeys,
+    ) -> ControlFlow<Evaluated<T>, Vec<Question>> {
         let is_stopped = || match obeys {
             Obeys::Request => self.stop.is_requested(),
             Obeys::Abort => self.stop.is_aborted(),
         };
         if is_stopped() {
-            return Progress::Done(Err(stopped().into()));
+            return ControlFlow::Break(Err(stopped().into()));
         }
-        let pass = Pass::new(&self.namespace, &evaluation.replay, &is_stopped);
-        let result = (evaluation.job)(&pass);
+        let pass = Pass::new(&self.namespace, replay, &is_stopped);
+        let result = job(&pass);
         let questions = pass.questions.take();
-        if questions.is_empty() {
-            self.reporter.warn(pass.warnings.take());
-            for note in pass.checks.take() {
-                self.checks.add(note);
-            }
-            return Progress::Done(result);
+        if !questions.is_empty() {
+            return ControlFlow::Continue(questions);
         }
-        Progress::Waiting(Box::pin(async move {
-            self.ask(questions, obeys).await;
-            self.finish(evaluation).await
-        }))
+        self.reporter.warn(pass.warnings.take());
+        for note in pass.checks.take() {
+            self.checks.add(note);
+        }
+        ControlFlow::Break(result)
     }
 
-    /// After a stop it leaves the rest unanswered, and the next pass ends at once.
-    async fn ask(&self, questions: Vec<Question>, obeys: Obeys) {
-        let Some(functions) = &self.namespace.functions else { return };
-        match obeys {
-            Obeys::Request => self.stop.unless_requested(functions.ask(questions)).await,
-            Obeys::Abort => self.stop.unless_aborted(functions.ask(questions)).await,
-        };
+    /// Asks, and evaluates again. After a stop it leaves the rest unanswered, and the next pass ends at once.
+    fn ask<T: Send + 'static>(
+        self: Arc<Self>,
+        questions: Vec<Question>,
+        evaluation: Evaluation<impl Job<T>>,
+    ) -> Progress<Evaluated<T>> {
+        Progress::Waiting(Box::pin(async move {
+            if let Some(functions) = &self.namespace.functions {
+                match evaluation.obeys {
+                    Obeys::Request => self.stop.unless_requested(functions.ask(questions)).await,
+                    Obeys::Abort => self.stop.unless_aborted(functions.ask(questions)).await,
+                };
+            }
+            self.finish(evaluation).await
+        }))
     }
 }
 

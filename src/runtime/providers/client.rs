@@ -4,22 +4,26 @@
 use super::lifecycle::{Running, Setup, Used};
 use super::locate::locate;
 use super::policy::CallPolicy;
-use super::timeout::catch_panic;
 use crate::addr::{ProviderAddr, ProviderSource};
+use crate::analysis::ProviderId;
 use crate::config::Body;
 use crate::diag::{Code, Diagnostic, Diagnostics};
 use crate::exec::Permit;
 use crate::provider::{Call, Provider, Reply};
 use crate::schema::{ProviderSchema, Violation};
 use crate::value::Value;
+use futures::FutureExt;
+use futures::future::{Either, select};
 use std::fmt::Display;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::task::Poll;
 use tracing::Instrument;
 
 /// One running instance of one provider configuration.
 pub(crate) struct Client {
+    pub(super) id: ProviderId,
     pub addr: ProviderAddr,
     pub schema: Arc<ProviderSchema>,
     pub(super) provider: Arc<dyn Provider>,
@@ -30,12 +34,13 @@ pub(crate) struct Client {
 
 impl Client {
     pub(super) fn new(
+        id: ProviderId,
         addr: ProviderAddr,
         schema: Arc<ProviderSchema>,
         Used { running: Running { provider, setup }, is_spoiled }: Used,
         policy: Arc<CallPolicy>,
     ) -> Self {
-        Self { addr, schema, provider, setup, is_spoiled: is_spoiled.into(), policy }
+        Self { id, addr, schema, provider, setup, is_spoiled: is_spoiled.into(), policy }
     }
 
     /// Keeps the provider from serving another session.
@@ -51,15 +56,12 @@ impl Client {
     /// Waits for room for calls about a type of resource, or about none.
     pub async fn admit(&self, type_name: Option<&str>) -> Result<Permit, Diagnostic> {
         let limits = self.policy.limits.of(self.addr.source(), type_name);
-        let stop = &self.policy.timeout.stop;
-        if !stop.is_aborted()
-            && let Some(permit) = limits.acquire_if_free()
-        {
-            return Ok(permit);
-        }
-        // The wait is boxed, or the future of every instance would have room for it.
-        let permit = Box::pin(stop.unless_aborted(limits.acquire())).await;
+        let permit = self.policy.timeout.stop.unless_aborted(limits.acquire()).await;
         permit.ok_or_else(|| Code::Stopped.error("Aborted while a call waited for its turn"))
+    }
+
+    pub fn admit_if_free(&self, type_name: Option<&str>) -> Option<Permit> {
+        self.policy.limits.of(self.addr.source(), type_name).acquire_if_free()
     }
 
     pub async fn validate_config(
@@ -88,46 +90,53 @@ impl Client {
     }
 
     /// The permit shows that the call has room under the limits.
-    pub(super) async fn call<'a, T>(
+    pub(super) fn call<'a, T>(
         &'a self,
         _: &Permit,
         method: &'static str,
         subject: &(dyn Display + Sync),
         call: impl FnOnce(&'a dyn Provider) -> Call<'a, T>,
-    ) -> Reply<T> {
-        self.call_at_once(method, subject, call).await
+    ) -> impl Future<Output = Reply<T>> {
+        self.call_at_once(method, subject, call)
     }
 
     /// Only for renewing and closing a lease, which would lapse or leak if it waited for a limit.
-    /// A panic or a missed deadline gives a lost reply.
-    pub(super) async fn call_at_once<'a, T>(
+    ///
+    /// The request is handed over here and now, so that no caller's future needs room for it.
+    pub(super) fn call_at_once<'a, T>(
         &'a self,
         method: &'static str,
         subject: &(dyn Display + Sync),
         call: impl FnOnce(&'a dyn Provider) -> Call<'a, T>,
-    ) -> Reply<T> {
-        let lost = |summary: &str, what: &str| {
-            self.spoil();
-            let detail =
-                format!("The provider {} {what} during its {method} call.", self.addr.source());
-            Reply::lost(Code::ProviderUnavailable.error(summary).with_detail(detail))
-        };
+    ) -> impl Future<Output = Reply<T>> {
         let span = tracing::debug_span!("provider_call", method, provider = %self.addr, %subject);
-        let mut answer = std::pin::pin!(catch_panic(|| call(&*self.provider)).instrument(span));
+        let begun = span.in_scope(|| catch_unwind(AssertUnwindSafe(|| call(&*self.provider))));
+        self.reply(method, begun.ok()).instrument(span)
+    }
+
+    /// A panic or a missed deadline gives a lost reply. There is no `call` if making it panicked.
+    async fn reply<T>(&self, method: &str, call: Option<Call<'_, T>>) -> Reply<T> {
+        let Some(call) = call else { return self.lost(method, "Provider panicked", "panicked") };
+        let answer = AssertUnwindSafe(call).catch_unwind();
         // The timers are boxed, and made only for a call that waits, so that quick calls stay small.
-        let answer = match futures::poll!(&mut answer) {
-            Poll::Ready(answer) => answer,
-            Poll::Pending => tokio::select! {
-                biased;
-                answer = answer => answer,
-                what = Box::pin(self.policy.timeout.expired()) => return lost("Provider did not answer", what),
-            },
-        };
-        let reply = answer.unwrap_or_else(|| lost("Provider panicked", "panicked"));
-        if reply.diagnostics.has_errors() {
-            self.spoil();
+        let expired = pin!(async { Box::pin(self.policy.timeout.expired()).await });
+        match select(answer, expired).await {
+            Either::Left((Ok(reply), _)) => {
+                if reply.diagnostics.has_errors() {
+                    self.spoil();
+                }
+                reply
+            }
+            Either::Left((Err(_), _)) => self.lost(method, "Provider panicked", "panicked"),
+            Either::Right((what, _)) => self.lost(method, "Provider did not answer", what),
         }
-        reply
+    }
+
+    fn lost<T>(&self, method: &str, summary: &str, what: &str) -> Reply<T> {
+        self.spoil();
+        let detail =
+            format!("The provider {} {what} during its {method} call.", self.addr.source());
+        Reply::lost(Code::ProviderUnavailable.error(summary).with_detail(detail))
     }
 
     /// The reply's value, unless it has errors. Its warnings join the run's.

@@ -31,7 +31,7 @@ pub(crate) struct Clients {
     pool: Arc<SessionPool>,
     pub policy: Arc<CallPolicy>,
     allows_deferral: bool,
-    open: DashMap<ProviderAddr, Arc<Client>>,
+    open: DashMap<(ProviderId, InstanceKey), Arc<Client>>,
     /// Held while a provider is started just for its functions.
     starting: Mutex<()>,
     /// Read while a function is being called, so that its provider does not close meanwhile. The graph sees
@@ -99,8 +99,9 @@ impl Clients {
         Ok(client)
     }
 
-    pub fn get(&self, addr: &ProviderAddr) -> Result<Arc<Client>, Diagnostic> {
-        self.open.get(addr).map(|client| Arc::clone(&client)).ok_or_else(|| {
+    pub fn get(&self, id: ProviderId, key: &InstanceKey) -> Result<Arc<Client>, Diagnostic> {
+        self.open.get(&(id, key.clone())).map(|client| Arc::clone(&client)).ok_or_else(|| {
+            let addr = self.analysis.catalog.provider(id).addr.instance(key.clone());
             Code::MissingProviderConfig.error("Provider instance not present").with_detail(format!(
                 "The configuration has no {addr}. A provider instance must stay until its objects are gone: \
                  remove those first, and the instance in a later run."
@@ -123,7 +124,7 @@ impl Clients {
     /// Gives up a provider that the run has no more use for.
     pub async fn close(&self, client: &Client) {
         let turn = self.closing.write().await;
-        let was_open = self.open.remove(&client.addr).is_some();
+        let was_open = self.open.remove(&(client.id, client.addr.key().clone())).is_some();
         drop(turn);
         if was_open {
             self.pool.retire(client.addr.source(), client.as_used()).await;
@@ -176,8 +177,8 @@ impl Clients {
         used.running.provider.allow_deferral(self.allows_deferral);
         let schema = Arc::clone(&self.analysis.catalog.provider(id).schema);
         let policy = Arc::clone(&self.policy);
-        let client = Arc::new(Client::new(addr.clone(), schema, used, policy));
-        self.open.insert(addr, Arc::clone(&client));
+        let client = Arc::new(Client::new(id, addr.clone(), schema, used, policy));
+        self.open.insert((id, addr.key().clone()), Arc::clone(&client));
         client
     }
 

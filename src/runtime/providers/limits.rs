@@ -15,7 +15,9 @@ enum Capacity {
 pub(crate) struct CallLimits {
     /// From the narrowest to the broadest.
     limits: Vec<(Calls, Capacity)>,
-    /// By the positions of their limits, so that calls under the same limits share one queue.
+    /// That of the calls to which no narrower limit applies.
+    general: LimitSet,
+    /// By the positions of their narrower limits, so that calls under the same limits share one queue.
     sets: Mutex<Map<Vec<usize>, LimitSet>>,
     pub vacancies: Vacancies,
 }
@@ -36,28 +38,37 @@ impl CallLimits {
             Calls::Provider(_) => 1,
             Calls::All => 2,
         });
-        Self { limits, sets: Mutex::default(), vacancies: Vacancies::default() }
+        let vacancies = Vacancies::default();
+        let general = set_of(&limits, &[], &vacancies);
+        Self { limits, general, sets: Mutex::default(), vacancies }
     }
 
     /// A call that is about no resource, such as a function's, has no type.
     pub fn of(&self, source: &ProviderSource, type_name: Option<&str>) -> LimitSet {
-        let applies = |position: &usize| self.limits[*position].0.include(source, type_name);
-        let positions: Vec<usize> = (0..self.limits.len()).filter(applies).collect();
-        lock(&self.sets)
-            .entry(positions)
-            .or_insert_with_key(|positions| self.set_of(positions))
-            .clone()
+        let applies = |position: &usize| match &self.limits[*position].0 {
+            Calls::All => false,
+            narrower => narrower.include(source, type_name),
+        };
+        let narrower: Vec<usize> = (0..self.limits.len()).filter(applies).collect();
+        if narrower.is_empty() {
+            return self.general.clone();
+        }
+        let new = |narrower: &Vec<usize>| set_of(&self.limits, narrower, &self.vacancies);
+        lock(&self.sets).entry(narrower).or_insert_with_key(new).clone()
     }
+}
 
-    fn set_of(&self, positions: &[usize]) -> LimitSet {
-        let mut own = Vec::new();
-        let mut shared = Vec::new();
-        for position in positions {
-            match &self.limits[*position].1 {
+/// The limits at these positions, and those on all calls.
+fn set_of(limits: &[(Calls, Capacity)], narrower: &[usize], vacancies: &Vacancies) -> LimitSet {
+    let mut own = Vec::new();
+    let mut shared = Vec::new();
+    for (position, (calls, capacity)) in limits.iter().enumerate() {
+        if matches!(calls, Calls::All) || narrower.contains(&position) {
+            match capacity {
                 Capacity::Own(limit) => own.push(limit.clone()),
                 Capacity::Shared(limit) => shared.push(limit.clone()),
             }
         }
-        LimitSet::new(own, shared, self.vacancies.clone())
     }
+    LimitSet::new(own, shared, vacancies.clone())
 }

@@ -74,15 +74,14 @@ impl<'a> ObjectClient<'a> {
             if activity != Activity::Plan {
                 self.pace(permit).await?;
             }
-            let reply = self.client.call(permit, activity.name(), self.addr, &call).await;
-            let is_lost = reply.is_lost();
-            let errors = match self.client.accept(reply, locate) {
-                Ok(value) => return Ok(value),
-                Err(errors) => errors,
+            let errors = {
+                let reply = self.client.call(permit, activity.name(), self.addr, &call).await;
+                let is_lost = reply.is_lost();
+                match self.client.accept(reply, locate) {
+                    Err(errors) if !is_lost => errors,
+                    result => return result,
+                }
             };
-            if is_lost {
-                return Err(errors);
-            }
             let policy = &self.client.policy;
             Box::pin(policy.wait_to_retry(permit, self.addr, activity, attempt, errors)).await?;
         }
@@ -118,8 +117,12 @@ impl<'a> ObjectClient<'a> {
     }
 
     /// Gives the whole reply, since one that fails may still say what has become of the object.
-    pub async fn apply(self, permit: &Permit, request: ApplyRequest) -> Reply<RemoteObject> {
-        self.client.call(permit, "apply", self.addr, |provider| provider.apply(request)).await
+    pub fn apply(
+        self,
+        permit: &Permit,
+        request: ApplyRequest,
+    ) -> impl Future<Output = Reply<RemoteObject>> {
+        self.client.call(permit, "apply", self.addr, |provider| provider.apply(request))
     }
 
     /// Validates and reads a data source.

@@ -23,7 +23,7 @@ pub(crate) struct Values {
     pub root: Arc<Scope>,
     by_module: IdVec<ModuleId, Mutex<Vec<Arc<Scope>>>>,
     instances: AtomicUsize,
-    most_instances: usize,
+    pub most_instances: usize,
 }
 
 impl Values {
@@ -95,7 +95,7 @@ impl Values {
     /// Gives an instance its value; or with `None`, says that it has none in this run.
     pub fn publish(&self, instance: &Instance, value: Option<Value>) {
         if let Some(instances) = self.instances(&instance.scope, instance.block) {
-            instances.values[instance.position].settle(value);
+            instances.values()[instance.position].settle(value);
         }
     }
 
@@ -204,7 +204,7 @@ impl Values {
         Err(self.too_many(added))
     }
 
-    fn too_many(&self, added: usize) -> Diagnostic {
+    pub fn too_many(&self, added: usize) -> Diagnostic {
         let limit = self.most_instances;
         Code::LimitExceeded.error("Too many instances").with_detail(format!(
             "With the {added} that count or for_each asks for here, there are more than the limit of {limit}."

@@ -75,19 +75,19 @@ impl From<Keys> for Expansion {
 pub(crate) struct Instances {
     pub addr: ResourceAddr,
     pub expansion: Expansion,
-    pub values: Box<[Slot<Value>]>,
+    /// Made when they are first needed. In an apply, that is never for a block that nothing reads.
+    values: OnceLock<Box<[Slot<Value>]>>,
     /// The value of the whole resource, built once all its instances are settled.
     pub whole: OnceLock<Value>,
 }
 
 impl Instances {
     pub(super) fn new(addr: ResourceAddr, expansion: Expansion) -> Self {
-        Self {
-            addr,
-            values: Slot::pending(expansion.keys.len()),
-            expansion,
-            whole: OnceLock::new(),
-        }
+        Self { addr, expansion, values: OnceLock::new(), whole: OnceLock::new() }
+    }
+
+    pub fn values(&self) -> &[Slot<Value>] {
+        self.values.get_or_init(|| Slot::pending(self.expansion.keys.len()))
     }
 
     pub(super) fn iter(

@@ -13,7 +13,8 @@ const HEADER_LENGTH: usize = "v2 0123456789ab 01234567 ".len();
 /// A frame around a payload, which must hold no line feed.
 pub(in crate::state) fn seal(payload: &str) -> Bytes {
     let checksum = crc32fast::hash(payload.as_bytes());
-    format!("v{VERSION} {:012x} {checksum:08x} {payload}\n", payload.len()).into()
+    let header = format!("v{VERSION} {:012x} {checksum:08x} ", payload.len());
+    [&header, payload, "\n"].concat().into()
 }
 
 pub(super) struct Frames {

@@ -9,9 +9,12 @@ use crate::state::tfstate::{ObjectWriter, write_output};
 use crate::state::{Mark, Object};
 use std::fmt::Display;
 
+/// Generous, since room that is never written costs no memory, and growing would copy the text.
+const ROOM_PER_ENTRY: usize = 512;
+
 /// The payload of one frame.
 pub(in crate::state) fn to_json(entries: &[Entry]) -> String {
-    let mut text = String::new();
+    let mut text = String::with_capacity(entries.len() * ROOM_PER_ENTRY);
     let mut objects = ObjectWriter::default();
     Writer::new(&mut text, Escaping::Go).array(entries, |json, entry| {
         json.object(|json| write_entry(entry, &mut objects, json));

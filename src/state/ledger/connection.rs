@@ -3,7 +3,7 @@
 use crate::diag::{Code, Diagnostic};
 use crate::state::blocking::compute;
 use crate::state::journal::{Entry, seal, to_json};
-use crate::state::{Backoff, Encoder, State, Store, StoreError, StoreSession};
+use crate::state::{Backoff, Encoder, State, StateText, Store, StoreError, StoreSession};
 use bytes::Bytes;
 use futures::FutureExt;
 use std::panic::AssertUnwindSafe;
@@ -13,8 +13,8 @@ use std::time::Duration;
 #[derive(Clone)]
 pub(super) enum Write {
     Append(Bytes),
-    Backup(Bytes),
-    Checkpoint { state: Option<Bytes>, journal: Bytes },
+    Backup(StateText),
+    Checkpoint { state: Option<StateText>, journal: Bytes },
 }
 
 pub(super) struct Connection {
@@ -29,9 +29,9 @@ impl Connection {
         compute(entries.len(), move || Ok(seal(&encoder.line(to_json(&entries))?))).await
     }
 
-    pub async fn encode_state(&self, state: State) -> Result<Bytes, StoreError> {
+    pub async fn encode_state(&self, state: State) -> Result<StateText, StoreError> {
         let encoder = self.encoder.clone();
-        compute(state.objects.len(), move || encoder.state(&state).map(Bytes::from)).await
+        compute(state.objects.len(), move || encoder.state(&state)).await
     }
 
     /// A write that might yet succeed is tried again for as long as `patience` lasts.
@@ -50,9 +50,12 @@ impl Connection {
         let call = async {
             match write {
                 Write::Append(frame) => self.session.append(frame).await,
-                Write::Backup(state) => self.session.set_backup(state).await,
-                Write::Checkpoint { state, journal } => {
-                    self.session.checkpoint(state, journal).await
+                Write::Backup(state) => self.session.set_backup(state.into_bytes().await).await,
+                Write::Checkpoint { state: Some(state), journal } => {
+                    self.session.checkpoint_streamed(state, journal).await
+                }
+                Write::Checkpoint { state: None, journal } => {
+                    self.session.checkpoint(None, journal).await
                 }
             }
         };

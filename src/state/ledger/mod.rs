@@ -34,8 +34,8 @@ pub(crate) struct Ledger {
 }
 
 impl Ledger {
-    /// Everything recorded so far, durable or not. While the result lives, the next record copies the
-    /// index of objects, so this is not for use once per record.
+    /// Everything recorded so far, durable or not. While the result lives, records copy the parts of
+    /// the index that they change, so this is not for use once per record.
     pub fn state(&self) -> State {
         self.memory.lock().live.state.clone()
     }

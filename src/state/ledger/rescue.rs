@@ -1,10 +1,9 @@
 //! Saves a state on the local disk when its store cannot be written.
 
 use crate::diag::Diagnostic;
-use crate::state::{State, StoreError, blocking};
-use bytes::Bytes;
+use crate::state::{State, StateText, StoreError, blocking};
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
@@ -14,7 +13,7 @@ const OTHER_DIRS: [&str; 3] = ["/var/tmp", "/tmp", "/dev/shm"];
 /// Saves `text`, the stored form of `state`. Returns the error with the name of the file.
 pub(super) async fn save(
     state: &State,
-    text: Result<Bytes, StoreError>,
+    text: Result<StateText, StoreError>,
     dir: &Path,
     error: Diagnostic,
 ) -> Diagnostic {
@@ -51,9 +50,9 @@ fn places(dir: &Path) -> Vec<PathBuf> {
 }
 
 /// Never replaces a file, which could be an earlier rescue.
-fn write_new(path: &Path, text: &[u8]) -> io::Result<()> {
+fn write_new(path: &Path, text: &StateText) -> io::Result<()> {
     let mut file = File::options().write(true).create_new(true).mode(0o600).open(path)?;
-    if let Err(error) = file.write_all(text).and_then(|()| file.sync_all()) {
+    if let Err(error) = text.write_to(&mut file).and_then(|()| file.sync_all()) {
         _ = fs::remove_file(path);
         return Err(error);
     }

@@ -24,6 +24,8 @@ pub(super) enum Chore {
 pub(super) struct Schedule {
     started: Instant,
     flush: Option<Instant>,
+    /// When the journal got the first record that the state file lacks.
+    behind_since: Option<Instant>,
     checkpoint: Option<Instant>,
     heartbeat: Option<Instant>,
     last_checkpoint_took: Duration,
@@ -34,6 +36,7 @@ impl Schedule {
         Self {
             started: Instant::now(),
             flush: None,
+            behind_since: None,
             checkpoint: None,
             heartbeat: None,
             last_checkpoint_took: Duration::ZERO,
@@ -62,11 +65,12 @@ impl Schedule {
         let objects = u32::try_from(objects).unwrap_or(u32::MAX);
         let by_size = CHECKPOINT_INTERVAL + CHECKPOINT_INTERVAL_PER_OBJECT * objects;
         let interval = by_size.max(self.last_checkpoint_took * 10);
-        self.checkpoint.get_or_insert(Instant::now() + interval);
+        self.checkpoint = Some(*self.behind_since.get_or_insert_with(Instant::now) + interval);
     }
 
     pub fn checkpointed(&mut self, took: Duration) {
         self.flush = None;
+        self.behind_since = None;
         self.checkpoint = None;
         self.last_checkpoint_took = took;
     }
@@ -80,5 +84,24 @@ impl Schedule {
 
     pub fn stop_beating(&mut self) {
         self.heartbeat = None;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Chore, Duration, Instant, Schedule};
+
+    #[tokio::test(start_paused = true)]
+    async fn a_checkpoint_is_due_by_the_size_that_it_would_write() {
+        let began = Instant::now();
+        let due = |seconds| Some((began + Duration::from_secs(seconds), Chore::Checkpoint));
+        let mut schedule = Schedule::new();
+        schedule.appended(0);
+        assert!(schedule.next() == due(5));
+        tokio::time::advance(Duration::from_secs(4)).await;
+        schedule.appended(0);
+        assert!(schedule.next() == due(5));
+        schedule.appended(200_000);
+        assert!(schedule.next() == due(10));
     }
 }

@@ -1,6 +1,7 @@
 //! The behaviour that every store must have, as a test.
 
 use super::{LockInfo, Store, StoreError, StoreSession, Stored};
+use crate::state::StateText;
 use bytes::Bytes;
 
 /// Tests a store against the contract of [`Store`] and [`StoreSession`], and returns the first rule it breaks.
@@ -64,7 +65,7 @@ async fn check_checkpoints(writer: &dyn Store, reader: &dyn Store) -> Result<(),
     let long = state(1, 100_000);
     let short = state(2, 1);
     let mut session = begin(writer).await?;
-    session.checkpoint(Some(bytes(&long)), bytes("kept")).await?;
+    session.checkpoint_streamed(StateText::ready(bytes(&long)), bytes("kept")).await?;
     holds(reader, &long, "kept", "a checkpoint replaces the state and the journal").await?;
     session.append(bytes(" added")).await?;
     holds(reader, &long, "kept added", "appends follow the checkpoint's journal").await?;

@@ -12,6 +12,7 @@ pub use file::FileStore;
 pub use lock_info::LockInfo;
 pub use memory::MemoryStore;
 
+use super::StateText;
 use bytes::Bytes;
 use futures::future::BoxFuture;
 use std::fmt;
@@ -86,6 +87,12 @@ pub trait StoreSession: Send + Sync + 'static {
     /// Replaces the state, if one is given, and then the journal. A crash may fall between the two, but
     /// must leave each whole, either old or new. The state is UTF-8 text.
     fn checkpoint(&mut self, state: Option<Bytes>, journal: Bytes) -> StoreCall<'_, ()>;
+
+    /// The same, with a state that can be written piece by piece. The engine calls this whenever it has a
+    /// state to store. By default it gives the whole text to [`checkpoint`](Self::checkpoint).
+    fn checkpoint_streamed(&mut self, state: StateText, journal: Bytes) -> StoreCall<'_, ()> {
+        Box::pin(async { self.checkpoint(Some(state.into_bytes().await), journal).await })
+    }
 
     /// For a store that keeps a copy of the state from before a session: keep this one instead of the
     /// stored bytes. It is the same state, under the encryption that is to be used from now on.

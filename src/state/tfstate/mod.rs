@@ -38,7 +38,9 @@ impl State {
 
     /// A state with flatmap attributes can be looked at, but no run may take them for ordinary ones.
     pub(super) fn check_upgraded(&self) -> Result<(), Diagnostic> {
-        let Some((addr, _)) = self.objects().find(|(_, object)| object.extra.is_flatmap()) else {
+        let Some((addr, _)) =
+            self.objects().find(|(_, object)| object.attachments.extra.is_flatmap())
+        else {
             return Ok(());
         };
         Err(Code::Unsupported.error("The state is too old to be changed").with_detail(format!(

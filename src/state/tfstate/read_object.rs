@@ -4,7 +4,7 @@ use super::json::{Text, cause, compact, extra, open_struct, text};
 use crate::addr::{BlockAddr, ProviderAddr, ProviderSource};
 use crate::collections::Map;
 use crate::provider::{Identity, Private};
-use crate::state::{Dependencies, Object};
+use crate::state::{Attached, Dependencies, Object};
 use crate::value::{Path, PathStep};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Deserialize;
@@ -76,18 +76,21 @@ impl<'a> ObjectReader<'a> {
             }
             .into()
         });
-        Ok(Object {
-            provider: self.provider(provider)?,
-            attributes: (&*attributes).into(),
-            schema_version: raw.schema_version.unwrap_or(0),
+        let attached = Attached {
             sensitive_paths: paths(raw.sensitive_attributes)
                 .ok_or("has malformed sensitive_attributes")?,
             private: self.private(text(&raw.private))?,
             identity,
+            extra,
+        };
+        Ok(Object {
+            provider: self.provider(provider)?,
+            attributes: (&*attributes).into(),
+            schema_version: raw.schema_version.unwrap_or(0),
             tainted,
             create_before_destroy: raw.create_before_destroy == Some(true),
             dependencies: self.dependencies(raw.dependencies.map_or("[]", RawValue::get))?,
-            extra,
+            attachments: attached.into(),
         })
     }
 
@@ -166,7 +169,7 @@ struct RawKey<'a> {
     value: &'a RawValue,
 }
 
-fn paths(json: Option<&RawValue>) -> Option<Box<[Path]>> {
+fn paths(json: Option<&RawValue>) -> Option<Vec<Path>> {
     let raw: Vec<Vec<RawStep<'_>>> = serde_json::from_str(json.map_or("[]", RawValue::get)).ok()?;
     let mut paths = raw.iter().map(|steps| path(steps)).collect::<Option<Vec<Path>>>()?;
     paths.sort();

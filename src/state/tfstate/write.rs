@@ -149,22 +149,23 @@ impl ObjectWriter {
         if object.tainted {
             json.key("status").string("tainted");
         }
-        json.key("schema_version").literal(object.schema_version);
-        let field = if object.extra.is_flatmap() { "attributes_flat" } else { "attributes" };
+        json.key("schema_version").integer(object.schema_version);
+        let field =
+            if object.attachments.extra.is_flatmap() { "attributes_flat" } else { "attributes" };
         json.key(field).raw(&object.attributes);
-        json.key("sensitive_attributes").array(&object.sensitive_paths, write_path);
-        if let Some(identity) = &object.identity {
+        json.key("sensitive_attributes").array(&object.attachments.sensitive_paths, write_path);
+        if let Some(identity) = &object.attachments.identity {
             json.key("identity_schema_version").literal(identity.schema_version);
             json.key("identity").raw(&identity.json);
         }
-        if let Some(private) = &object.private {
+        if let Some(private) = &object.attachments.private {
             json.optional_string("private", Some(&BASE64_STANDARD.encode(private)));
         }
         if !object.dependencies.is_empty() {
             json.key("dependencies").raw(self.dependencies(&object.dependencies));
         }
         json.flag("create_before_destroy", object.create_before_destroy);
-        write_extra(Some(&object.extra), json);
+        write_extra(Some(&object.attachments.extra), json);
     }
 
     /// In the order of their text, as OpenTofu has them.
@@ -193,7 +194,7 @@ impl ObjectWriter {
 fn write_place(addr: &ObjectAddr, json: &mut Writer<'_>) {
     match addr.instance.key() {
         InstanceKey::None => {}
-        InstanceKey::Index(index) => json.key("index_key").literal(index),
+        InstanceKey::Index(index) => json.key("index_key").integer(*index),
         InstanceKey::Name(name) => json.key("index_key").string(name),
     }
     if let Some(key) = addr.deposed {

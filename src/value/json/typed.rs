@@ -46,7 +46,7 @@ impl Value {
             View::Null => json.null(),
             View::Bool(flag) => json.bool(flag),
             // An integer of low precision would print rounded, and then read back as another.
-            View::Number(number) if let Some(exact) = number.as_i64() => json.literal(exact),
+            View::Number(number) if let Some(exact) = number.as_i64() => json.integer(exact),
             View::Number(number) => json.literal(number),
             View::String(text) => json.string(text),
             View::Map(_) | View::Object(_) => json.object(|json| self.write_children(ty, json))?,

@@ -281,7 +281,7 @@ async fn an_import_block_sends_its_identity_and_the_state_keeps_the_answer() {
     let report = engine.apply(&plan, crate::ApplyOptions::new()).await.unwrap();
     let (_, object) = report.state().objects().next().unwrap();
     assert_eq!(
-        object.identity.as_deref(),
+        object.attachments.identity.as_deref(),
         Some(&Identity { schema_version: 2, json: r#"{"name":"7","zone":"east"}"#.into() })
     );
 }

@@ -34,13 +34,10 @@ fn object(id: &str) -> Arc<Object> {
         provider: r#"provider["registry.opentofu.org/hashicorp/t"]"#.parse().unwrap(),
         attributes: format!(r#"{{"id":"{id}"}}"#).into(),
         schema_version: 0,
-        sensitive_paths: Box::default(),
-        private: None,
-        identity: None,
         tainted: false,
         create_before_destroy: false,
         dependencies: Arc::default(),
-        extra: Default::default(),
+        attachments: Default::default(),
     })
 }
 
@@ -366,11 +363,8 @@ async fn every_kind_of_entry_keeps_its_stored_form() {
     put(&disk, "state", include_bytes!("../../../../tests/fixtures/tfstate-4.json"));
     let ledger = open(&disk).await;
     let key = "0a1b2c3d".parse().unwrap();
-    let secret = Object {
-        sensitive_paths: [Path::attribute("id")].into(),
-        tainted: true,
-        ..(*object("x")).clone()
-    };
+    let secret = Object { tainted: true, ..(*object("x")).clone() }
+        .with_sensitive_paths(vec![Path::attribute("id")]);
     ledger.record(Record::Outcome { addr: addr("a[\"é\\n$${\"]"), object: Some(secret.into()) });
     ledger.durable(create(&ledger, "b")).await.unwrap();
     ledger.record(Record::Intent {
@@ -403,8 +397,13 @@ async fn every_kind_of_entry_keeps_its_stored_form() {
 
 #[tokio::test(start_paused = true)]
 async fn a_half_written_state_file_is_repaired_and_another_tools_is_not() {
+    check_repairs_from(include_bytes!("../../../../tests/fixtures/state-copy-1.txt")).await;
+    check_repairs_from(include_bytes!("../../../../tests/fixtures/state-copy-2.txt")).await;
+}
+
+async fn check_repairs_from(copy: &[u8]) {
     let disk = FakeDisk::default();
-    put(&disk, "state.copy", include_bytes!("../../../../tests/fixtures/state-copy-1.txt"));
+    put(&disk, "state.copy", copy);
     for (found, serial) in [
         (r#"{"version":4,"serial":1,"lineage":"old"}"#, 1),
         (r#"{"version":4,"serial":1,"lineage":"new"}"#, 2),

@@ -1,48 +1,76 @@
 //! The copy that makes rewriting a state file in place safe.
 //!
-//! It is the line `opgraph-copy v1 LENGTH CRC32`, the new state of that length, and the old state. With
+//! It is the line `opgraph-copy v2 LENGTH CRC32`, the new state of that length, and the old state. With
 //! both at hand, a file that was left half written can be told from one that another tool wrote since.
+//!
+//! The length has twenty digits, so that the line can be written last. In version 1 it had no leading zeroes.
 
+use super::disk::DiskFile;
 use serde::de::IgnoredAny;
+use std::io;
+use std::ops::Range;
 
-const MAGIC: &str = "opgraph-copy v1 ";
+const HEADER_LENGTH: u64 = "opgraph-copy v2 01234567890123456789 01234567\n".len() as u64;
+
+fn header(new_length: u64, checksum: u32) -> String {
+    format!("opgraph-copy v2 {new_length:020} {checksum:08x}\n")
+}
+
+/// Writes a copy: first the new state, and then the old one.
+pub(super) struct CopyWriter {
+    file: Box<dyn DiskFile>,
+    /// Of what follows the header.
+    length: u64,
+    checksum: crc32fast::Hasher,
+}
+
+impl CopyWriter {
+    pub fn new(file: Box<dyn DiskFile>) -> Self {
+        Self { file, length: 0, checksum: crc32fast::Hasher::new() }
+    }
+
+    pub fn length(&self) -> u64 {
+        self.length
+    }
+
+    /// Makes it whole and durable, and says where in it the new state lies.
+    pub fn finish(self, new_length: u64) -> io::Result<Range<u64>> {
+        self.file.write_at(0, header(new_length, self.checksum.finalize()).as_bytes())?;
+        self.file.set_len(HEADER_LENGTH + self.length)?;
+        self.file.sync()?;
+        Ok(HEADER_LENGTH..HEADER_LENGTH + new_length)
+    }
+}
+
+impl io::Write for CopyWriter {
+    fn write(&mut self, piece: &[u8]) -> io::Result<usize> {
+        self.file.write_at(HEADER_LENGTH + self.length, piece)?;
+        self.length += piece.len() as u64;
+        self.checksum.update(piece);
+        Ok(piece.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
 
 pub(super) struct Rewrite<'a> {
     pub new: &'a [u8],
     pub old: &'a [u8],
 }
 
-/// The first line of a copy, which takes in the old state piece by piece. Its length never changes.
-pub(super) struct Header {
-    new_length: usize,
-    checksum: crc32fast::Hasher,
-}
-
-impl Header {
-    pub fn new(new: &[u8]) -> Self {
-        let mut header = Self { new_length: new.len(), checksum: crc32fast::Hasher::new() };
-        header.add(new);
-        header
-    }
-
-    pub fn add(&mut self, piece: &[u8]) {
-        self.checksum.update(piece);
-    }
-
-    pub fn line(&self) -> String {
-        format!("{MAGIC}{} {:08x}\n", self.new_length, self.checksum.clone().finalize())
-    }
-}
-
 impl<'a> Rewrite<'a> {
     /// `None` if the copy is not whole, in which case the state file was never touched.
     pub fn parse(copy: &'a [u8]) -> Option<Self> {
-        let (header, states) = copy.split_at(copy.iter().position(|byte| *byte == b'\n')? + 1);
-        let (length, _) = std::str::from_utf8(header).ok()?.strip_prefix(MAGIC)?.split_once(' ')?;
-        let (new, old) = states.split_at_checked(length.parse().ok()?)?;
-        let mut expected = Header::new(new);
-        expected.add(old);
-        (expected.line().as_bytes() == header).then_some(Self { new, old })
+        let (line, states) = copy.split_at(copy.iter().position(|byte| *byte == b'\n')? + 1);
+        let line = std::str::from_utf8(line).ok()?;
+        let length: usize = line.split(' ').nth(2)?.parse().ok()?;
+        let (new, old) = states.split_at_checked(length)?;
+        let checksum = crc32fast::hash(states);
+        let is_whole = line == header(length as u64, checksum)
+            || line == format!("opgraph-copy v1 {length} {checksum:08x}\n");
+        is_whole.then_some(Self { new, old })
     }
 
     /// Whether a state file with this content is the work of this rewrite, finished or not.

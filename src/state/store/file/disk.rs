@@ -1,7 +1,8 @@
 //! The file operations that durability rests on, behind a trait so that tests can fail each one.
 
 use std::fs::{self, File, Permissions};
-use std::io::{self, ErrorKind, Read};
+use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
+use std::ops::Range;
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
@@ -21,16 +22,14 @@ pub(in crate::state) trait Disk: Send + Sync {
     }
     /// `None` if there is no such file.
     fn read(&self, path: &Path) -> io::Result<Option<Vec<u8>>>;
-    /// Hands a file over in pieces, none of them empty; and nothing if there is no such file.
+    /// Hands over what a file has in this range, in pieces that are not empty. A missing file has nothing.
     fn read_in_pieces(
         &self,
         path: &Path,
+        range: Range<u64>,
         take: &mut dyn FnMut(&[u8]) -> io::Result<()>,
     ) -> io::Result<()> {
-        match self.read(path)? {
-            Some(whole) if !whole.is_empty() => take(&whole),
-            _ => Ok(()),
-        }
+        take_pieces(io::Cursor::new(self.read(path)?.unwrap_or_default()), range, take)
     }
     /// Opens for writing, creating the file if need be, and makes it private.
     fn open(&self, path: &Path) -> io::Result<Box<dyn DiskFile>>;
@@ -71,15 +70,10 @@ impl Disk for RealDisk {
     fn read_in_pieces(
         &self,
         path: &Path,
+        range: Range<u64>,
         take: &mut dyn FnMut(&[u8]) -> io::Result<()>,
     ) -> io::Result<()> {
-        let Some(file) = unless_missing(File::open(path))? else { return Ok(()) };
-        let mut piece = Vec::new();
-        while (&file).take(PIECE).read_to_end(&mut piece)? > 0 {
-            take(&piece)?;
-            piece.clear();
-        }
-        Ok(())
+        unless_missing(File::open(path))?.map_or(Ok(()), |file| take_pieces(file, range, take))
     }
 
     fn open(&self, path: &Path) -> io::Result<Box<dyn DiskFile>> {
@@ -143,6 +137,21 @@ impl DiskFile for File {
     fn sync(&self) -> io::Result<()> {
         self.sync_data()
     }
+}
+
+fn take_pieces(
+    mut file: impl Read + Seek,
+    range: Range<u64>,
+    take: &mut dyn FnMut(&[u8]) -> io::Result<()>,
+) -> io::Result<()> {
+    file.seek(SeekFrom::Start(range.start))?;
+    let mut wanted = file.take(range.end - range.start);
+    let mut piece = Vec::new();
+    while (&mut wanted).take(PIECE).read_to_end(&mut piece)? > 0 {
+        take(&piece)?;
+        piece.clear();
+    }
+    Ok(())
 }
 
 fn unless_missing<T>(outcome: io::Result<T>) -> io::Result<Option<T>> {

@@ -1,12 +1,15 @@
 //! The order of writes and syncs that keeps a state and its journal whole through any crash.
 
-use super::copy::{Header, Rewrite};
+use super::copy::{CopyWriter, Rewrite};
 use super::disk::{Disk, DiskFile, LockGuard, parent};
-use crate::state::{LockInfo, Stored};
+use crate::state::{LockInfo, StateText, Stored};
 use std::ffi::OsString;
-use std::io;
+use std::io::{self, Write};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+
+const WHOLE: Range<u64> = 0..u64::MAX;
 
 /// The files of one state.
 ///
@@ -112,7 +115,7 @@ impl Files {
     pub fn back_up(&self) -> io::Result<()> {
         let mut backup: Option<Box<dyn DiskFile>> = None;
         let mut length = 0;
-        self.disk.read_in_pieces(&self.state, &mut |piece| {
+        self.disk.read_in_pieces(&self.state, WHOLE, &mut |piece| {
             let file = match &backup {
                 Some(file) => file,
                 None => &*backup.insert(self.disk.open(&self.backup)?),
@@ -128,21 +131,13 @@ impl Files {
         self.write(&self.backup, state).map(drop)
     }
 
-    fn save_copy(&self, new: &[u8]) -> io::Result<()> {
-        let copy = self.disk.open(&self.copy)?;
-        let mut header = Header::new(new);
-        let start = header.line().len() as u64;
-        copy.write_at(start, new)?;
-        let mut length = start + new.len() as u64;
-        self.disk.read_in_pieces(&self.state, &mut |piece| {
-            header.add(piece);
-            copy.write_at(length, piece)?;
-            length += piece.len() as u64;
-            Ok(())
-        })?;
-        copy.write_at(0, header.line().as_bytes())?;
-        copy.set_len(length)?;
-        copy.sync()
+    /// Says where in the copy the new state lies.
+    fn save_copy(&self, new: &StateText) -> io::Result<Range<u64>> {
+        let mut copy = CopyWriter::new(self.disk.open(&self.copy)?);
+        new.write_to(&mut copy)?;
+        let new_length = copy.length();
+        self.disk.read_in_pieces(&self.state, WHOLE, &mut |piece| copy.write_all(piece))?;
+        copy.finish(new_length)
     }
 
     pub fn sync_journal_dir(&self) -> io::Result<()> {
@@ -150,18 +145,26 @@ impl Files {
     }
 
     /// OpenTofu locks the file's inode, so a rename would leave a waiting `tofu` with a dead file.
-    pub fn replace_state(&self, new: &[u8]) -> io::Result<()> {
-        self.save_copy(new).inspect_err(|_| _ = self.disk.remove(&self.copy))?;
+    pub fn replace_state(&self, new: &StateText) -> io::Result<()> {
+        let saved = self.save_copy(new).inspect_err(|_| _ = self.disk.remove(&self.copy))?;
         // Opened first, so that one sync of the folder covers a state file that is new too.
         let file = self.disk.open(&self.state)?;
         self.disk.sync_dir(parent(&self.copy))?;
-        self.rewrite_in_place(&*file, new)
+        let mut length = 0;
+        self.disk.read_in_pieces(&self.copy, saved.clone(), &mut |piece| {
+            file.write_at(length, piece)?;
+            length += piece.len() as u64;
+            Ok(())
+        })?;
+        if length != saved.end - saved.start {
+            return Err(io::Error::other("its copy was changed while it was being written"));
+        }
+        file.set_len(length)?;
+        self.end_rewrite(&*file)
     }
 
-    fn rewrite_in_place(&self, file: &dyn DiskFile, new: &[u8]) -> io::Result<()> {
-        file.write_at(0, new)?;
-        file.set_len(new.len() as u64)?;
-        file.sync()?;
+    fn end_rewrite(&self, state: &dyn DiskFile) -> io::Result<()> {
+        state.sync()?;
         self.disk.remove(&self.copy).map(drop)
     }
 
@@ -170,7 +173,7 @@ impl Files {
         let Some(copy) = self.disk.read(&self.copy)? else { return Ok(()) };
         let found = self.read(&self.state)?;
         match Rewrite::parse(&copy).filter(|rewrite| rewrite.has_begun(&found)) {
-            Some(rewrite) => self.rewrite_in_place(&*self.disk.open(&self.state)?, rewrite.new),
+            Some(rewrite) => self.end_rewrite(&*self.write(&self.state, rewrite.new)?),
             None => self.disk.remove(&self.copy).map(drop),
         }
     }

@@ -8,7 +8,7 @@ mod files;
 mod session;
 
 use super::{LockInfo, Store, StoreCall, StoreError, StoreSession, Stored};
-use crate::state::blocking;
+use crate::state::{StateText, blocking};
 use bytes::Bytes;
 use disk::{Disk, RealDisk};
 use files::Files;
@@ -112,7 +112,11 @@ impl StoreSession for FileSession {
     }
 
     fn checkpoint(&mut self, state: Option<Bytes>, journal: Bytes) -> StoreCall<'_, ()> {
-        self.run(move |files| files.checkpoint(state.as_deref(), &journal))
+        self.run(move |files| files.checkpoint(state.map(StateText::ready).as_ref(), &journal))
+    }
+
+    fn checkpoint_streamed(&mut self, state: StateText, journal: Bytes) -> StoreCall<'_, ()> {
+        self.run(move |files| files.checkpoint(Some(&state), &journal))
     }
 
     fn set_backup(&mut self, state: Bytes) -> StoreCall<'_, ()> {

@@ -2,7 +2,7 @@
 
 use super::disk::{DiskFile, LockGuard};
 use super::files::Files;
-use crate::state::{LockInfo, StoreError, Stored};
+use crate::state::{LockInfo, StateText, StoreError, Stored};
 use std::io;
 
 /// The most zeroes that are kept ready after the journal's end.
@@ -82,7 +82,7 @@ impl OpenFiles {
         }
     }
 
-    pub fn checkpoint(&mut self, state: Option<&[u8]>, journal: &[u8]) -> io::Result<()> {
+    pub fn checkpoint(&mut self, state: Option<&StateText>, journal: &[u8]) -> io::Result<()> {
         self.files.repair()?;
         if let Some(new) = state {
             if !self.is_backed_up {
