@@ -17,8 +17,12 @@ pub(crate) struct Digraph<V, L = ()> {
 impl<V: Id> Digraph<V> {
     /// Takes the source and the target of each edge, and keeps their order.
     pub fn new(vertices: usize, edges: impl Iterator<Item = (V, V)>) -> Self {
-        let edges: Vec<(V, V, ())> = edges.map(|(source, target)| (source, target, ())).collect();
-        Self::labelled(vertices, edges.iter().copied())
+        Self::of(vertices, &Vec::from_iter(edges))
+    }
+
+    /// The same, for edges that are in a list already.
+    pub fn of(vertices: usize, edges: &[(V, V)]) -> Self {
+        Self::labelled(vertices, edges.iter().map(|&(source, target)| (source, target, ())))
     }
 }
 

@@ -95,7 +95,7 @@ impl Earlier {
             }
             let addr = change.addr.instance();
             let instance = runtime.values().find_instance(addr);
-            let value = self.object(&change.addr).and_then(|it| decode(it, &change.schema).ok());
+            let value = self.object(&change.addr).and_then(|it| decode(it, change.schema()).ok());
             let (instance, value) = instance.zip(value).ok_or_else(|| not_as_left(&change.addr))?;
             runtime.values().publish(&instance, Some(value));
             if runtime.catalog().resource(instance.block).lifecycle().has_conditions() {

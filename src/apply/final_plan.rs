@@ -57,7 +57,7 @@ impl FinalPlan {
     pub fn delete(applying: &Applying, change: ChangeRef, prior: Arc<Prior>) -> Self {
         let approved = applying.change(change);
         let mut planned =
-            Existing::stored(&prior.object, Value::null(approved.schema.ty().clone()));
+            Existing::stored(&prior.object, Value::null(approved.schema().ty().clone()));
         planned.remote.private =
             approved.details.as_ref().and_then(|details| details.delete_private.clone());
         let addr = prior.addr.clone();
@@ -96,13 +96,13 @@ impl FinalPlan {
         }
         let existing = match &prior {
             Some(prior) => Existing::stored(&prior.object, prior.value.clone()),
-            None => Existing::none(&approved.schema),
+            None => Existing::none(approved.schema()),
         };
         let ignored = &catalog.resource(instance.block).lifecycle().ignore_changes;
         let proposal = propose(client, permit, config, &existing, ignored).await?;
 
         let mut violations =
-            approved.schema.check_compatible(&approved.after, &proposal.planned.value);
+            approved.schema().check_compatible(&approved.after, &proposal.planned.value);
         if !proposal.replace.is_empty() {
             violations.push(Violation::new("it planned an update, and now requires a replacement"));
         }

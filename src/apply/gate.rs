@@ -31,7 +31,7 @@ impl<'a> Gate<'a> {
             return None;
         }
         let planned = applying.change(change);
-        let null = || Value::null(planned.schema.ty().clone());
+        let null = || Value::null(planned.schema().ty().clone());
         let intent = Intent {
             address: address.clone(),
             activity,

@@ -127,7 +127,7 @@ async fn audit(
 
 fn blockless_type(addr: &ObjectAddr, applying: &Applying, plan: &FinalPlan) -> Arc<ResourceType> {
     let name = addr.instance().resource().name();
-    let schema = Arc::clone(&applying.change(plan.change).schema);
+    let schema = Arc::clone(applying.change(plan.change).schema());
     Arc::new(ResourceType { mode: name.mode, name: name.type_name.clone(), schema, meta: None })
 }
 

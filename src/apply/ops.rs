@@ -157,7 +157,7 @@ fn prior(applying: &Applying, addr: ObjectAddr, id: ChangeRef) -> Result<Operand
     let change = applying.change(id);
     let planned = change.object.clone().ok_or_else(|| mismatch(&addr))?;
     Ok(Operand::Object(match old_object(&applying.earlier, &applying.plan, id) {
-        Some(now) if *now != planned => Prior::stored(&addr, now, &change.schema)?,
+        Some(now) if *now != planned => Prior::stored(&addr, now, change.schema())?,
         _ => Arc::new(Prior { addr, object: planned, value: change.before().clone() }),
     }))
 }

@@ -25,7 +25,7 @@ use std::sync::Arc;
 pub(super) fn current(applying: &Applying, id: ChangeRef) -> Result<Arc<Prior>, Diagnostic> {
     let change = applying.change(id);
     let object = applying.earlier.object(&change.addr).ok_or_else(|| not_as_left(&change.addr))?;
-    Prior::stored(&change.addr, object, &change.schema)
+    Prior::stored(&change.addr, object, change.schema())
 }
 
 /// Gives up the tainted object that an earlier apply's create left, as a plan would.

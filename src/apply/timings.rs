@@ -15,7 +15,7 @@ use tokio::time::Instant;
 /// Since the start of the apply.
 type Nanoseconds = u64;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct Start {
     ready: Nanoseconds,
     started: Nanoseconds,
@@ -25,8 +25,9 @@ struct Start {
 struct Noted {
     step: StepId,
     fate: Fate,
-    /// With its end, if it started.
-    start: Option<(Start, Nanoseconds)>,
+    has_started: bool,
+    start: Start,
+    ended: Nanoseconds,
 }
 
 pub(super) struct Timings<'a> {
@@ -86,9 +87,14 @@ impl<'a> Timings<'a> {
     pub fn note(&mut self, step: StepId, fate: Fate) -> bool {
         let is_activity = activity(self.graph.at(step)).is_some();
         if is_activity {
-            let ended = |start| (start, nanoseconds(self.began.elapsed()));
-            let start = self.running.remove(&step).map(ended);
-            self.noted.push(Noted { step, fate, start });
+            let start = self.running.remove(&step);
+            self.noted.push(Noted {
+                step,
+                fate,
+                has_started: start.is_some(),
+                start: start.unwrap_or_default(),
+                ended: nanoseconds(self.began.elapsed()),
+            });
         }
         is_activity
     }
@@ -105,12 +111,12 @@ impl<'a> Timings<'a> {
             let Some(verdict) = verdicts.of(noted.step, noted.fate) else { continue };
             let Verdict { address, activity, status, diagnostics } = verdict;
             let has_run = matches!(status, Status::Succeeded | Status::Failed);
-            let timing = noted.start.filter(|_| has_run).map(|(start, ended)| Timing {
-                ready: Duration::from_nanos(start.ready),
+            let timing = (noted.has_started && has_run).then(|| Timing {
+                ready: Duration::from_nanos(noted.start.ready),
                 started: self
                     .let_go(&address, activity, &delays)
-                    .unwrap_or(Duration::from_nanos(start.started)),
-                ended: Duration::from_nanos(ended),
+                    .unwrap_or(Duration::from_nanos(noted.start.started)),
+                ended: Duration::from_nanos(noted.ended),
                 critical: is_critical[noted.step],
             });
             let retries = self.retries(&address, activity, &mut delays);
@@ -161,6 +167,10 @@ impl<'a> Timings<'a> {
     fn plan_wait(&mut self, step: Step<'_>) -> Duration {
         let Some(plan) = step.operands().nth(1).map(Step::id) else { return Duration::ZERO };
         let Some(wait) = self.plan_waits.remove(&plan) else { return Duration::ZERO };
+        // A plan and a depose both end after their provider has opened.
+        if matches!(step.op(), Op::Apply { .. }) && step.waits_for().next().is_none() {
+            return wait;
+        }
         match self.last_to_end(step.predecessors()) {
             Some(last) if last.id() == plan || matches!(last.op(), Op::Depose { .. }) => wait,
             _ => Duration::ZERO,

@@ -43,17 +43,32 @@ pub struct Change {
     /// Absent if it is null, as for every create.
     pub(crate) before: Option<Box<Value>>,
     pub(crate) after: Value,
-    pub(crate) provider: ProviderAddr,
-    pub(crate) schema: Arc<Schema>,
+    pub(crate) common: Arc<Common>,
     /// The object in the plan's prior state, which `before` is the value of.
     pub(crate) object: Option<Arc<Object>>,
-    /// These two are stored with the object that a create or an update leaves.
-    pub(crate) dependencies: Dependencies,
+    /// Stored with the object that a create or an update leaves.
     pub(crate) create_first: bool,
     /// Whether the provider has validated the very configuration that the apply will have.
     pub(crate) is_validated: bool,
     /// Apart, because most changes have none, or the same as their neighbours.
     pub(crate) details: Option<Arc<Details>>,
+}
+
+/// What the changes of one block mostly have in common.
+#[derive(Clone, Debug)]
+pub(crate) struct Common {
+    pub provider: ProviderAddr,
+    pub schema: Arc<Schema>,
+    /// Stored with the object that a create or an update leaves.
+    pub dependencies: Dependencies,
+}
+
+impl Common {
+    fn is_same(&self, other: &Self) -> bool {
+        self.provider == other.provider
+            && Arc::ptr_eq(&self.schema, &other.schema)
+            && Arc::ptr_eq(&self.dependencies, &other.dependencies)
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -108,7 +123,7 @@ impl Change {
 
     /// The object as it is; null if there is none.
     pub fn before(&self) -> &Value {
-        self.before.as_deref().unwrap_or(self.schema.null())
+        self.before.as_deref().unwrap_or(self.schema().null())
     }
 
     /// The object as it will be, as far as that is known; null if there will be none.
@@ -123,7 +138,7 @@ impl Change {
 
     /// The same for other values of its object.
     pub(crate) fn diff_between(&self, before: &Value, after: &Value) -> Diff {
-        Diff::of_object(&self.schema, before, after, self.replace_paths(), self.write_only())
+        Diff::of_object(self.schema(), before, after, self.replace_paths(), self.write_only())
     }
 
     pub(crate) fn write_only(&self) -> &[Name] {
@@ -143,7 +158,15 @@ impl Change {
 
     /// The provider that makes the change.
     pub fn provider(&self) -> &ProviderAddr {
-        &self.provider
+        &self.common.provider
+    }
+
+    pub(crate) fn schema(&self) -> &Arc<Schema> {
+        &self.common.schema
+    }
+
+    pub(crate) fn dependencies(&self) -> &Dependencies {
+        &self.common.dependencies
     }
 
     /// The address that the object is moved from.
@@ -215,6 +238,16 @@ impl Change {
         };
         let detail = format!("{:?} {fault}.", self.action);
         Err(Code::InvalidPlan.error("Invalid change").with_detail(detail).about(&self.addr))
+    }
+
+    /// Lets go of its own copy of whatever another change has just the same.
+    pub(crate) fn share_with(&mut self, other: &Self) {
+        if self.common.is_same(&other.common) {
+            self.common = Arc::clone(&other.common);
+        }
+        if self.details == other.details {
+            self.details.clone_from(&other.details);
+        }
     }
 
     pub(crate) fn details_mut(&mut self) -> &mut Details {

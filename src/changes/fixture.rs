@@ -3,7 +3,7 @@
 //! A line is `ACTION ADDRESS`, such as `create t_x.a[0]`, and may go on with `uses` and the blocks that
 //! its object is stored as depending on.
 
-use super::{Action, Change, ChangeSet, Changes, Keys, Layout, Links, Mode};
+use super::{Action, Change, ChangeSet, Changes, Common, Keys, Layout, Links, Mode};
 use crate::addr::{InstanceAddr, InstanceKey, ProviderConfigAddr, ProviderSource};
 use crate::analysis::{Analysis, fixture};
 use crate::state::Dependencies;
@@ -31,10 +31,12 @@ pub(crate) fn change(line: &str) -> Change {
         reason: None,
         before: None,
         after: Value::null(schema.ty().clone()),
-        provider: provider.instance(InstanceKey::None),
-        schema,
+        common: Arc::new(Common {
+            provider: provider.instance(InstanceKey::None),
+            schema,
+            dependencies: uses.split_whitespace().map(|block| block.parse().unwrap()).collect(),
+        }),
         object: None,
-        dependencies: uses.split_whitespace().map(|block| block.parse().unwrap()).collect(),
         create_first: action == Action::CreateThenDelete,
         is_validated: false,
         details: None,
@@ -51,7 +53,7 @@ pub(crate) fn changes(text: &str) -> Changes {
 pub(crate) fn change_set(analysis: &Analysis, text: &str) -> ChangeSet {
     let changes = changes(text);
     let links = |change: &Change| {
-        let stored: Dependencies = Arc::clone(&change.dependencies);
+        let stored: Dependencies = Arc::clone(change.dependencies());
         Links { dependencies: Arc::clone(&stored), stored }
     };
     let instances = changes.all().iter().map(|change| change.addr.instance());

@@ -14,7 +14,7 @@ mod set;
 
 pub use action::{Action, Reason};
 pub use change::{Change, ChangeRef};
-pub(crate) use change::{Details, ImportKey};
+pub(crate) use change::{Common, Details, ImportKey};
 pub use deferred::Deferred;
 pub(crate) use keys::{Keys, key_of};
 pub(crate) use layout::{InstanceTree, Layout, ModuleInstanceId, mismatch};

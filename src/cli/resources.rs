@@ -13,9 +13,12 @@ const OPEN_FILES: u64 = 10_240;
 /// How many milliseconds freed memory is kept for reuse. What a plan frees must go back before the apply
 /// grows, or a large run's peak would hold both; but with no delay at all, each buffer would be fetched anew.
 const PURGE_DELAY: std::ffi::c_long = 10;
+/// What is as large as this goes back at once.
+const LARGE_KIB: std::ffi::c_long = 8 << 10;
 
 pub fn configure() {
     mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, PURGE_DELAY);
+    mimalloc::option_set(mimalloc::sys::mi_option_arena_purge_immediate_size, LARGE_KIB);
     raise_open_files();
 }
 

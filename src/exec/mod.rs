@@ -20,7 +20,7 @@ pub(crate) use lock::lock;
 pub(crate) use rate::Pace;
 pub use rate::RateLimit;
 pub(crate) use scheduler::{Scheduler, Turn};
-pub(crate) use step::{Cause, Ending, Kind, Place, Progress, StepId, Task, Until};
+pub(crate) use step::{Cause, Ending, Kind, Place, Progress, StepId, Task};
 pub use stop::Stop;
 pub(crate) use turns::Turns;
 pub(crate) use workers::Workers;

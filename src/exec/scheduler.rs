@@ -6,7 +6,7 @@
 use super::computations::{Computations, Computed};
 use super::limit::{Permit, Vacancies};
 use super::queues::{Admitted, QueueId, Queues};
-use super::step::{Cause, Ending, Kind, Place, Progress, StepId, Task, Until};
+use super::step::{Cause, Ending, Kind, Place, Progress, StepId, Task};
 use super::stop::Stop;
 use super::turns::Turns;
 use super::workers::Workers;
@@ -83,7 +83,7 @@ impl<T> Channel<T> {
 pub(crate) struct Scheduler<T> {
     steps: IdVec<StepId, Step>,
     classes: IdVec<ClassId, Class>,
-    dependents: Digraph<StepId, Until>,
+    dependents: Digraph<StepId>,
     /// The waiting steps that have nothing left to wait for.
     ready: VecDeque<StepId>,
     /// Why each waiting step will be skipped, once it is clear that it will.
@@ -110,7 +110,7 @@ impl<T: Send + 'static> Scheduler<T> {
     /// Each edge leads from a step to one that waits for it.
     pub fn new(
         tasks: impl ExactSizeIterator<Item = Task>,
-        edges: impl Iterator<Item = (StepId, StepId, Until)> + Clone,
+        edges: &[(StepId, StepId)],
         workers: Workers,
         vacancies: Vacancies,
         stop: Stop,
@@ -132,11 +132,11 @@ impl<T: Send + 'static> Scheduler<T> {
             steps.push(Step { state: State::Done, class: *class });
         }
         let mut unfinished: IdVec<StepId, u32> = IdVec::filled(0, steps.len());
-        for (_, dependent, _) in edges.clone() {
+        for &(_, dependent) in edges {
             unfinished[dependent] += 1;
         }
         let mut scheduler = Self {
-            dependents: Digraph::labelled(steps.len(), edges),
+            dependents: Digraph::of(steps.len(), edges),
             steps,
             classes,
             ready: VecDeque::new(),
@@ -369,15 +369,17 @@ impl<T: Send + 'static> Scheduler<T> {
         }
     }
 
-    /// `cause` is why the steps that needed this one to succeed will be skipped.
+    /// `cause` is why the steps that wait for this one will be skipped, unless they are closers.
     fn end(&mut self, step: StepId, cause: Option<Cause>) {
         self.set_state(step, State::Done);
         for edge in 0..self.dependents.edges(step).len() {
-            let (dependent, until) = self.dependents.edges(step)[edge];
+            let (dependent, ()) = self.dependents.edges(step)[edge];
             let State::Waiting { unfinished } = self.steps[dependent].state else {
                 continue;
             };
-            if let (Until::Succeeded, Some(cause)) = (until, cause) {
+            if let Some(cause) = cause
+                && self.class(dependent).kind != Kind::Closer
+            {
                 let doom = self.dooms.entry(dependent).or_insert(cause);
                 // A failure explains a skip better than the stop that may have followed it.
                 if *doom == Cause::Stopped {

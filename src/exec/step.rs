@@ -25,19 +25,12 @@ pub(crate) enum Kind<L = LimitSet> {
     /// At once.
     #[default]
     Plain,
-    /// At once, even after a stop.
+    /// At once, even after a stop or a failure.
     Closer,
     /// When it has room under these limits.
     Call(L),
     /// It prepares such a call. It is held back while many wait, so that a million are not prepared at once.
     Feeder(L),
-}
-
-/// What a step asks of one that it waits for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Until {
-    Succeeded,
-    Ended,
 }
 
 /// How far a computation has got.

@@ -1,8 +1,8 @@
 //! The scheduler against a model, on random graphs with random limits, failures and stops.
 
 use super::{
-    Cause, Ending, LimitSet, OwnLimit, Scheduler, SharedLimit, StepId, Stop, Task, Turn, Until,
-    Vacancies, Workers,
+    Cause, Ending, LimitSet, OwnLimit, Scheduler, SharedLimit, StepId, Stop, Task, Turn, Vacancies,
+    Workers,
 };
 use crate::ids::{Id, IdVec};
 use fastrand::Rng;
@@ -34,7 +34,7 @@ enum Kind {
 struct Model {
     kinds: IdVec<StepId, Kind>,
     closers: IdVec<StepId, bool>,
-    edges: Vec<(StepId, StepId, Until)>,
+    edges: Vec<(StepId, StepId)>,
     states: IdVec<StepId, Modelled>,
 }
 
@@ -48,9 +48,8 @@ impl Model {
             kinds.values().iter().map(|kind| *kind == Kind::Free && rng.bool()).collect();
         let mut edges = Vec::new();
         for step in kinds.ids().skip(1) {
-            let until = if closers[step] { Until::Ended } else { Until::Succeeded };
             for _ in 0..rng.usize(..3) {
-                edges.push((StepId::new(rng.usize(..step.index())), step, until));
+                edges.push((StepId::new(rng.usize(..step.index())), step));
             }
         }
         Self { kinds, closers, edges, states: IdVec::filled(Modelled::Waiting, count) }
@@ -72,23 +71,17 @@ impl Model {
             },
             priority: rng.u64(..4),
         });
-        Scheduler::new(
-            tasks,
-            self.edges.iter().copied(),
-            Workers::default(),
-            vacancies.clone(),
-            stop.clone(),
-        )
+        Scheduler::new(tasks, &self.edges, Workers::default(), vacancies.clone(), stop.clone())
     }
 
     /// Whether a step may start, once all that it waits for has ended.
     fn is_unblocked(&self, step: StepId) -> bool {
         let mut is_unblocked = true;
-        for (before, _, until) in self.edges.iter().filter(|edge| edge.1 == step) {
+        for (before, _) in self.edges.iter().filter(|edge| edge.1 == step) {
             let Modelled::Ended { has_succeeded } = self.states[*before] else {
                 panic!("{step:?} did not wait for {before:?}");
             };
-            is_unblocked &= has_succeeded || *until == Until::Ended;
+            is_unblocked &= has_succeeded || self.closers[step];
         }
         is_unblocked
     }
@@ -181,14 +174,9 @@ async fn runs_that_list_shared_limits_in_any_order_all_end() {
 async fn a_cycle_is_never_taken_for_success() {
     let [a, b] = [0, 1].map(StepId::new);
     let tasks = [Task::default(), Task::default()].into_iter();
-    let edges = [(a, b, Until::Succeeded), (b, a, Until::Succeeded)];
-    let mut scheduler: Scheduler<()> = Scheduler::new(
-        tasks,
-        edges.into_iter(),
-        Workers::default(),
-        Vacancies::default(),
-        Stop::new(),
-    );
+    let edges = [(a, b), (b, a)];
+    let mut scheduler: Scheduler<()> =
+        Scheduler::new(tasks, &edges, Workers::default(), Vacancies::default(), Stop::new());
     assert!(matches!(scheduler.next().await, Turn::Stuck(_)));
 }
 
@@ -204,9 +192,14 @@ async fn feeders_wait_for_their_own_backlog_alone_and_the_most_urgent_goes_first
         let kind = if step % 2 == 0 { super::Kind::Feeder } else { super::Kind::Call };
         Task { kind: kind(limits), priority: u64::from(step / 2 == PAIRS - 2) }
     });
-    let edge = |pair: usize| (StepId::new(pair * 2), StepId::new(pair * 2 + 1), Until::Succeeded);
-    let mut scheduler: Scheduler<()> =
-        Scheduler::new(tasks, (0..PAIRS).map(edge), Workers::default(), vacancies, Stop::new());
+    let edge = |pair: usize| (StepId::new(pair * 2), StepId::new(pair * 2 + 1));
+    let mut scheduler: Scheduler<()> = Scheduler::new(
+        tasks,
+        &Vec::from_iter((0..PAIRS).map(edge)),
+        Workers::default(),
+        vacancies,
+        Stop::new(),
+    );
 
     let mut fed = 0;
     let mut most_waiting = 0;

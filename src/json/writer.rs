@@ -150,12 +150,34 @@ impl<'a> Writer<'a> {
     #[inline]
     pub fn key(&mut self, key: &str) -> &mut Self {
         self.string(key);
+        self.end_key()
+    }
+
+    /// The same for a key that is spelt out in the code, and so needs no escapes.
+    #[inline]
+    pub fn field(&mut self, key: &'static str) -> &mut Self {
+        self.word(key);
+        self.end_key()
+    }
+
+    #[inline]
+    fn end_key(&mut self) -> &mut Self {
         self.text.push(':');
         if self.is_indented {
             self.text.push(' ');
         }
         self.position = Position::Value;
         self
+    }
+
+    /// A string that is spelt out in the code, and so needs no escapes.
+    #[inline]
+    pub fn word(&mut self, word: &'static str) {
+        debug_assert!(word.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_'));
+        self.begin_item();
+        self.text.push('"');
+        self.text.push_str(word);
+        self.text.push('"');
     }
 
     #[inline]

@@ -119,7 +119,7 @@ fn constrain<'a>(
 /// In a destroy, what a provider is configured from outlasts its objects, whatever they have stored.
 fn dependencies(analysis: &Analysis, mode: Mode, actor: &Actor<'_>) -> Dependencies {
     if mode == Mode::Destroy
-        && let Some(provider) = analysis.catalog.providers.find(actor.change.provider.config())
+        && let Some(provider) = analysis.catalog.providers.find(actor.change.provider().config())
     {
         return union(&actor.links.dependencies, &analysis.dependencies.of_provider[provider]);
     }

@@ -21,7 +21,7 @@ impl<'a> Needed<'a> {
         let mut last_made = None;
         for change in set.changes.all() {
             if change.action.makes() || change.action.deletes() {
-                providers.insert(&change.provider);
+                providers.insert(change.provider());
             }
             let resource = change.addr.instance().resource();
             if change.action.makes()

@@ -45,7 +45,7 @@ impl Actor<'_> {
     fn is_like(&self, other: &Self) -> bool {
         self.role == other.role
             && self.change.addr.instance().resource() == other.change.addr.instance().resource()
-            && self.change.provider.config() == other.change.provider.config()
+            && self.change.provider().config() == other.change.provider().config()
             && self.change.moved_from().map(|from| from.resource())
                 == other.change.moved_from().map(|from| from.resource())
             && self.links == other.links
@@ -73,7 +73,7 @@ impl<'a> StepSet<'a> {
         } else {
             constraints.steps(all.map(|actor| actor.end))
         };
-        Self { role: first.role, provider: first.change.provider.config(), gates, ends }
+        Self { role: first.role, provider: first.change.provider().config(), gates, ends }
     }
 }
 

@@ -66,7 +66,7 @@ impl<'a> Draft<'a> {
 
     pub fn add_make(&mut self, id: ChangeRef, inputs: Inputs) -> Result<Make, Diagnostic> {
         let change = &self.changes[id];
-        let client = self.client(&change.provider)?;
+        let client = self.client(change.provider())?;
         let desired = self.builder.desired(change.addr.instance().clone(), Some(id));
         let mut delete = None;
         let mut depose = None;
@@ -139,7 +139,7 @@ impl<'a> Draft<'a> {
     }
 
     pub fn add_delete(&mut self, id: ChangeRef) -> Result<(), Diagnostic> {
-        let client = self.client(&self.changes[id].provider)?;
+        let client = self.client(self.changes[id].provider())?;
         let prior = self.prior(id);
         let plan = self.builder.final_plan(client, None, Some(prior), id);
         self.subgraphs[id].delete = Some(self.builder.apply(client, plan, None));

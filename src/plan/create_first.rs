@@ -17,7 +17,7 @@ pub(super) fn narrow(analysis: &Analysis, changes: &mut [Change]) {
             {
                 passing_on[references.of_block(block)] = true;
             }
-        } else if let Some(provider) = catalog.providers.find(change.provider.config()) {
+        } else if let Some(provider) = catalog.providers.find(change.provider().config()) {
             passing_on[references.of_provider(provider)] = true;
         }
     }

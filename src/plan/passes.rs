@@ -208,7 +208,7 @@ fn caveats(
              A delete is therefore not ordered against a change that it is linked to only through other resources.",
         ));
     }
-    let stored: usize = changes.all().iter().map(|change| change.dependencies.len()).sum();
+    let stored: usize = changes.all().iter().map(|change| change.dependencies().len()).sum();
     if stored > MANY_DEPENDENCIES.max(changes.all().len().saturating_mul(MANY_PER_OBJECT)) {
         warnings.push(Code::LimitExceeded.warning("The state will be very large").with_detail(format!(
             "Each object is stored with every resource that its block reaches, and here that makes {stored} entries. \

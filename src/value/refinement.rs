@@ -47,6 +47,14 @@ impl Unknown {
         }
     }
 
+    /// The same, where nothing but the type is known.
+    fn of(ty: Type) -> Self {
+        match SIMPLE_TYPES.iter().find(|simple| **simple == ty) {
+            Some(ty) => Self::Simple { ty, not_null: false },
+            None => Self::Detailed(Arc::new((ty, None))),
+        }
+    }
+
     pub fn ty(&self) -> &Type {
         match self {
             Self::Simple { ty, .. } => ty,
@@ -142,7 +150,7 @@ impl Refinement {
 impl Value {
     /// A value of this type that is not known until the apply.
     pub fn unknown(ty: Type) -> Self {
-        Repr::Unknown(Unknown::new(ty, Refinement::default())).into()
+        Repr::Unknown(Unknown::of(ty)).into()
     }
 
     /// An unknown value, or a known one if the refinement leaves only one choice.

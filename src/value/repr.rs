@@ -180,11 +180,14 @@ impl Value {
     }
 
     /// The depth and the weight.
+    #[inline]
     pub(super) fn extent(&self) -> (usize, usize) {
         let facts = match &self.repr {
             Repr::Null(ty) => ty.facts(),
-            Repr::Unknown(unknown) => unknown.ty().facts(),
-            Repr::Bool(_) | Repr::Number(_) => return (0, 1),
+            Repr::Unknown(Unknown::Detailed(details)) => details.0.facts(),
+            Repr::Unknown(Unknown::Simple { .. }) | Repr::Bool(_) | Repr::Number(_) => {
+                return (0, 1);
+            }
             Repr::String(text) => return (0, 1 + text.len() / 32),
             Repr::Container(container) => {
                 return (container.summary.depth.into(), container.summary.weight as usize);

@@ -250,6 +250,7 @@ impl Type {
         }
     }
 
+    #[inline]
     pub(super) fn facts(&self) -> Facts {
         match self {
             Self::Object(object) => object.0.facts,

@@ -138,7 +138,7 @@ impl Attempt<'_> {
 
     fn as_configured(&self, object: Object) -> Arc<Object> {
         Arc::new(Object {
-            dependencies: Arc::clone(&self.change.dependencies),
+            dependencies: Arc::clone(self.change.dependencies()),
             create_before_destroy: self.change.create_first,
             ..object
         })

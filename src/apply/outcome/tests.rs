@@ -33,12 +33,12 @@ fn replies() -> [(&'static str, Reply<RemoteObject>); 8] {
 
 fn outcome(operation: Operation, depose: Option<DeposedKey>, reply: Reply<RemoteObject>) -> String {
     let change = change("update t_x.a");
-    let store = |existing: &Existing| encode(&change.provider, &change.schema, existing).unwrap();
+    let store = |existing: &Existing| encode(change.provider(), change.schema(), existing).unwrap();
     let planned = match operation {
-        Operation::Delete => Value::null(change.schema.ty().clone()),
+        Operation::Delete => Value::null(change.schema().ty().clone()),
         _ => object(Value::unknown(Type::String)),
     };
-    let (result, errors) = classify(change.provider.source(), &change.schema, &planned, reply);
+    let (result, errors) = classify(change.provider().source(), change.schema(), &planned, reply);
     let result = match result {
         ApplyResult::Exists(existing) => ApplyResult::Exists(store(&existing)),
         ApplyResult::Nothing => ApplyResult::Nothing,

@@ -7,8 +7,8 @@ use super::durations::Durations;
 use super::verdicts::activity;
 use crate::addr::ProviderAddr;
 use crate::changes::Changes;
-use crate::exec::{Kind, Scheduler, StepId, Stop, Task, Until, Workers};
-use crate::graph::{Graph, Op, Rule, Step};
+use crate::exec::{Kind, Scheduler, StepId, Stop, Task, Workers};
+use crate::graph::{Graph, Op, Step};
 use crate::ids::IdVec;
 use crate::runtime::CallLimits;
 
@@ -21,7 +21,13 @@ pub(super) fn schedule<T: Send + 'static>(
     workers: &Workers,
     stop: &Stop,
 ) -> Scheduler<T> {
-    let priorities = paths_ahead(graph, durations);
+    let mut edges = Vec::new();
+    for step in graph.steps() {
+        for before in step.predecessors() {
+            edges.push((before.id(), step.id()));
+        }
+    }
+    let priorities = paths_ahead(graph, &edges, durations);
     let limits_of = |step: Step<'_>, provider: &ProviderAddr| {
         Some(limits.of(provider.source(), Some(step.object()?.0.type_name())))
     };
@@ -37,23 +43,7 @@ pub(super) fn schedule<T: Send + 'static>(
     let tasks = graph
         .steps()
         .map(|step| Task { kind: kind(step).unwrap_or_default(), priority: priorities[step.id()] });
-
-    let mut edges = Vec::new();
-    for step in graph.steps() {
-        let until = if is_closer(step) { Until::Ended } else { Until::Succeeded };
-        edges.extend(step.operands().map(|operand| (operand.id(), step.id(), until)));
-        for (before, rule) in step.waits_for() {
-            let until = if rule == Rule::Lease { Until::Ended } else { until };
-            edges.push((before.id(), step.id(), until));
-        }
-    }
-    Scheduler::new(
-        tasks,
-        edges.iter().copied(),
-        workers.clone(),
-        limits.vacancies.clone(),
-        stop.clone(),
-    )
+    Scheduler::new(tasks, &edges, workers.clone(), limits.vacancies.clone(), stop.clone())
 }
 
 fn is_closer(step: Step<'_>) -> bool {
@@ -70,18 +60,23 @@ fn calls_provider(step: Step<'_>) -> bool {
     )
 }
 
-/// For each step, the weight of the longest path that begins with it.
-fn paths_ahead(graph: &Graph, durations: &Durations) -> IdVec<StepId, u64> {
+/// For each step, the weight of the longest path that begins with it. The edges are in the order of their targets.
+fn paths_ahead(
+    graph: &Graph,
+    edges: &[(StepId, StepId)],
+    durations: &Durations,
+) -> IdVec<StepId, u64> {
     let weight = durations.weights();
     let mut ahead = graph.table(0_u64);
+    let mut edges = edges.iter().rev().peekable();
     for step in graph.steps().rev() {
         if let Some(activity) = activity(step)
             && let Some((addr, _)) = step.object()
         {
             ahead[step.id()] = ahead[step.id()].saturating_add(weight(addr, activity));
         }
-        for before in step.predecessors() {
-            ahead[before.id()] = ahead[before.id()].max(ahead[step.id()]);
+        while let Some(&(before, _)) = edges.next_if(|(_, target)| *target == step.id()) {
+            ahead[before] = ahead[before].max(ahead[step.id()]);
         }
     }
     ahead

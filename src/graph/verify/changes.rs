@@ -117,7 +117,7 @@ fn check_step(
     if step.object() != Some((change.addr.instance(), change.addr.deposed)) {
         return Err("is at another address than its change");
     }
-    if step.provider().is_some_and(|provider| *provider != change.provider) {
+    if step.provider().is_some_and(|provider| provider != change.provider()) {
         return Err("uses another provider than its change");
     }
     if made.last.is_some_and(|first| step.waits_for().all(|(before, _)| before.id() != first)) {

@@ -77,7 +77,7 @@ pub(super) fn what_deferred_objects_use(
             list.push(Deferred {
                 subject: spared.to_subject(),
                 reason: DeferralReason::DeferredPrerequisite,
-                expected: Some((change.provider.source().clone(), Action::Delete)),
+                expected: Some((change.provider().source().clone(), Action::Delete)),
             });
         }
     }

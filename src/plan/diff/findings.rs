@@ -71,11 +71,8 @@ impl Findings {
             Err(errors) => return self.errors.extend(errors),
         };
         if let Some(mut change) = planned.change {
-            // The instances of a block mostly have the same details, which they can share.
-            if let Some(last) = self.changes.last()
-                && last.details == change.details
-            {
-                change.details.clone_from(&last.details);
+            if let Some(last) = self.changes.last() {
+                change.share_with(last);
             }
             self.changes.push(change);
         }

@@ -106,7 +106,7 @@ pub(super) async fn plan_instance(
         runtime.publish_checked(&instance, change.after.clone()).await?;
     }
     change.is_validated = config.is_wholly_known() && !config.deep_marks().has(Marks::EPHEMERAL);
-    let write_only = change.schema.write_only_names(&config);
+    let write_only = change.schema().write_only_names(&config);
     if change.action.makes() && !write_only.is_empty() {
         change.details_mut().write_only = write_only;
     }
@@ -209,7 +209,7 @@ fn add_order(
 ) {
     let analysis = &planning.runtime.analysis;
     let configured: &Dependent = &analysis.dependencies.of_block[block];
-    change.dependencies = Arc::clone(&configured.dependencies);
+    Arc::make_mut(&mut change.common).dependencies = Arc::clone(&configured.dependencies);
     change.create_first = configured.create_first.is_some();
     if let Some(from) = configured.create_first
         && from != block

@@ -3,7 +3,7 @@
 use super::planning::Planning;
 use crate::addr::InstanceAddr;
 use crate::analysis::{Dependent, union};
-use crate::changes::{Action, Change};
+use crate::changes::{Action, Change, Common};
 use crate::diag::{Code, Diagnostics};
 use crate::exec::Permit;
 use crate::plan::stored::Refresh;
@@ -95,10 +95,12 @@ pub(super) fn no_change(client: ObjectClient<'_>, before: Value, after: Value) -
         reason: None,
         before: if before.is_null() { None } else { Some(Box::new(before)) },
         after,
-        provider: client.client.addr.clone(),
-        schema: Arc::clone(&client.kind.schema),
+        common: Arc::new(Common {
+            provider: client.client.addr.clone(),
+            schema: Arc::clone(&client.kind.schema),
+            dependencies: Arc::default(),
+        }),
         object: None,
-        dependencies: Arc::default(),
         create_first: false,
         is_validated: false,
         details: None,

@@ -7,7 +7,7 @@ use super::planning::{Planning, stopped};
 use crate::addr::ResourceMode;
 use crate::analysis::{BlockId, Declaration, NodeId};
 use crate::diag::{Code, DeferralReason, Diagnostics, Subject};
-use crate::exec::{Cause, Ending, Scheduler, StepId, Task, Turn, Until};
+use crate::exec::{Cause, Ending, Scheduler, StepId, Task, Turn};
 use crate::ids::IdVec;
 use crate::plan::stored::{Group, GroupId};
 use crate::runtime::Services;
@@ -53,8 +53,7 @@ pub(in crate::plan) async fn walk(goal: impl Goal) -> Result<Findings, Diagnosti
     let tasks = visits.ids().map(|_| Task::default());
     let vacancies = runtime.clients.policy.limits.vacancies.clone();
     let Services { workers, stop, .. } = &runtime.services;
-    let mut scheduler =
-        Scheduler::new(tasks, edges.iter().copied(), workers.clone(), vacancies, stop.clone());
+    let mut scheduler = Scheduler::new(tasks, &edges, workers.clone(), vacancies, stop.clone());
 
     let mut all = Findings::default();
     let mut is_complete = true;
@@ -93,7 +92,7 @@ pub(in crate::plan) async fn walk(goal: impl Goal) -> Result<Findings, Diagnosti
 }
 
 /// From a step to one that waits for it.
-type Edge = (StepId, StepId, Until);
+type Edge = (StepId, StepId);
 
 fn lay_out(goal: &impl Goal) -> (IdVec<StepId, Visit>, Vec<Edge>) {
     let Planning { runtime, selection, stored, .. } = &**goal.planning();
@@ -104,7 +103,7 @@ fn lay_out(goal: &impl Goal) -> (IdVec<StepId, Visit>, Vec<Edge>) {
     for &node in references.order.iter().filter(|node| selection.included[**node]) {
         let step = visits.push(Visit::Declaration(node));
         let needed = references.nodes[node].needs.iter().filter_map(|need| steps[need.node]);
-        edges.extend(needed.map(|before| (before, step, Until::Succeeded)));
+        edges.extend(needed.map(|before| (before, step)));
         steps[node] = Some(step);
     }
     for (id, group) in stored.groups.iter().filter(|(_, group)| goal.plans_apart(group)) {
@@ -112,10 +111,10 @@ fn lay_out(goal: &impl Goal) -> (IdVec<StepId, Visit>, Vec<Edge>) {
         if let Some(provider) =
             group.provider.and_then(|provider| steps[references.of_provider(provider)])
         {
-            edges.push((provider, step, Until::Succeeded));
+            edges.push((provider, step));
         }
         if let Some(block) = group.block.and_then(|block| steps[references.of_block(block)]) {
-            edges.push((step, block, Until::Succeeded));
+            edges.push((step, block));
         }
     }
     (visits, edges)

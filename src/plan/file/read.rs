@@ -4,7 +4,8 @@ use super::envelope::damaged;
 use super::rows::{self, ACTIONS, Json, MODES, OPERATIONS, RESOURCE_MODES, named};
 use crate::addr::{BlockAddr, Name, ObjectAddr, ProviderAddr, ResourceMode};
 use crate::changes::{
-    Change, Changes, Deferred, Details, ImportKey, Keys, Layout, OutputChange, Reason, Rollout,
+    Change, Changes, Common, Deferred, Details, ImportKey, Keys, Layout, OutputChange, Reason,
+    Rollout,
 };
 use crate::config::{Config, Files, InMemory, Snapshot};
 use crate::diag::{Code, DeferralReason, Diagnostic, Diagnostics, Source, Subject};
@@ -111,18 +112,23 @@ fn memory(row: rows::Memory) -> Loaded<InMemory> {
 
 /// Gives each change its stored object.
 fn changes(rows: Vec<&RawValue>, tables: &Tables, prior: &State) -> Loaded<Changes> {
-    let mut changes: Vec<Change> = each(rows, |row| tables.change(row))?;
-    for change in &mut changes {
+    let mut changes: Vec<Change> = Vec::with_capacity(rows.len());
+    for row in rows {
+        let mut change = tables.change(row)?;
+        if let Some(last) = changes.last() {
+            change.share_with(last);
+        }
         if change.addr.instance().mode() == ResourceMode::Managed {
             change.object = prior.get(&change.addr).cloned();
         }
         change.check()?;
-        if !is_of_its_object(change) {
+        if !is_of_its_object(&change) {
             return Err(damaged(format!(
                 "The change of {} is not that of its object",
                 change.addr
             )));
         }
+        changes.push(change);
     }
     changes.sort_unstable_by(|a, b| a.addr.cmp(&b.addr));
     if !changes.is_sorted_by(|a, b| a.addr < b.addr) {
@@ -137,7 +143,7 @@ fn is_of_its_object(change: &Change) -> bool {
     let id = |value: &Value| value.get("id").and_then(Value::as_name).cloned();
     match &change.object {
         Some(object) if change.action.makes() || change.action.deletes() => {
-            decode(object, &change.schema).is_ok_and(|stored| id(&stored) == id(change.before()))
+            decode(object, change.schema()).is_ok_and(|stored| id(&stored) == id(change.before()))
         }
         _ => true,
     }
@@ -235,10 +241,15 @@ impl Tables {
                 .transpose()?,
             before: Some(value(&row.before, schema.ty())?).filter(|it| !it.is_null()).map(Box::new),
             after: value(&row.after, schema.ty())?,
-            provider: provider.clone(),
-            schema: Arc::clone(schema),
+            common: Arc::new(Common {
+                provider: provider.clone(),
+                schema: Arc::clone(schema),
+                dependencies: Arc::clone(need(
+                    self.lists.get(row.dependencies),
+                    "dependency list",
+                )?),
+            }),
             object: None,
-            dependencies: Arc::clone(need(self.lists.get(row.dependencies), "dependency list")?),
             create_first: row.create_first,
             is_validated: row.validated,
             details: row.details.map(|row| details(*row).map(Arc::new)).transpose()?,

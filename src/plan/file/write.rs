@@ -233,10 +233,10 @@ impl Tables {
     pub fn of(plan: &PlanData) -> Self {
         let mut tables = Self::default();
         for change in plan.changes.all().iter().chain(&plan.drift) {
-            position(&mut tables.providers, &change.provider);
-            tables.lists.entry(change.dependencies.as_ptr()).or_insert_with(|| {
+            position(&mut tables.providers, change.provider());
+            tables.lists.entry(change.dependencies().as_ptr()).or_insert_with(|| {
                 change
-                    .dependencies
+                    .dependencies()
                     .iter()
                     .map(|block| position(&mut tables.blocks, block))
                     .collect()
@@ -250,12 +250,12 @@ impl Tables {
             address: change.addr.to_string(),
             action: name_of(ACTIONS, change.action),
             reason: change.reason.map(|reason| reason.name().to_owned()),
-            before: value(change.before(), change.schema.ty()),
-            after: value(&change.after, change.schema.ty()),
-            provider: self.providers.get_index_of(&change.provider).unwrap_or_default(),
+            before: value(change.before(), change.schema().ty()),
+            after: value(&change.after, change.schema().ty()),
+            provider: self.providers.get_index_of(change.provider()).unwrap_or_default(),
             dependencies: self
                 .lists
-                .get_index_of(&change.dependencies.as_ptr())
+                .get_index_of(&change.dependencies().as_ptr())
                 .unwrap_or_default(),
             create_first: change.create_first,
             validated: change.is_validated,

@@ -122,8 +122,8 @@ fn write_planned_values(json: &mut Writer<'_>, plan: &Plan) {
             changes.sort_by_cached_key(|change| change.addr.to_string());
             json.optional_array("resources", changes, |json, change| {
                 json.object(|json| {
-                    write_instance(json, change.addr.instance(), &change.provider);
-                    write_attributes(json, change.schema.version, &change.after);
+                    write_instance(json, change.addr.instance(), change.provider());
+                    write_attributes(json, change.schema().version, &change.after);
                 });
             });
         },
@@ -134,7 +134,7 @@ fn write_planned_values(json: &mut Writer<'_>, plan: &Plan) {
 fn write_resource_change(json: &mut Writer<'_>, change: &Change) {
     let address = change.addr.instance();
     json.object(|json| {
-        write_instance(json, address, &change.provider);
+        write_instance(json, address, change.provider());
         if let Some(previous) = change.moved_from() {
             json.key("previous_address").string_of(previous);
         }

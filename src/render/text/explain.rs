@@ -100,7 +100,7 @@ fn write_why(sink: &mut Sink<'_>, plan: &Plan, change: &Change) {
 }
 
 fn write_attributes(sink: &mut Sink<'_>, change: &Change) {
-    let diff = Pair::of(change.before(), &change.after).diff_block(&change.schema);
+    let diff = Pair::of(change.before(), &change.after).diff_block(change.schema());
     let Shape::Record { members, blocks, .. } = &diff.shape else { return };
     let blocks = blocks.iter().map(|block| (block.name, &block.diff));
     let edited = members.iter().map(|(name, member)| (*name, member)).chain(blocks);

@@ -176,11 +176,11 @@ fn print_changes(printer: &mut Printer<'_>, plan: &Plan, changes: &[&Change]) {
         printer.put("\n");
     }
     printer.put("The following actions will be performed:\n");
-    for change in changes {
+    printer.print_each(changes, |printer, change| {
         print_heading(printer, change, predicate(change));
         print_remarks(printer, change);
         print_resource(printer, change);
-    }
+    });
     printer.put("\n");
     printer.paint(Color::Bold, "Plan:");
     printer.sink.show(format_args!(" {}.\n", plan.summary()));
@@ -233,7 +233,7 @@ fn print_resource(printer: &mut Printer<'_>, change: &Change) {
     let diff = Pair::of(change.before(), change.remains())
         .forced_by(change.replace_paths())
         .sending(change.write_only())
-        .diff_block(&change.schema);
+        .diff_block(change.schema());
     printer.symbol(change.action);
     print_block_header(printer, change.addr.instance());
     print_diff(printer, &diff, Position::default().unfolded_if(is_forgotten || change.is_import()));

@@ -8,6 +8,9 @@ use crate::render::sink::Sink;
 use std::borrow::Cow;
 use std::fmt::Display;
 
+/// Enough items to be worth starting a thread for.
+const BATCH: usize = 2048;
+
 #[derive(Clone, Copy)]
 pub(super) enum Color {
     Bold,
@@ -36,6 +39,35 @@ impl<'w> Printer<'w> {
 
     pub fn put(&mut self, text: &str) {
         self.sink.put(text);
+    }
+
+    /// Prints each item in turn. Of a very long list, another thread prepares every second batch.
+    pub fn print_each<T: Sync>(
+        &mut self,
+        items: &[T],
+        print: impl Fn(&mut Printer<'_>, &T) + Sync,
+    ) {
+        let Self { style, has_margin, .. } = *self;
+        let prepare = |batch: &[T]| {
+            let mut printer = Printer { sink: Sink::in_memory(), style, has_margin };
+            for item in batch {
+                print(&mut printer, item);
+            }
+            printer.sink.text
+        };
+        for batches in items.chunks(2 * BATCH) {
+            let (first, second) = batches.split_at(batches.len().min(BATCH));
+            std::thread::scope(|scope| {
+                let start =
+                    || std::thread::Builder::new().spawn_scoped(scope, || prepare(second)).ok();
+                let helper = if second.is_empty() { None } else { start() };
+                for item in first {
+                    print(self, item);
+                }
+                let prepared = helper.and_then(|helper| helper.join().ok());
+                self.put(&prepared.unwrap_or_else(|| prepare(second)));
+            });
+        }
     }
 
     pub fn paint(&mut self, color: Color, item: impl Display) {

@@ -9,8 +9,8 @@ use crate::state::tfstate::{ObjectWriter, write_output};
 use crate::state::{Mark, Object};
 use std::fmt::Display;
 
-/// Generous, since room that is never written costs no memory, and growing would copy the text.
-const ROOM_PER_ENTRY: usize = 512;
+/// Enough for a small object. Growing would copy the text.
+const ROOM_PER_ENTRY: usize = 400;
 
 /// The payload of one frame.
 pub(in crate::state) fn to_json(entries: &[Entry]) -> String {
@@ -27,7 +27,7 @@ fn write_entry(entry: &Entry, objects: &mut ObjectWriter, json: &mut Writer<'_>)
         Entry::Base(base) => write_base("base", base, objects, json),
         Entry::Checkpoint(base) => write_base("fold", base, objects, json),
         Entry::Unsettled(unsettled) => {
-            json.key("op").string("unsettled");
+            json.field("op").string("unsettled");
             write_unsettled(unsettled, objects, json);
         }
         Entry::Heartbeat(heartbeat) => write_heartbeat(heartbeat, json),
@@ -36,30 +36,30 @@ fn write_entry(entry: &Entry, objects: &mut ObjectWriter, json: &mut Writer<'_>)
 }
 
 fn write_base(op: &str, base: &Base, objects: &mut ObjectWriter, json: &mut Writer<'_>) {
-    json.key("op").string(op);
-    json.key("state").string(&base.digest);
-    json.key("lineage").string(&base.lineage);
-    json.key("running").array(&base.running, |json, (addr, Call { operation, depose })| {
+    json.field("op").string(op);
+    json.field("state").string(&base.digest);
+    json.field("lineage").string(&base.lineage);
+    json.field("running").array(&base.running, |json, (addr, Call { operation, depose })| {
         json.object(|json| write_step(operation.name(), addr, *depose, json));
     });
     write_unsettled(&base.unsettled, objects, json);
 }
 
 fn write_unsettled(unsettled: &Unsettled, objects: &mut ObjectWriter, json: &mut Writer<'_>) {
-    json.key("pending").array(unsettled.pending(), |json, call| {
+    json.field("pending").array(unsettled.pending(), |json, call| {
         json.object(|json| write_step(call.operation.name(), &call.address, None, json));
     });
-    json.key("unrecorded").array(&unsettled.unrecorded, |json, (addr, object)| {
+    json.field("unrecorded").array(&unsettled.unrecorded, |json, (addr, object)| {
         json.object(|json| write_outcome(addr, Some(object), objects, json));
     });
 }
 
 fn write_heartbeat(heartbeat: &Heartbeat, json: &mut Writer<'_>) {
-    json.key("op").string("alive");
-    json.key("until").literal(heartbeat.until);
+    json.field("op").string("alive");
+    json.field("until").literal(heartbeat.until);
     if let Some(process) = &heartbeat.process {
-        json.key("machine").string(&process.machine);
-        json.key("process").literal(process.id);
+        json.field("machine").string(&process.machine);
+        json.field("process").literal(process.id);
     }
 }
 
@@ -76,22 +76,22 @@ fn write_record(record: &Record, objects: &mut ObjectWriter, json: &mut Writer<'
             write_step("reinstate", addr, Some(*key), json);
         }
         Record::Output { name, value } => {
-            json.key("op").string("output");
-            json.key("name").string(name);
+            json.field("op").string("output");
+            json.field("name").string(name);
             if let Some(value) = value {
-                write_output(value, json.key("output"));
+                write_output(value, json.field("output"));
             }
         }
         Record::Progress(progress) => {
-            json.key("op").string("progress");
+            json.field("op").string("progress");
             if let Some(progress) = progress {
-                progress.write(None, json.key("progress"));
+                progress.write(None, json.field("progress"));
             }
         }
         Record::Mark { change, mark } => {
             let name = Mark::NAMES.iter().find(|(named, _)| named == mark);
-            json.key("op").string(name.map_or("", |(_, name)| name));
-            json.key("change").literal(change);
+            json.field("op").string(name.map_or("", |(_, name)| name));
+            json.field("change").literal(change);
         }
     }
 }
@@ -104,14 +104,14 @@ fn write_outcome(
 ) {
     write_step("outcome", addr, None, json);
     if let Some(object) = object {
-        objects.standalone(object, json.key("object"));
+        objects.standalone(object, json.field("object"));
     }
 }
 
 fn write_step(op: &str, addr: impl Display, deposed: Option<DeposedKey>, json: &mut Writer<'_>) {
-    json.key("op").string(op);
-    json.key("address").string_of(addr);
+    json.field("op").string(op);
+    json.field("address").string_of(addr);
     if let Some(key) = deposed {
-        json.key("deposed").string_of(key);
+        json.field("deposed").string_of(key);
     }
 }

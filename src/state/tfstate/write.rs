@@ -2,7 +2,6 @@
 
 use super::checks;
 use crate::addr::{InstanceKey, Name, ObjectAddr, ProviderAddr, ResourceMode};
-use crate::collections::Map;
 use crate::json::{Escaping, Writer};
 use crate::state::{Dependencies, Extra, Object, State};
 use crate::value::{Path, PathStep, Value};
@@ -27,20 +26,20 @@ pub(super) fn write_state(state: &State, json: &mut Writer<'_>) {
     let resources =
         objects.chunk_by(|(a, _), (b, _)| a.instance.resource() == b.instance.resource());
     json.object(|json| {
-        json.key("version").literal(4);
-        json.key("terraform_version").string(COMPATIBLE_WITH);
-        json.key("serial").literal(state.serial);
-        json.key("lineage").string(&state.lineage);
-        json.key("outputs").object(|json| {
+        json.field("version").literal(4);
+        json.field("terraform_version").string(COMPATIBLE_WITH);
+        json.field("serial").literal(state.serial);
+        json.field("lineage").string(&state.lineage);
+        json.field("outputs").object(|json| {
             for (name, value) in state.outputs.iter() {
                 write_annotated_output(name, value, state, json);
             }
         });
-        json.key("resources")
+        json.field("resources")
             .array(resources, |json, objects| writer.resource(objects, state, json));
-        json.key("check_results").raw(&checks::write(state.check_results()));
+        json.field("check_results").raw(&checks::write(state.check_results()));
         if let Some(progress) = &state.progress {
-            progress.write(Some(state.fingerprint()), json.key("opgraph_progress"));
+            progress.write(Some(state.fingerprint()), json.field("opgraph_progress"));
         }
         write_extra(Some(&state.extras.file), json);
     });
@@ -73,15 +72,15 @@ fn write_output_value(value: &Value, json: &mut Writer<'_>) {
         tracing::warn!(%error, "an output has no JSON form, and is stored as null");
         text = "null".into();
     }
-    json.key("value").raw(&text);
-    ty.write_to(json.key("type"));
+    json.field("value").raw(&text);
+    ty.write_to(json.field("type"));
     json.flag("sensitive", value.is_sensitive());
 }
 
 /// Writes objects, and remembers the text of what repeats between them.
 #[derive(Default)]
 pub(in crate::state) struct ObjectWriter {
-    providers: Map<ProviderAddr, String>,
+    last_provider: Option<(ProviderAddr, String)>,
     last_dependencies: (Dependencies, String),
     /// The addresses of one list, end to end, and where each lies.
     addresses: (String, Vec<Range<usize>>),
@@ -91,7 +90,7 @@ impl ObjectWriter {
     /// An object that names its own provider, as the journal holds it.
     pub fn standalone(&mut self, object: &Object, json: &mut Writer<'_>) {
         json.object(|json| {
-            self.provider(&object.provider, json.key("provider"));
+            self.provider(&object.provider, json.field("provider"));
             self.fields(object, json);
         });
     }
@@ -109,25 +108,25 @@ impl ObjectWriter {
         let has_keys = objects.iter().any(|(_, object)| !object.provider.key().is_none());
         json.object(|json| {
             if !resource.module().is_root() {
-                json.key("module").string_of(resource.module());
+                json.field("module").string_of(resource.module());
             }
-            json.key("mode").string(if is_data { "data" } else { "managed" });
-            json.key("type").string(&resource.name().type_name);
-            json.key("name").string(&resource.name().name);
+            json.field("mode").string(if is_data { "data" } else { "managed" });
+            json.field("type").string(&resource.name().type_name);
+            json.field("name").string(&resource.name().name);
             if !has_keys {
-                self.provider(&first.provider, json.key("provider"));
+                self.provider(&first.provider, json.field("provider"));
             }
-            json.key("instances").array(objects, |json, (addr, object)| {
+            json.field("instances").array(objects, |json, (addr, object)| {
                 json.object(|json| {
                     write_place(addr, json);
                     if has_keys {
                         let provider = config.instance(object.provider.key().clone());
-                        self.provider(&provider, json.key("provider"));
+                        self.provider(&provider, json.field("provider"));
                     }
                     // OpenTofu refuses a resource with two provider configurations, as a change that
                     // stopped half way leaves it. It ignores this field, which keeps the truth for us.
                     if object.provider.config() != config {
-                        self.provider(&object.provider, json.key("opgraph_provider"));
+                        self.provider(&object.provider, json.field("opgraph_provider"));
                     }
                     self.fields(object, json);
                 });
@@ -137,32 +136,34 @@ impl ObjectWriter {
     }
 
     fn provider(&mut self, provider: &ProviderAddr, json: &mut Writer<'_>) {
-        json.raw(self.providers.entry(provider.clone()).or_insert_with(|| {
+        self.last_provider.take_if(|(last, _)| last != provider);
+        let (_, text) = self.last_provider.get_or_insert_with(|| {
             let mut text = String::new();
             Writer::new(&mut text, Escaping::Go).string_of(provider);
-            text
-        }));
+            (provider.clone(), text)
+        });
+        json.raw(text);
     }
 
     /// All but the object's address and provider.
     fn fields(&mut self, object: &Object, json: &mut Writer<'_>) {
         if object.tainted {
-            json.key("status").string("tainted");
+            json.field("status").string("tainted");
         }
-        json.key("schema_version").integer(object.schema_version);
+        json.field("schema_version").integer(object.schema_version);
         let field =
             if object.attachments.extra.is_flatmap() { "attributes_flat" } else { "attributes" };
-        json.key(field).raw(&object.attributes);
-        json.key("sensitive_attributes").array(&object.attachments.sensitive_paths, write_path);
+        json.field(field).raw(&object.attributes);
+        json.field("sensitive_attributes").array(&object.attachments.sensitive_paths, write_path);
         if let Some(identity) = &object.attachments.identity {
-            json.key("identity_schema_version").literal(identity.schema_version);
-            json.key("identity").raw(&identity.json);
+            json.field("identity_schema_version").literal(identity.schema_version);
+            json.field("identity").raw(&identity.json);
         }
         if let Some(private) = &object.attachments.private {
             json.optional_string("private", Some(&BASE64_STANDARD.encode(private)));
         }
         if !object.dependencies.is_empty() {
-            json.key("dependencies").raw(self.dependencies(&object.dependencies));
+            json.field("dependencies").raw(self.dependencies(&object.dependencies));
         }
         json.flag("create_before_destroy", object.create_before_destroy);
         write_extra(Some(&object.attachments.extra), json);
@@ -194,11 +195,11 @@ impl ObjectWriter {
 fn write_place(addr: &ObjectAddr, json: &mut Writer<'_>) {
     match addr.instance.key() {
         InstanceKey::None => {}
-        InstanceKey::Index(index) => json.key("index_key").integer(*index),
-        InstanceKey::Name(name) => json.key("index_key").string(name),
+        InstanceKey::Index(index) => json.field("index_key").integer(*index),
+        InstanceKey::Name(name) => json.field("index_key").string(name),
     }
     if let Some(key) = addr.deposed {
-        json.key("deposed").string_of(key);
+        json.field("deposed").string_of(key);
     }
 }
 
@@ -209,8 +210,8 @@ fn write_path(json: &mut Writer<'_>, path: &Path) {
 fn write_step(step: &PathStep, json: &mut Writer<'_>) {
     match step {
         PathStep::Attribute(name) => {
-            json.key("type").string("get_attr");
-            json.key("value").string(name);
+            json.field("type").string("get_attr");
+            json.field("value").string(name);
         }
         PathStep::Key(key) => write_index("string", json, |json| json.string(key)),
         PathStep::Index(index) => write_index("number", json, |json| json.literal(index)),
@@ -218,9 +219,9 @@ fn write_step(step: &PathStep, json: &mut Writer<'_>) {
 }
 
 fn write_index(ty: &str, json: &mut Writer<'_>, write_key: impl FnOnce(&mut Writer<'_>)) {
-    json.key("type").string("index");
-    json.key("value").object(|json| {
-        write_key(json.key("value"));
-        json.key("type").string(ty);
+    json.field("type").string("index");
+    json.field("value").object(|json| {
+        write_key(json.field("value"));
+        json.field("type").string(ty);
     });
 }

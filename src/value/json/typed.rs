@@ -33,8 +33,8 @@ impl Value {
     ) -> Result<(), ValueError> {
         if matches!(ty, Some(Type::Dynamic)) && !self.has_type(&Type::Dynamic) {
             return json.object(|json| {
-                self.write_conforming(None, json.key("value"))?;
-                self.ty().write_to(json.key("type"));
+                self.write_conforming(None, json.field("value"))?;
+                self.ty().write_to(json.field("type"));
                 Ok(())
             });
         }

@@ -12,10 +12,10 @@ impl Type {
 
     pub(crate) fn write_to(&self, json: &mut Writer<'_>) {
         let kind = match self {
-            Self::Dynamic => return json.string("dynamic"),
-            Self::Bool => return json.string("bool"),
-            Self::Number => return json.string("number"),
-            Self::String => return json.string("string"),
+            Self::Dynamic => return json.word("dynamic"),
+            Self::Bool => return json.word("bool"),
+            Self::Number => return json.word("number"),
+            Self::String => return json.word("string"),
             Self::List(_) => "list",
             Self::Set(_) => "set",
             Self::Map(_) => "map",
@@ -23,7 +23,7 @@ impl Type {
             Self::Object(_) => "object",
         };
         json.sequence(|json| {
-            json.string(kind);
+            json.word(kind);
             match self {
                 Self::List(element) | Self::Set(element) | Self::Map(element) => {
                     element.write_to(json)
