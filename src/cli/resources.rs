@@ -15,11 +15,27 @@ const OPEN_FILES: u64 = 10_240;
 const PURGE_DELAY: std::ffi::c_long = 10;
 /// What is as large as this goes back at once.
 const LARGE_KIB: std::ffi::c_long = 8 << 10;
+/// How much of the heap does without huge pages. Each is cleared whole when it is first touched, which
+/// would take a third of a small run; a large run gains a fifth from them.
+#[cfg(target_os = "linux")]
+const SMALL_HEAP: usize = 128 << 20;
 
 pub fn configure() {
+    #[cfg(target_os = "linux")]
+    begin_with_small_pages();
     mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, PURGE_DELAY);
     mimalloc::option_set(mimalloc::sys::mi_option_arena_purge_immediate_size, LARGE_KIB);
     raise_open_files();
+}
+
+#[cfg(target_os = "linux")]
+fn begin_with_small_pages() {
+    const HUGE_PAGE: usize = 2 << 20;
+    let mut first = Box::new(0_u8);
+    let start = (&raw mut *first).map_addr(|address| address - address % HUGE_PAGE);
+    // SAFETY: this advice changes neither what memory holds nor what is mapped. If it is refused, the
+    // run is only slower.
+    unsafe { libc::madvise(start.cast(), SMALL_HEAP, libc::MADV_NOHUGEPAGE) };
 }
 
 /// Each plugin takes five, and the soft limit can be as low as 256.
