@@ -13,6 +13,9 @@
 //! that it makes and deletes. Peak memory is the whole process's, so each run takes one name.
 //! `OPGRAPH_BENCH_PARALLELISM` sets the parallelism of `million` and `chain`, which is otherwise 10.
 
+#[allow(dead_code, unused_imports, reason = "only the scheduler is measured")]
+#[path = "../src/collections.rs"]
+mod collections;
 #[allow(dead_code, reason = "only the scheduler is measured")]
 #[path = "../src/digraph.rs"]
 mod digraph;
@@ -153,7 +156,8 @@ async fn scheduled_tasks(calls: usize, at_once: usize) -> Result {
     let vacancies = Vacancies::default();
     let limits = LimitSet::new(vec![OwnLimit::new(at_once)], Vec::new(), vacancies.clone());
     let tasks = (0..calls).map(|_| Task { kind: Kind::Call(limits.clone()), priority: 0 });
-    let mut scheduler = Scheduler::new(tasks, std::iter::empty(), vacancies, exec::Stop::new());
+    let mut scheduler =
+        Scheduler::new(tasks, &[], exec::Workers::default(), vacancies, exec::Stop::new());
     let mut returned = 0;
     loop {
         match scheduler.next().await {

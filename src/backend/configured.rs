@@ -137,7 +137,7 @@ impl Backend {
             let mut session = open(&*store, "workspace new").await?;
             let written = match session.load().await {
                 Ok(found) if found == Stored::default() => {
-                    session.checkpoint(Some(state.into()), bytes::Bytes::new()).await
+                    session.checkpoint(Some(state), bytes::Bytes::new()).await
                 }
                 found => found.map(drop),
             };

@@ -255,3 +255,16 @@ async fn a_failing_writer_is_reported() {
     assert!(plan.write_text(&mut &mut [0; 8][..], Style::Plain).is_err());
     assert!(plan.write_json(&mut &mut [0; 8][..]).is_err());
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_very_long_plan_shows_each_change_once_and_in_order() {
+    let stack = Stack::applied("").await;
+    let config = "resource \"test_shapes\" \"x\" {\ncount = 5000\ntext = count.index\n}";
+    let text = stack.plan(config).await.to_string();
+    let changes: Vec<&str> = text.split("  # test_shapes.x").skip(1).collect();
+    assert_eq!(changes.len(), 5000);
+    for (index, change) in changes.iter().enumerate() {
+        let expected = changes[0].replace('0', &index.to_string());
+        assert!(change.starts_with(&expected), "{change}");
+    }
+}

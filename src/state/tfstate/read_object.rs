@@ -174,7 +174,7 @@ fn paths(json: Option<&RawValue>) -> Option<Vec<Path>> {
     let mut paths = raw.iter().map(|steps| path(steps)).collect::<Option<Vec<Path>>>()?;
     paths.sort();
     paths.dedup();
-    Some(paths.into())
+    Some(paths)
 }
 
 fn path(raw: &[RawStep<'_>]) -> Option<Path> {
