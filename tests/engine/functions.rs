@@ -4,7 +4,7 @@ use crate::proxy::Proxy;
 use crate::support::{STUCK, Stack, TICK, assert_ends, assert_mentions, destroy};
 use opgraph::provider::sim::{Operation, Phase};
 use opgraph::schema::Signature;
-use opgraph::{Calls, Engine, Function, PlanOptions, SharedLimit, Type, Value};
+use opgraph::{Calls, Engine, Function, PlanOptions, SharedLimit, Stop, Type, Value};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -245,4 +245,21 @@ async fn more_imports_that_call_a_function_take_no_more_passes() {
         passes.load(Ordering::SeqCst)
     };
     assert_eq!(passes_for(30).await, passes_for(1).await);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_stop_amid_instances_that_need_no_call_fails_the_plan() {
+    let stop = Stop::new();
+    let own = stop.clone();
+    let signature = Signature::returning(Type::Number).parameter("index", Type::Number);
+    let stop_at_one = Function::new(signature, move |arguments| {
+        if arguments[0] == Value::from(1) {
+            own.request();
+        }
+        Ok(arguments[0].clone())
+    });
+    let stack = Stack::new().with(|engine| engine.function("stop_at_one", stop_at_one));
+    let text = "object a {}
+        token t { count = 1000; renew_ms = stop_at_one(count.index) + length(@a.id) }";
+    assert_mentions(stack.refusal(text, PlanOptions::new().stop(stop)).await, &["stopped"]);
 }

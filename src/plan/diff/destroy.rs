@@ -27,7 +27,7 @@ impl Destroy {
         Self { planning, values: StoredValues::default() }
     }
 
-    async fn plan_object(&self, orphan: Orphan) -> Result<Planned, Diagnostics> {
+    async fn plan_object(self: Arc<Self>, orphan: Orphan) -> Result<Planned, Diagnostics> {
         let planning = &*self.planning;
         let addr = orphan.addr.instance();
         let mut permit = planning.admit(&orphan.client, addr).await?;
@@ -71,16 +71,17 @@ impl Goal for Destroy {
     }
 
     /// An object that stays is still refreshed if something reads it.
-    async fn plan_group(&self, group: GroupId) -> Findings {
+    async fn plan_group(self: Arc<Self>, group: GroupId) -> Findings {
         let planning = &*self.planning;
         let group = &planning.stored.groups[group];
         let is_read = group.block.is_some_and(|block| planning.is_included(block));
         let is_wanted = |addr: &InstanceAddr| is_read || planning.wants(group.block, addr);
-        plan_objects(planning, group, is_wanted, |orphan| self.plan_object(orphan)).await
+        plan_objects(planning, group, is_wanted, |orphan| Arc::clone(&self).plan_object(orphan))
+            .await
     }
 
     /// What a provider needs does not depend on any `count` or `for_each` of a managed resource.
-    async fn plan_block(&self, block: BlockId) -> Findings {
+    async fn plan_block(self: Arc<Self>, block: BlockId) -> Findings {
         let runtime = &self.planning.runtime;
         let is_essential = self.planning.is_essential(block);
         if runtime.catalog().mode(block) != ResourceMode::Managed {

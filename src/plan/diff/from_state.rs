@@ -85,7 +85,7 @@ pub(super) async fn plan_objects<F>(
     plan: impl Fn(Orphan) -> F,
 ) -> Findings
 where
-    F: Future<Output = Result<Planned, Diagnostics>> + Send,
+    F: Future<Output = Result<Planned, Diagnostics>> + Send + 'static,
 {
     let mut orphans = Vec::new();
     for (addr, object) in &group.objects {

@@ -52,11 +52,11 @@ impl Goal for Inspect {
         false
     }
 
-    async fn plan_group(&self, _: GroupId) -> Findings {
+    async fn plan_group(self: Arc<Self>, _: GroupId) -> Findings {
         Findings::default()
     }
 
-    async fn plan_block(&self, block: BlockId) -> Findings {
+    async fn plan_block(self: Arc<Self>, block: BlockId) -> Findings {
         let runtime = &self.planning.runtime;
         let catalog = runtime.catalog();
         let configured = move |pass: &Pass<'_>, scope: &Scope| {

@@ -118,14 +118,14 @@ impl Goal for Normal {
         group.block.is_none()
     }
 
-    async fn plan_group(&self, group: GroupId) -> Findings {
+    async fn plan_group(self: Arc<Self>, group: GroupId) -> Findings {
         match self.orphans(&self.planning.stored.groups[group]) {
             Ok(orphans) => self.plan_all(stream::empty().boxed(), orphans).await,
             Err(error) => Findings::failed(error),
         }
     }
 
-    async fn plan_block(&self, block: BlockId) -> Findings {
+    async fn plan_block(self: Arc<Self>, block: BlockId) -> Findings {
         let import_keys = match self.expand(block).await {
             Ok(keys) => keys,
             Err(errors) => return Findings::failed(errors),

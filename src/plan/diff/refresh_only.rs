@@ -26,7 +26,7 @@ impl RefreshOnly {
         Self { planning, values: StoredValues::default() }
     }
 
-    async fn plan_object(&self, orphan: Orphan) -> Result<Planned, Diagnostics> {
+    async fn plan_object(self: Arc<Self>, orphan: Orphan) -> Result<Planned, Diagnostics> {
         let planning = &*self.planning;
         let addr = orphan.addr.instance();
         let client = orphan.object_client(planning);
@@ -62,15 +62,16 @@ impl Goal for RefreshOnly {
         true
     }
 
-    async fn plan_group(&self, group: GroupId) -> Findings {
+    async fn plan_group(self: Arc<Self>, group: GroupId) -> Findings {
         let planning = &*self.planning;
         let group = &planning.stored.groups[group];
         let is_wanted = |addr: &InstanceAddr| planning.wants(group.block, addr);
-        plan_objects(planning, group, is_wanted, |orphan| self.plan_object(orphan)).await
+        plan_objects(planning, group, is_wanted, |orphan| Arc::clone(&self).plan_object(orphan))
+            .await
     }
 
     /// Instances that are configured and do not exist yet count, as unknown, if their keys can be had.
-    async fn plan_block(&self, block: BlockId) -> Findings {
+    async fn plan_block(self: Arc<Self>, block: BlockId) -> Findings {
         let runtime = &self.planning.runtime;
         let catalog = runtime.catalog();
         if catalog.mode(block) != ResourceMode::Managed {

@@ -11,22 +11,19 @@ use crate::exec::{Cause, Ending, Scheduler, StepId, Task, Turn};
 use crate::ids::IdVec;
 use crate::plan::stored::{Group, GroupId};
 use crate::runtime::Services;
-use futures::stream::FuturesUnordered;
-use futures::{FutureExt, StreamExt};
-use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
 /// What a walk does with resources.
-pub(in crate::plan) trait Goal: Sync {
+pub(in crate::plan) trait Goal: Send + Sync + 'static {
     fn planning(&self) -> &Arc<Planning>;
 
     /// Whether a group's objects are planned in a step of their own, ahead of their block if they have one.
     fn plans_apart(&self, group: &Group) -> bool;
 
-    fn plan_group(&self, group: GroupId) -> impl Future<Output = Findings> + Send;
+    fn plan_group(self: Arc<Self>, group: GroupId) -> impl Future<Output = Findings> + Send;
 
     /// Gives a block its instances in every instance of its module, and those their values.
-    fn plan_block(&self, block: BlockId) -> impl Future<Output = Findings> + Send;
+    fn plan_block(self: Arc<Self>, block: BlockId) -> impl Future<Output = Findings> + Send;
 
     /// Deals with the errors of a declaration that is not essential.
     fn excuse(&self, errors: Diagnostics);
@@ -48,11 +45,11 @@ impl From<Visit> for Unplanned {
 }
 
 /// Leaves providers and leases open.
-///
-/// The visits share this task, for the same reason as the pieces of [`super::fan_out::fan_out`] do.
 pub(in crate::plan) async fn walk(goal: impl Goal) -> Result<Findings, Diagnostics> {
-    let runtime = &goal.planning().runtime;
-    let (visits, edges) = lay_out(&goal);
+    let goal = Arc::new(goal);
+    let planning = Arc::clone(goal.planning());
+    let runtime = &planning.runtime;
+    let (visits, edges) = lay_out(&*goal);
     let tasks = visits.ids().map(|_| Task::default());
     let vacancies = runtime.clients.policy.limits.vacancies.clone();
     let Services { workers, stop, .. } = &runtime.services;
@@ -60,21 +57,14 @@ pub(in crate::plan) async fn walk(goal: impl Goal) -> Result<Findings, Diagnosti
 
     let mut all = Findings::default();
     let mut is_complete = true;
-    let mut running = FuturesUnordered::new();
     loop {
-        let turn = tokio::select! {
-            biased;
-            turn = scheduler.next() => turn,
-            Some(turn) = running.next() => turn,
-        };
-        match turn {
+        match scheduler.next().await {
             Turn::Start { step, .. } => {
-                let work = AssertUnwindSafe(visit(&goal, visits[step])).catch_unwind();
-                running.push(work.map(move |found| Turn::Returned(step, found.ok())));
+                scheduler.spawn(step, visit(Arc::clone(&goal), visits[step]))
             }
             Turn::Returned(step, found) => {
                 let mut found = found.unwrap_or_else(|| Findings::failed(panicked()));
-                let ending = ending(&goal, visits[step], &mut found.errors);
+                let ending = ending(&*goal, visits[step], &mut found.errors);
                 is_complete &= ending != Ending::Withheld(Cause::Stopped);
                 if runtime.services.allows_deferral {
                     defer(visits[step], &mut found);
@@ -93,9 +83,8 @@ pub(in crate::plan) async fn walk(goal: impl Goal) -> Result<Findings, Diagnosti
             Turn::Finished => break,
         }
     }
-    // A stop may have cut short a step that also deferred something.
-    is_complete &= all.deferrals.is_empty() || !runtime.services.stop.is_requested();
-    if !is_complete && all.errors.is_empty() {
+    // A step that was cut short need not have said so.
+    if (!is_complete || stop.is_requested()) && all.errors.is_empty() {
         all.errors.push(stopped());
     }
     std::mem::take(&mut all.errors).or_ok(all)
@@ -130,9 +119,9 @@ fn lay_out(goal: &impl Goal) -> (IdVec<StepId, Visit>, Vec<Edge>) {
     (visits, edges)
 }
 
-/// Each kind of visit is boxed, so that it takes only as much memory as its own kind needs.
-async fn visit(goal: &impl Goal, visit: Visit) -> Findings {
-    let planning = goal.planning();
+/// Each kind of visit is boxed, so that a task is only as large as its own kind needs.
+async fn visit(goal: Arc<impl Goal>, visit: Visit) -> Findings {
+    let planning = Arc::clone(goal.planning());
     let node = match visit {
         Visit::Group(group) => return Box::pin(goal.plan_group(group)).await,
         Visit::Declaration(node) => &planning.runtime.analysis.references.nodes[node],

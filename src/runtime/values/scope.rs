@@ -75,7 +75,7 @@ impl From<Keys> for Expansion {
 pub(crate) struct Instances {
     pub addr: ResourceAddr,
     pub expansion: Expansion,
-    /// Made when they are first needed. In an apply, that is never for a block that nothing reads.
+    /// Made when they are first needed. Changes to a block that nothing reads do not need them.
     values: OnceLock<Box<[Slot<Value>]>>,
     /// The value of the whole resource, built once all its instances are settled.
     pub whole: OnceLock<Value>,

@@ -401,6 +401,16 @@ async fn a_half_written_state_file_is_repaired_and_another_tools_is_not() {
     check_repairs_from(include_bytes!("../../../../tests/fixtures/state-copy-2.txt")).await;
 }
 
+#[tokio::test(start_paused = true)]
+async fn a_copy_of_an_unknown_version_is_refused_and_kept() {
+    let disk = FakeDisk::default();
+    put(&disk, "state", br#"{"version":4,"seri"#);
+    put(&disk, "state.copy", b"opgraph-copy v3 whatever\n");
+    let refusal = format!("{:?}", try_open(&disk).await.err().unwrap());
+    assert!(refusal.contains("format version 3"), "{refusal}");
+    assert_eq!(file(&disk, "state.copy"), b"opgraph-copy v3 whatever\n");
+}
+
 async fn check_repairs_from(copy: &[u8]) {
     let disk = FakeDisk::default();
     put(&disk, "state.copy", copy);

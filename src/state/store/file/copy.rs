@@ -16,6 +16,11 @@ fn header(new_length: u64, checksum: u32) -> String {
     format!("opgraph-copy v2 {new_length:020} {checksum:08x}\n")
 }
 
+fn version(copy: &[u8]) -> Option<u32> {
+    let digits = copy.strip_prefix(b"opgraph-copy v")?.split(|byte| *byte == b' ').next()?;
+    std::str::from_utf8(digits).ok()?.parse().ok()
+}
+
 /// Writes a copy: first the new state, and then the old one.
 pub(super) struct CopyWriter {
     file: Box<dyn DiskFile>,
@@ -62,7 +67,17 @@ pub(super) struct Rewrite<'a> {
 
 impl<'a> Rewrite<'a> {
     /// `None` if the copy is not whole, in which case the state file was never touched.
-    pub fn parse(copy: &'a [u8]) -> Option<Self> {
+    pub fn read(copy: &'a [u8]) -> io::Result<Option<Self>> {
+        match version(copy) {
+            None | Some(1 | 2) => Ok(Self::parse(copy)),
+            Some(other) => Err(io::Error::other(format!(
+                "the copy beside it has format version {other}, and only 1 and 2 are supported; \
+                 use the opgraph that wrote it"
+            ))),
+        }
+    }
+
+    fn parse(copy: &'a [u8]) -> Option<Self> {
         let (line, states) = copy.split_at(copy.iter().position(|byte| *byte == b'\n')? + 1);
         let line = std::str::from_utf8(line).ok()?;
         let length: usize = line.split(' ').nth(2)?.parse().ok()?;

@@ -85,7 +85,7 @@ impl Files {
     pub fn load(&self) -> io::Result<Stored> {
         let mut state = self.read(&self.state)?;
         let copy = self.read(&self.copy)?;
-        if let Some(rewrite) = Rewrite::parse(&copy)
+        if let Some(rewrite) = Rewrite::read(&copy)?
             && rewrite.has_begun(&state)
         {
             state = rewrite.new.to_vec();
@@ -172,7 +172,7 @@ impl Files {
     pub fn repair(&self) -> io::Result<()> {
         let Some(copy) = self.disk.read(&self.copy)? else { return Ok(()) };
         let found = self.read(&self.state)?;
-        match Rewrite::parse(&copy).filter(|rewrite| rewrite.has_begun(&found)) {
+        match Rewrite::read(&copy)?.filter(|rewrite| rewrite.has_begun(&found)) {
             Some(rewrite) => self.end_rewrite(&*self.write(&self.state, rewrite.new)?),
             None => self.disk.remove(&self.copy).map(drop),
         }
