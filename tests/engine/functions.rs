@@ -1,10 +1,10 @@
 //! Functions of providers and of the embedder.
 
 use crate::proxy::Proxy;
-use crate::support::{STUCK, Stack, TICK, assert_ends, assert_mentions, destroy};
+use crate::support::{STUCK, Stack, TICK, assert_ends, assert_mentions, config, destroy};
 use opgraph::provider::sim::{Operation, Phase};
 use opgraph::schema::Signature;
-use opgraph::{Calls, Engine, Function, PlanOptions, SharedLimit, Stop, Type, Value};
+use opgraph::{Calls, Engine, ErrorKind, Function, PlanOptions, SharedLimit, Stop, Type, Value};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -261,5 +261,6 @@ async fn a_stop_amid_instances_that_need_no_call_fails_the_plan() {
     let stack = Stack::new().with(|engine| engine.function("stop_at_one", stop_at_one));
     let text = "object a {}
         token t { count = 1000; renew_ms = stop_at_one(count.index) + length(@a.id) }";
-    assert_mentions(stack.refusal(text, PlanOptions::new().stop(stop)).await, &["stopped"]);
+    let planned = stack.engine.plan(&config(text), PlanOptions::new().stop(stop)).await;
+    assert_eq!(planned.unwrap_err().kind(), ErrorKind::Stopped);
 }

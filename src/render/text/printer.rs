@@ -45,13 +45,13 @@ impl<'w> Printer<'w> {
     pub fn print_each<T: Sync>(
         &mut self,
         items: &[T],
-        print: impl Fn(&mut Printer<'_>, &T) + Sync,
+        print_one: impl Fn(&mut Printer<'_>, &T) + Sync,
     ) {
         let Self { style, has_margin, .. } = *self;
         let prepare = |batch: &[T]| {
             let mut printer = Printer { sink: Sink::in_memory(), style, has_margin };
             for item in batch {
-                print(&mut printer, item);
+                print_one(&mut printer, item);
             }
             printer.sink.text
         };
@@ -62,7 +62,7 @@ impl<'w> Printer<'w> {
                     || std::thread::Builder::new().spawn_scoped(scope, || prepare(second)).ok();
                 let helper = if second.is_empty() { None } else { start() };
                 for item in first {
-                    print(self, item);
+                    print_one(self, item);
                 }
                 let prepared = helper.and_then(|helper| helper.join().ok());
                 self.put(&prepared.unwrap_or_else(|| prepare(second)));
