@@ -159,7 +159,8 @@ mod tests {
             let start: Vec<_> = (0..rng.u32(..600)).map(|n| (rng.u32(..900), n)).collect();
             let mut index: Index<u32, u32> = start.iter().copied().collect();
             let mut model: BTreeMap<u32, u32> = start.into_iter().collect();
-            let (snapshot, as_it_was) = (index.clone(), model.clone());
+            let snapshot = index.clone();
+            let as_it_was = model.clone();
             for step in 0..3000 {
                 let key = match seed % 3 {
                     0 => rng.u32(..1000),

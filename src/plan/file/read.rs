@@ -232,6 +232,7 @@ impl Tables {
         let provider = need(self.providers.get(row.provider), "provider")?;
         let schema = self.schemas.get(provider.source(), addr.instance().resource().name());
         let schema = need(schema, "resource type")?;
+        let before = value(&row.before, schema.ty())?;
         Ok(Change {
             addr,
             action: need(named(ACTIONS, &row.action), "action")?,
@@ -239,7 +240,7 @@ impl Tables {
                 .reason
                 .map(|reason| need(named(&Reason::NAMES, &reason), "reason"))
                 .transpose()?,
-            before: Some(value(&row.before, schema.ty())?).filter(|it| !it.is_null()).map(Box::new),
+            before: if before.is_null() { None } else { Some(Box::new(before)) },
             after: value(&row.after, schema.ty())?,
             common: Arc::new(Common {
                 provider: provider.clone(),
