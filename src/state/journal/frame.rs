@@ -11,10 +11,12 @@ const OLDEST_VERSION: u32 = 1;
 const HEADER_LENGTH: usize = "v2 0123456789ab 01234567 ".len();
 
 /// A frame around a payload, which must hold no line feed.
-pub(in crate::state) fn seal(payload: &str) -> Bytes {
+pub(in crate::state) fn seal(mut payload: String) -> Bytes {
     let checksum = crc32fast::hash(payload.as_bytes());
     let header = format!("v{VERSION} {:012x} {checksum:08x} ", payload.len());
-    [&header, payload, "\n"].concat().into()
+    payload.insert_str(0, &header);
+    payload.push('\n');
+    payload.into()
 }
 
 pub(super) struct Frames {

@@ -26,7 +26,7 @@ pub(super) struct Connection {
 impl Connection {
     pub async fn encode_frame(&self, entries: Vec<Entry>) -> Result<Bytes, StoreError> {
         let encoder = self.encoder.clone();
-        compute(entries.len(), move || Ok(seal(&encoder.line(to_json(&entries))?))).await
+        compute(entries.len(), move || Ok(seal(encoder.line(to_json(&entries))?))).await
     }
 
     pub async fn encode_state(&self, state: State) -> Result<StateText, StoreError> {

@@ -109,14 +109,14 @@ async fn a_run_that_changes_nothing_writes_only_the_lock_note() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_quick_run_costs_three_syncs_and_leaves_one_file() {
+async fn a_quick_run_costs_four_syncs_and_leaves_one_file() {
     let disk = FakeDisk::default();
     let ledger = open(&disk).await;
     (0..1000).for_each(|index| _ = create(&ledger, &format!("a[{index}]")));
     ledger.close().await.unwrap();
     let syncs: Vec<String> =
         disk.log().into_iter().filter(|step| step.starts_with("sync")).collect();
-    assert_eq!(syncs, ["sync state.copy", "sync .", "sync state"]);
+    assert_eq!(syncs, ["sync state.copy", "sync .", "sync state", "sync ."]);
     assert_eq!(disk.names(), ["state"]);
 }
 
@@ -402,6 +402,24 @@ async fn a_half_written_state_file_is_repaired_and_another_tools_is_not() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_half_written_first_state_is_undone_and_a_whole_one_is_made_durable() {
+    let whole = r#"{"version":4,"serial":1,"lineage":"first"}"#;
+    for (found, kept) in [("", ""), (r#"{"version":4,"seri"#, ""), ("\0\0\0", ""), (whole, whole)] {
+        let disk = FakeDisk::default();
+        put(
+            &disk,
+            "state.copy",
+            include_bytes!("../../../../tests/fixtures/state-copy-2-first.txt"),
+        );
+        put(&disk, "state", found.as_bytes());
+        open(&disk).await.close().await.unwrap();
+        assert_eq!(file(&disk, "state"), kept.as_bytes());
+        assert_eq!(disk.log().contains(&"sync state".to_owned()), !found.is_empty());
+        assert!(!disk.names().contains(&"state.copy".to_owned()));
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_copy_of_an_unknown_version_is_refused_and_kept() {
     let disk = FakeDisk::default();
     put(&disk, "state", br#"{"version":4,"seri"#);
@@ -477,7 +495,7 @@ fn with_heartbeat(journal: &str, fields: &str) -> String {
             let length = payload[start..].find('}').unwrap();
             payload.replace_range(start..start + length, fields);
         }
-        changed += std::str::from_utf8(&crate::state::journal::seal(&payload)).unwrap();
+        changed += std::str::from_utf8(&crate::state::journal::seal(payload)).unwrap();
     }
     changed
 }

@@ -3,9 +3,11 @@
 //! It is the line `opgraph-copy v2 LENGTH CRC32`, the new state of that length, and the old state. With
 //! both at hand, a file that was left half written can be told from one that another tool wrote since.
 //!
+//! For a first state both are empty: it is written only once, and a write that was cut short is undone.
+//!
 //! The length has twenty digits, so that the line can be written last. In version 1 it had no leading zeroes.
 
-use super::disk::DiskFile;
+use super::disk::{Appender, DiskFile};
 use serde::de::IgnoredAny;
 use std::io;
 use std::ops::Range;
@@ -23,34 +25,33 @@ fn version(copy: &[u8]) -> Option<u32> {
 
 /// Writes a copy: first the new state, and then the old one.
 pub(super) struct CopyWriter {
-    file: Box<dyn DiskFile>,
-    /// Of what follows the header.
-    length: u64,
+    out: Appender,
     checksum: crc32fast::Hasher,
 }
 
 impl CopyWriter {
     pub fn new(file: Box<dyn DiskFile>) -> Self {
-        Self { file, length: 0, checksum: crc32fast::Hasher::new() }
+        Self { out: Appender { file, offset: HEADER_LENGTH }, checksum: crc32fast::Hasher::new() }
     }
 
+    /// Of what follows the header.
     pub fn length(&self) -> u64 {
-        self.length
+        self.out.offset - HEADER_LENGTH
     }
 
     /// Makes it whole and durable, and says where in it the new state lies.
     pub fn finish(self, new_length: u64) -> io::Result<Range<u64>> {
-        self.file.write_at(0, header(new_length, self.checksum.finalize()).as_bytes())?;
-        self.file.set_len(HEADER_LENGTH + self.length)?;
-        self.file.sync()?;
+        let Appender { file, offset: end } = self.out;
+        file.write_at(0, header(new_length, self.checksum.finalize()).as_bytes())?;
+        file.set_len(end)?;
+        file.sync()?;
         Ok(HEADER_LENGTH..HEADER_LENGTH + new_length)
     }
 }
 
 impl io::Write for CopyWriter {
     fn write(&mut self, piece: &[u8]) -> io::Result<usize> {
-        self.file.write_at(HEADER_LENGTH + self.length, piece)?;
-        self.length += piece.len() as u64;
+        self.out.write_all(piece)?;
         self.checksum.update(piece);
         Ok(piece.len())
     }
@@ -61,8 +62,8 @@ impl io::Write for CopyWriter {
 }
 
 pub(super) struct Rewrite<'a> {
-    pub new: &'a [u8],
-    pub old: &'a [u8],
+    new: &'a [u8],
+    old: &'a [u8],
 }
 
 impl<'a> Rewrite<'a> {
@@ -88,8 +89,17 @@ impl<'a> Rewrite<'a> {
         is_whole.then_some(Self { new, old })
     }
 
+    /// What a state file with this content has to be given. `None` if this rewrite has not touched it.
+    pub fn mended(&self, found: &'a [u8]) -> Option<&'a [u8]> {
+        if self.has_begun(found) {
+            return Some(self.new);
+        }
+        // A first state that reads as whole may still never have reached the disk.
+        (self.new.is_empty() && !found.is_empty()).then_some(found)
+    }
+
     /// Whether a state file with this content is the work of this rewrite, finished or not.
-    pub fn has_begun(&self, found: &[u8]) -> bool {
+    fn has_begun(&self, found: &[u8]) -> bool {
         let is_ours = |(at, byte): (usize, &u8)| {
             *byte == 0 || Some(byte) == self.new.get(at) || Some(byte) == self.old.get(at)
         };

@@ -48,6 +48,25 @@ pub(in crate::state) trait DiskFile: Send {
     fn sync(&self) -> io::Result<()>;
 }
 
+/// Writes to a file piece after piece.
+pub(super) struct Appender {
+    pub file: Box<dyn DiskFile>,
+    /// Where the next piece goes.
+    pub offset: u64,
+}
+
+impl io::Write for Appender {
+    fn write(&mut self, piece: &[u8]) -> io::Result<usize> {
+        self.file.write_at(self.offset, piece)?;
+        self.offset += piece.len() as u64;
+        Ok(piece.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
 pub(super) struct RealDisk;
 
 impl Disk for RealDisk {

@@ -1,7 +1,7 @@
 //! The order of writes and syncs that keeps a state and its journal whole through any crash.
 
 use super::copy::{CopyWriter, Rewrite};
-use super::disk::{Disk, DiskFile, LockGuard, parent};
+use super::disk::{Appender, Disk, DiskFile, LockGuard, parent};
 use crate::state::{LockInfo, StateText, Stored};
 use std::ffi::OsString;
 use std::io::{self, Write};
@@ -85,10 +85,8 @@ impl Files {
     pub fn load(&self) -> io::Result<Stored> {
         let mut state = self.read(&self.state)?;
         let copy = self.read(&self.copy)?;
-        if let Some(rewrite) = Rewrite::read(&copy)?
-            && rewrite.has_begun(&state)
-        {
-            state = rewrite.new.to_vec();
+        if let Some(mended) = Rewrite::read(&copy)?.and_then(|rewrite| rewrite.mended(&state)) {
+            state = mended.to_vec();
         }
         Ok(Stored::new(state, self.read_journal()?))
     }
@@ -113,18 +111,21 @@ impl Files {
 
     /// Keeps the stored state, unless it is empty. It may be large, so it is never in memory whole.
     pub fn back_up(&self) -> io::Result<()> {
-        let mut backup: Option<Box<dyn DiskFile>> = None;
-        let mut length = 0;
-        self.disk.read_in_pieces(&self.state, WHOLE, &mut |piece| {
-            let file = match &backup {
-                Some(file) => file,
-                None => &*backup.insert(self.disk.open(&self.backup)?),
-            };
-            file.write_at(length, piece)?;
-            length += piece.len() as u64;
+        if self.is_state_empty()? {
+            return Ok(());
+        }
+        let mut backup = Appender { file: self.disk.open(&self.backup)?, offset: 0 };
+        self.disk.read_in_pieces(&self.state, WHOLE, &mut |piece| backup.write_all(piece))?;
+        backup.file.set_len(backup.offset)
+    }
+
+    fn is_state_empty(&self) -> io::Result<bool> {
+        let mut is_empty = true;
+        self.disk.read_in_pieces(&self.state, 0..1, &mut |_| {
+            is_empty = false;
             Ok(())
         })?;
-        backup.map_or(Ok(()), |file| file.set_len(length))
+        Ok(is_empty)
     }
 
     pub fn write_backup(&self, state: &[u8]) -> io::Result<()> {
@@ -146,21 +147,34 @@ impl Files {
 
     /// OpenTofu locks the file's inode, so a rename would leave a waiting `tofu` with a dead file.
     pub fn replace_state(&self, new: &StateText) -> io::Result<()> {
+        if self.is_state_empty()? {
+            // What a full disk has left half written is undone at once, so that OpenTofu can read it.
+            return self.write_first_state(new).inspect_err(|_| _ = self.repair());
+        }
+        let (saved, mut state) = self.begin_rewrite(new)?;
+        self.disk.read_in_pieces(&self.copy, saved.clone(), &mut |piece| state.write_all(piece))?;
+        if state.offset != saved.end - saved.start {
+            return Err(io::Error::other("its copy was changed while it was being written"));
+        }
+        state.file.set_len(state.offset)?;
+        self.end_rewrite(&*state.file)
+    }
+
+    fn write_first_state(&self, new: &StateText) -> io::Result<()> {
+        let (_, mut state) = self.begin_rewrite(&StateText::ready(""))?;
+        new.write_to(&mut state)?;
+        self.end_rewrite(&*state.file)?;
+        // A copy that could undo the state must not come back.
+        self.disk.sync_dir(parent(&self.copy))
+    }
+
+    /// Makes the copy durable. Gives where in it the new state lies, and the state file.
+    fn begin_rewrite(&self, new: &StateText) -> io::Result<(Range<u64>, Appender)> {
         let saved = self.save_copy(new).inspect_err(|_| _ = self.disk.remove(&self.copy))?;
         // Opened first, so that one sync of the folder covers a state file that is new too.
         let file = self.disk.open(&self.state)?;
         self.disk.sync_dir(parent(&self.copy))?;
-        let mut length = 0;
-        self.disk.read_in_pieces(&self.copy, saved.clone(), &mut |piece| {
-            file.write_at(length, piece)?;
-            length += piece.len() as u64;
-            Ok(())
-        })?;
-        if length != saved.end - saved.start {
-            return Err(io::Error::other("its copy was changed while it was being written"));
-        }
-        file.set_len(length)?;
-        self.end_rewrite(&*file)
+        Ok((saved, Appender { file, offset: 0 }))
     }
 
     fn end_rewrite(&self, state: &dyn DiskFile) -> io::Result<()> {
@@ -168,12 +182,12 @@ impl Files {
         self.disk.remove(&self.copy).map(drop)
     }
 
-    /// Finishes a rewrite that was cut short, or forgets one that never began.
+    /// Finishes or undoes a rewrite that was cut short, or forgets one that never began.
     pub fn repair(&self) -> io::Result<()> {
         let Some(copy) = self.disk.read(&self.copy)? else { return Ok(()) };
         let found = self.read(&self.state)?;
-        match Rewrite::read(&copy)?.filter(|rewrite| rewrite.has_begun(&found)) {
-            Some(rewrite) => self.end_rewrite(&*self.write(&self.state, rewrite.new)?),
+        match Rewrite::read(&copy)?.and_then(|rewrite| rewrite.mended(&found)) {
+            Some(mended) => self.end_rewrite(&*self.write(&self.state, mended)?),
             None => self.disk.remove(&self.copy).map(drop),
         }
     }
