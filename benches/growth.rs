@@ -208,13 +208,19 @@ fn bounds() -> Result {
     folder.write("main.tf", &format!("locals {{ l0 = 1 }}\n{doubling}{}", output("local.l60")))?;
     report("a value that doubles 60 times", &folder)?;
 
-    let call = |to: &str| format!("module \"a\" {{\nsource = \"{to}\"\ncount = 10\n}}");
-    folder.write("main.tf", &call("./m1"))?;
-    for depth in 1..12 {
-        folder.write(&format!("m{depth}/main.tf"), &call(&format!("../m{}", depth + 1)))?;
+    let variable = "variable \"n\" { default = 10 }\n";
+    folder.write("m12/main.tf", variable)?;
+    for count in ["10", "var.n"] {
+        let call = |to: &str| {
+            format!("{variable}module \"a\" {{\nsource = \"{to}\"\ncount = {count}\nn = var.n\n}}")
+        };
+        folder.write("main.tf", &call("./m1"))?;
+        for depth in 1..12 {
+            folder.write(&format!("m{depth}/main.tf"), &call(&format!("../m{}", depth + 1)))?;
+        }
+        report(&format!("twelve nested modules of count = {count}"), &folder)?;
     }
-    folder.write("m12/main.tf", "")?;
-    report("twelve nested modules of count = 10", &folder)
+    Ok(())
 }
 
 fn saved() -> Result {

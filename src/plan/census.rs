@@ -1,7 +1,7 @@
-//! Counting the instances that a configuration has whatever its inputs, before any of them takes memory.
+//! Counting the instances that a configuration is sure to have, before any of them takes memory.
 
 use crate::collections::Map;
-use crate::config::ModuleId;
+use crate::config::{ModuleId, Repetition};
 use crate::diag::{Diagnostic, Span};
 use crate::runtime::Values;
 use crate::runtime::evaluate::Expanded;
@@ -12,6 +12,8 @@ pub(super) struct Census {
     /// The fewest instances that each called module can have.
     copies: Map<ModuleId, usize>,
     total: usize,
+    has_unknown_count: bool,
+    has_repeated_call: bool,
     /// About the block with which the total passed the limit.
     pub refusal: Option<Diagnostic>,
 }
@@ -25,7 +27,10 @@ impl Census {
         block: &Expanded,
         span: &Span,
     ) -> usize {
-        let Expanded::Known(expansion) = block else { return 0 };
+        let Expanded::Known(expansion) = block else {
+            self.has_unknown_count = true;
+            return 0;
+        };
         let copies = match module {
             ModuleId::ROOT => 1,
             _ => self.copies.get(&module).copied().unwrap_or(0),
@@ -38,7 +43,15 @@ impl Census {
         added
     }
 
-    pub fn set_copies(&mut self, module: ModuleId, copies: usize) {
+    /// Notes what [`add`](Self::add) gave for the call of a module.
+    pub fn set_copies(&mut self, module: ModuleId, repetition: &Repetition, copies: usize) {
+        self.has_repeated_call |=
+            matches!(repetition, Repetition::Count(_) | Repetition::ForEach(_));
         self.copies.insert(module, copies);
+    }
+
+    /// Whether counts that it does not know could multiply.
+    pub fn may_multiply(&self) -> bool {
+        self.has_unknown_count && self.has_repeated_call
     }
 }

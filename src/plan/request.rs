@@ -49,7 +49,7 @@ impl Request {
             let mut inputs = Inputs::read(&analysis.catalog, &variables, &env)?;
             services.reporter.warn(std::mem::take(&mut inputs.warnings));
             let missing = inputs.add_defaults(&analysis.catalog);
-            check_declarations(&analysis, &services, &env, coverage)?;
+            check_declarations(&analysis, &services, &env, &inputs.values, coverage)?;
             Ok(Prepared { analysis, env, inputs, missing, state })
         };
         self.services.workers.run(analysing).await

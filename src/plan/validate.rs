@@ -2,7 +2,7 @@
 
 use super::census::Census;
 use super::diff::fan_out;
-use crate::addr::{InstanceKey, ObjectAddr};
+use crate::addr::{InstanceKey, Name, ObjectAddr};
 use crate::analysis::{Analysis, BlockId, Declaration, ProviderId, analyse};
 use crate::changes::Keys;
 use crate::collections::Map;
@@ -14,7 +14,7 @@ use crate::runtime::evaluate::{self, Context, Namespace, Pass, This};
 use crate::runtime::{Client, Instance, ObjectClient, Scope, Services};
 use crate::schema::Ignored;
 use crate::value::Value;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 /// The whole of `validate`: gives the warnings, or the errors with them.
@@ -29,7 +29,8 @@ pub(crate) async fn validate(
         move || {
             let env = services.settings.environment(Phase::Validate, jiff::Timestamp::default());
             let analysis = Arc::new(analyse(&config, schemas, &BTreeSet::new(), &env)?);
-            let checked = evaluate_all(&analysis, &services, &env, Coverage::Everything);
+            let namespace = Namespace::for_validation(&analysis, &services.settings, &env);
+            let checked = evaluate_all(&namespace, &services, Coverage::Everything);
             Ok::<_, Diagnostics>((analysis, checked))
         }
     };
@@ -46,6 +47,8 @@ pub(super) enum Coverage {
     Everything,
     /// A whole, normal plan is sure to evaluate the root module's plain resources, so they are left to it.
     BeyondPlan,
+    /// Only as much as the census needs.
+    Counts,
 }
 
 /// The check before a plan, which asks providers nothing.
@@ -53,18 +56,25 @@ pub(super) fn check_declarations(
     analysis: &Arc<Analysis>,
     services: &Services,
     env: &Environment,
+    inputs: &BTreeMap<Name, Value>,
     coverage: Coverage,
 ) -> Result<(), Diagnostics> {
-    let Checked { errors, census, .. } = evaluate_all(analysis, services, env, coverage);
+    let namespace = || Namespace::for_validation(analysis, &services.settings, env);
+    let Checked { errors, mut census, .. } = evaluate_all(&namespace(), services, coverage);
     // A plan that is not whole may leave out just those blocks that have too many instances.
     if coverage == Coverage::Everything {
         return errors.or_ok(());
     }
-    if errors.is_empty() {
-        return census.refusal.map_or(Ok(()), |refusal| Err(refusal.into()));
+    if !errors.is_empty() {
+        // There will be no plan after all, so this is the one chance to report every mistake.
+        return Err(evaluate_all(&namespace(), services, Coverage::Everything).errors);
     }
-    // There will be no plan after all, so this is the one chance to report every mistake.
-    Err(evaluate_all(analysis, services, env, Coverage::Everything).errors)
+    if census.refusal.is_none() && census.may_multiply() {
+        // Any errors that the inputs bring out are left to the plan, which knows the instances.
+        let namespace = namespace().with_inputs(inputs.clone());
+        census = evaluate_all(&namespace, services, Coverage::Counts).census;
+    }
+    census.refusal.map_or(Ok(()), |refusal| Err(refusal.into()))
 }
 
 /// A block's arguments, to show to its provider.
@@ -81,16 +91,11 @@ struct Checked {
 }
 
 /// Every module call and every resource gets one instance, which stands for any.
-fn evaluate_all(
-    analysis: &Arc<Analysis>,
-    services: &Services,
-    env: &Environment,
-    coverage: Coverage,
-) -> Checked {
-    let namespace = Namespace::for_validation(analysis, &services.settings, env);
+fn evaluate_all(namespace: &Namespace, services: &Services, coverage: Coverage) -> Checked {
+    let analysis = &namespace.analysis;
     let replay = Replay::default();
     let is_stopped = || services.stop.is_requested();
-    let pass = Pass::new(&namespace, &replay, &is_stopped);
+    let pass = Pass::new(namespace, &replay, &is_stopped);
     let mut checked = Checked::default();
     for node in analysis.references.order.iter().map(|node| &analysis.references.nodes[*node]) {
         let Some(scope) = namespace.values.scopes(node.module).pop() else { continue };
@@ -99,6 +104,12 @@ fn evaluate_all(
                 check_resource(&pass, &scope, block, coverage, &mut checked)
             }
             Declaration::CallStart(call) => check_call(&pass, &scope, call, &mut checked.census),
+            // No count can read these here.
+            Declaration::Provider(_) | Declaration::Output(_) | Declaration::Check(_)
+                if coverage == Coverage::Counts =>
+            {
+                Ok(())
+            }
             Declaration::Provider(provider) => check_provider(&pass, provider, &mut checked),
             declaration => {
                 let value = evaluate::declaration(&pass, &scope, declaration);
@@ -127,7 +138,7 @@ fn check_call(
     let declared = &node.module.calls[call];
     let instances = evaluate::expand(pass, scope, &declared.repetition, None)?;
     let copies = census.add(&pass.namespace.values, scope.module, &instances, &declared.span);
-    census.set_copies(node.children[call], copies);
+    census.set_copies(node.children[call], &declared.repetition, copies);
     Ok(())
 }
 
@@ -169,12 +180,15 @@ fn check_resource(
 
     let resource = catalog.resource(block);
     let is_plain = matches!(resource.repetition, Repetition::Once) && resource.lifecycle.is_none();
-    if coverage == Coverage::BeyondPlan && is_plain && scope.module == ModuleId::ROOT {
+    if coverage != Coverage::Everything && is_plain && scope.module == ModuleId::ROOT {
         return Ok(());
     }
     let expanded = evaluate::expand(pass, scope, &resource.repetition, Some(catalog.mode(block)));
     if let Ok(instances) = &expanded {
         checked.census.add(values, scope.module, instances, &resource.body.span);
+    }
+    if coverage == Coverage::Counts {
+        return Ok(());
     }
     let mut errors = expanded.err().unwrap_or_default();
     match evaluate::desired(pass, &instance) {

@@ -102,6 +102,7 @@ impl Runtime {
             // From here on, each evaluation says which kind of stop it obeys.
             env: Environment { stop: None, ..env },
             inputs,
+            hides_variables: false,
             failed_condition,
             functions: Some(Functions::new(Arc::clone(&clients))),
         };

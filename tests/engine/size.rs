@@ -75,6 +75,29 @@ async fn counts_that_multiply_past_the_limit_are_refused_before_anything_is_plan
     assert_eq!(stack.plan_with(&nested("10"), targeted).await.changes().len(), 1);
 }
 
+#[tokio::test(start_paused = true)]
+async fn counts_from_variables_are_multiplied_too_unless_they_differ_between_instances() {
+    let mut limits = Limits::default();
+    limits.instances = 50;
+    let stack = Stack::new().with(|engine| engine.input_limits(limits));
+    let nested = |argument: &str| {
+        format!(
+            "variable \"n\" {{ type = number }}\nobject a {{}}\n\
+             module \"m\" {{ source = \"./m\"; count = var.n; n = {argument}; after = sim_object.a.id }}\n\
+             --- m\nvariable \"n\" {{}}\nvariable \"after\" {{}}\nlocals {{ names = range(var.n) }}\n\
+             object b {{ count = length(local.names) }}"
+        )
+    };
+    let with = |n| PlanOptions::new().variable("n", n);
+    let refusal = stack.refusal(&nested("var.n"), with(10)).await;
+    assert_mentions(refusal, &["Too many instances", "With the 100 that", "m/main.tf"]);
+    assert!(stack.cloud.log().is_empty());
+
+    assert_eq!(stack.plan_with(&nested("var.n"), with(6)).await.changes().len(), 37);
+    let only_first = nested("count.index == 0 ? var.n : 0");
+    assert_eq!(stack.plan_with(&only_first, with(10)).await.changes().len(), 11);
+}
+
 #[tokio::test]
 async fn a_state_file_of_many_pieces_grows_and_shrinks() {
     let dir = tempfile::tempdir().unwrap();

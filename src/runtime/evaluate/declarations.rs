@@ -35,7 +35,6 @@ fn variable(pass: &Pass<'_>, scope: &Scope, position: usize) -> Result<Value, Di
     let name = &variables.keys()[position];
     let variable = &variables[position];
     let ty = &catalog.variables[scope.module][position];
-    let is_validating = pass.namespace.is_validating();
 
     let mut value = if let Some(caller) = Caller::of(catalog, scope) {
         let context = caller.context();
@@ -59,13 +58,13 @@ fn variable(pass: &Pass<'_>, scope: &Scope, position: usize) -> Result<Value, Di
         prepared.map_err(|error| error.at(span).about(&scope.addr))?
     } else if let Some(input) = pass.namespace.inputs.get(name) {
         input.clone()
-    } else if is_validating {
+    } else if pass.namespace.is_validating() {
         ty.unknown()
     } else {
         ty.prepare(None).map_err(|error| error.at(&variable.span))?
     };
     // A module must be valid for any input, so validation sees only the type.
-    if is_validating {
+    if pass.namespace.hides_variables {
         value = ty.unknown();
     }
     let conditions = Conditions {

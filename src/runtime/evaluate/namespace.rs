@@ -18,6 +18,8 @@ pub(crate) struct Namespace {
     pub values: Values,
     /// The root module's variables.
     pub inputs: BTreeMap<Name, Value>,
+    /// Whether every variable is unknown, whatever it is given.
+    pub hides_variables: bool,
     /// What a condition that does not hold is. A run that makes nothing only warns.
     pub failed_condition: Severity,
     /// `None` while validating, when no provider is asked and every result is unknown.
@@ -37,9 +39,16 @@ impl Namespace {
             env: Environment { phase: Phase::Validate, ..env.clone() },
             values: Values::new(Arc::clone(analysis), env.limits.instances),
             inputs: BTreeMap::new(),
+            hides_variables: true,
             failed_condition: Severity::Error,
             functions: None,
         }
+    }
+
+    /// The same, but for the variables, which have their values. It spends none of the run's budget.
+    pub fn with_inputs(self, inputs: BTreeMap<Name, Value>) -> Self {
+        let env = Environment { budget: Arc::default(), ..self.env };
+        Self { env, inputs, hides_variables: false, ..self }
     }
 
     pub(super) fn is_validating(&self) -> bool {
