@@ -17,6 +17,8 @@ const STALL: Duration = Duration::from_millis(1);
 const MOST_THREADS: usize = 32;
 /// How many items may share a job.
 const BATCH: usize = 128;
+/// How many batches may be computed before their reader wants them.
+const BATCHES_AHEAD: usize = 4;
 
 pub(super) type Job = Box<dyn FnOnce() + Send>;
 
@@ -42,17 +44,22 @@ struct Pool {
 }
 
 impl Workers {
-    /// Runs a job and gives its result. If it panics, so does this future.
+    /// Runs a job and gives its result. If it panics, so does the future.
     ///
     /// # Cancel safety
-    /// If the future is dropped, the job still runs.
-    pub async fn run<T: Send + 'static>(&self, job: impl FnOnce() -> T + Send + 'static) -> T {
+    /// The job is queued at once, and runs whether or not the future is ever polled.
+    pub fn run<T: Send + 'static, J: FnOnce() -> T + Send + 'static>(
+        &self,
+        job: J,
+    ) -> impl Future<Output = T> + use<T, J> {
         let (sender, receiver) = oneshot::channel();
         self.submit([new_job(job, |result| drop(sender.send(result)))]);
-        match receiver.await {
-            Ok(result) => result.unwrap_or_else(|panic| resume_unwind(panic)),
-            // The runtime is shutting down, and is about to drop this task too.
-            Err(_) => std::future::pending().await,
+        async {
+            match receiver.await {
+                Ok(result) => result.unwrap_or_else(|panic| resume_unwind(panic)),
+                // The runtime is shutting down, and is about to drop this task too.
+                Err(_) => std::future::pending().await,
+            }
         }
     }
 
@@ -72,15 +79,15 @@ impl Workers {
                 Some(workers.clone().run_batch(batch, job.clone()))
             }
         });
-        stream::iter(batches).buffered(2).flatten().boxed()
+        stream::iter(batches).buffered(BATCHES_AHEAD).flatten().boxed()
     }
 
     /// Quick items share one job. Once that has taken long, the rest get one each, and so can run at once.
-    async fn run_batch<I: Send + 'static, T: Send + 'static>(
+    fn run_batch<I: Send + 'static, T: Send + 'static>(
         self,
         batch: Vec<I>,
         job: impl Fn(I) -> T + Clone + Send + 'static,
-    ) -> impl Stream<Item = T> {
+    ) -> impl Future<Output = impl Stream<Item = T>> {
         let own = job.clone();
         let while_quick = move || {
             let began = Instant::now();
@@ -93,13 +100,15 @@ impl Workers {
             }
             (done, rest)
         };
-        let (done, rest) = self.run(while_quick).await;
+        let begun = self.run(while_quick);
         let alone = move |item| {
-            let workers = self.clone();
             let job = job.clone();
-            async move { workers.run(move || job(item)).await }
+            self.run(move || job(item))
         };
-        stream::iter(done).chain(stream::iter(rest).map(alone).buffered(BATCH))
+        async {
+            let (done, rest) = begun.await;
+            stream::iter(done).chain(stream::iter(rest).map(alone).buffered(BATCH))
+        }
     }
 
     pub(super) fn submit(&self, jobs: impl IntoIterator<Item = Job>) {
