@@ -14,10 +14,17 @@ pub(crate) struct Digraph<V, L = ()> {
     edges: Vec<(V, L)>,
 }
 
+/// An empty list with room for the edges of most graphs of this size, since growing would copy them.
+pub(crate) fn edge_list<V>(vertices: usize) -> Vec<(V, V)> {
+    Vec::with_capacity(3 * vertices)
+}
+
 impl<V: Id> Digraph<V> {
     /// Takes the source and the target of each edge, and keeps their order.
     pub fn new(vertices: usize, edges: impl Iterator<Item = (V, V)>) -> Self {
-        Self::of(vertices, &Vec::from_iter(edges))
+        let mut list = edge_list(vertices);
+        edges.for_each(|edge| list.push(edge));
+        Self::of(vertices, &list)
     }
 
     /// The same, for edges that are in a list already.

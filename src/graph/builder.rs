@@ -8,10 +8,11 @@ use super::value_addr::ValueAddr;
 use super::verify;
 use crate::addr::{DeposedKey, InstanceAddr, ProviderAddr};
 use crate::changes::{ChangeRef, Changes, OutputChange};
+use crate::collections::OrderedMap;
 use crate::diag::Diagnostics;
 use crate::digraph::Digraph;
 use crate::exec::StepId;
-use crate::ids::{IdVec, id_type};
+use crate::ids::{Id, IdVec, id_type};
 use slotmap::{SecondaryMap, SlotMap};
 
 #[derive(Default)]
@@ -22,6 +23,11 @@ pub(crate) struct Builder {
 }
 
 impl Builder {
+    /// With room for this many steps, since growing would copy them all.
+    pub fn with_capacity(steps: usize) -> Self {
+        Self { ops: SlotMap::with_capacity_and_key(steps), waits: Vec::new() }
+    }
+
     pub(super) fn push(&mut self, op: Op) -> OpId {
         self.ops.insert(op)
     }
@@ -94,14 +100,11 @@ impl Builder {
         ResultRef::new(self.push(Op::OpenEphemeral { client, desired }))
     }
 
-    /// Adds the step that closes what this one opens, if it opens anything.
-    pub fn closer_of(&mut self, opener: OpId) -> Option<OpId> {
-        let closer = match self.op(opener) {
-            Op::OpenProvider { .. } => Op::CloseProvider { client: ResultRef::new(opener) },
-            Op::OpenEphemeral { .. } => Op::CloseEphemeral { lease: ResultRef::new(opener) },
-            _ => return None,
-        };
-        Some(self.push(closer))
+    /// Adds a step to close each that opens anything, and gives the closer of each opener.
+    pub fn add_closers(&mut self) -> OrderedMap<OpId, OpId> {
+        let closers: Vec<(OpId, Op)> =
+            self.ops.iter().filter_map(|(id, op)| Some((id, op.closer(id)?))).collect();
+        closers.into_iter().map(|(opener, closer)| (opener, self.push(closer))).collect()
     }
 
     pub fn evaluate(&mut self, subject: ValueAddr) -> OpId {
@@ -129,20 +132,22 @@ impl Builder {
     /// Numbers the steps that there are so far, so that graph algorithms can run on them.
     pub fn numbering(&self) -> Numbering {
         let ops: IdVec<Vertex, OpId> = self.ops.keys().collect();
-        let vertices = ops.iter().map(|(vertex, op)| (*op, vertex)).collect();
-        Numbering { ops, vertices }
+        Numbering { vertices: inverse(&ops, self.ops.len()), ops }
     }
 
     /// From each step to each that it waits for or takes as an operand.
-    pub fn edges<'a>(&'a self, numbering: &'a Numbering) -> impl Iterator<Item = (Vertex, Vertex)> {
+    pub fn needs(&self) -> impl Iterator<Item = (OpId, OpId)> {
         let waits = self.waits.iter().map(|(step, before, _)| (*step, *before));
         let operands = self
             .ops
             .iter()
             .flat_map(|(step, op)| op.operands().map(move |operand| (step, operand)));
-        waits
-            .chain(operands)
-            .map(|(step, before)| (numbering.vertices[step], numbering.vertices[before]))
+        waits.chain(operands)
+    }
+
+    /// The same, between vertices.
+    pub fn edges<'a>(&'a self, numbering: &'a Numbering) -> impl Iterator<Item = (Vertex, Vertex)> {
+        self.needs().map(|(step, before)| (numbering.vertices[step], numbering.vertices[before]))
     }
 
     /// Puts the steps in order, and verifies that they make just these changes.
@@ -152,8 +157,10 @@ impl Builder {
         outputs: &[OutputChange],
     ) -> Result<Graph, Diagnostics> {
         let order = self.sort()?;
-        let numbers: SecondaryMap<OpId, StepId> = order.iter().map(|(id, op)| (*op, id)).collect();
-        self.ops.retain(|op, _| numbers.contains_key(op));
+        let numbers = inverse(&order, self.ops.len());
+        if order.len() < self.ops.len() {
+            self.ops.retain(|op, _| numbers.contains_key(op));
+        }
 
         let numbered =
             |(step, before, rule)| Some((*numbers.get(step)?, *numbers.get(before)?, rule));
@@ -182,6 +189,13 @@ impl Builder {
             Err(cycle) => Err(verify::cycle(cycle.iter().map(op)).into()),
         }
     }
+}
+
+/// The position of each step in a list, for a graph of this many.
+fn inverse<I: Id>(list: &IdVec<I, OpId>, steps: usize) -> SecondaryMap<OpId, I> {
+    let mut positions = SecondaryMap::with_capacity(steps);
+    positions.extend(list.iter().map(|(position, op)| (*op, position)));
+    positions
 }
 
 id_type! {

@@ -192,6 +192,15 @@ pub enum Op {
 }
 
 impl Op {
+    /// The opcode that closes what this one, at `id`, opens.
+    pub(crate) fn closer(&self, id: OpId) -> Option<Self> {
+        match self {
+            Self::OpenProvider { .. } => Some(Self::CloseProvider { client: ResultRef::new(id) }),
+            Self::OpenEphemeral { .. } => Some(Self::CloseEphemeral { lease: ResultRef::new(id) }),
+            _ => None,
+        }
+    }
+
     #[inline]
     pub(crate) fn operands(&self) -> impl Iterator<Item = OpId> + use<> {
         // An absent operand comes after all that are present.

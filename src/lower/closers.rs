@@ -8,62 +8,67 @@ use crate::collections::{Map, OrderedMap};
 use crate::digraph::Digraph;
 use crate::graph::{Builder, Numbering, Op, OpId, Rule, Vertex};
 
-pub(super) fn add(builder: &mut Builder) {
-    let numbering = builder.numbering();
-    let edges = builder.edges(&numbering).map(|(step, before)| (before, step));
-    let users = Digraph::new(numbering.ops.len(), edges);
-    let closers: OrderedMap<Vertex, OpId> = numbering
-        .ops
-        .iter()
-        .filter_map(|(step, op)| Some((step, builder.closer_of(*op)?)))
-        .collect();
+/// The closer of each opener.
+type Closers = OrderedMap<OpId, OpId>;
 
-    let mut downstream = Downstream {
-        numbering: &numbering,
-        users: &users,
-        closers: &closers,
-        waiters: Map::default(),
-        unfilled: Vec::new(),
-    };
-    for (&opener, &closer) in &closers {
-        let opened = numbering.ops[opener];
-        let is_provider = matches!(builder.op(opened), Op::OpenProvider { .. });
-        let rule = if is_provider { Rule::Provider } else { Rule::Lease };
-        for user in users.targets(opener) {
-            let step = numbering.ops[user];
-            match builder.op(step) {
-                // The apply of a final plan ends later than the plan does.
-                Op::FinalPlan { client, .. } if client.id() == opened => {}
-                Op::Apply { client, .. } | Op::ReadData { client, .. } if client.id() == opened => {
-                    builder.wait(closer, step, rule);
-                }
-                _ => {
-                    let end = downstream.end_of(user, builder);
-                    builder.wait(closer, end, rule);
-                }
+pub(super) fn add(builder: &mut Builder) {
+    let mut calls = Vec::new();
+    let mut other_uses = Vec::new();
+    for (user, opener) in builder.needs() {
+        match builder.op(user) {
+            _ if builder.op(opener).closer(opener).is_none() => {}
+            // The apply of a final plan ends later than the plan does.
+            Op::FinalPlan { client, .. } if client.id() == opener => {}
+            Op::Apply { client, .. } | Op::ReadData { client, .. } if client.id() == opener => {
+                calls.push((user, opener));
             }
+            _ => other_uses.push((user, opener)),
         }
     }
-    downstream.fill_waiters(builder);
+    let downstream = if other_uses.is_empty() { None } else { Some(Downstream::new(builder)) };
+    let closers: Closers = builder.add_closers();
+
+    if let Some(mut downstream) = downstream {
+        for (user, opener) in other_uses {
+            let is_provider = matches!(builder.op(opener), Op::OpenProvider { .. });
+            let rule = if is_provider { Rule::Provider } else { Rule::Lease };
+            let end = downstream.end_of(user, &closers, builder);
+            builder.wait(closers[&opener], end, rule);
+        }
+        downstream.fill_waiters(&closers, builder);
+    }
+    for (call, opener) in calls {
+        builder.wait(closers[&opener], call, Rule::Provider);
+    }
 }
 
 /// For each step that is asked about, one that ends when it and all that follows from it has.
-struct Downstream<'a> {
-    numbering: &'a Numbering,
-    users: &'a Digraph<Vertex>,
-    closers: &'a OrderedMap<Vertex, OpId>,
-    waiters: Map<Vertex, OpId>,
-    /// Waiters that wait for nothing yet. Filling them at once would recurse.
-    unfilled: Vec<(Vertex, OpId)>,
+struct Downstream {
+    numbering: Numbering,
+    users: Digraph<Vertex>,
+    waiters: Map<OpId, OpId>,
+    /// Steps whose waiters wait for nothing yet. Filling them at once would recurse.
+    unfilled: Vec<(OpId, OpId)>,
 }
 
-impl Downstream<'_> {
-    fn end_of(&mut self, step: Vertex, builder: &mut Builder) -> OpId {
-        if let Some(closer) = self.closers.get(&step) {
+impl Downstream {
+    fn new(builder: &Builder) -> Self {
+        let numbering = builder.numbering();
+        let edges = builder.edges(&numbering).map(|(step, before)| (before, step));
+        let users = Digraph::new(numbering.ops.len(), edges);
+        Self { numbering, users, waiters: Map::default(), unfilled: Vec::new() }
+    }
+
+    fn users_of(&self, step: OpId) -> impl Iterator<Item = OpId> {
+        self.users.targets(self.numbering.vertices[step]).map(|user| self.numbering.ops[user])
+    }
+
+    fn end_of(&mut self, step: OpId, closers: &Closers, builder: &mut Builder) -> OpId {
+        if let Some(closer) = closers.get(&step) {
             return *closer;
         }
-        if self.users.edges(step).is_empty() {
-            return self.numbering.ops[step];
+        if self.users_of(step).next().is_none() {
+            return step;
         }
         *self.waiters.entry(step).or_insert_with(|| {
             let waiter = builder.waiter();
@@ -72,12 +77,12 @@ impl Downstream<'_> {
         })
     }
 
-    fn fill_waiters(&mut self, builder: &mut Builder) {
-        let users = self.users;
+    fn fill_waiters(&mut self, closers: &Closers, builder: &mut Builder) {
         while let Some((step, waiter)) = self.unfilled.pop() {
-            builder.wait(waiter, self.numbering.ops[step], Rule::Lease);
-            for user in users.targets(step) {
-                let end = self.end_of(user, builder);
+            builder.wait(waiter, step, Rule::Lease);
+            let users: Vec<OpId> = self.users_of(step).collect();
+            for user in users {
+                let end = self.end_of(user, closers, builder);
                 builder.wait(waiter, end, Rule::Lease);
             }
         }

@@ -9,6 +9,9 @@ use crate::graph::{Builder, OpId, ResultRef, Rule};
 use crate::ids::IdVec;
 use std::collections::BTreeSet;
 
+/// A create has three, and some are for values and providers.
+const STEPS_PER_CHANGE: usize = 4;
+
 /// The places where other steps attach to a change.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Subgraph {
@@ -53,9 +56,10 @@ pub(super) struct Draft<'a> {
 
 impl<'a> Draft<'a> {
     pub fn new(changes: &'a Changes) -> Self {
+        let acting = changes.all().iter().filter(|change| change.action != Action::NoOp).count();
         Self {
             changes,
-            builder: Builder::default(),
+            builder: Builder::with_capacity(acting * STEPS_PER_CHANGE),
             clients: Map::default(),
             subgraphs: IdVec::filled(Subgraph::default(), changes.all().len()),
             checks: BTreeSet::new(),
