@@ -8,11 +8,12 @@ use super::outcome_list::OutcomeList;
 use super::results::{Published, Results};
 use super::schedule::schedule;
 use super::shortfall::Shortfall;
+use super::standing;
 use super::timings::Timings;
 use super::verdicts::{Fate, Verdicts, activity};
 use crate::diag::{Code, Diagnostic, Diagnostics};
 use crate::exec::{Cause, Ending, Place, Scheduler, StepId, Turn, lock};
-use crate::graph::{Graph, Op};
+use crate::graph::{Graph, Op, Step};
 use crate::plan::PlanData;
 use crate::runtime::{Event, Reporter, Runtime};
 use crate::state::Record;
@@ -51,12 +52,14 @@ pub(super) async fn drive(applying: &Arc<Applying>, options: &ApplyOptions) -> D
         let durations = options.durations.clone();
         move || {
             let Runtime { clients, services, .. } = &applying.runtime;
-            let is_left = |step| applying.earlier.is_left(step);
+            let has_work = |step: Step<'_>| {
+                applying.earlier.is_left(step.id()) && !standing::is_expected(&applying, step)
+            };
             let PlanData { graph, changes, .. } = &*applying.plan.0;
             schedule(
                 graph,
                 changes,
-                is_left,
+                has_work,
                 &clients.policy.limits,
                 &durations,
                 &services.workers,

@@ -37,6 +37,8 @@ impl Prior {
 pub(super) struct Desired {
     pub instance: Instance,
     pub config: Value,
+    /// The approved value, if it is known to stand as the final plan.
+    pub standing: Option<Value>,
 }
 
 pub(super) struct FinalPlan {
@@ -78,6 +80,13 @@ impl FinalPlan {
         Self { change, addr, prior: Some(made), desired: Some(desired), planned, is_discard: false }
     }
 
+    /// For a create whose approved value stands.
+    pub fn standing(change: ChangeRef, desired: Desired, planned: Value) -> Self {
+        let addr = desired.instance.addr.object(None);
+        let planned = Existing::plain(planned);
+        Self { change, addr, prior: None, desired: Some(desired), planned, is_discard: false }
+    }
+
     /// Asks the provider again, now that the configuration is known.
     pub async fn make(
         applying: &Applying,
@@ -87,7 +96,7 @@ impl FinalPlan {
         desired: Desired,
         prior: Option<Arc<Prior>>,
     ) -> Result<Self, Diagnostics> {
-        let Desired { instance, config } = &desired;
+        let Desired { instance, config, .. } = &desired;
         let catalog = applying.runtime.catalog();
         let approved = applying.change(change);
         let client = ObjectClient::of_block(catalog, instance.block, provider, &approved.addr);

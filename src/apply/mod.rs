@@ -22,6 +22,7 @@ mod run;
 mod schedule;
 mod setup;
 mod shortfall;
+mod standing;
 mod timings;
 mod values;
 mod verdicts;

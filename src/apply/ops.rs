@@ -7,7 +7,7 @@ use super::forget::forget;
 use super::reread::{before_update, read_again};
 use super::results::{Operand, Published, Results, Yielded};
 use super::shortfall::Shortfall;
-use super::{object, resume, values};
+use super::{object, resume, standing, values};
 use crate::addr::{DeposedKey, ObjectAddr, ProviderAddr};
 use crate::analysis::ProviderId;
 use crate::changes::{Action, ChangeRef, mismatch};
@@ -44,8 +44,8 @@ pub(super) fn start(
     place: Option<Place>,
     results: &mut Results<'_>,
 ) -> Result<Work, Diagnostic> {
-    let own = Arc::clone(applying);
-    let place = || place.ok_or_else(|| Code::Internal.error("A call started outside the limits"));
+    let own = || Arc::clone(applying);
+    let outside = || Code::Internal.error("A call started outside the limits");
     let change = || step.change().ok_or_else(|| mismatch(&step.label()));
     Ok(match *step.op() {
         Op::Wait => Work::Done(Yielded::default()),
@@ -63,14 +63,19 @@ pub(super) fn start(
         Op::Forget { object } => {
             let change = change()?;
             let prior = results.take(object)?;
+            let own = own();
             let forgetting = async move { forget(&own, change, &prior, Mark::Removed).await };
             Work::Call(forgetting.map_ok(|()| Yielded::default()).boxed())
         }
 
-        Op::Desired { ref addr, .. } => {
+        Op::Desired { ref addr, change } => {
             let addr = addr.clone();
+            let own = own();
             compute(applying, move |pass| {
-                Ok(Operand::Desired(Box::new(values::desired(pass, &addr)?)).into())
+                let mut desired = Box::new(values::desired(pass, &addr)?);
+                desired.standing =
+                    change.and_then(|it| standing::planned(&own, it, &desired.config));
+                Ok(Operand::Desired(desired).into())
             })
         }
         Op::Evaluate { ref subject } => {
@@ -91,27 +96,48 @@ pub(super) fn start(
         Op::FinalPlan { client, desired: Some(desired), prior, change } => {
             let client = results.take(client)?;
             let prior = results.take_optional(prior)?;
-            let desired = results.take(desired)?;
-            calling(client, place()?, |client, place| {
-                final_plan(own, client, change, desired, prior, place).boxed()
-            })
+            let mut desired = results.take(desired)?;
+            if let Some(planned) = desired.standing.take() {
+                let plan = FinalPlan::standing(change, *desired, planned);
+                return Ok(done(Operand::FinalPlan(Box::new(plan))));
+            }
+            let planning =
+                |client, place| final_plan(own(), client, change, desired, prior, place).boxed();
+            match place {
+                Some(place) => {
+                    calling(client, place, |client, place| planning(client, Some(place)))
+                }
+                None => Work::Call(planning(client, None)),
+            }
         }
         Op::Apply { client, plan, deposed } => {
             let deposed = results.take_optional(deposed)?;
             let client = results.take(client)?;
             let plan = results.take(plan)?;
-            calling(client, place()?, |client, place| {
-                apply(own, client, plan, deposed, place).boxed()
+            calling(client, place.ok_or_else(outside)?, |client, place| {
+                apply(own(), client, plan, deposed, place).boxed()
             })
         }
         Op::ReadData { client, desired } => Work::Call(
-            read_data(own, change()?, results.take(client)?, results.take(desired)?, place()?)
-                .boxed(),
+            read_data(
+                own(),
+                change()?,
+                results.take(client)?,
+                results.take(desired)?,
+                place.ok_or_else(outside)?,
+            )
+            .boxed(),
         ),
         Op::OpenEphemeral { client, desired } => Work::Call(
-            open_ephemeral(own, results.take(client)?, results.take(desired)?, place()?).boxed(),
+            open_ephemeral(
+                own(),
+                results.take(client)?,
+                results.take(desired)?,
+                place.ok_or_else(outside)?,
+            )
+            .boxed(),
         ),
-        Op::OpenProvider { ref addr } => Work::Call(open_provider(own, addr.clone()).boxed()),
+        Op::OpenProvider { ref addr } => Work::Call(open_provider(own(), addr.clone()).boxed()),
 
         // What failed to open has left nothing to close.
         Op::CloseEphemeral { lease } => match results.take_if_any(lease) {
@@ -121,7 +147,7 @@ pub(super) fn start(
             None => Work::Done(Yielded::default()),
         },
         Op::CloseProvider { client } => match results.take_if_any(client) {
-            Some(client) => Work::Call(close_provider(own, client).boxed()),
+            Some(client) => Work::Call(close_provider(own(), client).boxed()),
             None => Work::Done(Yielded::default()),
         },
     })
@@ -162,14 +188,19 @@ fn prior(applying: &Applying, addr: ObjectAddr, id: ChangeRef) -> Result<Operand
     }))
 }
 
+/// A plan that was expected to stand has no place yet.
 async fn final_plan(
     applying: Arc<Applying>,
     provider: Arc<Client>,
     change: ChangeRef,
     desired: Box<Desired>,
     mut prior: Option<Arc<Prior>>,
-    mut place: Place,
+    place: Option<Place>,
 ) -> StepResult {
+    let mut place = match place {
+        Some(place) => place,
+        None => Box::pin(provider.admit(Some(desired.instance.addr.type_name()))).await?.into(),
+    };
     let permit = &mut place.permit;
     if applying.earlier.is_resumed() {
         let addr = &applying.change(change).addr;
@@ -233,7 +264,7 @@ async fn read_data(
     desired: Box<Desired>,
     mut place: Place,
 ) -> StepResult {
-    let Desired { instance, config } = &*desired;
+    let Desired { instance, config, .. } = &*desired;
     let catalog = applying.runtime.catalog();
     let addr = instance.addr.object(None);
     let client = ObjectClient::of_block(catalog, instance.block, &provider, &addr);
@@ -272,7 +303,7 @@ async fn open_ephemeral(
     desired: Box<Desired>,
     mut place: Place,
 ) -> StepResult {
-    let Desired { instance, config } = &*desired;
+    let Desired { instance, config, .. } = &*desired;
     let leases = &applying.runtime.leases;
     let (lease, value) = leases
         .open(&client, &mut place.permit, instance.block, instance.addr.object(None), config)

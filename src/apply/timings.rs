@@ -69,8 +69,9 @@ impl<'a> Timings<'a> {
                 self.running
                     .insert(id, Start { ready: nanoseconds(ready), started: nanoseconds(now) });
             }
-            (Op::Desired { .. } | Op::FinalPlan { .. }, Some(queued)) => {
-                let waited = queued.elapsed() + self.plan_wait(step);
+            (Op::Desired { .. }, Some(_)) | (Op::FinalPlan { desired: Some(_), .. }, _) => {
+                let own = queued.map_or(Duration::ZERO, |queued| queued.elapsed());
+                let waited = own + self.plan_wait(step);
                 self.plan_waits.insert(id, waited);
             }
             _ => {}

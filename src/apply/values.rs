@@ -24,7 +24,7 @@ pub(super) fn desired(pass: &Pass<'_>, addr: &InstanceAddr) -> Result<Desired, D
             .about(addr)
             .into());
     }
-    Ok(Desired { instance, config })
+    Ok(Desired { instance, config, standing: None })
 }
 
 pub(super) fn evaluate(pass: &Pass<'_>, subject: &ValueAddr) -> Result<Yielded, Diagnostics> {

@@ -335,7 +335,7 @@ impl<T: Send + 'static> Scheduler<T> {
     fn admit(&mut self, least_priority: u64) -> Option<Turn<T>> {
         let Admitted { step, permit, queued } = self.queues.admit(least_priority)?;
         self.set_state(step, State::Running);
-        let place = Place { step, permit, offers: Some(self.offers.sender.clone()) };
+        let place = Place { permit, offers: Some((step, self.offers.sender.clone())) };
         Some(Turn::Start { step, admitted: Some((place, queued)) })
     }
 

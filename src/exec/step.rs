@@ -74,9 +74,16 @@ pub(crate) enum Cause {
 
 /// A running step's room under its limits, which is offered back when it is dropped.
 pub(crate) struct Place {
-    pub(super) step: StepId,
     pub permit: Permit,
-    pub(super) offers: Option<mpsc::UnboundedSender<(StepId, Permit)>>,
+    /// Its step, and where that makes its offer.
+    pub(super) offers: Option<(StepId, mpsc::UnboundedSender<(StepId, Permit)>)>,
+}
+
+/// For room that no scheduler gave, and so none keeps.
+impl From<Permit> for Place {
+    fn from(permit: Permit) -> Self {
+        Self { permit, offers: None }
+    }
 }
 
 impl Place {
@@ -85,8 +92,8 @@ impl Place {
     pub fn offer(&mut self) {
         match &self.offers {
             // If the scheduler is gone, the permit is dropped with the message.
-            Some(offers) if self.permit.is_held() => {
-                drop(offers.send((self.step, self.permit.take())))
+            Some((step, offers)) if self.permit.is_held() => {
+                drop(offers.send((*step, self.permit.take())))
             }
             _ => self.permit.vacate(),
         }

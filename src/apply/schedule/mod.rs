@@ -7,21 +7,23 @@ use super::durations::Durations;
 use super::verdicts::activity;
 use crate::addr::ProviderAddr;
 use crate::changes::Changes;
+use crate::digraph::edge_list;
 use crate::exec::{Kind, Scheduler, StepId, Stop, Task, Workers};
 use crate::graph::{Graph, Op, Step};
 use crate::ids::IdVec;
 use crate::runtime::CallLimits;
 
+/// A step that has no work waits for no limit.
 pub(super) fn schedule<T: Send + 'static>(
     graph: &Graph,
     changes: &Changes,
-    is_left: impl Fn(StepId) -> bool,
+    has_work: impl Fn(Step<'_>) -> bool,
     limits: &CallLimits,
     durations: &Durations,
     workers: &Workers,
     stop: &Stop,
 ) -> Scheduler<T> {
-    let mut edges = Vec::new();
+    let mut edges = edge_list(graph.steps().len());
     for step in graph.steps() {
         for before in step.predecessors() {
             edges.push((before.id(), step.id()));
@@ -33,7 +35,7 @@ pub(super) fn schedule<T: Send + 'static>(
     };
     let kind = |step: Step<'_>| match step.op() {
         _ if is_closer(step) => Some(Kind::Closer),
-        _ if !is_left(step.id()) => None,
+        _ if !has_work(step) => None,
         Op::Desired { change: Some(change), .. } => {
             limits_of(step, changes[*change].provider()).map(Kind::Feeder)
         }
