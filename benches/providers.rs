@@ -38,25 +38,23 @@ fn main() -> Result {
     }
 }
 
-fn aws(port: u16) -> String {
-    let endpoint = format!("\"http://127.0.0.1:{port}\"");
-    format!(
-        r#"provider "aws" {{
-          region                      = "eu-west-1"
-          access_key                  = "fake"
-          secret_key                  = "fake"
-          skip_credentials_validation = true
-          skip_metadata_api_check     = true
-          skip_requesting_account_id  = true
-          endpoints {{
-            iam = {endpoint}
-            sqs = {endpoint}
-            ssm = {endpoint}
-            sts = {endpoint}
-          }}
-        }}
-        "#
-    )
+const AWS: &str = r#"provider "aws" {
+  region                      = "eu-west-1"
+  access_key                  = "fake"
+  secret_key                  = "fake"
+  skip_credentials_validation = true
+  skip_metadata_api_check     = true
+  skip_requesting_account_id  = true
+}
+"#;
+
+/// The address is in the environment, since the provider takes seconds to check an `endpoints` block,
+/// which few real stacks have.
+fn on_aws(port: u16, resources: &str) -> Result<Folder> {
+    let mut folder = initialised(&format!("{AWS}{resources}"))?;
+    folder.env.push(("AWS_ENDPOINT_URL", format!("http://127.0.0.1:{port}")));
+    folder.env.push(("AWS_EC2_METADATA_DISABLED", "true".to_owned()));
+    Ok(folder)
 }
 
 fn initialised(text: &str) -> Result<Folder> {
@@ -69,8 +67,10 @@ fn initialised(text: &str) -> Result<Folder> {
 fn engine(folder: &Folder) -> Engine {
     let dir = folder.path();
     let plugins = Installed::new(dir, dir.join(".terraform"));
+    let added = folder.env.iter().map(|(name, value)| (name.into(), value.into()));
     Engine::new()
         .base_dir(dir)
+        .env(std::env::vars_os().chain(added))
         .plugins(plugins)
         .store(FileStore::new(dir.join("terraform.tfstate")))
 }
@@ -112,7 +112,7 @@ async fn warm() -> Result {
     // Nothing is asked of it, since none of the queues exists.
     let nobody = TcpListener::bind("127.0.0.1:0")?;
     let queues = "resource \"aws_sqs_queue\" \"q\" {\ncount = 20\nname = \"q${count.index}\"\n}";
-    let folder = initialised(&(aws(nobody.local_addr()?.port()) + queues))?;
+    let folder = on_aws(nobody.local_addr()?.port(), queues)?;
     let options = PlanOptions::new();
     let tofu = command_seconds(&folder, "tofu", "plan")?;
     let cold = plan_seconds(&folder, engine(&folder), &options, 20).await?;
@@ -150,7 +150,7 @@ async fn refresh() -> Result {
           type  = "String"
           value = count.index == 7 ? var.v : "same"
         }"#;
-    let folder = initialised(&(aws(port) + parameters))?;
+    let folder = on_aws(port, parameters)?;
     folder.run(&opgraph(), "apply -auto-approve")?;
 
     let pool = keeping_configured();

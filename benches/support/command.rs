@@ -22,15 +22,19 @@ pub struct Cost {
     pub has_succeeded: bool,
 }
 
-pub struct Folder(TempDir);
+pub struct Folder {
+    dir: TempDir,
+    /// What its commands get beside this process's environment.
+    pub env: Vec<(&'static str, String)>,
+}
 
 impl Folder {
     pub fn new() -> Result<Self> {
-        Ok(Self(tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR"))?))
+        Ok(Self { dir: tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR"))?, env: Vec::new() })
     }
 
     pub fn path(&self) -> &Path {
-        self.0.path()
+        self.dir.path()
     }
 
     pub fn write(&self, name: &str, text: &str) -> Result {
@@ -52,6 +56,7 @@ impl Folder {
     pub fn try_run(&self, program: &str, arguments: &str) -> Result<Cost> {
         let mut command = Command::new(program);
         command.args(arguments.split(' ')).current_dir(self.path()).env("TF_INPUT", "0");
+        command.envs(self.env.iter().cloned());
         let errors = std::fs::File::create(self.path().join("errors.log"))?;
         let began = Instant::now();
         let id = command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(errors).spawn()?.id();
