@@ -335,14 +335,14 @@ impl Line<'_> {
 
     /// An object that cannot be stored stays pending.
     fn encode(&self, result: ApplyResult<Existing>, mut errors: Diagnostics) -> Called {
-        let null = self.client.null();
+        let null = || self.client.null();
         let mut existing = match result {
             ApplyResult::Exists(existing) => existing,
             ApplyResult::Nothing => {
-                return Called { stored: ApplyResult::Nothing, value: null, errors };
+                return Called { stored: ApplyResult::Nothing, value: null(), errors };
             }
             ApplyResult::Unknown => {
-                return Called { stored: ApplyResult::Unknown, value: null, errors };
+                return Called { stored: ApplyResult::Unknown, value: null(), errors };
             }
         };
         // What a failed call leaves may still hold the secrets that the object had.

@@ -8,7 +8,7 @@ use super::reread::{before_update, read_again};
 use super::results::{Operand, Published, Results, Yielded};
 use super::shortfall::Shortfall;
 use super::{object, resume, standing, values};
-use crate::addr::{DeposedKey, ObjectAddr, ProviderAddr};
+use crate::addr::{DeposedKey, InstanceAddr, ObjectAddr, ProviderAddr};
 use crate::analysis::ProviderId;
 use crate::changes::{Action, ChangeRef, mismatch};
 use crate::diag::{Code, Diagnostic, Diagnostics};
@@ -45,7 +45,6 @@ pub(super) fn start(
     results: &mut Results<'_>,
 ) -> Result<Work, Diagnostic> {
     let own = || Arc::clone(applying);
-    let outside = || Code::Internal.error("A call started outside the limits");
     let change = || step.change().ok_or_else(|| mismatch(&step.label()));
     Ok(match *step.op() {
         Op::Wait => Work::Done(Yielded::default()),
@@ -68,16 +67,7 @@ pub(super) fn start(
             Work::Call(forgetting.map_ok(|()| Yielded::default()).boxed())
         }
 
-        Op::Desired { ref addr, change } => {
-            let addr = addr.clone();
-            let own = own();
-            compute(applying, move |pass| {
-                let mut desired = Box::new(values::desired(pass, &addr)?);
-                desired.standing =
-                    change.and_then(|it| standing::planned(&own, it, &desired.config));
-                Ok(Operand::Desired(desired).into())
-            })
-        }
+        Op::Desired { ref addr, change } => desired(applying, addr.clone(), change),
         Op::Evaluate { ref subject } => {
             let subject = subject.clone();
             compute(applying, move |pass| values::evaluate(pass, &subject))
@@ -96,25 +86,13 @@ pub(super) fn start(
         Op::FinalPlan { client, desired: Some(desired), prior, change } => {
             let client = results.take(client)?;
             let prior = results.take_optional(prior)?;
-            let mut desired = results.take(desired)?;
-            if let Some(planned) = desired.standing.take() {
-                let plan = FinalPlan::standing(change, *desired, planned);
-                return Ok(done(Operand::FinalPlan(Box::new(plan))));
-            }
-            let planning =
-                |client, place| final_plan(own(), client, change, desired, prior, place).boxed();
-            match place {
-                Some(place) => {
-                    calling(client, place, |client, place| planning(client, Some(place)))
-                }
-                None => Work::Call(planning(client, None)),
-            }
+            begin_final_plan(applying, client, change, results.take(desired)?, prior, place)
         }
         Op::Apply { client, plan, deposed } => {
             let deposed = results.take_optional(deposed)?;
             let client = results.take(client)?;
             let plan = results.take(plan)?;
-            calling(client, place.ok_or_else(outside)?, |client, place| {
+            calling(client, granted(place)?, |client, place| {
                 apply(own(), client, plan, deposed, place).boxed()
             })
         }
@@ -124,18 +102,13 @@ pub(super) fn start(
                 change()?,
                 results.take(client)?,
                 results.take(desired)?,
-                place.ok_or_else(outside)?,
+                granted(place)?,
             )
             .boxed(),
         ),
         Op::OpenEphemeral { client, desired } => Work::Call(
-            open_ephemeral(
-                own(),
-                results.take(client)?,
-                results.take(desired)?,
-                place.ok_or_else(outside)?,
-            )
-            .boxed(),
+            open_ephemeral(own(), results.take(client)?, results.take(desired)?, granted(place)?)
+                .boxed(),
         ),
         Op::OpenProvider { ref addr } => Work::Call(open_provider(own(), addr.clone()).boxed()),
 
@@ -151,6 +124,10 @@ pub(super) fn start(
             None => Work::Done(Yielded::default()),
         },
     })
+}
+
+fn granted(place: Option<Place>) -> Result<Place, Diagnostic> {
+    place.ok_or_else(|| Code::Internal.error("A call started outside the limits"))
 }
 
 /// The built-in provider only copies values, which costs less than a task. Any other might block.
@@ -188,19 +165,47 @@ fn prior(applying: &Applying, addr: ObjectAddr, id: ChangeRef) -> Result<Operand
     }))
 }
 
-/// A plan that was expected to stand has no place yet.
+fn desired(applying: &Arc<Applying>, addr: InstanceAddr, change: Option<ChangeRef>) -> Work {
+    let own = Arc::clone(applying);
+    compute(applying, move |pass| {
+        let mut desired = Box::new(values::desired(pass, &addr)?);
+        desired.standing = change.and_then(|it| standing::planned(&own, it, &desired.config));
+        Ok(Operand::Desired(desired).into())
+    })
+}
+
+/// One that was expected to stand has no place. If it does not stand after all, it waits for one.
+fn begin_final_plan(
+    applying: &Arc<Applying>,
+    client: Arc<Client>,
+    change: ChangeRef,
+    mut desired: Box<Desired>,
+    prior: Option<Arc<Prior>>,
+    place: Option<Place>,
+) -> Work {
+    if let Some(planned) = desired.standing.take() {
+        return done(Operand::FinalPlan(Box::new(FinalPlan::standing(change, *desired, planned))));
+    }
+    let applying = Arc::clone(applying);
+    let Some(place) = place else {
+        return Work::Call(Box::pin(async move {
+            let permit = client.admit(Some(desired.instance.addr.type_name())).await?;
+            final_plan(applying, client, change, desired, prior, permit.into()).await
+        }));
+    };
+    calling(client, place, |client, place| {
+        final_plan(applying, client, change, desired, prior, place).boxed()
+    })
+}
+
 async fn final_plan(
     applying: Arc<Applying>,
     provider: Arc<Client>,
     change: ChangeRef,
     desired: Box<Desired>,
     mut prior: Option<Arc<Prior>>,
-    place: Option<Place>,
+    mut place: Place,
 ) -> StepResult {
-    let mut place = match place {
-        Some(place) => place,
-        None => Box::pin(provider.admit(Some(desired.instance.addr.type_name()))).await?.into(),
-    };
     let permit = &mut place.permit;
     if applying.earlier.is_resumed() {
         let addr = &applying.change(change).addr;

@@ -69,9 +69,8 @@ impl<'a> Timings<'a> {
                 self.running
                     .insert(id, Start { ready: nanoseconds(ready), started: nanoseconds(now) });
             }
-            (Op::Desired { .. }, Some(_)) | (Op::FinalPlan { desired: Some(_), .. }, _) => {
-                let own = queued.map_or(Duration::ZERO, |queued| queued.elapsed());
-                let waited = own + self.plan_wait(step);
+            (Op::Desired { .. } | Op::FinalPlan { .. }, Some(queued)) => {
+                let waited = queued.elapsed() + self.plan_wait(step);
                 self.plan_waits.insert(id, waited);
             }
             _ => {}
@@ -166,14 +165,18 @@ impl<'a> Timings<'a> {
 
     /// The wait of a step's final plan or body held it up only if that was the last thing that it waited for.
     fn plan_wait(&mut self, step: Step<'_>) -> Duration {
-        let Some(plan) = step.operands().nth(1).map(Step::id) else { return Duration::ZERO };
-        let Some(wait) = self.plan_waits.remove(&plan) else { return Duration::ZERO };
+        let Some(plan) = step.operands().nth(1) else { return Duration::ZERO };
+        // A final plan that needed no limit has left the wait of its body where it was.
+        let mut sources = std::iter::successors(Some(plan), |step| step.operands().nth(1));
+        let Some(wait) = sources.find_map(|step| self.plan_waits.remove(&step.id())) else {
+            return Duration::ZERO;
+        };
         // A plan and a depose both end after their provider has opened.
         if matches!(step.op(), Op::Apply { .. }) && step.waits_for().next().is_none() {
             return wait;
         }
         match self.last_to_end(step.predecessors()) {
-            Some(last) if last.id() == plan || matches!(last.op(), Op::Depose { .. }) => wait,
+            Some(last) if last.id() == plan.id() || matches!(last.op(), Op::Depose { .. }) => wait,
             _ => Duration::ZERO,
         }
     }

@@ -243,3 +243,18 @@ async fn the_items_behind_a_slow_one_run_at_once_and_keep_their_order() {
     let items: Vec<usize> = (0..1000).collect();
     assert_eq!(Workers::default().run_each(items.clone(), job).collect::<Vec<_>>().await, items);
 }
+
+#[tokio::test(start_paused = true)]
+async fn later_items_are_computed_while_their_reader_is_busy() {
+    let (sender, computed) = tokio::sync::mpsc::unbounded_channel();
+    let job = move |item: usize| sender.send(item).unwrap();
+    let mut results = Workers::default().run_each((0..10_000).collect(), job);
+    for read in 0..5_000 {
+        results.next().await;
+        // The paused clock moves only once the threads for computing are idle.
+        if read % 128 == 0 {
+            tokio::time::sleep(Duration::from_secs(1)).await;
+            assert!((read + 129..read + 1000).contains(&computed.len()), "{read}");
+        }
+    }
+}

@@ -15,8 +15,10 @@ pub(super) fn add(builder: &mut Builder) {
     let mut calls = Vec::new();
     let mut other_uses = Vec::new();
     for (user, opener) in builder.needs() {
+        if builder.op(opener).closer(opener).is_none() {
+            continue;
+        }
         match builder.op(user) {
-            _ if builder.op(opener).closer(opener).is_none() => {}
             // The apply of a final plan ends later than the plan does.
             Op::FinalPlan { client, .. } if client.id() == opener => {}
             Op::Apply { client, .. } | Op::ReadData { client, .. } if client.id() == opener => {
@@ -26,7 +28,7 @@ pub(super) fn add(builder: &mut Builder) {
         }
     }
     let downstream = if other_uses.is_empty() { None } else { Some(Downstream::new(builder)) };
-    let closers: Closers = builder.add_closers();
+    let closers = builder.add_closers();
 
     if let Some(mut downstream) = downstream {
         for (user, opener) in other_uses {

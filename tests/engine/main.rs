@@ -5,6 +5,7 @@
 
 mod binding;
 mod budget;
+mod builtin;
 mod checks;
 mod conditions;
 mod confinement;
