@@ -27,6 +27,15 @@ fn a_stack_is_created_replaced_and_destroyed() {
 }
 
 #[test]
+fn a_large_plan_is_printed_whole_before_the_first_line_of_its_apply() {
+    let folder = Folder::new(r#"resource "terraform_data" "a" { count = 10000 }"#);
+    let said = folder.ok("apply -auto-approve");
+    let (plan, apply) = said.split_once("Plan: 10000 to add").unwrap();
+    assert_eq!(plan.matches("will be created").count(), 10_000);
+    assert_eq!(apply.matches("Creating...").count(), 10_000);
+}
+
+#[test]
 fn only_yes_approves() {
     let folder = Folder::new(PAIR);
     folder.refuses("apply", "ended without an answer");

@@ -25,6 +25,9 @@ use std::time::Duration;
 /// Durations are worth a file only if some call took this long.
 const NOTICEABLE: Duration = Duration::from_millis(100);
 
+/// With this many changes, an apply that needs no approval does not wait for its plan to be printed.
+const SLOW_TO_SHOW: usize = 10_000;
+
 /// What came of an apply.
 type Applied = &'static Result<Report, Error>;
 
@@ -73,7 +76,7 @@ async fn plan_and_apply(
         let refusal = Cell::new(None);
         let approve = async |plan: Plan| {
             progress.pause();
-            let approved = show_and_ask(project, args, crate::keep(plan)).await;
+            let approved = show_and_ask(project, args, &progress, crate::keep(plan)).await;
             approved.map(|plan| progress.applying(plan)).map_err(|it| refusal.set(Some(it))).is_ok()
         };
         let planning = planner.options.clone().events(events.clone());
@@ -151,8 +154,17 @@ fn check_goal(goal: &GoalFlags, plan: &Plan) -> Result {
     Err(Failure::coded(Code::InvalidOption, "A saved plan cannot be changed", detail))
 }
 
-async fn show_and_ask<'a>(project: &Project<'_>, args: &Apply, plan: &'a Plan) -> Result<&'a Plan> {
-    project.ui.plan(plan);
+async fn show_and_ask<'a>(
+    project: &Project<'_>,
+    args: &Apply,
+    progress: &Progress<'a>,
+    plan: &'a Plan,
+) -> Result<&'a Plan> {
+    if args.auto_approve && plan.changes().len() >= SLOW_TO_SHOW {
+        progress.show_meanwhile(plan);
+    } else {
+        project.ui.plan(plan);
+    }
     warn_of_idle_limits(project, &args.run, plan)?;
     if !args.auto_approve && plan.has_changes() {
         get_approval(project, args, plan).await?;

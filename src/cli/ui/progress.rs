@@ -54,6 +54,8 @@ struct View<'a> {
     has_bar: bool,
     /// While a plan is shown and asked about.
     is_paused: bool,
+    /// A plan that comes before any further event.
+    unshown: Option<&'a Plan>,
     total: Option<u64>,
     done: u64,
     failed: u64,
@@ -73,6 +75,7 @@ impl<'a> Progress<'a> {
             concise,
             has_bar,
             is_paused: false,
+            unshown: None,
             total: None,
             done: 0,
             failed: 0,
@@ -103,6 +106,11 @@ impl<'a> Progress<'a> {
         view.remove_bar();
         view.flush();
         view.is_paused = true;
+    }
+
+    /// Shows a plan ahead of its apply's events, without holding up that apply.
+    pub fn show_meanwhile(&self, plan: &'a Plan) {
+        self.0.borrow_mut().unshown = Some(plan);
     }
 
     /// Counts towards the end of this plan from now on.
@@ -136,10 +144,15 @@ impl View<'_> {
     }
 
     fn flush(&mut self) {
-        self.ui.console.write(Stream::Out, std::mem::take(&mut self.lines));
+        // The next tick will have about as much, and growing would copy it.
+        let next = String::with_capacity(2 * self.lines.len());
+        self.ui.console.write(Stream::Out, std::mem::replace(&mut self.lines, next));
     }
 
     fn gather(&mut self) {
+        if let Some(plan) = self.unshown.take() {
+            self.ui.plan(plan);
+        }
         let now = Instant::now();
         while let Some(Some(event)) = tokio::task::unconstrained(self.events.recv()).now_or_never()
         {
