@@ -34,11 +34,27 @@ impl Graph {
     }
 
     pub(super) fn find(&self, op: OpId) -> Option<Step<'_>> {
-        self.numbers.get(op).map(|id| self.at(*id))
+        Some(Step { graph: self, id: *self.numbers.get(op)?, op: self.ops.get(op)? })
     }
 
     pub(crate) fn at(&self, id: StepId) -> Step<'_> {
-        Step { graph: self, id }
+        Step { graph: self, id, op: &self.ops[self.order[id]] }
+    }
+
+    /// The operand that says which object an opcode is about.
+    fn object_operand(&self, op: &Op) -> Option<&Op> {
+        self.ops.get(match *op {
+            Op::FinalPlan { desired: Some(desired), .. }
+            | Op::ReadData { desired, .. }
+            | Op::OpenEphemeral { desired, .. } => desired.id(),
+            Op::FinalPlan { prior: Some(object), .. }
+            | Op::ChangeAddr { object, .. }
+            | Op::Depose { object, .. }
+            | Op::Forget { object } => object.id(),
+            Op::Apply { plan, .. } => plan.id(),
+            Op::CloseEphemeral { lease } => lease.id(),
+            _ => return None,
+        })
     }
 
     /// A table with this value for every step.
@@ -58,6 +74,7 @@ impl std::fmt::Debug for Graph {
 pub struct Step<'a> {
     graph: &'a Graph,
     id: StepId,
+    op: &'a Op,
 }
 
 impl<'a> Step<'a> {
@@ -68,7 +85,7 @@ impl<'a> Step<'a> {
 
     /// What it does.
     pub fn op(self) -> &'a Op {
-        &self.graph.ops[self.graph.order[self.id]]
+        self.op
     }
 
     /// The steps whose results it takes.
@@ -97,46 +114,38 @@ impl<'a> Step<'a> {
 
     /// The parts of its address, which cost less than making one.
     pub(crate) fn object(self) -> Option<(&'a InstanceAddr, Option<DeposedKey>)> {
-        match self.op() {
-            Op::Prior { addr, .. } | Op::Desired { addr, .. } | Op::ChangeAddr { to: addr, .. } => {
-                Some((addr, None))
-            }
-            Op::AlreadyDeposed { addr, key, .. } => Some((addr, Some(*key))),
-            Op::Check { subject } => Some((subject.instance()?, None)),
-            _ => self.object_operand()?.object(),
+        let mut op = self.op;
+        loop {
+            op = match op {
+                Op::Prior { addr, .. }
+                | Op::Desired { addr, .. }
+                | Op::ChangeAddr { to: addr, .. } => {
+                    return Some((addr, None));
+                }
+                Op::AlreadyDeposed { addr, key, .. } => return Some((addr, Some(*key))),
+                Op::Check { subject } => return Some((subject.instance()?, None)),
+                _ => self.graph.object_operand(op)?,
+            };
         }
     }
 
     /// The change that it helps to make, which [`Plan::change`](crate::Plan::change) looks up.
     pub fn change(self) -> Option<ChangeRef> {
-        match *self.op() {
-            Op::Prior { change, .. }
-            | Op::AlreadyDeposed { change, .. }
-            | Op::FinalPlan { change, .. } => Some(change),
-            Op::Desired { change, .. } => change,
-            _ => self.object_operand()?.change(),
+        let mut op = self.op;
+        loop {
+            op = match *op {
+                Op::Prior { change, .. }
+                | Op::AlreadyDeposed { change, .. }
+                | Op::FinalPlan { change, .. } => return Some(change),
+                Op::Desired { change, .. } => return change,
+                _ => self.graph.object_operand(op)?,
+            };
         }
-    }
-
-    /// The operand that says which object it is about.
-    fn object_operand(self) -> Option<Self> {
-        self.graph.find(match *self.op() {
-            Op::FinalPlan { desired: Some(desired), .. }
-            | Op::ReadData { desired, .. }
-            | Op::OpenEphemeral { desired, .. } => desired.id(),
-            Op::FinalPlan { prior: Some(object), .. }
-            | Op::ChangeAddr { object, .. }
-            | Op::Depose { object, .. }
-            | Op::Forget { object } => object.id(),
-            Op::Apply { plan, .. } => plan.id(),
-            Op::CloseEphemeral { lease } => lease.id(),
-            _ => return None,
-        })
     }
 
     /// The provider that it takes as an operand.
     pub(crate) fn provider(self) -> Option<&'a ProviderAddr> {
-        match self.operands().next()?.op() {
+        match self.graph.ops.get(self.op.operands().next()?)? {
             Op::OpenProvider { addr } => Some(addr),
             _ => None,
         }
@@ -145,7 +154,7 @@ impl<'a> Step<'a> {
     /// What an `Apply` does to its object; `None` for any other opcode.
     pub(crate) fn operation(self) -> Option<Operation> {
         let Op::Apply { plan, .. } = self.op() else { return None };
-        match self.graph.step(*plan)?.op() {
+        match self.graph.ops.get(plan.id())? {
             Op::FinalPlan { desired: None, .. } => Some(Operation::Delete),
             Op::FinalPlan { prior: None, .. } => Some(Operation::Create),
             _ => Some(Operation::Update),

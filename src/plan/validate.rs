@@ -244,7 +244,7 @@ async fn ask_providers(
         };
         let first = *by_source.entry(&catalog.provider(provider).addr.source).or_insert(provider);
         match clients.any_instance(first).await {
-            Ok(client) => calls.push(ask(Arc::clone(analysis), client, config)),
+            Ok(client) => calls.push(Box::pin(ask(Arc::clone(analysis), client, config))),
             Err(error) => {
                 clients.release_all().await;
                 return error.into();

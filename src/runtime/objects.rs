@@ -39,6 +39,9 @@ impl Existing {
 
 /// `value`, sensitive wherever `model` or the schema is.
 pub(crate) fn mark_like(schema: &Schema, value: &Value, model: &Value) -> Value {
+    if !model.deep_marks().has(Marks::SENSITIVE) {
+        return schema.mark_sensitive(value);
+    }
     schema.mark_sensitive(&value.marked_at(&model.marked_paths(Marks::SENSITIVE), Marks::SENSITIVE))
 }
 

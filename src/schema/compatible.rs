@@ -19,25 +19,25 @@ impl Schema {
             return vec![violation];
         }
         let all_secret = !(planned.marks() | actual.marks()).is_empty();
-        let check = |member: &Member| {
+        let mut violations = Vec::new();
+        for member in &self.layout().members {
             let planned = member.of(planned);
             let actual = member.of(actual);
             let is_marked = !(planned.deep_marks() | actual.deep_marks()).is_empty();
-            let violation = if is_marked {
-                check_member(member, &planned.unmarked(), &actual.unmarked()).err()?
+            let checked = if is_marked {
+                check_member(member, &planned.unmarked(), &actual.unmarked())
             } else {
-                check_member(member, planned, actual).err()?
+                check_member(member, planned, actual)
             };
+            let Err(mut violation) = checked else { continue };
             let is_secret =
                 member.attribute.sensitive || member.holds(|layout| layout.has_sensitive);
-            Some(if all_secret || is_marked || is_secret {
-                Violation::new("it is not as planned; the values are sensitive")
-                    .inside(member.step())
-            } else {
-                violation.inside(member.step())
-            })
-        };
-        self.layout().members.iter().filter_map(check).collect()
+            if all_secret || is_marked || is_secret {
+                violation = Violation::new("it is not as planned; the values are sensitive");
+            }
+            violations.push(violation.inside(member.step()));
+        }
+        violations
     }
 }
 

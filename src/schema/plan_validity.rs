@@ -27,15 +27,16 @@ impl Schema {
         planned: &Value,
     ) -> Vec<Violation> {
         let sides = Sides { prior, config, planned };
-        match check_presence(sides) {
-            Err(violation) => vec![violation],
-            Ok(()) => self
-                .layout()
-                .members
-                .iter()
-                .filter_map(|it| check_member(it, sides).err())
-                .collect(),
+        if let Err(violation) = check_presence(sides) {
+            return vec![violation];
         }
+        let mut violations = Vec::new();
+        for member in &self.layout().members {
+            if let Err(violation) = check_member(member, sides) {
+                violations.push(violation);
+            }
+        }
+        violations
     }
 }
 

@@ -5,6 +5,7 @@ use crate::exec::Turns;
 use crate::runtime::Services;
 use futures::stream::FuturesUnordered;
 use futures::{Stream, StreamExt};
+use std::task::Poll;
 
 /// Enough to keep the calls and the computing threads busy, and few enough to cost no memory.
 pub(super) fn window(services: &Services) -> usize {
@@ -17,7 +18,7 @@ pub(super) fn window(services: &Services) -> usize {
 /// less than moving it to another thread. A piece that never waits has ended before the next is made.
 pub(in crate::plan) async fn fan_out<T>(
     services: &Services,
-    work: impl Stream<Item = impl Future<Output = Result<T, Diagnostics>>>,
+    work: impl Stream<Item = impl Future<Output = Result<T, Diagnostics>> + Unpin>,
     mut take: impl FnMut(Result<T, Diagnostics>),
 ) {
     let window = window(services);
@@ -33,7 +34,11 @@ pub(in crate::plan) async fn fan_out<T>(
             piece = work.next(), if has_more && running.len() < window => {
                 // After a stop one more begins, and reports that for all that are left out.
                 has_more = piece.is_some() && !services.stop.is_requested();
-                running.extend(piece);
+                let Some(mut piece) = piece else { continue };
+                match futures::poll!(&mut piece) {
+                    Poll::Ready(result) => take(result),
+                    Poll::Pending => running.push(piece),
+                }
             }
             else => return,
         }

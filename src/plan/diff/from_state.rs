@@ -97,10 +97,8 @@ where
         }
     }
     let mut findings = Findings::default();
-    fan_out(&planning.runtime.services, stream::iter(orphans).map(plan), |planned| {
-        findings.add(planned)
-    })
-    .await;
+    let work = stream::iter(orphans).map(plan).map(Box::pin);
+    fan_out(&planning.runtime.services, work, |planned| findings.add(planned)).await;
     findings
 }
 

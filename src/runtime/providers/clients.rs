@@ -10,6 +10,7 @@ use crate::analysis::{Analysis, ProviderId};
 use crate::diag::{Code, Diagnostic, Diagnostics};
 use crate::value::Value;
 use dashmap::DashMap;
+use foldhash::fast::RandomState;
 use futures::future::join_all;
 use std::sync::Arc;
 use tokio::sync::{Mutex, RwLock};
@@ -31,7 +32,7 @@ pub(crate) struct Clients {
     pool: Arc<SessionPool>,
     pub policy: Arc<CallPolicy>,
     allows_deferral: bool,
-    open: DashMap<(ProviderId, InstanceKey), Arc<Client>>,
+    open: DashMap<(ProviderId, InstanceKey), Arc<Client>, RandomState>,
     /// Held while a provider is started just for its functions.
     starting: Mutex<()>,
     /// Read while a function is being called, so that its provider does not close meanwhile. The graph sees
@@ -51,7 +52,7 @@ impl Clients {
             pool,
             policy: Arc::new(policy),
             allows_deferral,
-            open: DashMap::with_shard_amount(SHARDS),
+            open: DashMap::with_hasher_and_shard_amount(RandomState::default(), SHARDS),
             starting: Mutex::new(()),
             closing: RwLock::new(()),
         }
