@@ -210,15 +210,21 @@ fn bounds() -> Result {
 
     let variable = "variable \"n\" { default = 10 }\n";
     folder.write("m12/main.tf", variable)?;
-    for count in ["10", "var.n"] {
-        let call = |to: &str| {
-            format!("{variable}module \"a\" {{\nsource = \"{to}\"\ncount = {count}\nn = var.n\n}}")
-        };
-        folder.write("main.tf", &call("./m1"))?;
+    let call = |to: &str, count: &str, n: &str| {
+        format!("{variable}module \"a\" {{\nsource = \"{to}\"\ncount = {count}\nn = {n}\n}}\n")
+    };
+    let resource = "resource \"terraform_data\" \"n\" { input = 10 }\n";
+    for (origin, count, n) in [
+        ("a constant", "10", "0"),
+        ("a variable", "var.n", "var.n"),
+        ("a resource", "var.n", "terraform_data.n.input"),
+    ] {
+        folder.write("main.tf", &(call("./m1", count, n) + resource))?;
         for depth in 1..12 {
-            folder.write(&format!("m{depth}/main.tf"), &call(&format!("../m{}", depth + 1)))?;
+            let next = format!("../m{}", depth + 1);
+            folder.write(&format!("m{depth}/main.tf"), &call(&next, count, "var.n"))?;
         }
-        report(&format!("twelve nested modules of count = {count}"), &folder)?;
+        report(&format!("twelve nested modules whose count of 10 is from {origin}"), &folder)?;
     }
     Ok(())
 }
