@@ -164,7 +164,7 @@ async fn refresh() -> Result {
         ("tofu", "plan -var v=new -refresh=false"),
         ("tofu", "plan -var v=new"),
     ] {
-        let seconds = folder.run(program, arguments)?.seconds;
+        let seconds = command_seconds(&folder, program, arguments)?;
         let name = if program == "tofu" { program } else { "opgraph" };
         println!("{seconds:>8.3} s  {name} {arguments}, {:.1} times as long", seconds / warm);
     }
